@@ -1,0 +1,90 @@
+# How Spool's libraries, tools and generated files are declared.
+
+include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include)
+include_directories(SYSTEM ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
+add_compile_options(-Wall -Wextra -Wno-unused-parameter
+  "$<$<NOT:$<BOOL:${LLVM_ENABLE_RTTI}>>:-fno-rtti>")
+
+# Compiling a model spends its time inside MLIR and LLVM, so without a build
+# type Spool's own passes favour build time and keep their assertions.
+if(NOT CMAKE_BUILD_TYPE)
+  add_compile_options(-O1)
+endif()
+
+# What a program links to get MLIR and LLVM. Spool's libraries do not link it
+# themselves, so that a plugin can take MLIR from the program that loads it.
+add_library(SpoolUpstream INTERFACE)
+if(TARGET MLIR AND TARGET LLVM)
+  target_link_libraries(SpoolUpstream INTERFACE MLIR LLVM)
+else()
+  get_property(upstream GLOBAL PROPERTY MLIR_ALL_LIBS)
+  llvm_map_components_to_libnames(components
+    orcjit passes AllTargetsCodeGens AllTargetsAsmParsers)
+  target_link_libraries(SpoolUpstream INTERFACE ${upstream} ${components})
+endif()
+
+add_custom_target(SpoolGenerated)
+add_custom_target(spool-doc)
+
+# spool_tablegen(<file.td> <output> <mlir-tblgen flags>...)
+function(spool_tablegen source output)
+  set(LLVM_TARGET_DEFINITIONS ${source})
+  set(TABLEGEN_OUTPUT)
+  mlir_tablegen(${output} ${ARGN})
+  file(RELATIVE_PATH target ${PROJECT_BINARY_DIR}
+    ${CMAKE_CURRENT_BINARY_DIR}/${output})
+  string(MAKE_C_IDENTIFIER ${target} target)
+  add_custom_target(${target} DEPENDS ${TABLEGEN_OUTPUT})
+  if(output MATCHES "\\.md$")
+    add_dependencies(spool-doc ${target})
+  else()
+    add_dependencies(SpoolGenerated ${target})
+  endif()
+endfunction()
+
+# Upstream headers take most of the time to compile a file.
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")
+add_library(SpoolPrecompiled OBJECT ${PROJECT_BINARY_DIR}/Precompiled.cpp)
+target_compile_options(SpoolPrecompiled PRIVATE -fno-exceptions)
+target_precompile_headers(SpoolPrecompiled PRIVATE
+  <mlir/Dialect/Arith/IR/Arith.h>
+  <mlir/Dialect/Complex/IR/Complex.h>
+  <mlir/Dialect/Func/IR/FuncOps.h>
+  <mlir/Dialect/Linalg/IR/Linalg.h>
+  <mlir/Dialect/Math/IR/Math.h>
+  <mlir/Dialect/MemRef/IR/MemRef.h>
+  <mlir/Dialect/SCF/IR/SCF.h>
+  <mlir/Dialect/Tensor/IR/Tensor.h>
+  <mlir/Dialect/Vector/IR/VectorOps.h>
+  <mlir/IR/Matchers.h>
+  <mlir/Pass/PassManager.h>
+  <mlir/Transforms/DialectConversion.h>
+  <llvm/ADT/TypeSwitch.h>)
+
+function(spool_use_mlir target)
+  target_compile_options(${target} PRIVATE -fno-exceptions)
+  target_precompile_headers(${target} REUSE_FROM SpoolPrecompiled)
+  add_dependencies(${target} SpoolGenerated)
+endfunction()
+
+# add_spool_library(<name> <sources>... [NO_MLIR] [LINK <libraries>...])
+# Makes the object library obj.<name> and the archive <name>.
+function(add_spool_library name)
+  cmake_parse_arguments(ARG "NO_MLIR" "" "LINK" ${ARGN})
+  add_library(obj.${name} OBJECT ${ARG_UNPARSED_ARGUMENTS})
+  target_link_libraries(obj.${name} PUBLIC ${ARG_LINK})
+  if(NOT ARG_NO_MLIR)
+    spool_use_mlir(obj.${name})
+  endif()
+  add_library(${name} STATIC $<TARGET_OBJECTS:obj.${name}>)
+  target_link_libraries(${name} PUBLIC ${ARG_LINK})
+endfunction()
+
+# add_spool_tool(<name> <sources>... [LINK <libraries>...])
+function(add_spool_tool name)
+  cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
+  add_library(obj.${name} OBJECT ${ARG_UNPARSED_ARGUMENTS})
+  spool_use_mlir(obj.${name})
+  add_executable(${name})
+  target_link_libraries(${name} PRIVATE obj.${name} ${ARG_LINK} SpoolUpstream)
+endfunction()

@@ -1,0 +1,34 @@
+//===- Builders.h - Upstream IR that several parts build --------*- C++ -*-===//
+
+#ifndef SPOOL_DIALECT_IR_BUILDERS_H
+#define SPOOL_DIALECT_IR_BUILDERS_H
+
+#include "mlir/IR/Builders.h"
+
+namespace spool {
+
+/// A scalar zero of any element type.
+mlir::Value buildZero(mlir::OpBuilder &builder, mlir::Location loc,
+                      mlir::Type type);
+
+/// The sum of two scalars of any element type. Booleans are or-ed.
+mlir::Value buildAdd(mlir::OpBuilder &builder, mlir::Location loc,
+                     mlir::Value lhs, mlir::Value rhs);
+
+/// A tensor of `sizes` that holds `scalar` everywhere.
+mlir::Value buildSplat(mlir::OpBuilder &builder, mlir::Location loc,
+                       llvm::ArrayRef<mlir::OpFoldResult> sizes,
+                       mlir::Value scalar);
+
+/// A view of a ranked tensor with `sizes`, which must hold as many elements.
+mlir::Value buildReshape(mlir::OpBuilder &builder, mlir::Location loc,
+                         mlir::Value tensor,
+                         llvm::ArrayRef<mlir::OpFoldResult> sizes);
+
+/// `tensor` as `type`, through a `tensor.cast` if they differ.
+mlir::Value buildCast(mlir::OpBuilder &builder, mlir::Location loc,
+                      mlir::Value tensor, mlir::Type type);
+
+} // namespace spool
+
+#endif // SPOOL_DIALECT_IR_BUILDERS_H

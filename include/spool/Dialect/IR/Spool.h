@@ -1,0 +1,57 @@
+//===- Spool.h - The Spool dialect ------------------------------*- C++ -*-===//
+
+#ifndef SPOOL_DIALECT_IR_SPOOL_H
+#define SPOOL_DIALECT_IR_SPOOL_H
+
+#include "spool/Dialect/IR/ErrorCode.h"
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/IR/PatternMatch.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+namespace spool {
+
+/// Attributes on the arguments and results of a model's entry function.
+/// A string: the name under which callers pass or fetch the tensor.
+constexpr llvm::StringLiteral kNameAttr = "spool.name";
+/// A unit: callers see the signless integers as unsigned.
+constexpr llvm::StringLiteral kUnsignedAttr = "spool.unsigned";
+/// On an argument, dense elements: it is a variable with this initial value.
+/// On a result, an integer: it is the new value of that argument.
+constexpr llvm::StringLiteral kVariableAttr = "spool.variable";
+
+/// Whether Spool's tensors can hold scalars of `type`.
+bool isElementType(mlir::Type type);
+
+/// The item type of an array, stack or list, and null for any other type.
+mlir::Type getItemType(mlir::Type container);
+
+/// The name that errors and remarks give to what is at `loc`: its graph node,
+/// or else its place in a file.
+std::string getNodeName(mlir::Location loc);
+
+/// The dimension that holds the channel in a tensor of `rank`.
+inline int64_t getChannelDim(DataFormat format, int64_t rank) {
+  return format == DataFormat::NCHW ? 1 : rank - 1;
+}
+
+/// The outcome of the running call, which an op that can fail writes.
+struct StatusResource : mlir::SideEffects::Resource::Base<StatusResource> {
+  llvm::StringRef getName() final { return "Status"; }
+};
+
+} // namespace spool
+
+#include "spool/Dialect/IR/SpoolDialect.h.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "spool/Dialect/IR/SpoolTypes.h.inc"
+
+#define GET_OP_CLASSES
+#include "spool/Dialect/IR/SpoolOps.h.inc"
+
+#endif // SPOOL_DIALECT_IR_SPOOL_H

@@ -1,0 +1,2 @@
+add_subdirectory(Dialect/IR)
+add_subdirectory(Support)

@@ -1,0 +1,114 @@
+//===- Builders.cpp - Upstream IR that several parts build ----------------===//
+
+#include "spool/Dialect/IR/Builders.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+
+Value spool::buildZero(OpBuilder &builder, Location loc, Type type) {
+  if (auto complex = dyn_cast<ComplexType>(type)) {
+    Attribute zero = builder.getZeroAttr(complex.getElementType());
+    return complex::ConstantOp::create(builder, loc, type,
+                                       builder.getArrayAttr({zero, zero}));
+  }
+  return arith::ConstantOp::create(builder, loc, builder.getZeroAttr(type));
+}
+
+Value spool::buildAdd(OpBuilder &builder, Location loc, Value lhs, Value rhs) {
+  Type type = lhs.getType();
+  if (isa<ComplexType>(type))
+    return complex::AddOp::create(builder, loc, lhs, rhs);
+  if (isa<FloatType>(type))
+    return arith::AddFOp::create(builder, loc, lhs, rhs);
+  if (type.isInteger(1))
+    return arith::OrIOp::create(builder, loc, lhs, rhs);
+  return arith::AddIOp::create(builder, loc, lhs, rhs);
+}
+
+Value spool::buildSplat(OpBuilder &builder, Location loc,
+                        ArrayRef<OpFoldResult> sizes, Value scalar) {
+  Value empty = tensor::EmptyOp::create(builder, loc, sizes, scalar.getType());
+  return linalg::FillOp::create(builder, loc, scalar, empty).getResult(0);
+}
+
+Value spool::buildCast(OpBuilder &builder, Location loc, Value tensor,
+                       Type type) {
+  if (tensor.getType() == type)
+    return tensor;
+  return tensor::CastOp::create(builder, loc, type, tensor);
+}
+
+/// Groups the dimensions of `wide` if it is `narrow` with sizes of 1 added.
+static std::optional<SmallVector<ReassociationIndices>>
+groupUnitDims(ArrayRef<int64_t> narrow, ArrayRef<int64_t> wide) {
+  SmallVector<ReassociationIndices> groups(narrow.size());
+  size_t matched = 0;
+  for (auto [dim, size] : llvm::enumerate(wide)) {
+    bool matches = matched < narrow.size() && narrow[matched] == size;
+    if (!matches && size != 1)
+      return std::nullopt;
+    if (!groups.empty())
+      groups[std::min(matched, groups.size() - 1)].push_back(
+          static_cast<int64_t>(dim));
+    matched += matches;
+  }
+  if (matched != narrow.size())
+    return std::nullopt;
+  return groups;
+}
+
+static SmallVector<ReassociationIndices> groupAll(int64_t rank) {
+  return {llvm::to_vector<2>(llvm::seq(rank))};
+}
+
+Value spool::buildReshape(OpBuilder &builder, Location loc, Value tensor,
+                          ArrayRef<OpFoldResult> sizes) {
+  auto from = cast<RankedTensorType>(tensor.getType());
+  SmallVector<OpFoldResult> folded(sizes);
+  (void)foldDynamicIndexList(folded, /*onlyNonNegative=*/true);
+  RankedTensorType to = from.clone(decomposeMixedValues(folded).first);
+
+  // With two dynamic sizes, equal types do not mean equal shapes.
+  if (to.getNumDynamicDims() <= 1 && !llvm::is_contained(to.getShape(), 0)) {
+    if (from == to)
+      return tensor;
+    if (auto groups = groupUnitDims(to.getShape(), from.getShape()))
+      return tensor::CollapseShapeOp::create(builder, loc, to, tensor, *groups);
+    if (auto groups = groupUnitDims(from.getShape(), to.getShape()))
+      return tensor::ExpandShapeOp::create(builder, loc, to, tensor, *groups,
+                                           folded);
+  }
+  if (llvm::is_contained(from.getShape(), 0) ||
+      llvm::is_contained(to.getShape(), 0))
+    return tensor::EmptyOp::create(builder, loc, folded, to.getElementType());
+
+  // Upstream folds a collapse and an expand by their types alone, which is
+  // wrong for dynamic sizes. A reshape op is left as it is.
+  if (!from.hasStaticShape() || !to.hasStaticShape()) {
+    if (to.getRank() == 0) {
+      SmallVector<int64_t> ones(from.getRank(), 1);
+      return buildReshape(
+          builder, loc, buildCast(builder, loc, tensor, from.clone(ones)), {});
+    }
+    SmallVector<Value> extents;
+    for (OpFoldResult size : folded) {
+      std::optional<int64_t> known = getConstantIntValue(size);
+      extents.push_back(
+          known ? arith::ConstantIndexOp::create(builder, loc, *known)
+                : cast<Value>(size));
+    }
+    Value shape = tensor::FromElementsOp::create(builder, loc, extents);
+    return tensor::ReshapeOp::create(builder, loc, to, tensor, shape);
+  }
+  if (from.getRank() > 1)
+    tensor = tensor::CollapseShapeOp::create(builder, loc, tensor,
+                                             groupAll(from.getRank()));
+  if (to.getRank() == 1)
+    return tensor;
+  return tensor::ExpandShapeOp::create(builder, loc, to, tensor,
+                                       groupAll(to.getRank()), folded);
+}

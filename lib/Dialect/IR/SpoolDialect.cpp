@@ -1,0 +1,133 @@
+//===- SpoolDialect.cpp - The dialect, its types and its bytecode ---------===//
+
+#include "spool/Dialect/IR/Spool.h"
+
+#include "mlir/Bytecode/BytecodeImplementation.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "mlir/Transforms/InliningUtils.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace spool;
+
+#include "spool/Dialect/IR/SpoolDialect.cpp.inc"
+#include "spool/Dialect/IR/SpoolEnums.cpp.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "spool/Dialect/IR/SpoolTypes.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "spool/Dialect/IR/SpoolOps.cpp.inc"
+
+namespace {
+
+/// Raise this, and upgrade older IR in `upgradeFromVersion`, whenever the
+/// operands, attributes or meaning of an op or type change.
+constexpr uint64_t kBytecodeVersion = 1;
+
+struct BytecodeVersioning : BytecodeDialectInterface {
+  explicit BytecodeVersioning(Dialect *dialect)
+      : BytecodeDialectInterface(dialect) {}
+
+  void writeVersion(DialectBytecodeWriter &writer) const final {
+    writer.writeVarInt(kBytecodeVersion);
+  }
+
+  std::unique_ptr<DialectVersion>
+  readVersion(DialectBytecodeReader &reader) const final {
+    uint64_t version = 0;
+    if (failed(reader.readVarInt(version)))
+      return nullptr;
+    if (version > kBytecodeVersion) {
+      reader.emitError("the file has version ")
+          << version << " of the spool dialect, but this Spool reads up to "
+          << kBytecodeVersion;
+      return nullptr;
+    }
+    return std::make_unique<DialectVersion>();
+  }
+};
+
+struct Inlining : DialectInlinerInterface {
+  using DialectInlinerInterface::DialectInlinerInterface;
+
+  bool isLegalToInline(Operation *, Region *, bool, IRMapping &) const final {
+    return true;
+  }
+};
+
+} // namespace
+
+void SpoolDialect::initialize() {
+  addTypes<ArrayType, ListType, StackType>();
+  addOperations<
+#define GET_OP_LIST
+#include "spool/Dialect/IR/SpoolOps.cpp.inc"
+      >();
+  addInterfaces<BytecodeVersioning, Inlining>();
+}
+
+Operation *SpoolDialect::materializeConstant(OpBuilder &builder,
+                                             Attribute value, Type type,
+                                             Location loc) {
+  return arith::ConstantOp::materialize(builder, value, type, loc);
+}
+
+bool spool::isElementType(Type type) {
+  if (auto complex = dyn_cast<ComplexType>(type))
+    return isa<Float32Type, Float64Type>(complex.getElementType());
+  if (type.isSignlessInteger())
+    return llvm::is_contained({1U, 8U, 16U, 32U, 64U},
+                              type.getIntOrFloatBitWidth());
+  return isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type);
+}
+
+Type spool::getItemType(Type container) {
+  return TypeSwitch<Type, Type>(container)
+      .Case<ArrayType, ListType, StackType>(
+          [](auto type) { return type.getItemType(); })
+      .Default(Type());
+}
+
+std::string spool::getNodeName(Location loc) {
+  if (auto named = loc->findInstanceOf<NameLoc>())
+    return named.getName().str();
+  if (auto place = loc->findInstanceOf<FileLineColLoc>())
+    return (place.getFilename().getValue() + ":" + Twine(place.getLine()) +
+            ":" + Twine(place.getColumn()))
+        .str();
+  return "unnamed op";
+}
+
+static LogicalResult
+verifyItemType(function_ref<InFlightDiagnostic()> emitError, Type itemType,
+               bool mayBeList) {
+  if (mayBeList && isa<ListType>(itemType))
+    return success();
+  auto tensor = dyn_cast<TensorType>(itemType);
+  if (!tensor)
+    return emitError() << "expects items to be tensors"
+                       << (mayBeList ? " or lists" : "") << ", but got "
+                       << itemType;
+  if (!isElementType(tensor.getElementType()))
+    return emitError() << "cannot hold elements of type "
+                       << tensor.getElementType();
+  return success();
+}
+
+LogicalResult ArrayType::verify(function_ref<InFlightDiagnostic()> emitError,
+                                Type itemType) {
+  return verifyItemType(emitError, itemType, /*mayBeList=*/false);
+}
+
+LogicalResult StackType::verify(function_ref<InFlightDiagnostic()> emitError,
+                                Type itemType) {
+  return verifyItemType(emitError, itemType, /*mayBeList=*/true);
+}
+
+LogicalResult ListType::verify(function_ref<InFlightDiagnostic()> emitError,
+                               Type itemType) {
+  return verifyItemType(emitError, itemType, /*mayBeList=*/true);
+}

@@ -1,0 +1,1 @@
+add_spool_library(SpoolSupport Error.cpp TensorSpec.cpp LINK SpoolDialect)

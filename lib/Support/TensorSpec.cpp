@@ -1,0 +1,87 @@
+//===- TensorSpec.cpp - Dtypes and shapes as callers see them -------------===//
+
+#include "spool/Support/TensorSpec.h"
+
+#include "mlir/IR/Builders.h"
+#include "llvm/ADT/Sequence.h"
+
+using namespace mlir;
+using namespace spool;
+
+namespace {
+struct DTypeFacts {
+  StringLiteral name;
+  unsigned bytes;
+};
+} // namespace
+
+// In the order of DType.
+static constexpr DTypeFacts kFacts[] = {
+    {"bool", 1},    {"int8", 1},      {"int16", 2},      {"int32", 4},
+    {"int64", 8},   {"uint8", 1},     {"uint16", 2},     {"uint32", 4},
+    {"uint64", 8},  {"float16", 2},   {"bfloat16", 2},   {"float32", 4},
+    {"float64", 8}, {"complex64", 8}, {"complex128", 16}};
+
+StringRef spool::getName(DType dtype) {
+  return kFacts[static_cast<unsigned>(dtype)].name;
+}
+
+unsigned spool::getByteWidth(DType dtype) {
+  return kFacts[static_cast<unsigned>(dtype)].bytes;
+}
+
+bool spool::isUnsigned(DType dtype) {
+  return dtype >= DType::UInt8 && dtype <= DType::UInt64;
+}
+
+Type spool::getElementType(DType dtype, MLIRContext *context) {
+  Builder builder(context);
+  switch (dtype) {
+  case DType::Bool:
+    return builder.getI1Type();
+  case DType::Float16:
+    return builder.getF16Type();
+  case DType::BFloat16:
+    return builder.getBF16Type();
+  case DType::Float32:
+    return builder.getF32Type();
+  case DType::Float64:
+    return builder.getF64Type();
+  case DType::Complex64:
+    return ComplexType::get(builder.getF32Type());
+  case DType::Complex128:
+    return ComplexType::get(builder.getF64Type());
+  default:
+    return builder.getIntegerType(8 * getByteWidth(dtype));
+  }
+}
+
+std::optional<DType> spool::getDType(Type elementType, bool isUnsigned) {
+  for (size_t index : llvm::seq(std::size(kFacts))) {
+    auto dtype = static_cast<DType>(index);
+    if (spool::isUnsigned(dtype) == isUnsigned &&
+        getElementType(dtype, elementType.getContext()) == elementType)
+      return dtype;
+  }
+  return std::nullopt;
+}
+
+bool TensorSpec::accepts(DType otherDType, ArrayRef<int64_t> dims) const {
+  auto fits = [](int64_t wanted, int64_t size) {
+    return wanted < 0 || wanted == size;
+  };
+  return otherDType == dtype && (!shape || llvm::equal(*shape, dims, fits));
+}
+
+std::string TensorSpec::describeType() const {
+  std::string text = getName(dtype).str();
+  if (!shape)
+    return text + " of any rank";
+  llvm::raw_string_ostream os(text);
+  os << '[';
+  llvm::interleaveComma(*shape, os, [&](int64_t size) {
+    os << (size < 0 ? "?" : std::to_string(size));
+  });
+  os << ']';
+  return text;
+}

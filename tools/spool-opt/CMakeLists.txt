@@ -1,0 +1,1 @@
+add_spool_tool(spool-opt spool-opt.cpp LINK SpoolDialect SpoolSupport)

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Builds the given Ninja targets, or everything, in build/.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+build=$root/build
+
+if [[ ! -f $build/build.ninja ]]; then
+  cmake -S "$root" -B "$build" -G Ninja \
+    -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 \
+    -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
+    -DCMAKE_CXX_FLAGS="-Xclang -fno-pch-timestamp" \
+    -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld \
+    -DCMAKE_SHARED_LINKER_FLAGS=-fuse-ld=lld \
+    ${MLIR_DIR:+"-DMLIR_DIR=$MLIR_DIR"}
+fi
+# Without this ccache gives up on files that use a precompiled header.
+export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+ninja -C "$build" -j "$(nproc)" "$@"
