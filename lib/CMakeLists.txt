@@ -1,2 +1,3 @@
 add_subdirectory(Dialect/IR)
+add_subdirectory(Import/TensorFlow)
 add_subdirectory(Support)

@@ -1,0 +1,40 @@
+//===- ModelFile.h - What a model's files hold ------------------*- C++ -*-===//
+
+#ifndef SPOOL_LIB_IMPORT_TENSORFLOW_MODELFILE_H
+#define SPOOL_LIB_IMPORT_TENSORFLOW_MODELFILE_H
+
+#include "spool_graph.pb.h"
+
+#include "llvm/ADT/StringMap.h"
+#include "llvm/Support/Error.h"
+
+#include <map>
+#include <memory>
+
+namespace spool::tf {
+
+/// The tensor of the graph that a key of a signature stands for.
+struct SignatureTensor {
+  std::string name;
+  proto::DataType dtype;
+  proto::TensorShapeProto shape;
+};
+
+struct Signature {
+  std::map<std::string, SignatureTensor> inputs;
+  std::map<std::string, SignatureTensor> outputs;
+};
+
+struct ModelFile {
+  proto::GraphDef graph;
+  /// Empty for a plain graph.
+  std::map<std::string, Signature> signatures;
+  /// Saved values, by the name of the variable's node in `graph`.
+  llvm::StringMap<proto::TensorProto> variables;
+};
+
+llvm::Expected<std::unique_ptr<ModelFile>> readModelFile(llvm::StringRef path);
+
+} // namespace spool::tf
+
+#endif // SPOOL_LIB_IMPORT_TENSORFLOW_MODELFILE_H

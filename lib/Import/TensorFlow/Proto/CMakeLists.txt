@@ -1,0 +1,12 @@
+find_package(Protobuf REQUIRED)
+
+protobuf_generate_cpp(sources headers
+  spool_graph.proto)
+
+add_spool_library(SpoolTensorFlowProto ${sources} NO_MLIR LINK protobuf::libprotobuf)
+foreach(target SpoolTensorFlowProto obj.SpoolTensorFlowProto)
+  target_include_directories(${target} SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+endforeach()
+
+add_custom_target(SpoolTensorFlowProtoHeaders DEPENDS ${headers})
+add_dependencies(obj.SpoolTensorFlowProto SpoolTensorFlowProtoHeaders)
