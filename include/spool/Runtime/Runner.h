@@ -1,0 +1,55 @@
+//===- Runner.h - Call compiled code from a host ----------------*- C++ -*-===//
+
+#ifndef SPOOL_RUNTIME_RUNNER_H
+#define SPOOL_RUNTIME_RUNNER_H
+
+#include "spool/Runtime/ABI.h"
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace spool {
+
+/// A contiguous row-major tensor that the host holds.
+struct HostTensor {
+  abi::Element element = abi::Element::F32;
+  std::vector<int64_t> shape;
+  std::shared_ptr<void> data;
+};
+
+struct CallResult {
+  /// Zero, or TensorFlow's number for the error.
+  int32_t code = 0;
+  std::string message;
+  /// Empty after a failure. Each has memory of its own, which may outlive the
+  /// runner.
+  std::vector<HostTensor> outputs;
+  /// How many blocks the call asked for, whether or not they were pooled.
+  int64_t allocations = 0;
+};
+
+/// The threads and pooled memory that calls share. Any number of threads may
+/// use one runner at once.
+class Runner {
+public:
+  /// Zero `threads` means one for each CPU that this process may run on.
+  explicit Runner(unsigned threads = 0);
+  ~Runner();
+
+  /// Runs `entryPoint` in a context of its own. The inputs are only read, and
+  /// must have the types that it was compiled for.
+  CallResult call(abi::EntryPoint entryPoint,
+                  const std::vector<HostTensor> &inputs, size_t numOutputs);
+
+  /// Asks the calls in progress to end with the code `Cancelled`.
+  void cancel();
+
+private:
+  struct State;
+  std::unique_ptr<State> state;
+};
+
+} // namespace spool
+
+#endif // SPOOL_RUNTIME_RUNNER_H

@@ -1,0 +1,24 @@
+//===- Symbols.h - What a JIT links against ---------------------*- C++ -*-===//
+
+#ifndef SPOOL_RUNTIME_SYMBOLS_H
+#define SPOOL_RUNTIME_SYMBOLS_H
+
+#include <vector>
+
+namespace spool {
+
+struct RuntimeSymbol {
+  const char *name;
+  void *address;
+};
+
+/// Every function that ABI.h declares.
+std::vector<RuntimeSymbol> getRuntimeSymbols();
+
+/// Whether the runtime was built with AddressSanitizer, in which case generated
+/// code should be instrumented too.
+bool isRuntimeSanitized();
+
+} // namespace spool
+
+#endif // SPOOL_RUNTIME_SYMBOLS_H

@@ -1,0 +1,24 @@
+add_spool_library(SpoolRuntime NO_MLIR
+  Array.cpp
+  Context.cpp
+  Heap.cpp
+  Joiner.cpp
+  ListReads.cpp
+  ListUpdates.cpp
+  Runner.cpp
+  Shape.cpp
+  SlotStorage.cpp
+  Sparse.cpp
+  Stack.cpp
+  Symbols.cpp
+  Tensor.cpp
+  ThreadPool.cpp
+  LINK Threads::Threads)
+target_compile_options(obj.SpoolRuntime PRIVATE -O3 -fno-exceptions)
+
+if(SPOOL_SANITIZE)
+  target_compile_definitions(obj.SpoolRuntime PRIVATE SPOOL_SANITIZE)
+  target_compile_options(obj.SpoolRuntime PRIVATE
+    -fsanitize=address -fno-omit-frame-pointer -gline-tables-only)
+  target_link_options(SpoolRuntime INTERFACE -fsanitize=address)
+endif()

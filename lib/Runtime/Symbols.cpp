@@ -1,0 +1,25 @@
+//===- Symbols.cpp - What a JIT links against -----------------------------===//
+
+#include "spool/Runtime/Symbols.h"
+
+#include "Heap.h"
+
+using namespace spool;
+
+std::vector<RuntimeSymbol> spool::getRuntimeSymbols() {
+#define SPOOL_SYMBOL(name, ...)                                                \
+  {"spool" #name, reinterpret_cast<void *>(&abi::spool##name)},
+  return {SPOOL_FALLIBLE_FUNCTIONS(SPOOL_SYMBOL) SPOOL_SYMBOL(Release, )
+              SPOOL_SYMBOL(ParallelFor, )};
+#undef SPOOL_SYMBOL
+}
+
+bool spool::isRuntimeSanitized() { return runtime::kSanitized; }
+
+#ifdef SPOOL_SANITIZE
+/// An impossible allocation is an error of the call, not of the process.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" const char *__asan_default_options() {
+  return "allocator_may_return_null=1";
+}
+#endif
