@@ -1,0 +1,6 @@
+# The tests need NumPy, which Debian installs for its own Python.
+find_program(SPOOL_PYTHON python3 HINTS /usr/bin REQUIRED)
+find_program(SPOOL_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
+
+configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+add_subdirectory(Unit)

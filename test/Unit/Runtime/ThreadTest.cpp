@@ -1,0 +1,89 @@
+//===- ThreadTest.cpp - Parallel loops ------------------------------------===//
+
+#include "Harness.h"
+
+#include <atomic>
+#include <limits>
+#include <mutex>
+#include <set>
+#include <thread>
+
+using namespace spool;
+using namespace spool::test;
+
+static void parallelFor(Call call, int64_t count,
+                        std::function<void(int64_t, int64_t)> body) {
+  auto thunk = [](void *captures, int64_t begin, int64_t end) {
+    (*static_cast<decltype(body) *>(captures))(begin, end);
+  };
+  spool::abi::spoolParallelFor(call.context, count, thunk, &body);
+}
+
+static bool flushesDenormals() {
+  volatile float smallest = std::numeric_limits<float>::min();
+  volatile float half = smallest / 2;
+  return half == 0;
+}
+
+TEST(Threads, SharesAreFixedAndEven) {
+  using Shares = std::set<std::pair<int64_t, int64_t>>;
+  Runner runner(3);
+  auto getShares = [&](int64_t count) {
+    Shares shares;
+    std::mutex mutex;
+    run(runner, [&](Call call) {
+      parallelFor(call, count, [&](int64_t begin, int64_t end) {
+        std::lock_guard lock(mutex);
+        shares.emplace(begin, end);
+      });
+      return 0;
+    });
+    return shares;
+  };
+  EXPECT_EQ(getShares(0), Shares());
+  EXPECT_EQ(getShares(2), Shares({{0, 1}, {1, 2}}));
+  EXPECT_EQ(getShares(10), Shares({{0, 4}, {4, 7}, {7, 10}}));
+}
+
+TEST(Threads, NestedAndConcurrentLoopsVisitEachIndexOnce) {
+  constexpr int64_t kRounds = 2000;
+  Runner runner(4);
+  auto countVisits = [&] {
+    std::vector<int64_t> visits(35);
+    run(runner, [&](Call call) {
+      for (int64_t round = 0; round < kRounds; ++round)
+        parallelFor(call, 7, [&](int64_t firstRow, int64_t lastRow) {
+          for (int64_t row = firstRow; row < lastRow; ++row)
+            parallelFor(call, 5, [&](int64_t begin, int64_t end) {
+              for (int64_t column = begin; column < end; ++column)
+                ++visits[row * 5 + column];
+            });
+        });
+      return 0;
+    });
+    EXPECT_EQ(visits, std::vector<int64_t>(35, kRounds));
+  };
+  std::thread other(countVisits);
+  countVisits();
+  other.join();
+}
+
+TEST(Threads, WorkersWakeAndFlushDenormalsLikeTheCaller) {
+  Runner runner(2);
+  for (int round = 0; round < 3; ++round) {
+    std::atomic<int> arrived = 0;
+    run(runner, [&](Call call) {
+      // Neither share ends until both have started, so a worker must run one.
+      parallelFor(call, 2, [&](int64_t begin, int64_t) {
+        EXPECT_TRUE(flushesDenormals());
+        for (++arrived; arrived < 2;)
+          std::this_thread::yield();
+        // Each thread in turn is left waiting long enough to fall asleep.
+        if (begin == round % 2)
+          std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      });
+      return 0;
+    });
+    EXPECT_FALSE(flushesDenormals());
+  }
+}

@@ -1,0 +1,21 @@
+"""How lit finds and runs the tests. The build's lit.site.cfg.py loads this."""
+
+import os
+
+import lit.formats
+
+config.name = "Spool"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir", ".pbtxt", ".test"]
+config.excludes = ["Inputs"]
+config.test_source_root = os.path.dirname(__file__)
+config.test_exec_root = os.path.join(config.spool_binary_dir, "test")
+
+config.environment["PATH"] = os.pathsep.join(
+    [os.path.join(config.spool_binary_dir, "bin"), config.llvm_tools_dir, config.environment["PATH"]]
+)
+config.substitutions.append(("%python", config.python_executable))
+config.substitutions.append(("%root", config.spool_source_dir))
+
+if config.sanitize:
+    config.available_features.add("sanitizer")
