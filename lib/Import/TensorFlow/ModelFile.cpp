@@ -2,9 +2,13 @@
 
 #include "ModelFile.h"
 
+#include "SavedModel/SavedModel.h"
+
 #include "spool/Support/Error.h"
 
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Path.h"
 
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
@@ -32,14 +36,15 @@ static bool isText(StringRef contents) {
   });
 }
 
-static llvm::Error parseGraph(StringRef path, StringRef contents,
-                              proto::GraphDef &graph) {
-  auto refuse = [&](const Twine &reason) {
-    return makeError(ErrorCode::InvalidArgument,
-                     path + " is not a GraphDef or a SavedModel: " + reason);
-  };
+static llvm::Error refuseFile(StringRef path, const Twine &reason) {
+  return makeError(ErrorCode::InvalidArgument,
+                   path + " is not a GraphDef or a SavedModel: " + reason);
+}
+
+llvm::Error tf::parseModelMessage(StringRef path, StringRef contents,
+                                  google::protobuf::Message &message) {
   if (contents.size() > static_cast<size_t>(INT_MAX))
-    return refuse("it is larger than 2 GB");
+    return refuseFile(path, "it is larger than 2 GB");
   auto size = static_cast<int>(contents.size());
 
   // The parsers would repeat their errors on standard error.
@@ -52,22 +57,42 @@ static llvm::Error parseGraph(StringRef path, StringRef contents,
     parser.SetRecursionLimit(kMaxNesting);
     parser.RecordErrorsTo(&error);
     google::protobuf::io::ArrayInputStream stream(contents.data(), size);
-    if (!parser.Parse(&stream, &graph))
-      return refuse(error.text);
-  } else if (!graph.ParseFromArray(contents.data(), size)) {
-    return refuse("it is neither text nor a complete binary graph");
+    if (!parser.Parse(&stream, &message))
+      return refuseFile(path, error.text);
+  } else if (!message.ParseFromArray(contents.data(), size)) {
+    return refuseFile(path, "it is neither text nor a complete binary graph");
   }
-  if (graph.node().empty())
-    return refuse("it has no nodes");
   return llvm::Error::success();
 }
 
+/// Keras saves its layers, not a graph, in a zip archive or in HDF5.
+static bool isKerasFile(StringRef contents) {
+  return contents.starts_with("PK\3\4") || contents.starts_with("\x89HDF");
+}
+
 llvm::Expected<std::unique_ptr<ModelFile>> tf::readModelFile(StringRef path) {
+  if (llvm::sys::fs::is_directory(path))
+    return readSavedModel(path);
   auto buffer = llvm::MemoryBuffer::getFile(path);
   if (!buffer)
     return makeFileError(path, buffer.getError());
+  StringRef contents = (*buffer)->getBuffer();
+  if (isKerasFile(contents))
+    return makeError(ErrorCode::Unimplemented,
+                     path +
+                         " looks like a Keras file, which holds no graph; "
+                         "export a SavedModel with keras.models.load_model(\"" +
+                         path + "\").export(\"saved_model\")");
+
   auto file = std::make_unique<ModelFile>();
-  if (llvm::Error error = parseGraph(path, (*buffer)->getBuffer(), file->graph))
-    return error;
-  return file;
+  llvm::Error error = parseModelMessage(path, contents, file->graph);
+  if (!error && !file->graph.node().empty())
+    return file;
+  // The name alone does not tell: frozen graphs are given it too.
+  if (llvm::sys::path::stem(path) == "saved_model") {
+    llvm::consumeError(std::move(error));
+    StringRef folder = llvm::sys::path::parent_path(path);
+    return readSavedModel(folder.empty() ? "." : folder);
+  }
+  return error ? std::move(error) : refuseFile(path, "it has no nodes");
 }

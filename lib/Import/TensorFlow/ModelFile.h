@@ -31,7 +31,13 @@ struct ModelFile {
   std::map<std::string, Signature> signatures;
   /// Saved values, by the name of the variable's node in `graph`.
   llvm::StringMap<proto::TensorProto> variables;
+  /// The files in a SavedModel's `assets` folder, which Spool does not read.
+  std::vector<std::string> assets;
 };
+
+/// Parses the binary or text `contents` of the file at `path`.
+llvm::Error parseModelMessage(llvm::StringRef path, llvm::StringRef contents,
+                              google::protobuf::Message &message);
 
 llvm::Expected<std::unique_ptr<ModelFile>> readModelFile(llvm::StringRef path);
 

@@ -1,7 +1,8 @@
 find_package(Protobuf REQUIRED)
 
 protobuf_generate_cpp(sources headers
-  spool_graph.proto)
+  spool_graph.proto
+  spool_saved_model.proto)
 
 add_spool_library(SpoolTensorFlowProto ${sources} NO_MLIR LINK protobuf::libprotobuf)
 foreach(target SpoolTensorFlowProto obj.SpoolTensorFlowProto)
