@@ -1,11 +1,13 @@
 //===- Builders.cpp - Upstream IR that several parts build ----------------===//
 
 #include "spool/Dialect/IR/Builders.h"
+#include "spool/Dialect/IR/Spool.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 
@@ -40,6 +42,34 @@ Value spool::buildCast(OpBuilder &builder, Location loc, Value tensor,
   if (tensor.getType() == type)
     return tensor;
   return tensor::CastOp::create(builder, loc, type, tensor);
+}
+
+void spool::buildCheckEqual(OpBuilder &builder, Location loc, Value found,
+                            Value wanted, const Twine &message) {
+  auto equal = builder.createOrFold<arith::CmpIOp>(
+      loc, arith::CmpIPredicate::eq, found, wanted);
+  if (!matchPattern(equal, m_One()))
+    CheckOp::create(builder, loc, equal, ErrorCode::InvalidArgument,
+                    message.str(), ValueRange{found, wanted});
+}
+
+Value spool::buildCheckedCast(OpBuilder &builder, Location loc, Value tensor,
+                              Type type) {
+  auto to = dyn_cast<RankedTensorType>(type);
+  if (!to)
+    return buildCast(builder, loc, tensor, type);
+  auto from = cast<TensorType>(tensor.getType());
+  if (!from.hasRank())
+    buildCheckEqual(builder, loc, tensor::RankOp::create(builder, loc, tensor),
+                    arith::ConstantIndexOp::create(builder, loc, to.getRank()),
+                    "a tensor has rank {}, but must have rank {}");
+  for (int64_t dim : llvm::seq(to.getRank()))
+    if (!to.isDynamicDim(dim) && (!from.hasRank() || from.isDynamicDim(dim)))
+      buildCheckEqual(
+          builder, loc, tensor::DimOp::create(builder, loc, tensor, dim),
+          arith::ConstantIndexOp::create(builder, loc, to.getDimSize(dim)),
+          "dimension " + Twine(dim) + " of a tensor is {}, but must be {}");
+  return buildCast(builder, loc, tensor, type);
 }
 
 /// Groups the dimensions of `wide` if it is `narrow` with sizes of 1 added.

@@ -84,6 +84,20 @@ bool spool::isElementType(Type type) {
   return isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type);
 }
 
+int64_t spool::getByteSize(Type type) {
+  if (auto shaped = dyn_cast<ShapedType>(type)) {
+    uint64_t bytes = getByteSize(shaped.getElementType());
+    for (int64_t size : shaped.getShape())
+      bytes = llvm::SaturatingMultiply<uint64_t>(bytes, size);
+    return static_cast<int64_t>(std::min(bytes, uint64_t{1} << 62));
+  }
+  if (auto complex = dyn_cast<ComplexType>(type))
+    return 2 * getByteSize(complex.getElementType());
+  if (type.isIndex())
+    return sizeof(int64_t);
+  return llvm::divideCeil(type.getIntOrFloatBitWidth(), 8);
+}
+
 Type spool::getItemType(Type container) {
   return TypeSwitch<Type, Type>(container)
       .Case<ArrayType, ListType, StackType>(
@@ -124,6 +138,9 @@ LogicalResult ArrayType::verify(function_ref<InFlightDiagnostic()> emitError,
 
 LogicalResult StackType::verify(function_ref<InFlightDiagnostic()> emitError,
                                 Type itemType) {
+  // A backward loop gets at the arrays that its forward loop made this way.
+  if (isa<ArrayType>(itemType))
+    return success();
   return verifyItemType(emitError, itemType, /*mayBeList=*/true);
 }
 

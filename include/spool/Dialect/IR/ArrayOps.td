@@ -277,7 +277,7 @@ def Spool_StackPushOp : Spool_Op<"stack_push", [Spool_MayFail]> {
     spool.stack_push %x, %s : tensor<4xf32>, !spool.stack<tensor<4xf32>>
     ```
   }];
-  let arguments = (ins UpdatedStack:$stack, Spool_Item:$value);
+  let arguments = (ins UpdatedStack:$stack, Spool_StackItem:$value);
   let assemblyFormat = [{
     $value `,` $stack attr-dict `:` type($value) `,` qualified(type($stack))
   }];
@@ -297,7 +297,7 @@ def Spool_StackPopOp : Spool_Op<"stack_pop", [Spool_MayFail]> {
     ```
   }];
   let arguments = (ins UpdatedStack:$stack);
-  let results = (outs Spool_Item:$value);
+  let results = (outs Spool_StackItem:$value);
   let assemblyFormat =
     "$stack attr-dict `:` qualified(type($stack)) `->` type($value)";
   let hasVerifier = 1;

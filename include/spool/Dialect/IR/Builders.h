@@ -29,6 +29,16 @@ mlir::Value buildReshape(mlir::OpBuilder &builder, mlir::Location loc,
 mlir::Value buildCast(mlir::OpBuilder &builder, mlir::Location loc,
                       mlir::Value tensor, mlir::Type type);
 
+/// Like `buildCast`, after checking the rank and sizes that `type` adds.
+mlir::Value buildCheckedCast(mlir::OpBuilder &builder, mlir::Location loc,
+                             mlir::Value tensor, mlir::Type type);
+
+/// Fails with `InvalidArgument` unless two integers are equal. `message` has a
+/// `{}` for each.
+void buildCheckEqual(mlir::OpBuilder &builder, mlir::Location loc,
+                     mlir::Value found, mlir::Value wanted,
+                     const llvm::Twine &message);
+
 } // namespace spool
 
 #endif // SPOOL_DIALECT_IR_BUILDERS_H

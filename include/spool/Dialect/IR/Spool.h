@@ -27,6 +27,10 @@ constexpr llvm::StringLiteral kVariableAttr = "spool.variable";
 /// Whether Spool's tensors can hold scalars of `type`.
 bool isElementType(mlir::Type type);
 
+/// The size in memory of a scalar, or of a tensor or buffer of static shape.
+/// Stops growing at 2^62.
+int64_t getByteSize(mlir::Type type);
+
 /// The item type of an array, stack or list, and null for any other type.
 mlir::Type getItemType(mlir::Type container);
 

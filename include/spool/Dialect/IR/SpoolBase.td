@@ -63,7 +63,7 @@ def Spool_ArrayType : Spool_ContainerType<"Array", "array"> {
 def Spool_StackType : Spool_ContainerType<"Stack", "stack"> {
   let summary = "handle to a stack";
   let description = [{
-    A mutable last-in, first-out sequence of tensors or lists, as in
+    A mutable last-in, first-out sequence of tensors, lists or arrays, as in
     `!spool.stack<tensor<*xf32>>`.
   }];
 }
@@ -83,6 +83,8 @@ def Spool_Element : Type<CPred<"::spool::isElementType($_self)">,
 def Spool_Tensor : TensorOf<[Spool_Element]>;
 def Spool_RankedTensor : RankedTensorOf<[Spool_Element]>;
 def Spool_Item : AnyTypeOf<[Spool_Tensor, Spool_ListType]>;
+def Spool_StackItem
+    : AnyTypeOf<[Spool_Tensor, Spool_ListType, Spool_ArrayType]>;
 def Spool_Indices : 1DTensorOf<[I32]>;
 def Spool_Lengths : 1DTensorOf<[I64]>;
 
