@@ -1,4 +1,8 @@
+add_subdirectory(Conversion)
 add_subdirectory(Dialect/IR)
+add_subdirectory(Dialect/Runtime)
+add_subdirectory(Dialect/Transforms)
 add_subdirectory(Import/TensorFlow)
 add_subdirectory(Runtime)
 add_subdirectory(Support)
+add_subdirectory(Target/CPU)

@@ -1,1 +1,5 @@
+add_subdirectory(Conversion)
 add_subdirectory(Dialect/IR)
+add_subdirectory(Dialect/Runtime)
+add_subdirectory(Dialect/Transforms)
+add_subdirectory(Target/CPU)

@@ -1,6 +1,9 @@
 //===- spool-opt.cpp - Run Spool's and upstream passes on IR --------------===//
 
-#include "spool/Dialect/IR/Spool.h"
+#include "spool/Conversion/Passes.h"
+#include "spool/Dialect/Transforms/Passes.h"
+#include "spool/Target/CPU/Executable.h"
+#include "spool/Target/CPU/Passes.h"
 
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
@@ -12,7 +15,11 @@ int main(int argc, char **argv) {
   mlir::registerAllDialects(registry);
   mlir::registerAllExtensions(registry);
   mlir::registerAllPasses();
-  registry.insert<spool::SpoolDialect>();
+  spool::registerCPUDialects(registry);
+  spool::registerTransformsPasses();
+  spool::registerConversionPasses();
+  spool::registerCPUPasses();
+  spool::registerCPUPipeline();
   return mlir::asMainReturnCode(
       mlir::MlirOptMain(argc, argv, "Spool's optimizer driver\n", registry));
 }

@@ -1,0 +1,106 @@
+//===- Passes.td - From Spool's ops to upstream dialects ---*- tablegen -*-===//
+
+#ifndef SPOOL_CONVERSION_PASSES_TD
+#define SPOOL_CONVERSION_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def ConvertSpoolToLinalgPass
+    : Pass<"convert-spool-to-linalg", "mlir::func::FuncOp"> {
+  let summary = "Turn bias ops into linalg";
+  let description = [{
+    `bias_add` becomes a check of the channel count and an element-wise
+    `linalg.generic`, and `bias_add_grad` a reduction, so that both fuse with
+    their neighbours. Example: test/Conversion/spool-to-linalg.mlir
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect",
+    "mlir::complex::ComplexDialect", "mlir::linalg::LinalgDialect",
+    "mlir::tensor::TensorDialect"];
+}
+
+def ConvertSpoolToRuntimePass
+    : Pass<"convert-spool-to-runtime", "mlir::func::FuncOp"> {
+  let summary = "Internal: turn containers and sparse ops into runtime calls";
+  let description = [{
+    Containers, unranked tensors and the function's arguments and results
+    become references to runtime objects. Only `spool.check` is left of the
+    dialect. Expects calls to be inlined.
+    Example: test/Conversion/spool-to-runtime.mlir
+  }];
+  let options = [Option<"useSlots", "use-slots", "bool", "true",
+    "Copy items that suit a slab to and from their slot in line">];
+  let dependentDialects = ["mlir::arith::ArithDialect",
+    "mlir::bufferization::BufferizationDialect",
+    "mlir::complex::ComplexDialect", "mlir::linalg::LinalgDialect",
+    "mlir::tensor::TensorDialect", "spool::rt::RuntimeDialect"];
+}
+
+def AssignDestinationsPass
+    : Pass<"spool-assign-destinations", "mlir::func::FuncOp"> {
+  let summary = "Internal: say which buffer each carried tensor goes to";
+  let description = [{
+    A loop's tensor of static shape is computed in, or copied to, the buffer
+    that the loop started with, so that no step allocates. One of dynamic shape
+    gets a buffer that nothing else refers to. Run just before
+    `spool-bufferize`. Example: test/Conversion/assign-destinations.mlir
+  }];
+  let dependentDialects = ["mlir::bufferization::BufferizationDialect",
+    "mlir::linalg::LinalgDialect", "mlir::affine::AffineDialect",
+    "mlir::tensor::TensorDialect"];
+}
+
+def BufferizePass : Pass<"spool-bufferize", "mlir::ModuleOp"> {
+  let summary = "Internal: give tensors buffers";
+  let description = [{
+    Runs One-Shot Bufferize, then copies each buffer that the runtime keeps
+    while compiled code may still overwrite it.
+    Example: test/Conversion/bufferize.mlir
+  }];
+  let dependentDialects = ["mlir::bufferization::BufferizationDialect",
+    "mlir::linalg::LinalgDialect", "mlir::memref::MemRefDialect",
+    "mlir::scf::SCFDialect"];
+}
+
+def PlanBuffersPass : Pass<"spool-plan-buffers", "mlir::func::FuncOp"> {
+  let summary = "Internal: take allocations out of loops";
+  let description = [{
+    A buffer of static size that stays within its block goes on the stack if it
+    is small, and is otherwise allocated before the outermost loop.
+    Example: test/Conversion/plan-buffers.mlir
+  }];
+  let dependentDialects = ["mlir::memref::MemRefDialect"];
+}
+
+def CountReferencesPass : Pass<"spool-count-references", "mlir::func::FuncOp"> {
+  let summary = "Internal: free each buffer and object after its last use";
+  let description = [{
+    Inserts `retain` and `release`. A last use that takes ownership, such as a
+    list update or a yield, gets the reference itself, which is what lets a
+    list change in place. Example: test/Conversion/count-references.mlir
+  }];
+  let dependentDialects = ["spool::rt::RuntimeDialect"];
+}
+
+def PollCancellationPass
+    : Pass<"spool-poll-cancellation", "mlir::func::FuncOp"> {
+  let summary = "Internal: let a call be cancelled between steps";
+  let description = [{
+    Checks the context's flag at the top of every loop. Run before kernels
+    become loops. Example: test/Conversion/poll-cancellation.mlir
+  }];
+  let dependentDialects = ["spool::SpoolDialect", "spool::rt::RuntimeDialect"];
+}
+
+def ConvertSpoolToLLVMPass : Pass<"convert-spool-to-llvm", "mlir::ModuleOp"> {
+  let summary = "Internal: lower everything to the LLVM dialect";
+  let description = [{
+    Gives each public function the runtime's calling convention, and turns
+    checks and failed calls into branches that return the status. Expects `scf`
+    to be lowered. Example: test/Conversion/spool-to-llvm.mlir
+  }];
+  let dependentDialects = ["mlir::LLVM::LLVMDialect",
+    "mlir::arith::ArithDialect", "mlir::ub::UBDialect",
+    "mlir::vector::VectorDialect", "spool::rt::RuntimeDialect"];
+}
+
+#endif // SPOOL_CONVERSION_PASSES_TD

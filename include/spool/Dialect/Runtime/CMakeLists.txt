@@ -1,0 +1,8 @@
+spool_tablegen(RuntimeOps.td RuntimeDialect.h.inc -gen-dialect-decls -dialect=spool_rt)
+spool_tablegen(RuntimeOps.td RuntimeDialect.cpp.inc -gen-dialect-defs -dialect=spool_rt)
+spool_tablegen(RuntimeOps.td RuntimeTypes.h.inc -gen-typedef-decls -typedefs-dialect=spool_rt)
+spool_tablegen(RuntimeOps.td RuntimeTypes.cpp.inc -gen-typedef-defs -typedefs-dialect=spool_rt)
+spool_tablegen(RuntimeOps.td RuntimeEnums.h.inc -gen-enum-decls)
+spool_tablegen(RuntimeOps.td RuntimeEnums.cpp.inc -gen-enum-defs)
+spool_tablegen(RuntimeOps.td RuntimeOps.h.inc -gen-op-decls)
+spool_tablegen(RuntimeOps.td RuntimeOps.cpp.inc -gen-op-defs)

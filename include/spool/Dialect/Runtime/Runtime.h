@@ -1,0 +1,40 @@
+//===- Runtime.h - The runtime's ABI as an internal dialect -----*- C++ -*-===//
+
+#ifndef SPOOL_DIALECT_RUNTIME_RUNTIME_H
+#define SPOOL_DIALECT_RUNTIME_RUNTIME_H
+
+#include "spool/Runtime/ABI.h"
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "spool/Dialect/Runtime/RuntimeDialect.h.inc"
+#include "spool/Dialect/Runtime/RuntimeEnums.h.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "spool/Dialect/Runtime/RuntimeTypes.h.inc"
+
+#define GET_OP_CLASSES
+#include "spool/Dialect/Runtime/RuntimeOps.h.inc"
+
+namespace spool::rt {
+
+/// The runtime's code for a scalar type, or for a list if `type` is no scalar.
+abi::Element getElement(mlir::Type type);
+
+/// A `shape` op for what `type` says of a shape. Anything but a ranked tensor
+/// or buffer has unknown rank.
+mlir::Value buildShape(mlir::OpBuilder &builder, mlir::Location loc,
+                       mlir::Type type);
+
+/// A `shape` op for constant `dims`, negative where unknown.
+mlir::Value buildShape(mlir::OpBuilder &builder, mlir::Location loc,
+                       std::optional<llvm::ArrayRef<int64_t>> dims);
+
+} // namespace spool::rt
+
+#endif // SPOOL_DIALECT_RUNTIME_RUNTIME_H

@@ -1,0 +1,16 @@
+//===- Passes.h - Target-independent passes ---------------------*- C++ -*-===//
+
+#ifndef SPOOL_DIALECT_TRANSFORMS_PASSES_H
+#define SPOOL_DIALECT_TRANSFORMS_PASSES_H
+
+#include "mlir/Pass/Pass.h"
+
+namespace spool {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "spool/Dialect/Transforms/Passes.h.inc"
+
+} // namespace spool
+
+#endif // SPOOL_DIALECT_TRANSFORMS_PASSES_H

@@ -1,0 +1,113 @@
+//===- Passes.td - Target-independent passes ---------------*- tablegen -*-===//
+
+#ifndef SPOOL_DIALECT_TRANSFORMS_PASSES_TD
+#define SPOOL_DIALECT_TRANSFORMS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+class Spool_Pass<string flag> : Pass<flag, "mlir::func::FuncOp"> {
+  let dependentDialects = ["mlir::affine::AffineDialect",
+    "mlir::arith::ArithDialect", "mlir::complex::ComplexDialect",
+    "mlir::linalg::LinalgDialect", "mlir::scf::SCFDialect",
+    "mlir::tensor::TensorDialect", "spool::SpoolDialect"];
+}
+
+def NormalizePass : Spool_Pass<"spool-normalize"> {
+  let summary = "Bring a program to the form that Spool's passes expect";
+  let description = [{
+    Checks the sizes that a `tensor.cast` asserts, and turns arithmetic on whole
+    tensors, named `linalg` ops and `cf.assert` into `linalg.generic` and
+    `spool.check`. Run first. Example: test/Dialect/Transforms/normalize.mlir
+  }];
+}
+
+def SimplifyPass : Spool_Pass<"spool-simplify"> {
+  let summary = "Canonicalize without assuming that sizes agree";
+  let description = [{
+    Use it in place of `canonicalize`, which takes a cast or a `linalg` op as
+    proof of its operands' sizes. That would fold away the checks on those
+    sizes, and fix the shape of a tensor that grows in an `scf.for`.
+    Example: test/Dialect/Transforms/simplify.mlir
+  }];
+}
+
+def CountLoopsPass : Spool_Pass<"spool-count-loops"> {
+  let summary = "Turn a while loop with a known trip count into a for loop";
+  let description = [{
+    Applies when the condition is a conjunction of invariants and of bounds on
+    counters with constant steps. The new loop counts from 0 by 1, and every
+    counter is computed from that. Declines if the condition has effects or
+    depends on data. Example: test/Dialect/Transforms/count-loops.mlir
+  }];
+  let statistics = [Statistic<"numCounted", "num-counted", "Loops counted">];
+}
+
+def OrderListUpdatesPass : Spool_Pass<"spool-order-list-updates"> {
+  let summary = "Keep list updates from copying the list";
+  let description = [{
+    Moves reads of a list ahead of its update, so that the old list is dead and
+    the update happens in place. Adding a list that has one slot set, as the
+    gradient of a read does, becomes `list_accumulate`.
+    Example: test/Dialect/Transforms/order-list-updates.mlir
+  }];
+  let statistics = [
+    Statistic<"numReordered", "num-reordered", "Updates moved past a read">,
+    Statistic<"numAccumulated", "num-accumulated", "Sums cut to one slot">];
+}
+
+def PromoteListsPass : Spool_Pass<"spool-promote-lists"> {
+  let summary = "Replace a list of fixed length by a tensor";
+  let description = [{
+    Reads of a list made from a tensor become slices of it. A reserved list of
+    static items that is only set and then stacked becomes a tensor that is
+    updated in place. Each access keeps its bounds check. Run after
+    `spool-count-loops`. Example: test/Dialect/Transforms/promote-lists.mlir
+  }];
+  let statistics = [Statistic<"numPromoted", "num-promoted", "Lists promoted">];
+}
+
+def PromoteArraysPass : Spool_Pass<"spool-promote-arrays"> {
+  let summary = "Replace an array that cannot be misused by a tensor";
+  let description = [{
+    Applies to an array that is unstacked from a tensor and then only read, and
+    to one that a counted loop fills in order and that is then stacked. Declines
+    if a slot might be written or cleared twice, or if the array grows or has a
+    gradient. Run after `spool-count-loops`.
+    Example: test/Dialect/Transforms/promote-arrays.mlir
+  }];
+  let statistics = [Statistic<"numPromoted", "num-promoted", "Arrays promoted">];
+}
+
+def SelectStoragePass : Spool_Pass<"spool-select-storage"> {
+  let summary = "Choose between slab and ragged storage";
+  let description = [{
+    Marks a container `slab` if its items have one static shape and are used one
+    at a time. It stays ragged, sharing its items rather than copying them, if
+    they vary in shape, are large or only move in bulk.
+    Example: test/Dialect/Transforms/select-storage.mlir
+  }];
+  let statistics = [Statistic<"numSlabs", "num-slabs", "Slabs chosen">];
+}
+
+def HoistInvariantsPass : Spool_Pass<"spool-hoist-invariants"> {
+  let summary = "Compute before a loop what does not change in it";
+  let description = [{
+    Moves only work that is safe whether or not the loop runs and its checks
+    pass: scalar arithmetic, and kernels and views of static shape.
+    Example: test/Dialect/Transforms/hoist-invariants.mlir
+  }];
+  let statistics = [Statistic<"numHoisted", "num-hoisted", "Ops hoisted">];
+}
+
+def FuseKernelsPass : Spool_Pass<"spool-fuse-kernels"> {
+  let summary = "Merge element-wise kernels into their consumers";
+  let description = [{
+    Fuses a producer that has one consumer and would not be computed twice, also
+    through slices and dimensions of size 1. Constants and broadcasts fuse into
+    every consumer. A sum that is added to a loop's accumulator starts from it.
+    Example: test/Dialect/Transforms/fuse-kernels.mlir
+  }];
+  let statistics = [Statistic<"numFused", "num-fused", "Kernels fused">];
+}
+
+#endif // SPOOL_DIALECT_TRANSFORMS_PASSES_TD

@@ -1,0 +1,38 @@
+//===- Machine.h - What code generation knows of a CPU ----------*- C++ -*-===//
+
+#ifndef SPOOL_TARGET_CPU_MACHINE_H
+#define SPOOL_TARGET_CPU_MACHINE_H
+
+#include "llvm/Support/Error.h"
+#include "llvm/Target/TargetMachine.h"
+
+namespace spool {
+
+/// The block of results that a reduction keeps in registers.
+struct RegisterTile {
+  int64_t rows;
+  int64_t vectors;
+};
+
+struct Machine {
+  int64_t vectorBytes;
+  int64_t numRegisters;
+  int64_t level1Bytes;
+  int64_t level2Bytes;
+
+  /// The facts about `cpu` of `triple`. Either may be empty for the host's.
+  static llvm::Expected<Machine> get(llvm::StringRef triple,
+                                     llvm::StringRef cpu);
+
+  /// The fastest tile for a matrix product with `rows` of `vectors` each.
+  /// Either may be dynamic.
+  RegisterTile chooseTile(int64_t rows, int64_t vectors) const;
+};
+
+/// LLVM's code generator for `cpu` of `triple`, as in `Machine::get`.
+llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
+createTargetMachine(llvm::StringRef triple, llvm::StringRef cpu);
+
+} // namespace spool
+
+#endif // SPOOL_TARGET_CPU_MACHINE_H

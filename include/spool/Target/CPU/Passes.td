@@ -1,0 +1,71 @@
+//===- Passes.td - Code generation for CPUs ----------------*- tablegen -*-===//
+
+#ifndef SPOOL_TARGET_CPU_PASSES_TD
+#define SPOOL_TARGET_CPU_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+defvar MachineOptions = [
+  Option<"triple", "triple", "std::string", "", "Target triple, if not the host's">,
+  Option<"cpu", "cpu", "std::string", "", "Target CPU, if not the host's">];
+
+def PackMatmulsPass : Pass<"spool-cpu-pack-matmuls", "mlir::func::FuncOp"> {
+  let summary = "Internal: lay out a product's right operand in panels";
+  let description = [{
+    A panel is as wide as the register tile, and is read straight through. An
+    operand that is the same on every step is packed before the loop, and a
+    constant at compile time. Declines if too few rows would share the work.
+    Example: test/Target/CPU/pack-matmuls.mlir
+  }];
+  let options = MachineOptions;
+  let dependentDialects = ["mlir::arith::ArithDialect",
+    "mlir::linalg::LinalgDialect", "mlir::tensor::TensorDialect"];
+  let statistics = [Statistic<"numPacked", "num-packed", "Operands packed">];
+}
+
+def SplitReductionsPass
+    : Pass<"spool-cpu-split-reductions", "mlir::func::FuncOp"> {
+  let summary = "Internal: reduce in two stages, so that threads can share it";
+  let description = [{
+    Applies to a large reduction with few results. The split depends only on the
+    shape, so the answer is the same for any number of threads.
+    Example: test/Target/CPU/split-reductions.mlir
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect",
+    "mlir::linalg::LinalgDialect", "mlir::tensor::TensorDialect"];
+  let statistics = [Statistic<"numSplit", "num-split", "Reductions split">];
+}
+
+def GenerateKernelsPass : Pass<"spool-cpu-generate-kernels", "mlir::ModuleOp"> {
+  let summary = "Internal: turn linalg ops into tiled, threaded vector loops";
+  let description = [{
+    A tiny kernel is unrolled in place, so that its operands can live in
+    registers. Any other becomes a function, shared by all that are alike.
+    Expects buffers. Example: test/Target/CPU/generate-kernels.mlir
+  }];
+  let options = MachineOptions;
+  let dependentDialects = ["mlir::arith::ArithDialect",
+    "mlir::linalg::LinalgDialect", "mlir::memref::MemRefDialect",
+    "mlir::scf::SCFDialect", "mlir::vector::VectorDialect",
+    "spool::rt::RuntimeDialect"];
+  let statistics = [
+    Statistic<"numVectorized", "num-vectorized", "Kernels vectorised">,
+    Statistic<"numThreaded", "num-threaded", "Kernels given to threads">];
+}
+
+def ExpandMathPass : Pass<"spool-cpu-expand-math", "mlir::ModuleOp"> {
+  let summary = "Internal: expand the math that a CPU has no instruction for";
+  let description = [{
+    16-bit floats are computed in `f32` and rounded after each op. The
+    exponential, logarithm and hyperbolic tangent become polynomials that
+    vectorise, and the rest calls to the C library.
+    Example: test/Target/CPU/expand-math.mlir
+  }];
+  let options = [Option<"approximate", "approximate", "bool", "true",
+    "False leaves every function to the C library">];
+  let dependentDialects = ["mlir::arith::ArithDialect",
+    "mlir::func::FuncDialect", "mlir::math::MathDialect",
+    "mlir::vector::VectorDialect", "mlir::LLVM::LLVMDialect"];
+}
+
+#endif // SPOOL_TARGET_CPU_PASSES_TD

@@ -1,0 +1,218 @@
+//===- AssignDestinations.cpp - Choose the buffers of carried tensors -----===//
+//
+// One-Shot Bufferize writes in place to whatever a loop carries, so each
+// carried tensor must have a buffer to itself. The destinations chosen here are
+// requests: where one would overwrite a live value, bufferization copies.
+//
+//===----------------------------------------------------------------------===//
+
+#include "spool/Conversion/Passes.h"
+#include "spool/Dialect/IR/Spool.h"
+#include "spool/Dialect/Transforms/Loops.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/IR/Iterators.h"
+
+namespace spool {
+#define GEN_PASS_DEF_ASSIGNDESTINATIONSPASS
+#include "spool/Conversion/Passes.h.inc"
+} // namespace spool
+
+using namespace mlir;
+using namespace spool;
+
+/// Up to this size, copying a branch's result is cheaper than allocating it.
+constexpr int64_t kMaxBranchCopyBytes = 64 << 10;
+
+/// The tensor whose buffer `value` was computed in, following updates back.
+static Value getFirstVersion(Value value) {
+  while (auto result = dyn_cast<OpResult>(value)) {
+    Operation *op = result.getOwner();
+    unsigned number = result.getResultNumber();
+    if (auto update = dyn_cast<DestinationStyleOpInterface>(op)) {
+      value = update.getDpsInits()[number];
+    } else if (isa<tensor::CollapseShapeOp, tensor::ExpandShapeOp>(op)) {
+      value = op->getOperand(0);
+    } else if (isa<scf::ForOp, scf::WhileOp>(op)) {
+      ValueRange inits = cast<LoopLikeOpInterface>(op).getInits();
+      if (number >= inits.size())
+        break;
+      value = inits[number];
+    } else if (auto branch = dyn_cast<scf::IfOp>(op)) {
+      Value first = getFirstVersion(branch.thenYield().getOperand(number));
+      if (first == getFirstVersion(branch.elseYield().getOperand(number)))
+        return first;
+      break;
+    } else {
+      break;
+    }
+  }
+  return value;
+}
+
+/// Whether `value` fills a buffer that was allocated in `block`.
+static bool isFresh(Value value, Block *block) {
+  Operation *first = getFirstVersion(value).getDefiningOp();
+  return isa_and_present<tensor::EmptyOp, tensor::FromElementsOp,
+                         bufferization::AllocTensorOp>(first) &&
+         first->getBlock() == block;
+}
+
+static void replaceWithCopy(OpOperand &use) {
+  OpBuilder builder(use.getOwner());
+  use.set(bufferization::AllocTensorOp::create(
+      builder, use.get().getLoc(), cast<RankedTensorType>(use.get().getType()),
+      ValueRange(), use.get()));
+}
+
+static void replaceWithCopy(OpOperand &use, Value destination) {
+  OpBuilder builder(use.getOwner());
+  use.set(bufferization::MaterializeInDestinationOp::create(
+              builder, use.get().getLoc(), use.get(), destination)
+              .getResult());
+}
+
+/// Whether `kernel` can overwrite `tensor`: all other reads are over by then,
+/// and it reads each element only at the point where it writes that element.
+static bool canOverwrite(linalg::GenericOp kernel, Value tensor) {
+  AffineMap written = kernel.getIndexingMapsArray().back();
+  for (OpOperand &use : tensor.getUses()) {
+    Operation *user = use.getOwner();
+    if (user == kernel) {
+      if (kernel.getNumReductionLoops() != 0 ||
+          kernel.getMatchingIndexingMap(&use) != written)
+        return false;
+      continue;
+    }
+    if (!kernel->getBlock()->findAncestorOpInBlock(*user)->isBeforeInBlock(
+            kernel))
+      return false;
+    // Anything else may be a view that is read later.
+    auto reader = dyn_cast<DestinationStyleOpInterface>(user);
+    if (reader ? reader.isDpsInit(&use)
+               : !isa<tensor::ExtractOp, bufferization::AllocTensorOp>(user))
+      return false;
+  }
+  return true;
+}
+
+/// Has the kernel that computes `value` write straight to `destination`.
+static bool tryComputeIn(Value value, Value destination) {
+  auto kernel = value.getDefiningOp<linalg::GenericOp>();
+  if (!kernel || kernel.getNumResults() != 1 ||
+      kernel->getBlock() != destination.getParentBlock() ||
+      !kernel.getOutputs()[0].getDefiningOp<tensor::EmptyOp>() ||
+      !canOverwrite(kernel, destination))
+    return false;
+  kernel.getOutputsMutable()[0].set(destination);
+  return true;
+}
+
+static void assignCarried(MutableArrayRef<OpOperand> inits,
+                          ValueRange arguments, Operation *yield) {
+  Block *body = yield->getBlock();
+  SmallVector<unsigned> toCopy;
+  DenseSet<Value> claimed;
+  for (auto [number, init] : llvm::enumerate(inits)) {
+    auto type = dyn_cast<RankedTensorType>(init.get().getType());
+    if (!type)
+      continue;
+    // A slice's layout would spread to every use in the loop.
+    if (!isa_and_present<DestinationStyleOpInterface, tensor::EmptyOp,
+                         LoopLikeOpInterface>(init.get().getDefiningOp()) &&
+        !isa<BlockArgument>(init.get()))
+      replaceWithCopy(init);
+
+    OpOperand &next = yield->getOpOperand(number);
+    Value first = getFirstVersion(next.get());
+    if (first == arguments[number])
+      continue;
+    // Anything else may be shared, or a view of a buffer that is carried too.
+    if (!isFresh(next.get(), body) || !claimed.insert(first).second)
+      replaceWithCopy(next);
+    if (type.hasStaticShape())
+      toCopy.push_back(number);
+  }
+  llvm::erase_if(toCopy, [&](unsigned number) {
+    return tryComputeIn(yield->getOperand(number), arguments[number]);
+  });
+  for (unsigned number : toCopy)
+    replaceWithCopy(yield->getOpOperand(number), arguments[number]);
+}
+
+static void assignBranch(scf::IfOp branch) {
+  if (!branch->getParentOfType<LoopLikeOpInterface>())
+    return;
+  OpBuilder builder(branch);
+  for (OpResult result : branch.getResults()) {
+    auto type = dyn_cast<RankedTensorType>(result.getType());
+    if (!type || !type.hasStaticShape() || getFirstVersion(result) != result ||
+        getByteSize(type) > kMaxBranchCopyBytes)
+      continue;
+    Value buffer =
+        tensor::EmptyOp::create(builder, branch.getLoc(), type, ValueRange());
+    for (scf::YieldOp yield : {branch.thenYield(), branch.elseYield()})
+      replaceWithCopy(yield->getOpOperand(result.getResultNumber()), buffer);
+  }
+}
+
+/// Gives each use of a blank or filled tensor as a destination its own, which
+/// undoes CSE and hoisting. Bufferization would otherwise copy it, after an
+/// analysis that is quadratic in the number of uses.
+static void unshareDestinations(func::FuncOp function) {
+  function.walk([](Operation *op) {
+    for (OpOperand &use : op->getOpOperands()) {
+      auto update = dyn_cast<DestinationStyleOpInterface>(op);
+      if (!isa<LoopLikeOpInterface>(op) && !(update && update.isDpsInit(&use)))
+        continue;
+      OpOperand *destination = &use;
+      if (auto fill = use.get().getDefiningOp<linalg::FillOp>()) {
+        Operation *own = OpBuilder(op).clone(*fill);
+        use.set(own->getResult(0));
+        destination = &own->getOpOperand(1);
+      }
+      if (auto empty = destination->get().getDefiningOp<tensor::EmptyOp>())
+        destination->set(
+            OpBuilder(destination->getOwner()).clone(*empty)->getResult(0));
+    }
+  });
+  function.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+    if (isa<linalg::FillOp, tensor::EmptyOp>(op) && isOpTriviallyDead(op))
+      op->erase();
+  });
+}
+
+namespace {
+struct AssignDestinations
+    : spool::impl::AssignDestinationsPassBase<AssignDestinations> {
+  void runOnOperation() override {
+    func::FuncOp function = getOperation();
+    IRRewriter rewriter(&getContext());
+    function.walk([&](Operation *op) {
+      rewriter.setInsertionPoint(op);
+      if (auto concat = dyn_cast<tensor::ConcatOp>(op))
+        rewriter.replaceOp(op, *concat.decomposeOperation(rewriter));
+      else if (auto loop = dyn_cast<scf::WhileOp>(op))
+        forwardCarriedValues(rewriter, loop);
+    });
+    unshareDestinations(function);
+    function.walk([](Operation *op) {
+      if (auto branch = dyn_cast<scf::IfOp>(op))
+        assignBranch(branch);
+      else if (auto loop = dyn_cast<scf::ForOp>(op))
+        assignCarried(loop.getInitsMutable(), loop.getRegionIterArgs(),
+                      loop.getBody()->getTerminator());
+      else if (auto loop = dyn_cast<scf::WhileOp>(op))
+        assignCarried(loop.getInitsMutable(), loop.getAfterArguments(),
+                      loop.getYieldOp());
+    });
+    function.walk([](tensor::EmptyOp empty) {
+      if (empty.use_empty())
+        empty.erase();
+    });
+  }
+};
+} // namespace

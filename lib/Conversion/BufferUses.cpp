@@ -1,0 +1,63 @@
+//===- BufferUses.cpp - Who reads, writes and keeps a buffer --------------===//
+
+#include "BufferUses.h"
+
+#include "spool/Dialect/Runtime/Runtime.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using namespace spool;
+
+Value spool::getViewSource(Value value) {
+  Operation *op = value.getDefiningOp();
+  if (!op || !isa<MemRefType>(value.getType()))
+    return {};
+  if (auto slot = dyn_cast<rt::SlotOp>(op))
+    return slot.getUpdated() ? slot.getUpdated() : slot.getContainer();
+  if (isa<ViewLikeOpInterface, rt::ViewOp, rt::UnownedOp, rt::FlatOp,
+          memref::ExtractStridedMetadataOp, memref::TransposeOp>(op))
+    return op->getOperand(0);
+  return {};
+}
+
+Value spool::getViewRoot(Value value) {
+  while (Value source = getViewSource(value))
+    value = source;
+  return value;
+}
+
+SmallVector<OpOperand *> spool::getUsesThroughViews(Value buffer) {
+  SmallVector<OpOperand *> uses;
+  SmallVector<Value> pending{buffer};
+  while (!pending.empty()) {
+    Value value = pending.pop_back_val();
+    for (OpOperand &use : value.getUses()) {
+      Operation *user = use.getOwner();
+      if (user->getNumResults() != 0 && use.getOperandNumber() == 0 &&
+          getViewSource(user->getResult(0)) == value)
+        pending.push_back(user->getResult(0));
+      else
+        uses.push_back(&use);
+    }
+  }
+  return uses;
+}
+
+bool spool::isPlainAccess(OpOperand &use) {
+  // A reshape's source makes a view, so this use is the shape.
+  return isa<linalg::LinalgOp, memref::CopyOp, memref::DimOp, memref::LoadOp,
+             memref::StoreOp, memref::ReshapeOp, vector::LoadOp,
+             vector::StoreOp>(use.getOwner());
+}
+
+bool spool::isWrite(OpOperand &use) {
+  Operation *user = use.getOwner();
+  if (auto kernel = dyn_cast<linalg::LinalgOp>(user))
+    return kernel.isDpsInit(&use);
+  if (auto copy = dyn_cast<memref::CopyOp>(user))
+    return &use == &copy.getTargetMutable();
+  return isa<memref::StoreOp, vector::StoreOp>(user);
+}

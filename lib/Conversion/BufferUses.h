@@ -1,0 +1,27 @@
+//===- BufferUses.h - Who reads, writes and keeps a buffer ------*- C++ -*-===//
+
+#ifndef SPOOL_LIB_CONVERSION_BUFFERUSES_H
+#define SPOOL_LIB_CONVERSION_BUFFERUSES_H
+
+#include "mlir/IR/Operation.h"
+
+namespace spool {
+
+/// The buffer or object that `value` is directly a view of, or null.
+mlir::Value getViewSource(mlir::Value value);
+
+/// What `value` is a view of in the end, or itself. The root keeps it alive.
+mlir::Value getViewRoot(mlir::Value value);
+
+/// The uses of `buffer` and of its views, but for those that make the views.
+llvm::SmallVector<mlir::OpOperand *> getUsesThroughViews(mlir::Value buffer);
+
+/// Whether `use` only reads or writes the buffer, and gives it no other name.
+bool isPlainAccess(mlir::OpOperand &use);
+
+/// Whether a plain access changes the buffer.
+bool isWrite(mlir::OpOperand &use);
+
+} // namespace spool
+
+#endif // SPOOL_LIB_CONVERSION_BUFFERUSES_H

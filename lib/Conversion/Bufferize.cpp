@@ -1,0 +1,73 @@
+//===- Bufferize.cpp - Give tensors buffers -------------------------------===//
+
+#include "BufferUses.h"
+
+#include "spool/Conversion/Passes.h"
+#include "spool/Dialect/Runtime/Runtime.h"
+
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace spool {
+#define GEN_PASS_DEF_BUFFERIZEPASS
+#include "spool/Conversion/Passes.h.inc"
+} // namespace spool
+
+using namespace mlir;
+using namespace spool;
+
+/// One-Shot Bufferize takes a wrap for a read that is over at once, and so may
+/// reuse the buffer afterwards.
+static bool mayChangeAfter(rt::WrapOp wrap) {
+  Value root = getViewRoot(wrap.getBuffer());
+  if (isa<rt::RefType>(root.getType()) ||
+      root.getDefiningOp<memref::GetGlobalOp>())
+    return false;
+  if (!root.getDefiningOp<memref::AllocOp>())
+    return true;
+  Block *block = root.getParentBlock();
+  Operation *point = block->findAncestorOpInBlock(*wrap);
+  return llvm::any_of(getUsesThroughViews(root), [&](OpOperand *use) {
+    if (isa<rt::WrapOp>(use->getOwner()))
+      return false;
+    if (!isPlainAccess(*use))
+      return true;
+    Operation *user = block->findAncestorOpInBlock(*use->getOwner());
+    return isWrite(*use) && !user->isBeforeInBlock(point);
+  });
+}
+
+static void copyBeforeWrap(rt::WrapOp wrap) {
+  OpBuilder builder(wrap);
+  Location loc = wrap.getLoc();
+  Value buffer = wrap.getBuffer();
+  Value copy = memref::AllocOp::create(
+      builder, loc, memref::getMixedSizes(builder, loc, buffer),
+      getElementTypeOrSelf(buffer));
+  memref::CopyOp::create(builder, loc, buffer, copy);
+  wrap.getBufferMutable().set(copy);
+}
+
+namespace {
+struct Bufferize : spool::impl::BufferizePassBase<Bufferize> {
+  void runOnOperation() override {
+    bufferization::OneShotBufferizationOptions options;
+    options.allowReturnAllocsFromLoops = true;
+    options.bufferAlignment = abi::kAlignment;
+    bufferization::BufferizationState state;
+    if (failed(runOneShotBufferize(getOperation(), options, state)))
+      return signalPassFailure();
+
+    // Decide first: a copy that is added would look like one more use.
+    SmallVector<rt::WrapOp> unsafe;
+    getOperation().walk([&](rt::WrapOp wrap) {
+      if (wrap.getKept() && mayChangeAfter(wrap))
+        unsafe.push_back(wrap);
+    });
+    llvm::for_each(unsafe, copyBeforeWrap);
+  }
+};
+} // namespace

@@ -1,0 +1,457 @@
+//===- SpoolToRuntime.cpp - Turn containers into runtime calls ------------===//
+//
+// Each op is rewritten while values still have their Spool types, which say
+// what a container holds. One sweep at the end makes them all references.
+//
+//===----------------------------------------------------------------------===//
+
+#include "spool/Conversion/Passes.h"
+#include "spool/Dialect/IR/Builders.h"
+#include "spool/Dialect/IR/Spool.h"
+#include "spool/Dialect/Runtime/Runtime.h"
+#include "spool/Dialect/Transforms/Storage.h"
+
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace spool {
+#define GEN_PASS_DEF_CONVERTSPOOLTORUNTIMEPASS
+#include "spool/Conversion/Passes.h.inc"
+} // namespace spool
+
+using namespace mlir;
+using namespace spool;
+using rt::SlotAccess;
+
+static bool becomesReference(Type type) {
+  return isa<UnrankedTensorType>(type) || getItemType(type);
+}
+
+static MemRefType getBufferType(Type tensor) {
+  auto type = cast<RankedTensorType>(tensor);
+  return MemRefType::get(type.getShape(), type.getElementType());
+}
+
+namespace {
+class Lowering {
+public:
+  Lowering(func::FuncOp function, bool useSlots)
+      : builder(function.getContext()), loc(function.getLoc()),
+        useSlots(useSlots) {}
+
+  void lowerSignature(func::FuncOp function);
+  void lowerOp(Operation *op);
+
+private:
+  Value constant(int64_t value) {
+    return arith::ConstantIndexOp::create(builder, loc, value);
+  }
+  Value shapeOf(Type type) { return rt::buildShape(builder, loc, type); }
+  Value shapeOf(std::optional<ArrayRef<int64_t>> dims) {
+    return rt::buildShape(builder, loc, dims);
+  }
+  template <typename OpT>
+  Value shapeOperands(OpT op);
+  Value field(Value object, size_t byteOffset, Value extraWords = {});
+
+  /// `item` as a runtime object that is read before any later op runs.
+  Value lend(Value item, bool kept = false);
+  /// `item` as a runtime object that a container may hold on to.
+  Value give(Value item) { return lend(item, /*kept=*/true); }
+  /// `object`, which is known to fit, as a value of `type`.
+  Value view(Value object, Type type);
+
+  /// Replaces `op` by a call whose results are the op's.
+  void call(Operation *op, StringRef function, ValueRange arguments);
+  template <typename OpT>
+  void create(OpT op, StringRef function, ValueRange arguments);
+  /// Replaces `op`, whose last result is one item of its first operand.
+  void read(Operation *op, SlotAccess kind, ValueRange arguments);
+  /// Replaces `op` by a copy of `item` to or from its slot, if that suits it.
+  bool tryInline(Operation *op, Value item, SlotAccess kind,
+                 ValueRange arguments);
+
+  void lowerArrayOp(Operation *op);
+  void lowerListOp(Operation *op);
+  void lowerUnrankedOp(Operation *op);
+
+  IRRewriter builder;
+  Location loc;
+  bool useSlots;
+};
+} // namespace
+
+template <typename OpT>
+Value Lowering::shapeOperands(OpT op) {
+  auto rank = static_cast<int64_t>(op.getShape().size());
+  SmallVector<Value> words{constant(op.getHasShape() ? rank : -1)};
+  llvm::append_range(words, op.getShape());
+  return rt::ShapeOp::create(builder, loc, words);
+}
+
+Value Lowering::field(Value object, size_t byteOffset, Value extraWords) {
+  Value word = constant(static_cast<int64_t>(byteOffset / sizeof(int64_t)));
+  if (extraWords)
+    word = builder.createOrFold<arith::AddIOp>(loc, word, extraWords);
+  return rt::FieldOp::create(builder, loc, object, word);
+}
+
+Value Lowering::lend(Value item, bool kept) {
+  if (!isa<RankedTensorType>(item.getType()))
+    return item;
+  Value buffer = bufferization::ToBufferOp::create(
+      builder, loc, getBufferType(item.getType()), item, /*read_only=*/true);
+  return rt::WrapOp::create(builder, loc, buffer, kept);
+}
+
+Value Lowering::view(Value object, Type type) {
+  if (!isa<RankedTensorType>(type))
+    return object;
+  Value buffer = rt::ViewOp::create(builder, loc, getBufferType(type), object);
+  return bufferization::ToTensorOp::create(builder, loc, type, buffer,
+                                           /*restrict=*/true);
+}
+
+static bool updatesList(Operation *op) {
+  return isa<ListSetOp, ListAccumulateOp, ListPushOp, ListPopOp, ListResizeOp,
+             ListScatterIntoOp, ListAddOp>(op);
+}
+
+void Lowering::call(Operation *op, StringRef function, ValueRange arguments) {
+  SmallVector<Type> types;
+  for (Type type : op->getResultTypes()) {
+    if (isa<RankedTensorType>(type))
+      type = builder.getType<rt::RefType>();
+    types.push_back(type.isInteger(1) ? builder.getIndexType() : type);
+  }
+  SmallVector<Value> results = rt::CallOp::create(builder, loc, types, function,
+                                                  arguments, updatesList(op))
+                                   .getResults();
+  for (auto [result, type] : llvm::zip_equal(results, op->getResultTypes())) {
+    if (isa<RankedTensorType>(type))
+      rt::CallOp::create(builder, loc, TypeRange(), "TensorCheckShape",
+                         ValueRange{result, shapeOf(type)});
+    result = type.isInteger(1)
+                 ? arith::IndexCastOp::create(builder, loc, type, result)
+                 : view(result, type);
+  }
+  builder.replaceOp(op, results);
+}
+
+template <typename OpT>
+void Lowering::create(OpT op, StringRef function, ValueRange arguments) {
+  Type itemType = getItemType(op.getType());
+  abi::Element element = rt::getElement(getElementTypeOrSelf(itemType));
+  SmallVector<Value> all{constant(static_cast<int64_t>(element)),
+                         shapeOf(itemType), constant(op.getSlab())};
+  llvm::append_range(all, arguments);
+  call(op, function, all);
+}
+
+bool Lowering::tryInline(Operation *op, Value item, SlotAccess kind,
+                         ValueRange arguments) {
+  Value container = op->getOperand(0);
+  Type type = item.getType();
+  if (!useSlots || type != getItemType(container.getType()) || !suitsSlab(type))
+    return false;
+
+  auto slot = rt::SlotOp::create(builder, loc, getBufferType(type),
+                                 updatesList(op) ? container.getType() : Type(),
+                                 kind, container, arguments);
+  SmallVector<Value> results;
+  if (updatesList(op))
+    results.push_back(slot->getResult(1));
+  if (item.getDefiningOp() == op) {
+    // A later op may overwrite or move the slot, so the value is a copy.
+    Value stored = bufferization::ToTensorOp::create(
+        builder, loc, type, slot.getView(), /*restrict=*/true);
+    results.push_back(bufferization::AllocTensorOp::create(
+        builder, loc, cast<RankedTensorType>(type), ValueRange(), stored));
+  } else if (kind == SlotAccess::ArrayAdd || kind == SlotAccess::ListAdd) {
+    Value term = bufferization::ToBufferOp::create(
+        builder, loc, getBufferType(type), item, /*read_only=*/true);
+    int64_t rank = cast<ShapedType>(type).getRank();
+    AffineMap all = builder.getMultiDimIdentityMap(rank);
+    linalg::GenericOp::create(
+        builder, loc, term, slot.getView(), {all, all},
+        SmallVector<utils::IteratorType>(rank, utils::IteratorType::parallel),
+        [](OpBuilder &body, Location loc, ValueRange scalars) {
+          linalg::YieldOp::create(body, loc,
+                                  buildAdd(body, loc, scalars[1], scalars[0]));
+        });
+  } else {
+    bufferization::MaterializeInDestinationOp::create(
+        builder, loc, Type(), item, slot.getView(), /*restrict=*/false,
+        /*writable=*/true);
+  }
+  builder.replaceOp(op, results);
+  return true;
+}
+
+void Lowering::read(Operation *op, SlotAccess kind, ValueRange arguments) {
+  if (tryInline(op, op->getResults().back(), kind, arguments))
+    return;
+  SmallVector<Value> all{op->getOperand(0)};
+  llvm::append_range(all, arguments);
+  call(op, stringifySlotAccess(kind), all);
+}
+
+void Lowering::lowerArrayOp(Operation *op) {
+  TypeSwitch<Operation *>(op)
+      .Case([&](ArrayCreateOp op) {
+        int64_t flags =
+            (op.getDynamicSize() ? int64_t{abi::kDynamicSize} : 0) |
+            (op.getClearAfterRead() ? int64_t{abi::kClearAfterRead} : 0) |
+            (op.getIdenticalElementShapes()
+                 ? int64_t{abi::kIdenticalElementShapes}
+                 : 0);
+        create(op, "ArrayCreate",
+               {op.getSize(), shapeOf(op.getElementShape()), constant(flags)});
+      })
+      .Case([&](ArrayReadOp op) {
+        read(op, SlotAccess::ArrayRead, op.getIndex());
+      })
+      .Case([&](ArrayWriteOp op) {
+        // Only the op that made the handle tells whether a write adds.
+        auto source = op.getArray().getDefiningOp<rt::CallOp>();
+        StringRef maker = source ? source.getFunction() : "";
+        bool adds = maker == "ArrayGrad";
+        if ((!adds && maker != "ArrayCreate") ||
+            !tryInline(op, op.getValue(),
+                       adds ? SlotAccess::ArrayAdd : SlotAccess::ArrayWrite,
+                       op.getIndex()))
+          call(op, "ArrayWrite",
+               {op.getArray(), op.getIndex(), give(op.getValue())});
+      })
+      .Case([&](ArrayScatterOp op) {
+        call(op, "ArrayScatter",
+             {op.getArray(), lend(op.getIndices()), give(op.getValue())});
+      })
+      .Case([&](ArrayGatherOp op) {
+        call(op, "ArrayGather",
+             {op.getArray(), lend(op.getIndices()),
+              shapeOf(op.getElementShape())});
+      })
+      .Case([&](ArrayConcatOp op) {
+        call(op, "ArrayConcat",
+             {op.getArray(), shapeOf(op.getElementShapeExcept0())});
+      })
+      .Case([&](ArraySplitOp op) {
+        call(op, "ArraySplit",
+             {op.getArray(), give(op.getValue()), lend(op.getLengths())});
+      })
+      .Case([&](ArraySizeOp op) { call(op, "ArraySize", op.getArray()); })
+      .Case([&](ArrayCloseOp op) { call(op, "ArrayClose", op.getArray()); })
+      .Case([&](ArrayGradOp op) {
+        Value source = rt::StringOp::create(builder, loc, op.getSource());
+        Value prefix = op.getPrefix() ? lend(op.getPrefix())
+                                      : rt::NullOp::create(builder, loc);
+        call(op, "ArrayGrad",
+             {op.getArray(), source, shapeOf(op.getType().getItemType()),
+              prefix});
+      })
+      .Case(
+          [&](StackCreateOp op) { create(op, "StackCreate", op.getMaxSize()); })
+      .Case([&](StackPushOp op) {
+        if (!tryInline(op, op.getValue(), SlotAccess::StackPush, {}))
+          call(op, "StackPush", {op.getStack(), give(op.getValue())});
+      })
+      .Case([&](StackPopOp op) { read(op, SlotAccess::StackPop, {}); })
+      .Case([&](StackCloseOp op) { call(op, "StackClose", op.getStack()); })
+      .Default([&](Operation *op) { lowerListOp(op); });
+}
+
+void Lowering::lowerListOp(Operation *op) {
+  TypeSwitch<Operation *>(op)
+      .Case([&](ListEmptyOp op) {
+        create(op, "ListEmpty", {op.getMaxSize(), shapeOperands(op)});
+      })
+      .Case([&](ListReserveOp op) {
+        create(op, "ListReserve", {op.getSize(), shapeOperands(op)});
+      })
+      .Case([&](ListFromTensorOp op) {
+        create(op, "ListFromTensor", {give(op.getValue()), shapeOperands(op)});
+      })
+      .Case([&](ListScatterOp op) {
+        create(op, "ListScatter",
+               {give(op.getValue()), lend(op.getIndices()), op.getSize(),
+                shapeOperands(op)});
+      })
+      .Case([&](ListSplitOp op) {
+        create(op, "ListSplit",
+               {give(op.getValue()), lend(op.getLengths()), shapeOperands(op)});
+      })
+      .Case([&](ListSetOp op) {
+        Value grow = constant(op.getGrow());
+        if (!tryInline(op, op.getValue(), SlotAccess::ListSet,
+                       {op.getIndex(), grow}))
+          call(op, "ListSet",
+               {op.getList(), op.getIndex(), give(op.getValue()), grow});
+      })
+      .Case([&](ListAccumulateOp op) {
+        if (!tryInline(op, op.getValue(), SlotAccess::ListAdd, op.getIndex()))
+          call(op, "ListAccumulate",
+               {op.getList(), op.getIndex(), give(op.getValue())});
+      })
+      .Case([&](ListPushOp op) {
+        if (!tryInline(op, op.getValue(), SlotAccess::ListPush, {}))
+          call(op, "ListPush", {op.getList(), give(op.getValue())});
+      })
+      .Case([&](ListPopOp op) {
+        read(op, SlotAccess::ListPop, shapeOperands(op));
+      })
+      .Case([&](ListGetOp op) {
+        read(op, SlotAccess::ListGet, {op.getIndex(), shapeOperands(op)});
+      })
+      .Case([&](ListResizeOp op) { call(op, "ListResize", op.getOperands()); })
+      .Case([&](ListScatterIntoOp op) {
+        call(op, "ListScatterInto",
+             {op.getList(), lend(op.getIndices()), give(op.getValue())});
+      })
+      .Case([&](ListAddOp op) { call(op, "ListAdd", op.getOperands()); })
+      .Case(
+          [&](ListZerosLikeOp op) { call(op, "ListZerosLike", op.getList()); })
+      .Case([&](ListGatherOp op) {
+        call(op, "ListGather",
+             {op.getList(), lend(op.getIndices()), shapeOperands(op)});
+      })
+      .Case([&](ListStackOp op) {
+        IntegerAttr count = op.getNumElementsAttr();
+        call(op, "ListStack",
+             {op.getList(), shapeOperands(op),
+              constant(count ? count.getInt() : -1)});
+      })
+      .Case([&](ListConcatOp op) {
+        call(op, "ListConcat",
+             {op.getList(), lend(op.getLeadingDims()), shapeOperands(op)});
+      })
+      .Case([&](ListLengthOp op) {
+        builder.replaceOp(op,
+                          field(op.getList(), offsetof(abi::Container, size)));
+      })
+      .Case([&](ListIsSetOp op) { call(op, "ListIsSet", op.getOperands()); })
+      .Case([&](ListElementShapeOp op) {
+        call(op, "ListElementShape", op.getList());
+      });
+}
+
+void Lowering::lowerUnrankedOp(Operation *op) {
+  auto isObject = llvm::IsaPred<UnrankedTensorType>;
+  if (llvm::none_of(op->getOperandTypes(), isObject) &&
+      llvm::none_of(op->getResultTypes(), isObject))
+    return;
+  Value source = op->getNumOperands() != 0 ? op->getOperand(0) : Value();
+  if (auto cast = dyn_cast<tensor::CastOp>(op)) {
+    Value object = give(source);
+    object.setType(UnrankedTensorType::get(cast.getType().getElementType()));
+    builder.replaceOp(op, view(object, cast.getType()));
+  } else if (isa<tensor::RankOp>(op)) {
+    builder.replaceOp(op, field(source, offsetof(abi::Tensor, rank)));
+  } else if (auto dim = dyn_cast<tensor::DimOp>(op)) {
+    builder.replaceOp(op, field(source, sizeof(abi::Tensor), dim.getIndex()));
+  } else if (auto reshape = dyn_cast<tensor::ReshapeOp>(op)) {
+    call(op, "TensorReshape", {give(source), lend(reshape.getShape())});
+  }
+}
+
+void Lowering::lowerOp(Operation *op) {
+  builder.setInsertionPoint(op);
+  loc = op->getLoc();
+  if (isa<SparseSliceOp, SparseSliceGradOp>(op)) {
+    SmallVector<Value> arguments;
+    for (Value operand : op->getOperands())
+      arguments.push_back(give(operand));
+    call(op, isa<SparseSliceOp>(op) ? "SparseSlice" : "SparseSliceGrad",
+         arguments);
+  } else if (isa<SpoolDialect>(op->getDialect())) {
+    lowerArrayOp(op);
+  } else if (isa<tensor::TensorDialect>(op->getDialect())) {
+    lowerUnrankedOp(op);
+  } else if (isa<func::ReturnOp>(op)) {
+    for (OpOperand &operand : op->getOpOperands())
+      operand.set(lend(operand.get()));
+  } else if (auto poison = dyn_cast<ub::PoisonOp>(op)) {
+    if (becomesReference(poison.getType()))
+      builder.replaceOp(
+          op,
+          rt::NullOp::create(builder, loc, poison.getType()).getOperation());
+  }
+}
+
+void Lowering::lowerSignature(func::FuncOp function) {
+  Type reference = builder.getType<rt::RefType>();
+  loc = function.getLoc();
+  builder.setInsertionPointToStart(&function.front());
+  for (BlockArgument argument : function.getArguments()) {
+    Type type = argument.getType();
+    if (!isa<RankedTensorType>(type))
+      continue;
+    SmallVector<OpOperand *> uses(llvm::make_pointer_range(argument.getUses()));
+    argument.setType(reference);
+    Value tensor = view(argument, type);
+    for (OpOperand *use : uses)
+      use->set(tensor);
+  }
+  function.setType(builder.getFunctionType(
+      SmallVector<Type>(function.getNumArguments(), reference),
+      SmallVector<Type>(function.getNumResults(), reference)));
+  function.removeArgAttrsAttr();
+  function.removeResAttrsAttr();
+}
+
+static LogicalResult verifyLowerable(func::FuncOp function) {
+  FunctionType type = function.getFunctionType();
+  for (Type each :
+       llvm::concat<const Type>(type.getInputs(), type.getResults()))
+    if (!isa<TensorType>(each) || !isElementType(getElementTypeOrSelf(each)))
+      return function.emitError("an entry point takes and gives tensors of "
+                                "bools, integers, floats or complex numbers, "
+                                "but this has ")
+             << each;
+  WalkResult found = function.walk([](Operation *op) -> WalkResult {
+    if (auto call = dyn_cast<func::CallOp>(op))
+      return call.emitError("cannot inline the call to ")
+             << call.getCalleeAttr() << ": it is recursive or has no body";
+    if (isa<BiasAddOp, BiasAddGradOp>(op))
+      return op->emitError("needs convert-spool-to-linalg to run first");
+    return WalkResult::advance();
+  });
+  return failure(found.wasInterrupted());
+}
+
+namespace {
+struct ConvertSpoolToRuntime
+    : spool::impl::ConvertSpoolToRuntimePassBase<ConvertSpoolToRuntime> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    func::FuncOp function = getOperation();
+    if (function.isExternal())
+      return;
+    if (failed(verifyLowerable(function)))
+      return signalPassFailure();
+
+    Lowering lowering(function, useSlots);
+    SmallVector<Operation *> ops;
+    function.getBody().walk([&](Operation *op) { ops.push_back(op); });
+    for (Operation *op : ops)
+      lowering.lowerOp(op);
+    lowering.lowerSignature(function);
+
+    auto retype = [&](ValueRange values) {
+      for (Value value : values)
+        if (becomesReference(value.getType()))
+          value.setType(rt::RefType::get(&getContext()));
+    };
+    function.walk([&](Block *block) {
+      retype(block->getArguments());
+      for (Operation &op : *block)
+        retype(op.getResults());
+    });
+  }
+};
+} // namespace

@@ -1,0 +1,140 @@
+//===- SpoolToLLVM.cpp - Lower everything to the LLVM dialect -------------===//
+
+#include "RuntimeCalls.h"
+
+#include "spool/Conversion/Passes.h"
+#include "spool/Dialect/IR/Spool.h"
+#include "spool/Dialect/Runtime/Runtime.h"
+
+#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
+#include "mlir/Conversion/ComplexToLLVM/ComplexToLLVM.h"
+#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
+#include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
+#include "mlir/Conversion/IndexToLLVM/IndexToLLVM.h"
+#include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
+#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
+#include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
+#include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
+#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace spool {
+#define GEN_PASS_DEF_CONVERTSPOOLTOLLVMPASS
+#include "spool/Conversion/Passes.h.inc"
+} // namespace spool
+
+using namespace mlir;
+using namespace spool;
+
+/// Gives a function from references to references the type `abi::EntryPoint`.
+static void makeEntryPoint(func::FuncOp function) {
+  auto builder = OpBuilder::atBlockBegin(&function.front());
+  Location loc = function.getLoc();
+  Type pointer = builder.getType<LLVM::LLVMPointerType>();
+  Block &entry = function.front();
+  unsigned numInputs = entry.getNumArguments();
+  entry.addArgument(pointer, loc);
+  Value inputs = entry.addArgument(pointer, loc);
+  Value outputs = entry.addArgument(pointer, loc);
+  auto castTo = [&](Type type, Value value) {
+    return UnrealizedConversionCastOp::create(builder, loc, type, value)
+        .getResult(0);
+  };
+
+  for (BlockArgument input : entry.getArguments().take_front(numInputs)) {
+    Value place = buildAddress(builder, loc, inputs,
+                               input.getArgNumber() * sizeof(void *));
+    input.replaceAllUsesWith(castTo(
+        input.getType(), LLVM::LoadOp::create(builder, loc, pointer, place)));
+  }
+  entry.eraseArguments(0, numInputs);
+  function.walk([&](func::ReturnOp op) {
+    builder.setInsertionPoint(op);
+    for (auto [number, output] : llvm::enumerate(op.getOperands()))
+      LLVM::StoreOp::create(
+          builder, loc, castTo(pointer, output),
+          buildAddress(builder, loc, outputs, number * sizeof(void *)));
+    op->setOperands(
+        LLVM::ZeroOp::create(builder, loc, builder.getI32Type()).getResult());
+  });
+  function.setType(builder.getFunctionType({pointer, pointer, pointer},
+                                           builder.getI32Type()));
+  function.setName((kEntryPointPrefix + function.getName()).str());
+}
+
+/// Passes the context to a kernel's function, whose threads need it.
+static void passContext(ModuleOp module) {
+  Type pointer = LLVM::LLVMPointerType::get(module.getContext());
+  DenseSet<StringRef> kernels;
+  for (auto function : module.getOps<func::FuncOp>()) {
+    if (function.isExternal() || function.isPublic())
+      continue;
+    (void)function.insertArgument(0, pointer, {}, function.getLoc());
+    function->setAttr(
+        "llvm.linkage",
+        LLVM::LinkageAttr::get(module.getContext(), LLVM::Linkage::Internal));
+    kernels.insert(function.getName());
+  }
+  module.walk([&](func::CallOp call) {
+    OpBuilder builder(call);
+    if (kernels.contains(call.getCallee()))
+      call->insertOperands(0, RuntimeCalls::getContext(builder));
+  });
+}
+
+namespace {
+struct ConvertSpoolToLLVM
+    : spool::impl::ConvertSpoolToLLVMPassBase<ConvertSpoolToLLVM> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    MLIRContext *context = &getContext();
+    for (auto function : module.getOps<func::FuncOp>())
+      if (function.isPublic())
+        makeEntryPoint(function);
+    passContext(module);
+
+    LLVMTypeConverter converter(context);
+    Type pointer = LLVM::LLVMPointerType::get(context);
+    converter.addConversion([=](rt::RefType) { return pointer; });
+    converter.addConversion([=](rt::PointerType) { return pointer; });
+
+    RuntimeCalls calls(module);
+    SymbolTableCollection symbols;
+    RewritePatternSet patterns(context);
+    populateRuntimePatterns(converter, calls, patterns);
+    populateSlotPattern(converter, calls, patterns);
+    arith::populateArithToLLVMConversionPatterns(converter, patterns);
+    cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
+    index::populateIndexToLLVMConversionPatterns(converter, patterns);
+    ub::populateUBToLLVMConversionPatterns(converter, patterns);
+    populateComplexToLLVMConversionPatterns(converter, patterns);
+    populateFinalizeMemRefToLLVMConversionPatterns(converter, patterns,
+                                                   &symbols);
+    populateFuncToLLVMConversionPatterns(converter, patterns, &symbols);
+    populateMathToLLVMConversionPatterns(converter, patterns);
+    populateVectorToLLVMConversionPatterns(converter, patterns,
+                                           /*reassociateFPReductions=*/true);
+
+    LLVMConversionTarget target(*context);
+    target.addLegalOp<ModuleOp, rt::DoneOp, rt::PropagateOp>();
+    target.addDynamicallyLegalOp<CheckOp, rt::ParallelOp>([&](Operation *op) {
+      return converter.isLegal(op) &&
+             llvm::all_of(op->getRegions(), [&](Region &region) {
+               return converter.isLegal(region.getArgumentTypes());
+             });
+    });
+    ConversionConfig config;
+    config.allowPatternRollback = false;
+    if (failed(
+            applyFullConversion(module, target, std::move(patterns), config)))
+      return signalPassFailure();
+
+    SmallVector<UnrealizedConversionCastOp> casts;
+    module.walk([&](UnrealizedConversionCastOp op) { casts.push_back(op); });
+    reconcileUnrealizedCasts(casts);
+    lowerRuntimeControlFlow(module, calls);
+  }
+};
+} // namespace

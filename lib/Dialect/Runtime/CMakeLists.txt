@@ -1,0 +1,1 @@
+add_spool_library(SpoolRuntimeDialect RuntimeDialect.cpp)

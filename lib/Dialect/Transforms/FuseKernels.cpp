@@ -1,0 +1,270 @@
+//===- FuseKernels.cpp - Merge kernels into their consumers ---------------===//
+
+#include "PassDetail.h"
+
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/Tensor/Transforms/Transforms.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+namespace spool {
+#define GEN_PASS_DEF_FUSEKERNELSPASS
+#include "spool/Dialect/Transforms/Passes.h.inc"
+} // namespace spool
+
+using namespace mlir;
+using namespace spool;
+
+using linalg::GenericOp;
+
+/// Keeps fusion linear in the length of a chain, and a kernel's values near the
+/// number of registers.
+constexpr size_t kMaxKernelOps = 64;
+
+static size_t countOps(GenericOp kernel) {
+  return kernel.getBody()->getOperations().size() - 1;
+}
+
+static Value getSplatValue(OpBuilder &builder, Value tensor) {
+  if (auto fill = tensor.getDefiningOp<linalg::FillOp>()) {
+    Value scalar = fill.getInputs()[0];
+    return scalar.getType() == getElementTypeOrSelf(tensor) ? scalar : Value();
+  }
+  SplatElementsAttr splat;
+  if (!matchPattern(tensor, m_Constant(&splat)) ||
+      !splat.getElementType().isIntOrIndexOrFloat())
+    return {};
+  return arith::ConstantOp::create(builder, tensor.getLoc(),
+                                   splat.getSplatValue<TypedAttr>());
+}
+
+/// The map that reads `reshape`'s source as `map` reads its result, if only
+/// dimensions of size 1 come or go.
+static AffineMap getMapThroughUnitDims(Operation *reshape, AffineMap map) {
+  auto from = cast<ShapedType>(reshape->getOperand(0).getType()).getShape();
+  auto to = cast<ShapedType>(reshape->getResult(0).getType()).getShape();
+  auto isKept = [](int64_t size) { return size != 1; };
+  if (!llvm::equal(llvm::make_filter_range(from, isKept),
+                   llvm::make_filter_range(to, isKept)))
+    return {};
+  SmallVector<AffineExpr> results;
+  size_t next = 0;
+  for (int64_t size : from) {
+    while (size != 1 && to[next] == 1)
+      ++next;
+    results.push_back(size == 1 ? getAffineConstantExpr(0, map.getContext())
+                                : map.getResult(next++));
+  }
+  return AffineMap::get(map.getNumDims(), 0, results, map.getContext());
+}
+
+namespace {
+/// Reads splats as scalars, and skips reshapes that move no element.
+struct SimplifyInputs : OpRewritePattern<GenericOp> {
+  SimplifyInputs(MLIRContext *context)
+      : OpRewritePattern(context, /*benefit=*/2) {}
+
+  LogicalResult matchAndRewrite(GenericOp kernel,
+                                PatternRewriter &rewriter) const override {
+    for (OpOperand *input : kernel.getDpsInputOperands()) {
+      if (!kernel.payloadUsesValueFromOperand(input))
+        continue;
+      if (Value scalar = getSplatValue(rewriter, input->get())) {
+        rewriter.modifyOpInPlace(kernel, [&] {
+          rewriter.replaceAllUsesWith(kernel.getMatchingBlockArgument(input),
+                                      scalar);
+        });
+        return success();
+      }
+      Operation *reshape = input->get().getDefiningOp();
+      if (!isa_and_present<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(
+              reshape))
+        continue;
+      SmallVector<AffineMap> maps = kernel.getIndexingMapsArray();
+      AffineMap &map = maps[input->getOperandNumber()];
+      map = getMapThroughUnitDims(reshape, map);
+      // Some operand must still give each loop its size.
+      if (!map || !inversePermutation(concatAffineMaps(maps, getContext())))
+        continue;
+      rewriter.modifyOpInPlace(kernel, [&] {
+        input->set(reshape->getOperand(0));
+        kernel.setIndexingMapsAttr(rewriter.getAffineMapArrayAttr(maps));
+      });
+      return success();
+    }
+    return failure();
+  }
+};
+
+struct FuseProducer : OpRewritePattern<GenericOp> {
+  FuseProducer(MLIRContext *context, Pass::Statistic &numFused)
+      : OpRewritePattern(context, /*benefit=*/0), numFused(numFused) {}
+
+  static bool readsEachElementOnce(GenericOp consumer, OpOperand *input) {
+    AffineMap map = consumer.getMatchingIndexingMap(input);
+    auto isCovered = [&](auto loop) {
+      return loop.value() == 1 || map.isFunctionOfDim(loop.index());
+    };
+    return llvm::all_of(map.getResults(),
+                        llvm::IsaPred<AffineDimExpr, AffineConstantExpr>) &&
+           llvm::all_of(llvm::enumerate(consumer.getStaticLoopRanges()),
+                        isCovered);
+  }
+
+  LogicalResult matchAndRewrite(GenericOp consumer,
+                                PatternRewriter &rewriter) const override {
+    for (OpOperand *input : consumer.getDpsInputOperands()) {
+      auto producer = input->get().getDefiningOp<GenericOp>();
+      if (!producer || producer.getNumResults() != 1 ||
+          producer.payloadUsesValueFromOperand(producer.getDpsInitOperand(0)) ||
+          !linalg::areElementwiseOpsFusable(input))
+        continue;
+      // A hoisted transpose is cheaper than reading with a stride on each step.
+      bool isLocal = producer->getBlock() == consumer->getBlock();
+      bool isFree = countOps(producer) == 0 &&
+                    (isLocal || llvm::none_of(producer.getIndexingMapsArray(),
+                                              isTransposing));
+      if (!isFree && (!isLocal || !producer->hasOneUse() ||
+                      !readsEachElementOnce(consumer, input) ||
+                      countOps(producer) + countOps(consumer) > kMaxKernelOps))
+        continue;
+      if (!producer->hasOneUse()) {
+        Operation *own = rewriter.clone(*producer);
+        rewriter.modifyOpInPlace(consumer,
+                                 [&] { input->set(own->getResult(0)); });
+      }
+      Location loc = consumer.getLoc();
+      FailureOr<linalg::ElementwiseOpFusionResult> fusion =
+          linalg::fuseElementwiseOps(rewriter, input);
+      if (failed(fusion))
+        return failure();
+      fusion->fusedOp->setLoc(loc);
+      rewriter.replaceOp(consumer, fusion->fusedOp->getResults().take_back(
+                                       consumer.getNumResults()));
+      ++numFused;
+      return success();
+    }
+    return failure();
+  }
+
+  static bool isTransposing(AffineMap map) {
+    SmallVector<unsigned> loops;
+    for (AffineExpr expr : map.getResults())
+      if (auto loop = dyn_cast<AffineDimExpr>(expr))
+        loops.push_back(loop.getPosition());
+    return !llvm::is_sorted(loops);
+  }
+
+  Pass::Statistic &numFused;
+};
+
+/// Computes only the slices of a kernel that are used, each on its own, which
+/// lets them fuse with what reads them.
+struct ComputeSlices : OpRewritePattern<GenericOp> {
+  using OpRewritePattern::OpRewritePattern;
+
+  LogicalResult matchAndRewrite(GenericOp kernel,
+                                PatternRewriter &rewriter) const override {
+    if (kernel.getNumResults() != 1 || kernel->use_empty() ||
+        (kernel.getNumReductionLoops() != 0 && !kernel->hasOneUse()) ||
+        !llvm::all_of(kernel.getIndexingMapsArray(), [](AffineMap map) {
+          return map.isProjectedPermutation();
+        }))
+      return failure();
+    auto whole = cast<RankedTensorType>(kernel->getResult(0).getType());
+    SmallVector<tensor::ExtractSliceOp> slices;
+    double share = 0;
+    for (Operation *user : kernel->getUsers()) {
+      auto slice = dyn_cast<tensor::ExtractSliceOp>(user);
+      if (!slice || slice->getBlock() != kernel->getBlock() ||
+          slice.getType().getRank() != whole.getRank() ||
+          !slice.hasUnitStride())
+        return failure();
+      double part = 1;
+      for (auto [size, all] :
+           llvm::zip_equal(slice.getStaticSizes(), whole.getShape()))
+        if (size > 0 && all > 0)
+          part *= static_cast<double>(size) / static_cast<double>(all);
+      share += part;
+      slices.push_back(slice);
+    }
+    if (share > 1.001)
+      return failure();
+
+    for (tensor::ExtractSliceOp slice : slices) {
+      rewriter.setInsertionPoint(slice);
+      FailureOr<TilingResult> tile =
+          tensor::replaceExtractSliceWithTiledProducer(rewriter, slice,
+                                                       kernel->getResult(0));
+      assert(succeeded(tile) && "permutation maps can always be tiled");
+      rewriter.replaceOp(slice,
+                         buildCast(rewriter, slice.getLoc(),
+                                   tile->tiledValues[0], slice.getType()));
+    }
+    return success();
+  }
+};
+
+/// Turns `total + sum(...)` into a sum that starts from a loop's `total`, which
+/// saves writing the sum out and reading it back.
+struct SumIntoAccumulator : OpRewritePattern<GenericOp> {
+  SumIntoAccumulator(MLIRContext *context)
+      : OpRewritePattern(context, /*benefit=*/2) {}
+
+  /// Whether `kernel` yields the sum of its argument `number` and another
+  /// value.
+  static bool yieldsSumWith(GenericOp kernel, unsigned number) {
+    auto add = kernel.getBody()
+                   ->getTerminator()
+                   ->getOperand(0)
+                   .getDefiningOp<arith::AddFOp>();
+    Value argument = kernel.getBody()->getArgument(number);
+    return add && argument.hasOneUse() && *argument.user_begin() == add;
+  }
+
+  LogicalResult matchAndRewrite(GenericOp add,
+                                PatternRewriter &rewriter) const override {
+    if (add.getNumDpsInputs() != 2 || add.getNumResults() != 1 ||
+        countOps(add) != 1 || !yieldsSumWith(add, 0) ||
+        !yieldsSumWith(add, 1) ||
+        !llvm::all_of(add.getIndexingMapsArray(),
+                      [](AffineMap map) { return map.isIdentity(); }))
+      return failure();
+    Value total = add.getInputs()[0], term = add.getInputs()[1];
+    if (!isa<BlockArgument>(total))
+      std::swap(total, term);
+    auto sum = term.getDefiningOp<GenericOp>();
+    if (!sum || !isa<BlockArgument>(total) || !total.hasOneUse() ||
+        total.getParentBlock() != add->getBlock() ||
+        !isa<LoopLikeOpInterface>(add->getParentOp()) ||
+        sum->getBlock() != add->getBlock() || sum.getNumResults() != 1 ||
+        !term.hasOneUse() || term.getType() != total.getType() ||
+        term.getType() != add->getResult(0).getType() ||
+        !yieldsSumWith(sum, sum.getNumDpsInputs()))
+      return failure();
+    auto fill = sum.getOutputs()[0].getDefiningOp<linalg::FillOp>();
+    if (!fill || !matchPattern(fill.getInputs()[0], m_AnyZeroFloat()))
+      return failure();
+    rewriter.moveOpBefore(sum, add);
+    rewriter.modifyOpInPlace(sum,
+                             [&] { sum.getOutputsMutable().assign(total); });
+    rewriter.replaceOp(add, term);
+    return success();
+  }
+};
+
+struct FuseKernels : spool::impl::FuseKernelsPassBase<FuseKernels> {
+  void runOnOperation() override {
+    MLIRContext *context = &getContext();
+    RewritePatternSet patterns(context);
+    patterns.add<ComputeSlices, SimplifyInputs, SumIntoAccumulator>(context);
+    patterns.add<FuseProducer>(context, numFused);
+    linalg::populateEraseUnusedOperandsAndResultsPatterns(patterns);
+    linalg::populateSwapExtractSliceWithFillPatterns(patterns);
+    tensor::populateFoldTensorEmptyPatterns(patterns);
+    GreedyRewriteConfig config;
+    config.setUseTopDownTraversal(true).setRegionSimplificationLevel(
+        GreedySimplifyRegionLevel::Disabled);
+    (void)applyPatternsGreedily(getOperation(), std::move(patterns), config);
+  }
+};
+} // namespace

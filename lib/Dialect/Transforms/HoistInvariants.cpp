@@ -1,0 +1,65 @@
+//===- HoistInvariants.cpp - Move invariant work out of loops -------------===//
+
+#include "PassDetail.h"
+
+#include "spool/Dialect/Transforms/Remarks.h"
+
+#include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
+
+namespace spool {
+#define GEN_PASS_DEF_HOISTINVARIANTSPASS
+#include "spool/Dialect/Transforms/Passes.h.inc"
+} // namespace spool
+
+using namespace mlir;
+using namespace spool;
+
+static bool hasStaticShapes(Operation *op) {
+  auto isStatic = [](Type type) {
+    auto shaped = dyn_cast<ShapedType>(type);
+    return !shaped || shaped.hasStaticShape();
+  };
+  return llvm::all_of(op->getOperandTypes(), isStatic) &&
+         llvm::all_of(op->getResultTypes(), isStatic);
+}
+
+/// Upstream calls an op pure even if a check in the loop is all that keeps it
+/// within bounds.
+static bool isAlwaysSafe(Operation *op) {
+  if (!isPure(op) || isa<LoopLikeOpInterface>(op))
+    return false;
+  if (auto dim = dyn_cast<tensor::DimOp>(op))
+    return dim.getSource().getType().hasRank();
+  auto indexesByData = [](Operation *nested) {
+    auto isVariable = [](Value index) {
+      return index.getType().isIndex() && !getConstantIntValue(index);
+    };
+    bool indexes = isa<tensor::ExtractOp, tensor::InsertOp,
+                       OffsetSizeAndStrideOpInterface>(nested);
+    return indexes && (!hasStaticShapes(nested) ||
+                       llvm::any_of(nested->getOperands(), isVariable))
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  };
+  return hasStaticShapes(op) && !op->walk(indexesByData).wasInterrupted();
+}
+
+namespace {
+struct HoistInvariants : spool::impl::HoistInvariantsPassBase<HoistInvariants> {
+  void runOnOperation() override {
+    getOperation().walk([&](LoopLikeOpInterface loop) {
+      numHoisted += moveLoopInvariantCode(
+          loop.getLoopRegions(),
+          [&](Value value, Region *) {
+            return loop.isDefinedOutsideOfLoop(value);
+          },
+          [](Operation *op, Region *) { return isAlwaysSafe(op); },
+          [&](Operation *op, Region *) {
+            if (isa<linalg::GenericOp>(op))
+              explain(op->getLoc(), "hoist", "hoisted: the same on every step");
+            loop.moveOutOfLoop(op);
+          });
+    });
+  }
+};
+} // namespace

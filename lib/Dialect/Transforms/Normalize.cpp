@@ -1,0 +1,119 @@
+//===- Normalize.cpp - Bring a program to a standard form -----------------===//
+
+#include "PassDetail.h"
+
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/Tensor/Utils/Utils.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/Transforms/WalkPatternRewriteDriver.h"
+
+namespace spool {
+#define GEN_PASS_DEF_NORMALIZEPASS
+#include "spool/Dialect/Transforms/Passes.h.inc"
+} // namespace spool
+
+using namespace mlir;
+using namespace spool;
+
+/// Choosing one of two whole tensors is not element-wise: they may differ in
+/// shape.
+static void replaceWithBranch(IRRewriter &rewriter, arith::SelectOp select) {
+  auto yielding = [](Value value) {
+    return [=](OpBuilder &builder, Location loc) {
+      scf::YieldOp::create(builder, loc, value);
+    };
+  };
+  rewriter.replaceOp(select,
+                     scf::IfOp::create(rewriter, select.getLoc(),
+                                       select.getCondition(),
+                                       yielding(select.getTrueValue()),
+                                       yielding(select.getFalseValue())));
+}
+
+static void replaceWithEmpty(IRRewriter &rewriter, ub::PoisonOp poison,
+                             RankedTensorType type) {
+  Value zero = arith::ConstantIndexOp::create(rewriter, poison.getLoc(), 0);
+  rewriter.replaceOpWithNewOp<tensor::EmptyOp>(
+      poison, type, SmallVector<Value>(type.getNumDynamicDims(), zero));
+}
+
+/// Upstream leaves it to the caller that a kernel's operands agree in size.
+static void checkLoopSizes(OpBuilder &builder, linalg::LinalgOp kernel) {
+  Location loc = kernel.getLoc();
+  SmallVector<Value> sizes(kernel.getNumLoops());
+  for (OpOperand &operand : kernel->getOpOperands()) {
+    AffineMap map = kernel.getMatchingIndexingMap(&operand);
+    for (auto [dim, expr] : llvm::enumerate(map.getResults())) {
+      auto loop = dyn_cast<AffineDimExpr>(expr);
+      if (!loop)
+        continue;
+      Value size = linalg::createOrFoldDimOp(builder, loc, operand.get(),
+                                             static_cast<int64_t>(dim));
+      if (Value wanted = sizes[loop.getPosition()])
+        buildCheckEqual(builder, loc, size, wanted,
+                        "operands have sizes {} and {}, which must agree");
+      else
+        sizes[loop.getPosition()] = size;
+    }
+  }
+}
+
+/// A destination that only gives a shape would count as a use of its values.
+static void dropUnreadDestinations(OpBuilder &builder,
+                                   linalg::LinalgOp kernel) {
+  for (OpOperand &output : kernel.getDpsInitsMutable()) {
+    Value tensor = output.get();
+    if (!isa<RankedTensorType>(tensor.getType()) ||
+        tensor.getDefiningOp<tensor::EmptyOp>() ||
+        kernel.payloadUsesValueFromOperand(&output) ||
+        !kernel.getMatchingIndexingMap(&output).isPermutation())
+      continue;
+    SmallVector<Value> sizes =
+        tensor::createDynamicDimValues(builder, kernel.getLoc(), tensor);
+    output.set(tensor::EmptyOp::create(builder, kernel.getLoc(),
+                                       tensor.getType(), sizes));
+  }
+}
+
+namespace {
+struct Normalize : spool::impl::NormalizePassBase<Normalize> {
+  void runOnOperation() override {
+    IRRewriter rewriter(&getContext());
+    getOperation().walk([&](Operation *op) {
+      rewriter.setInsertionPoint(op);
+      if (auto cast = dyn_cast<tensor::CastOp>(op)) {
+        rewriter.replaceOp(op,
+                           buildCheckedCast(rewriter, op->getLoc(),
+                                            cast.getSource(), cast.getType()));
+      } else if (auto select = dyn_cast<arith::SelectOp>(op)) {
+        if (isa<TensorType>(select.getType()) &&
+            select.getCondition().getType().isInteger(1))
+          replaceWithBranch(rewriter, select);
+      } else if (auto poison = dyn_cast<ub::PoisonOp>(op)) {
+        if (auto type = dyn_cast<RankedTensorType>(poison.getType()))
+          replaceWithEmpty(rewriter, poison, type);
+      } else if (auto assertion = dyn_cast<cf::AssertOp>(op)) {
+        rewriter.replaceOpWithNewOp<CheckOp>(op, assertion.getArg(),
+                                             ErrorCode::InvalidArgument,
+                                             assertion.getMsg(), ValueRange());
+      }
+    });
+
+    RewritePatternSet patterns(&getContext());
+    linalg::populateElementwiseToLinalgConversionPatterns(patterns);
+    walkAndApplyPatterns(getOperation(), std::move(patterns));
+
+    getOperation().walk([&](linalg::LinalgOp kernel) {
+      if (isa<linalg::FillOp>(kernel))
+        return;
+      rewriter.setInsertionPoint(kernel);
+      if (kernel.hasDynamicShape())
+        checkLoopSizes(rewriter, kernel);
+      dropUnreadDestinations(rewriter, kernel);
+      if (!isa<linalg::GenericOp>(kernel))
+        (void)linalg::generalizeNamedOp(rewriter, kernel);
+    });
+  }
+};
+} // namespace

@@ -1,0 +1,117 @@
+//===- OrderListUpdates.cpp - Keep list updates in place ------------------===//
+
+#include "PassDetail.h"
+
+namespace spool {
+#define GEN_PASS_DEF_ORDERLISTUPDATESPASS
+#include "spool/Dialect/Transforms/Passes.h.inc"
+} // namespace spool
+
+using namespace mlir;
+using namespace spool;
+
+/// Moves `update` past the reads of its list that follow it, as far as the uses
+/// of its own results allow.
+static bool sinkPastReads(Operation *update) {
+  Block *block = update->getBlock();
+  Operation *firstUse = block->getTerminator();
+  for (Operation *user : update->getUsers()) {
+    user = block->findAncestorOpInBlock(*user);
+    if (user->isBeforeInBlock(firstUse))
+      firstUse = user;
+  }
+  Operation *lastRead = update;
+  for (Operation *user : update->getOperand(0).getUsers()) {
+    user = block->findAncestorOpInBlock(*user);
+    if (user && lastRead->isBeforeInBlock(user) &&
+        user->isBeforeInBlock(firstUse))
+      lastRead = user;
+  }
+  if (lastRead == update)
+    return false;
+  update->moveAfter(lastRead);
+  return true;
+}
+
+/// These need nothing but the list and cannot fail, so they can always go
+/// first.
+static void raiseQuery(Operation *query) {
+  Value list = query->getOperand(0);
+  if (Operation *source = list.getDefiningOp())
+    query->moveAfter(source);
+  else
+    query->moveBefore(&list.getParentBlock()->front());
+}
+
+/// The write that is the only content of `list`, if that is how it was made.
+static ListSetOp matchSingleSlot(Value list) {
+  auto set = list.getDefiningOp<ListSetOp>();
+  if (!set || set.getGrow() || !list.hasOneUse() ||
+      !set.getList().hasOneUse() || !isa<TensorType>(set.getValue().getType()))
+    return {};
+  auto reserve = set.getList().getDefiningOp<ListReserveOp>();
+  auto itemType = dyn_cast<RankedTensorType>(getItemType(list.getType()));
+  if (!reserve || !itemType)
+    return {};
+  // A sum takes the merge of both lists' shapes, so this one must add nothing.
+  if (!reserve.getHasShape())
+    return set;
+  auto isImplied = [](Value declared, int64_t size) {
+    return isConstantIntValue(declared, -1) ||
+           isConstantIntValue(declared, size);
+  };
+  return llvm::equal(reserve.getShape(), itemType.getShape(), isImplied)
+             ? set
+             : ListSetOp();
+}
+
+static bool tryAccumulate(IRRewriter &rewriter, ListAddOp add) {
+  Value total = add.getList();
+  ListSetOp set = matchSingleSlot(add.getOther());
+  if (!set) {
+    total = add.getOther();
+    set = matchSingleSlot(add.getList());
+  }
+  if (!set || set->getBlock() != add->getBlock())
+    return false;
+  auto reserve = set.getList().getDefiningOp<ListReserveOp>();
+  rewriter.setInsertionPoint(add);
+  buildCheckEqual(rewriter, add.getLoc(),
+                  ListLengthOp::create(rewriter, add.getLoc(),
+                                       rewriter.getIndexType(), total),
+                  reserve.getSize(), "cannot add lists of lengths {} and {}");
+  rewriter.replaceOp(
+      add, ListAccumulateOp::create(rewriter, set.getLoc(), total.getType(),
+                                    total, set.getIndex(), set.getValue()));
+  rewriter.eraseOp(set);
+  rewriter.eraseOp(reserve);
+  return true;
+}
+
+namespace {
+struct OrderListUpdates
+    : spool::impl::OrderListUpdatesPassBase<OrderListUpdates> {
+  void runOnOperation() override {
+    IRRewriter rewriter(&getContext());
+    SmallVector<ListAddOp> sums;
+    getOperation().walk([&](ListAddOp add) { sums.push_back(add); });
+    for (ListAddOp add : sums)
+      if (tryAccumulate(rewriter, add))
+        ++numAccumulated;
+
+    SmallVector<Operation *> updates, queries;
+    getOperation().walk([&](Operation *op) {
+      if (isa<ListSetOp, ListAccumulateOp, ListPushOp, ListPopOp, ListResizeOp,
+              ListScatterIntoOp, ListAddOp>(op))
+        updates.push_back(op);
+      else if (isa<ListLengthOp, ListElementShapeOp>(op) &&
+               op->getOperand(0).getParentBlock() == op->getBlock())
+        queries.push_back(op);
+    });
+    llvm::for_each(queries, raiseQuery);
+    for (Operation *update : llvm::reverse(updates))
+      if (sinkPastReads(update))
+        ++numReordered;
+  }
+};
+} // namespace

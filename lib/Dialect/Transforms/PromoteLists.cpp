@@ -1,0 +1,234 @@
+//===- PromoteLists.cpp - Replace lists by tensors ------------------------===//
+
+#include "PassDetail.h"
+
+#include "spool/Dialect/Transforms/Loops.h"
+#include "spool/Dialect/Transforms/Remarks.h"
+#include "spool/Dialect/Transforms/Storage.h"
+
+namespace spool {
+#define GEN_PASS_DEF_PROMOTELISTSPASS
+#include "spool/Dialect/Transforms/Passes.h.inc"
+} // namespace spool
+
+using namespace mlir;
+using namespace spool;
+
+/// Whether every tensor of `type` fits the shape operands of `op`.
+template <typename OpT>
+static bool alwaysFits(RankedTensorType type, OpT op) {
+  return !op.getHasShape() ||
+         llvm::equal(op.getShape(), type.getShape(),
+                     [](Value dim, int64_t size) {
+                       return isConstantIntValue(dim, -1) ||
+                              isConstantIntValue(dim, size);
+                     });
+}
+
+template <typename OpT>
+static bool hasFullShape(OpT op) {
+  return op.getHasShape() && llvm::all_of(op.getShape(), [](Value dim) {
+           return getConstantIntValue(dim).value_or(-1) >= 0;
+         });
+}
+
+static bool promoteRows(IRRewriter &rewriter, ListFromTensorOp source) {
+  Value rows = source.getValue();
+  RankedTensorType rowType = getRowType(rows.getType());
+  if (rowType != source.getType().getItemType())
+    return false;
+  for (Operation *user : llvm::make_early_inc_range(source->getUsers())) {
+    rewriter.setInsertionPoint(user);
+    Location loc = user->getLoc();
+    if (auto get = dyn_cast<ListGetOp>(user))
+      rewriter.replaceOp(get, buildCheckedCast(rewriter, loc,
+                                               buildRowRead(rewriter, loc, rows,
+                                                            get.getIndex()),
+                                               get.getType()));
+    else if (isa<ListLengthOp>(user))
+      rewriter.replaceOp(user,
+                         rewriter.createOrFold<tensor::DimOp>(loc, rows, 0));
+  }
+  if (!source->use_empty())
+    return false;
+  explain(source.getLoc(), "storage",
+          "promoted: only read, as rows of a tensor");
+  // Otherwise it stays to check its shape, at the cost of one call.
+  if (alwaysFits(rowType, source))
+    rewriter.eraseOp(source);
+  return true;
+}
+
+namespace {
+/// The versions of a reserved list that goes through sets and loops, each
+/// taking the place of the one before, and is stacked in the end.
+class FilledList {
+public:
+  explicit FilledList(ListReserveOp reserve) : reserve(reserve) {}
+
+  bool analyze();
+  void promote(IRRewriter &rewriter);
+
+private:
+  /// Follows `version` to the last that comes from it in its block.
+  Value follow(Value version);
+  /// The loop whose every step sets the next slot, if that is the only set.
+  scf::ForOp getFillingLoop();
+  bool hasKnownZeros(ListStackOp stack);
+
+  ListReserveOp reserve;
+  RankedTensorType itemType;
+  SmallVector<Value> versions;
+  SmallVector<ListSetOp> sets;
+  SmallVector<Operation *> lengths, stacks;
+};
+} // namespace
+
+Value FilledList::follow(Value version) {
+  while (true) {
+    versions.push_back(version);
+    SmallVector<OpOperand *> uses;
+    for (OpOperand &use : version.getUses()) {
+      if (isa<ListLengthOp>(use.getOwner()))
+        lengths.push_back(use.getOwner());
+      else
+        uses.push_back(&use);
+    }
+    if (uses.size() != 1 ||
+        uses[0]->getOwner()->getBlock() != version.getParentBlock())
+      return version;
+
+    Operation *user = uses[0]->getOwner();
+    if (auto set = dyn_cast<ListSetOp>(user); set && !set.getGrow()) {
+      sets.push_back(set);
+      version = set;
+      continue;
+    }
+    auto loop = dyn_cast<scf::ForOp>(user);
+    if (!loop)
+      return version;
+    BlockArgument carried = loop.getTiedLoopRegionIterArg(uses[0]);
+    Value last = follow(carried);
+    auto isYieldOrLength = [&](OpOperand &use) {
+      return &use == loop.getTiedLoopYieldedValue(carried) ||
+             isa<ListLengthOp>(use.getOwner());
+    };
+    if (!last || last != loop.getTiedLoopYieldedValue(carried)->get() ||
+        !llvm::all_of(last.getUses(), isYieldOrLength))
+      return {};
+    version = loop.getTiedLoopResult(carried);
+  }
+}
+
+scf::ForOp FilledList::getFillingLoop() {
+  if (sets.size() != 1)
+    return {};
+  auto loop = dyn_cast<scf::ForOp>(sets[0]->getParentOp());
+  if (!loop || loop->getBlock() != reserve->getBlock() ||
+      !countsFromZero(loop) ||
+      std::abs(getStepOf(sets[0].getIndex(), loop).value_or(0)) != 1)
+    return {};
+  return loop;
+}
+
+/// Unset slots take their shape from an operand, or else from a set slot.
+bool FilledList::hasKnownZeros(ListStackOp stack) {
+  if (hasFullShape(reserve) || hasFullShape(stack))
+    return true;
+  return llvm::any_of(sets, [&](ListSetOp set) {
+    auto loop = dyn_cast<scf::ForOp>(set->getParentOp());
+    return set->getBlock() == reserve->getBlock() ||
+           (loop && loop->getBlock() == reserve->getBlock() &&
+            countsFromZero(loop) &&
+            getConstantIntValue(loop.getUpperBound()).value_or(0) > 0);
+  });
+}
+
+bool FilledList::analyze() {
+  itemType = dyn_cast<RankedTensorType>(reserve.getType().getItemType());
+  if (!itemType || !itemType.hasStaticShape() || !alwaysFits(itemType, reserve))
+    return false;
+  Value last = follow(reserve);
+  if (!last)
+    return false;
+  for (Operation *user : last.getUsers()) {
+    if (isa<ListLengthOp>(user))
+      continue;
+    auto stack = dyn_cast<ListStackOp>(user);
+    if (!stack || !alwaysFits(itemType, stack) || !hasKnownZeros(stack))
+      return false;
+    // A tensor of another constant length cannot even be cast.
+    std::optional<int64_t> size = getConstantIntValue(reserve.getSize());
+    TensorType stacked = stack.getType();
+    if (size && stacked.hasRank() && !stacked.isDynamicDim(0) &&
+        stacked.getDimSize(0) != *size)
+      return false;
+    stacks.push_back(stack);
+  }
+  return !stacks.empty();
+}
+
+void FilledList::promote(IRRewriter &rewriter) {
+  Location loc = reserve.getLoc();
+  Value size = reserve.getSize();
+  scf::ForOp filling = getFillingLoop();
+  rewriter.setInsertionPoint(reserve);
+  Value rows = buildBlankRows(rewriter, loc, size, itemType);
+  if (filling) {
+    rewriter.setInsertionPoint(filling);
+    Value index = sets[0].getIndex();
+    rows = buildZerosAround(
+        rewriter, loc, rows, buildFirstValueOf(rewriter, index, filling),
+        *getStepOf(index, filling), filling.getUpperBound());
+  } else {
+    rows =
+        buildZeroRows(rewriter, loc, rows,
+                      arith::ConstantIndexOp::create(rewriter, loc, 0), size);
+  }
+
+  for (Operation *length : lengths)
+    rewriter.replaceOp(length, size);
+  for (Value version : versions)
+    version.setType(rows.getType());
+  rewriter.replaceOp(reserve, rows);
+  for (ListSetOp set : sets) {
+    rewriter.setInsertionPoint(set);
+    rewriter.replaceOp(set,
+                       buildRowWrite(rewriter, set.getLoc(), set->getOperand(0),
+                                     set.getIndex(), set.getValue()));
+  }
+  for (Operation *stack : stacks) {
+    rewriter.setInsertionPoint(stack);
+    if (IntegerAttr wanted = cast<ListStackOp>(stack).getNumElementsAttr())
+      buildCheckEqual(
+          rewriter, stack->getLoc(), size,
+          arith::ConstantIndexOp::create(rewriter, loc, wanted.getInt()),
+          "the list has {} slots, but num_elements is {}");
+    rewriter.replaceOp(stack, buildCheckedCast(rewriter, stack->getLoc(),
+                                               stack->getOperand(0),
+                                               stack->getResult(0).getType()));
+  }
+  explain(loc, "storage", "promoted: fixed length, only set and then stacked");
+}
+
+namespace {
+struct PromoteLists : spool::impl::PromoteListsPassBase<PromoteLists> {
+  void runOnOperation() override {
+    IRRewriter rewriter(&getContext());
+    SmallVector<Operation *> sources;
+    getOperation().walk([&](Operation *op) {
+      if (isa<ListFromTensorOp, ListReserveOp>(op))
+        sources.push_back(op);
+    });
+    for (Operation *source : sources) {
+      if (auto rows = dyn_cast<ListFromTensorOp>(source)) {
+        if (promoteRows(rewriter, rows))
+          ++numPromoted;
+      } else if (FilledList list(cast<ListReserveOp>(source)); list.analyze()) {
+        list.promote(rewriter);
+        ++numPromoted;
+      }
+    }
+  }
+};
+} // namespace

@@ -1,0 +1,68 @@
+//===- Simplify.cpp - Canonicalize without assuming sizes -----------------===//
+
+#include "PassDetail.h"
+
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+namespace spool {
+#define GEN_PASS_DEF_SIMPLIFYPASS
+#include "spool/Dialect/Transforms/Passes.h.inc"
+} // namespace spool
+
+using namespace mlir;
+using namespace spool;
+
+namespace {
+/// A kernel's result is shaped like its destination. Upstream also consults the
+/// inputs, whose sizes may not have been checked yet.
+struct DimOfDestination : OpRewritePattern<tensor::DimOp> {
+  using OpRewritePattern::OpRewritePattern;
+
+  LogicalResult matchAndRewrite(tensor::DimOp dim,
+                                PatternRewriter &rewriter) const override {
+    auto result = dyn_cast<OpResult>(dim.getSource());
+    auto update = dim.getSource().getDefiningOp<DestinationStyleOpInterface>();
+    if (!update)
+      return failure();
+    rewriter.modifyOpInPlace(dim, [&] {
+      dim.getSourceMutable().set(update.getTiedOpOperand(result)->get());
+    });
+    return success();
+  }
+};
+
+struct Simplify : spool::impl::SimplifyPassBase<Simplify> {
+  LogicalResult initialize(MLIRContext *context) override {
+    RewritePatternSet all(context);
+    for (RegisteredOperationName op : context->getRegisteredOperations())
+      if (isa<affine::AffineDialect, arith::ArithDialect,
+              complex::ComplexDialect, scf::SCFDialect, SpoolDialect>(
+              op.getDialect()))
+        op.getCanonicalizationPatterns(all, context);
+    tensor::DimOp::getCanonicalizationPatterns(all, context);
+    tensor::EmptyOp::getCanonicalizationPatterns(all, context);
+    tensor::ExtractOp::getCanonicalizationPatterns(all, context);
+    tensor::FromElementsOp::getCanonicalizationPatterns(all, context);
+    all.add<DimOfDestination>(context);
+    llvm::erase_if(all.getNativePatterns(), [](const auto &pattern) {
+      StringRef name = pattern->getDebugName();
+      // A branch can take over a list or a buffer; a select has to share it.
+      return name.ends_with("ConvertTrivialIfToSelect") ||
+             name.ends_with("ForOpTensorCastFolder") ||
+             name.ends_with("FoldEmptyTensorWithCastOp");
+    });
+    patterns = FrozenRewritePatternSet(std::move(all));
+    return success();
+  }
+
+  void runOnOperation() override {
+    GreedyRewriteConfig config;
+    config.setUseTopDownTraversal(true).setRegionSimplificationLevel(
+        GreedySimplifyRegionLevel::Disabled);
+    // Like upstream's pass, this is only an optimisation and need not converge.
+    (void)applyPatternsGreedily(getOperation(), patterns, config);
+  }
+
+  FrozenRewritePatternSet patterns;
+};
+} // namespace

@@ -1,0 +1,117 @@
+//===- Storage.cpp - What the three forms of storage share ----------------===//
+
+#include "spool/Dialect/Transforms/Storage.h"
+
+#include "spool/Dialect/IR/Builders.h"
+#include "spool/Dialect/IR/Spool.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+using namespace mlir;
+using namespace spool;
+
+constexpr int64_t kMaxSlabItemBytes = 256 << 10;
+
+bool spool::suitsSlab(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  return tensor && tensor.hasStaticShape() &&
+         getByteSize(tensor) <= kMaxSlabItemBytes;
+}
+
+RankedTensorType spool::getRowType(Type rows) {
+  auto type = dyn_cast<RankedTensorType>(rows);
+  if (!type || type.getRank() == 0)
+    return {};
+  return type.clone(type.getShape().drop_front());
+}
+
+namespace {
+/// The slice of `count` whole rows from `first` on.
+struct Rows {
+  Rows(OpBuilder &builder, Location loc, Value rows, Value first,
+       OpFoldResult count)
+      : sizes(tensor::getMixedSizes(builder, loc, rows)),
+        offsets(sizes.size(), builder.getIndexAttr(0)),
+        strides(sizes.size(), builder.getIndexAttr(1)) {
+    offsets[0] = first;
+    sizes[0] = count;
+  }
+  SmallVector<OpFoldResult> sizes, offsets, strides;
+};
+} // namespace
+
+static Rows getCheckedRow(OpBuilder &builder, Location loc, Value rows,
+                          Value index) {
+  auto count = builder.createOrFold<tensor::DimOp>(loc, rows, 0);
+  auto exists = builder.createOrFold<arith::CmpIOp>(
+      loc, arith::CmpIPredicate::ult, index, count);
+  CheckOp::create(builder, loc, exists, ErrorCode::InvalidArgument,
+                  "index {} is out of range for {} slots",
+                  ValueRange{index, count});
+  return {builder, loc, rows, index, builder.getIndexAttr(1)};
+}
+
+Value spool::buildRowRead(OpBuilder &builder, Location loc, Value rows,
+                          Value index) {
+  Rows slice = getCheckedRow(builder, loc, rows, index);
+  return tensor::ExtractSliceOp::create(
+      builder, loc, getRowType(rows.getType()), rows, slice.offsets,
+      slice.sizes, slice.strides);
+}
+
+Value spool::buildRowWrite(OpBuilder &builder, Location loc, Value rows,
+                           Value index, Value row) {
+  row = buildCheckedCast(builder, loc, row, getRowType(rows.getType()));
+  Rows slice = getCheckedRow(builder, loc, rows, index);
+  return tensor::InsertSliceOp::create(builder, loc, row, rows, slice.offsets,
+                                       slice.sizes, slice.strides);
+}
+
+Value spool::buildBlankRows(OpBuilder &builder, Location loc, Value count,
+                            RankedTensorType rowType) {
+  Value zero = arith::ConstantIndexOp::create(builder, loc, 0);
+  auto isCount = builder.createOrFold<arith::CmpIOp>(
+      loc, arith::CmpIPredicate::sge, count, zero);
+  CheckOp::create(builder, loc, isCount, ErrorCode::InvalidArgument,
+                  "the size, {}, is negative", count);
+  std::optional<int64_t> known = getConstantIntValue(count);
+  SmallVector<OpFoldResult> sizes{
+      known && *known >= 0 ? getAsOpFoldResult(count) : count};
+  llvm::append_range(
+      sizes, getAsIndexOpFoldResult(builder.getContext(), rowType.getShape()));
+  return tensor::EmptyOp::create(builder, loc, sizes, rowType.getElementType());
+}
+
+Value spool::buildZeroRows(OpBuilder &builder, Location loc, Value rows,
+                           Value begin, Value end) {
+  auto count = builder.createOrFold<arith::SubIOp>(loc, end, begin);
+  if (isConstantIntValue(count, 0))
+    return rows;
+  Rows slice(builder, loc, rows, begin, count);
+  Value part = tensor::ExtractSliceOp::create(builder, loc, rows, slice.offsets,
+                                              slice.sizes, slice.strides);
+  Value zero = buildZero(builder, loc, getElementTypeOrSelf(rows));
+  part = linalg::FillOp::create(builder, loc, zero, part).getResult(0);
+  return tensor::InsertSliceOp::create(builder, loc, part, rows, slice.offsets,
+                                       slice.sizes, slice.strides);
+}
+
+Value spool::buildZerosAround(OpBuilder &builder, Location loc, Value rows,
+                              Value first, int64_t step, Value count) {
+  Value zero = arith::ConstantIndexOp::create(builder, loc, 0);
+  Value one = arith::ConstantIndexOp::create(builder, loc, 1);
+  auto total = builder.createOrFold<tensor::DimOp>(loc, rows, 0);
+  // `first` means nothing, and was never checked, if the loop did not run.
+  auto clamp = [&](Value row) {
+    return builder.createOrFold<arith::MinSIOp>(
+        loc, builder.createOrFold<arith::MaxSIOp>(loc, row, zero), total);
+  };
+  count = clamp(count);
+  if (step < 0)
+    first = builder.createOrFold<arith::SubIOp>(
+        loc, builder.createOrFold<arith::AddIOp>(loc, first, one), count);
+  Value begin = clamp(first);
+  Value end = clamp(builder.createOrFold<arith::AddIOp>(loc, begin, count));
+  rows = buildZeroRows(builder, loc, rows, zero, begin);
+  return buildZeroRows(builder, loc, rows, end, total);
+}

@@ -1,0 +1,160 @@
+//===- Executable.cpp - Compile IR to native code in memory ---------------===//
+
+#include "spool/Target/CPU/Executable.h"
+
+#include "spool/Conversion/Passes.h"
+#include "spool/Runtime/Symbols.h"
+#include "spool/Support/Error.h"
+#include "spool/Target/CPU/Machine.h"
+#include "spool/Target/CPU/Passes.h"
+
+#include "mlir/IR/Verifier.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
+#include "llvm/ExecutionEngine/Orc/LLJIT.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/SmallVectorMemoryBuffer.h"
+#include "llvm/Transforms/Instrumentation/AddressSanitizer.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace mlir;
+using namespace spool;
+
+/// Kernels arrive tiled, unrolled and vectorised. What is left for LLVM is to
+/// dissolve descriptors and put small buffers in registers.
+constexpr StringLiteral kOptimizingPasses =
+    "function(instsimplify,adce),deadargelim,"
+    "function(sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-"
+    "fixpoint>,"
+    "loop-mssa(loop-rotate,licm),simplifycfg)";
+constexpr StringLiteral kReferencePasses = "function(instsimplify,adce)";
+
+ArrayRef<StringRef> spool::getCPUStages() {
+  static const auto stages = [] {
+    SmallVector<StringRef> all(getCPUPipelineStages());
+    all.append({"llvm-ir", "assembly"});
+    return all;
+  }();
+  return stages;
+}
+
+static LogicalResult lower(ModuleOp module, const CPUOptions &options) {
+  for (StringRef stage : getCPUPipelineStages()) {
+    CPUPipelineOptions pipeline;
+    pipeline.optimize = options.optimize;
+    pipeline.from = stage.str();
+    pipeline.to = stage.str();
+    PassManager manager(module.getContext());
+    // Verifying after every pass would double their time.
+    manager.enableVerifier(isRuntimeSanitized());
+    if (failed(buildCPUPipeline(manager, pipeline)) ||
+        failed(manager.run(module)))
+      return failure();
+    if (options.printAfter == stage)
+      *options.printStream << module << '\n';
+  }
+  return verify(module);
+}
+
+static void optimize(llvm::Module &module, llvm::TargetMachine &target,
+                     StringRef pipeline) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&target);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+
+  llvm::ModulePassManager passes;
+  llvm::cantFail(builder.parsePassPipeline(passes, pipeline));
+  for (llvm::Function &function : module) {
+    function.setDoesNotThrow();
+    if (isRuntimeSanitized())
+      function.addFnAttr(llvm::Attribute::SanitizeAddress);
+  }
+  if (isRuntimeSanitized())
+    passes.addPass(llvm::AddressSanitizerPass(
+        {}, /*UseGlobalGC=*/false, /*UseOdrIndicator=*/false,
+        llvm::AsanDtorKind::None, llvm::AsanCtorKind::None));
+  passes.run(module, modules);
+}
+
+static SmallVector<char, 0> emit(llvm::Module &module,
+                                 llvm::TargetMachine &target,
+                                 llvm::CodeGenFileType kind) {
+  SmallVector<char, 0> bytes;
+  llvm::raw_svector_ostream stream(bytes);
+  llvm::legacy::PassManager passes;
+  target.addPassesToEmitFile(passes, stream, nullptr, kind);
+  passes.run(module);
+  return bytes;
+}
+
+static llvm::Expected<SmallVector<char, 0>>
+compileToObject(ModuleOp module, const CPUOptions &options) {
+  if (failed(lower(module, options)))
+    return makeError(ErrorCode::Unimplemented, "cannot compile the model");
+  auto target = createTargetMachine(/*triple=*/"", /*cpu=*/"");
+  if (!target)
+    return target.takeError();
+  (*target)->setOptLevel(options.optimize ? llvm::CodeGenOptLevel::Default
+                                          : llvm::CodeGenOptLevel::None);
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> code = translateModuleToLLVMIR(module, context);
+  if (!code)
+    return makeError(ErrorCode::Internal, "cannot translate to LLVM IR");
+  code->setTargetTriple((*target)->getTargetTriple());
+  code->setDataLayout((*target)->createDataLayout());
+  optimize(*code, **target,
+           options.optimize ? kOptimizingPasses : kReferencePasses);
+
+  if (options.printAfter == "llvm-ir")
+    *options.printStream << *code;
+  if (options.printAfter == "assembly")
+    *options.printStream << llvm::toStringRef(
+        emit(*llvm::CloneModule(*code), **target,
+             llvm::CodeGenFileType::AssemblyFile));
+  return emit(*code, **target, llvm::CodeGenFileType::ObjectFile);
+}
+
+llvm::Expected<std::unique_ptr<CPUExecutable>>
+CPUExecutable::compile(ModuleOp module, StringRef function,
+                       const CPUOptions &options) {
+  std::string symbol = (kEntryPointPrefix + function).str();
+  auto object = compileToObject(module, options);
+  if (!object)
+    return object.takeError();
+
+  auto jit = llvm::orc::LLJITBuilder().create();
+  if (!jit)
+    return jit.takeError();
+  llvm::orc::SymbolMap runtime;
+  for (const RuntimeSymbol &known : getRuntimeSymbols())
+    runtime[(*jit)->mangleAndIntern(known.name)] = {
+        llvm::orc::ExecutorAddr::fromPtr(known.address),
+        llvm::JITSymbolFlags::Exported};
+  if (llvm::Error error = (*jit)->getMainJITDylib().define(
+          llvm::orc::absoluteSymbols(std::move(runtime))))
+    return error;
+  if (llvm::Error error =
+          (*jit)->addObjectFile(std::make_unique<llvm::SmallVectorMemoryBuffer>(
+              std::move(*object), /*RequiresNullTerminator=*/false)))
+    return error;
+  auto address = (*jit)->lookup(symbol);
+  if (!address)
+    return address.takeError();
+  return std::unique_ptr<CPUExecutable>(
+      new CPUExecutable(std::move(*jit), address->toPtr<abi::EntryPoint>()));
+}
+
+CPUExecutable::CPUExecutable(std::unique_ptr<llvm::orc::LLJIT> jit,
+                             abi::EntryPoint entryPoint)
+    : jit(std::move(jit)), entryPoint(entryPoint) {}
+
+CPUExecutable::~CPUExecutable() = default;

@@ -1,0 +1,228 @@
+//===- GenerateKernels.cpp - Turn linalg ops into vector loops ------------===//
+
+#include "Kernel/Schedule.h"
+
+#include "spool/Dialect/Runtime/Runtime.h"
+#include "spool/Dialect/Transforms/Remarks.h"
+#include "spool/Target/CPU/Passes.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+namespace spool {
+#define GEN_PASS_DEF_GENERATEKERNELSPASS
+#include "spool/Target/CPU/Passes.h.inc"
+} // namespace spool
+
+using namespace mlir;
+using namespace spool;
+using linalg::GenericOp;
+
+/// `op` as a `linalg.generic`, or null if it is no kernel or cannot be one.
+static GenericOp generalize(IRRewriter &rewriter, Operation *op) {
+  rewriter.setInsertionPoint(op);
+  Value source, target;
+  if (auto copy = dyn_cast<memref::CopyOp>(op)) {
+    source = copy.getSource();
+    target = copy.getTarget();
+  } else if (auto fill = dyn_cast<linalg::FillOp>(op)) {
+    source = fill.getInputs()[0];
+    target = fill.getOutputs()[0];
+  } else if (auto named = dyn_cast<linalg::LinalgOp>(op);
+             named && !isa<GenericOp>(op)) {
+    return linalg::generalizeNamedOp(rewriter, named).value_or(nullptr);
+  } else {
+    return dyn_cast<GenericOp>(op);
+  }
+  auto type = dyn_cast<MemRefType>(target.getType());
+  if (!type || getElementTypeOrSelf(source) != type.getElementType())
+    return {};
+  SmallVector<Value> inputs;
+  if (isa<MemRefType>(source.getType()))
+    inputs.push_back(source);
+  auto kernel = GenericOp::create(
+      rewriter, op->getLoc(), inputs, target,
+      SmallVector<AffineMap>(inputs.size() + 1,
+                             rewriter.getMultiDimIdentityMap(type.getRank())),
+      SmallVector<utils::IteratorType>(type.getRank(),
+                                       utils::IteratorType::parallel),
+      [&](OpBuilder &body, Location loc, ValueRange scalars) {
+        linalg::YieldOp::create(body, loc,
+                                inputs.empty() ? source : scalars[0]);
+      });
+  rewriter.eraseOp(op);
+  return kernel;
+}
+
+/// Erases the fill that gives `kernel`'s output its first value, and gives
+/// that.
+static Value takeInitialValue(GenericOp kernel) {
+  auto fill = dyn_cast_if_present<linalg::FillOp>(kernel->getPrevNode());
+  if (!fill || kernel.getNumDpsInits() != 1)
+    return {};
+  Value scalar = fill.getInputs()[0], output = fill.getOutputs()[0];
+  bool isReadAnyway = llvm::any_of(output.getUses(), [&](OpOperand &use) {
+    return kernel->isAncestor(use.getOwner()) &&
+           &use != kernel.getDpsInitOperand(0);
+  });
+  if (output != kernel.getOutputs()[0] || isReadAnyway ||
+      !kernel.getIndexingMapsArray().back().isProjectedPermutation() ||
+      scalar.getType() != getElementTypeOrSelf(output))
+    return {};
+  fill.erase();
+  return scalar;
+}
+
+/// Only a sum of products may use FMA. Elsewhere rounding after each op is
+/// kept, since a comparison may hang on it.
+static void allowFastMath(const Kernel &kernel) {
+  auto allow = [](Operation *op, arith::FastMathFlags flags) {
+    op->setAttr(cast<arith::ArithFastMathInterface>(op).getFastMathAttrName(),
+                arith::FastMathFlagsAttr::get(op->getContext(), flags));
+  };
+  for (Operation &op : *kernel.body)
+    if (isa<arith::MaximumFOp, arith::MinimumFOp>(op))
+      allow(&op, arith::FastMathFlags::nsz);
+  if (!isa_and_present<arith::AddFOp>(kernel.combiner))
+    return;
+  for (Value term : kernel.combiner->getOperands()) {
+    auto product = term.getDefiningOp<arith::MulFOp>();
+    if (product && product->getBlock() == kernel.body) {
+      allow(product, arith::FastMathFlags::contract);
+      allow(kernel.combiner, arith::FastMathFlags::contract);
+    }
+  }
+}
+
+namespace {
+/// Holds one function for each distinct kernel, which saves LLVM's time on an
+/// unrolled model.
+class KernelLibrary {
+public:
+  explicit KernelLibrary(ModuleOp module) : symbols(module) {}
+
+  void emitCall(OpBuilder &builder, const Kernel &kernel,
+                const Schedule &schedule);
+
+private:
+  func::FuncOp intern(func::FuncOp function);
+
+  SymbolTable symbols;
+  DenseMap<llvm::hash_code, SmallVector<func::FuncOp, 1>> functions;
+  unsigned numFunctions = 0;
+};
+} // namespace
+
+func::FuncOp KernelLibrary::intern(func::FuncOp function) {
+  llvm::hash_code hash = hash_value(function.getFunctionType());
+  function.getBody().walk([&](Operation *op) {
+    hash = llvm::hash_combine(hash, op->getName(), op->hashProperties());
+  });
+  for (func::FuncOp known : functions[hash]) {
+    if (OperationEquivalence::isRegionEquivalentTo(
+            &known.getBody(), &function.getBody(),
+            OperationEquivalence::IgnoreLocations)) {
+      function.erase();
+      return known;
+    }
+  }
+  function.setName("spool.kernel." + std::to_string(numFunctions++));
+  function.setPrivate();
+  symbols.insert(function);
+  functions[hash].push_back(function);
+  return function;
+}
+
+void KernelLibrary::emitCall(OpBuilder &builder, const Kernel &kernel,
+                             const Schedule &schedule) {
+  auto function = func::FuncOp::create(kernel.loc, "kernel",
+                                       builder.getFunctionType({}, {}));
+  Block *entry = function.addEntryBlock();
+  auto inside = OpBuilder::atBlockEnd(entry);
+  emitKernel(inside, kernel, schedule);
+  func::ReturnOp::create(inside, kernel.loc);
+
+  // The function is in no region yet, so what is outside it is not "above".
+  IRMapping passed;
+  SmallVector<Value> arguments;
+  function.walk([&](Operation *op) {
+    for (OpOperand &use : op->getOpOperands()) {
+      Value value = use.get();
+      if (function.getBody().isAncestor(value.getParentRegion()))
+        continue;
+      if (!passed.contains(value) && matchPattern(value, m_Constant())) {
+        OpBuilder::atBlockBegin(entry).clone(*value.getDefiningOp(), passed);
+      } else if (!passed.contains(value)) {
+        passed.map(value, entry->addArgument(value.getType(), kernel.loc));
+        arguments.push_back(value);
+      }
+      use.set(passed.lookup(value));
+    }
+  });
+  function.setType(builder.getFunctionType(entry->getArgumentTypes(), {}));
+  func::CallOp::create(builder, kernel.loc, intern(function), arguments);
+}
+
+namespace {
+struct GenerateKernels : spool::impl::GenerateKernelsPassBase<GenerateKernels> {
+  using Base::Base;
+
+  void generate(IRRewriter &rewriter, GenericOp op, Value initial,
+                const Machine &machine, KernelLibrary &library) {
+    op.getBody()->walk([&](linalg::IndexOp index) {
+      if (index->getBlock() != op.getBody())
+        index->moveBefore(&op.getBody()->front());
+    });
+    rewriter.setInsertionPoint(op);
+    Kernel kernel(rewriter, op);
+    kernel.initial = initial;
+    allowFastMath(kernel);
+    Schedule schedule(kernel, machine);
+    if (schedule.isTiny &&
+        (kernel.loops.empty() || op->getParentOfType<LoopLikeOpInterface>()))
+      emitKernel(rewriter, kernel, schedule);
+    else
+      library.emitCall(rewriter, kernel, schedule);
+
+    if (schedule.vectorLoop)
+      ++numVectorized;
+    if (schedule.threadedLoop) {
+      ++numThreaded;
+      explain(op.getLoc(), "threads", "threaded: its tiles are shared out");
+    }
+    rewriter.eraseOp(op);
+  }
+
+  void runOnOperation() override {
+    llvm::Expected<Machine> machine = Machine::get(triple, cpu);
+    if (!machine) {
+      getOperation().emitError(toString(machine.takeError()));
+      return signalPassFailure();
+    }
+    IRRewriter rewriter(&getContext());
+    KernelLibrary library(getOperation());
+    DenseMap<Operation *, Value> initialValues;
+    getOperation().walk([&](GenericOp op) {
+      if (Kernel::isLinear(op))
+        initialValues[op] = takeInitialValue(op);
+    });
+    SmallVector<Operation *> ops;
+    getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {
+      if (!isa<linalg::LinalgOp, memref::CopyOp>(op))
+        return WalkResult::advance();
+      ops.push_back(op);
+      return WalkResult::skip();
+    });
+    for (Operation *op : ops) {
+      Value initial = initialValues.lookup(op);
+      GenericOp kernel = generalize(rewriter, op);
+      // What is left goes to upstream's plain loops.
+      if (kernel && Kernel::isLinear(kernel))
+        generate(rewriter, kernel, initial, *machine, library);
+    }
+  }
+};
+} // namespace

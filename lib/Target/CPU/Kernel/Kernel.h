@@ -1,0 +1,68 @@
+//===- Kernel.h - A linalg op as loops over flat memory ---------*- C++ -*-===//
+
+#ifndef SPOOL_LIB_TARGET_CPU_KERNEL_KERNEL_H
+#define SPOOL_LIB_TARGET_CPU_KERNEL_KERNEL_H
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+namespace spool {
+
+/// A buffer that is addressed by offsets from its first element.
+struct FlatBuffer {
+  static FlatBuffer get(mlir::OpBuilder &builder, mlir::Location loc,
+                        mlir::Value buffer);
+
+  mlir::Value memory;
+  mlir::Type elementType;
+  llvm::SmallVector<mlir::OpFoldResult> strides;
+};
+
+struct KernelLoop {
+  /// The size, or `ShapedType::kDynamic`.
+  int64_t getStaticSize() const;
+  bool hasStride(unsigned operand, int64_t stride) const;
+
+  mlir::OpFoldResult size;
+  bool isReduction;
+  /// The loop of the linalg op that this stands for, if the body reads its
+  /// index.
+  std::optional<unsigned> indexedAs;
+  /// How far one step moves through each operand.
+  llvm::SmallVector<mlir::OpFoldResult> strides;
+};
+
+/// The loops of a `linalg.generic` on buffers, without those of size 1, and
+/// with neighbours merged where every operand allows.
+struct Kernel {
+  /// Whether every operand's offset is linear in the loops' indices.
+  static bool isLinear(mlir::linalg::GenericOp op);
+
+  /// Builds what locates the operands of `op`, which must be linear.
+  Kernel(mlir::OpBuilder &builder, mlir::linalg::GenericOp op);
+
+  bool isOutput(unsigned operand) const { return operand >= numInputs; }
+  bool isRead(unsigned operand) const {
+    return !body->getArgument(operand).use_empty();
+  }
+  bool hasReduction() const;
+
+  mlir::Location loc;
+  mlir::Block *body;
+  unsigned numInputs;
+  llvm::SmallVector<KernelLoop> loops;
+  llvm::SmallVector<FlatBuffer> operands;
+  llvm::SmallVector<mlir::OpFoldResult> firstOffsets;
+  /// The buffers that the body loads from itself.
+  llvm::DenseMap<mlir::Value, FlatBuffer> loaded;
+  /// What the output starts as, if not what its buffer holds.
+  mlir::Value initial;
+  /// The op that folds a term into the only output, if any order will do.
+  mlir::Operation *combiner;
+};
+
+/// The associative op that folds a term into the only output of `op`, or null.
+mlir::Operation *getCombiner(mlir::linalg::GenericOp op);
+
+} // namespace spool
+
+#endif // SPOOL_LIB_TARGET_CPU_KERNEL_KERNEL_H

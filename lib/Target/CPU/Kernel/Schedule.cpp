@@ -1,0 +1,288 @@
+//===- Schedule.cpp - How to run a kernel's loops -------------------------===//
+//
+// Costs are in instructions, roughly. They only have to rank the choices.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Schedule.h"
+
+#include "spool/Dialect/IR/Spool.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+using namespace spool;
+
+/// Stands for a dynamic size in costs.
+constexpr int64_t kTypicalSize = 128;
+/// Handing out work and moving its data to another core takes about this long.
+constexpr double kMinThreadedCycles = 10'000;
+constexpr double kMaxUnrolledCost = 320;
+constexpr double kHorizontalCost = 8;
+
+static int64_t getLikelySize(const KernelLoop &loop) {
+  int64_t size = loop.getStaticSize();
+  return ShapedType::isDynamic(size) ? kTypicalSize : size;
+}
+
+static double countPoints(const Kernel &kernel, bool withReductions) {
+  double points = 1;
+  for (const KernelLoop &loop : kernel.loops)
+    if (withReductions || !loop.isReduction)
+      points *= static_cast<double>(getLikelySize(loop));
+  return points;
+}
+
+static double getBodyCost(const Kernel &kernel) {
+  double cost = 0;
+  for (Operation &op : kernel.body->without_terminator()) {
+    if (isa<math::AbsFOp, math::AbsIOp, math::FloorOp, math::CeilOp>(op))
+      cost += 1;
+    else if (isa<math::MathDialect>(op.getDialect()))
+      cost += 20;
+    else if (isa<arith::DivFOp, arith::MaximumFOp, arith::MinimumFOp>(op))
+      cost += 4;
+    else
+      cost += 1;
+  }
+  return cost;
+}
+
+/// How many lanes fit in a register: 1 if the body cannot work on vectors.
+static int64_t countLanes(const Kernel &kernel, const Machine &machine) {
+  SmallVector<Type> types(kernel.body->getArgumentTypes());
+  for (Operation &op : kernel.body->without_terminator()) {
+    auto load = dyn_cast<memref::LoadOp>(op);
+    if (!isa<linalg::IndexOp, arith::ConstantOp, memref::DimOp>(op) &&
+        !(load && kernel.loaded.contains(load.getMemref())) &&
+        !op.hasTrait<OpTrait::Vectorizable>())
+      return 1;
+    if (!llvm::all_of(op.getOperandTypes(), [&](Type type) {
+          return type.isIntOrIndexOrFloat() || isa<MemRefType>(type);
+        }))
+      return 1;
+    llvm::append_range(types, op.getResultTypes());
+  }
+  int64_t widest = 2;
+  for (Type type : types) {
+    if (!type.isIntOrIndexOrFloat())
+      return 1;
+    // 16-bit floats are computed in 32 bits, and indices are mostly scalars.
+    if (isa<FloatType>(type))
+      widest = std::max<int64_t>(widest, 4);
+    if (!type.isIndex())
+      widest = std::max(widest, getByteSize(type));
+  }
+  return std::max<int64_t>(machine.vectorBytes / widest, 1);
+}
+
+/// How many of the body's own loads would go lane by lane along `loop`.
+static int64_t countScatteredLoads(const Kernel &kernel,
+                                   const KernelLoop &loop) {
+  DenseSet<Value> moving, irregular;
+  for (BlockArgument argument : kernel.body->getArguments())
+    if (!loop.hasStride(argument.getArgNumber(), 0)) {
+      moving.insert(argument);
+      irregular.insert(argument);
+    }
+  int64_t count = 0;
+  for (Operation &op : kernel.body->without_terminator()) {
+    auto index = dyn_cast<linalg::IndexOp>(op);
+    if (index && loop.indexedAs == index.getDim())
+      moving.insert(index);
+    auto isIn = [](const DenseSet<Value> &set) {
+      return [&set](Value value) { return set.contains(value); };
+    };
+    if (llvm::none_of(op.getOperands(), isIn(moving)))
+      continue;
+    bool isIrregular = llvm::any_of(op.getOperands(), isIn(irregular));
+    if (isa<memref::LoadOp>(op) &&
+        (isIrregular ||
+         llvm::any_of(op.getOperands().drop_back(), isIn(moving))))
+      ++count;
+    moving.insert_range(op.getResults());
+    if (isIrregular ||
+        !isa<arith::AddIOp, arith::SubIOp, arith::IndexCastOp>(op))
+      irregular.insert_range(op.getResults());
+  }
+  return count;
+}
+
+/// The longest parallel loop along which a vector loaded from an input stays
+/// the same.
+static std::optional<unsigned> findRowLoop(const Kernel &kernel,
+                                           unsigned vectorLoop) {
+  std::optional<unsigned> best;
+  if (!kernel.hasReduction())
+    return best;
+  for (auto [number, loop] : llvm::enumerate(kernel.loops)) {
+    if (loop.isReduction || number == vectorLoop)
+      continue;
+    for (unsigned input : llvm::seq(kernel.numInputs))
+      if (loop.hasStride(input, 0) &&
+          !kernel.loops[vectorLoop].hasStride(input, 0) &&
+          (!best || getLikelySize(loop) >= getLikelySize(kernel.loops[*best])))
+        best = number;
+  }
+  return best;
+}
+
+static double estimateCost(const Kernel &kernel, unsigned vectorLoop,
+                           int64_t lanes) {
+  const KernelLoop &loop = kernel.loops[vectorLoop];
+  int64_t size = std::max<int64_t>(getLikelySize(loop), 1);
+  auto width = static_cast<double>(std::min(size, lanes));
+  std::optional<unsigned> rowLoop = findRowLoop(kernel, vectorLoop);
+  double perStep =
+      getBodyCost(kernel) +
+      2 * width * static_cast<double>(countScatteredLoads(kernel, loop));
+  double perResult = loop.isReduction ? kHorizontalCost : 0;
+  for (unsigned operand : llvm::seq<unsigned>(kernel.operands.size())) {
+    if (loop.hasStride(operand, 0) || loop.hasStride(operand, 1) ||
+        lanes == 1) {
+      perStep += 0.5;
+    } else if (kernel.isOutput(operand)) {
+      perResult += 2;
+    } else {
+      double uses = 1;
+      if (rowLoop && kernel.loops[*rowLoop].hasStride(operand, 0))
+        uses = std::clamp<double>(
+            static_cast<double>(getLikelySize(kernel.loops[*rowLoop])), 1, 6);
+      perStep += 1.5 * width / uses;
+    }
+  }
+  double steps = countPoints(kernel, /*withReductions=*/true) /
+                 static_cast<double>(size) *
+                 static_cast<double>(llvm::divideCeilSigned(size, lanes));
+  return steps * perStep +
+         countPoints(kernel, /*withReductions=*/false) * perResult;
+}
+
+/// Gives the cost of the choice.
+static double chooseVectorLoop(Schedule &schedule, const Kernel &kernel,
+                               const Machine &machine) {
+  if (kernel.loops.empty())
+    return 0;
+  double least = estimateCost(kernel, 0, /*lanes=*/1);
+  int64_t lanes = countLanes(kernel, machine);
+  for (auto [number, loop] : llvm::enumerate(kernel.loops)) {
+    if (lanes == 1 || (loop.isReduction && !kernel.combiner))
+      continue;
+    double cost = estimateCost(kernel, number, lanes);
+    // Of loops that cost the same, the inner one walks memory in order.
+    if (cost <= least * 1.001) {
+      least = cost;
+      schedule.vectorLoop = number;
+      schedule.lanes = lanes;
+    }
+  }
+  return least;
+}
+
+static void chooseTile(Schedule &schedule, const Kernel &kernel,
+                       const Machine &machine, unsigned vectorLoop) {
+  const KernelLoop &loop = kernel.loops[vectorLoop];
+  int64_t available = loop.getStaticSize();
+  if (ShapedType::isStatic(available))
+    available =
+        std::max<int64_t>(llvm::divideCeilSigned(available, schedule.lanes), 1);
+  double cost = getBodyCost(kernel);
+  if (!kernel.hasReduction() || cost > 4) {
+    schedule.vectors = cost <= 12 ? 4 : cost <= 48 ? 2 : 1;
+    if (ShapedType::isDynamic(available) && cost > 4)
+      schedule.vectors = 1;
+    return;
+  }
+
+  schedule.rowLoop = findRowLoop(kernel, vectorLoop);
+  int64_t rows =
+      schedule.rowLoop ? kernel.loops[*schedule.rowLoop].getStaticSize() : 1;
+  if (loop.isReduction) {
+    // Each accumulator costs a horizontal step, so keep only enough to hide the
+    // latency.
+    schedule.rows = schedule.rowLoop ? 4 : 1;
+    schedule.vectors = schedule.rowLoop ? 2 : 4;
+    return;
+  }
+  RegisterTile tile = machine.chooseTile(rows == 0 ? 1 : rows, available);
+  schedule.rows = tile.rows;
+  schedule.vectors = tile.vectors;
+
+  // Panels that go outside the rows would each read all of the rows.
+  bool hasOuterPanels =
+      schedule.rowLoop &&
+      llvm::any_of(ArrayRef(kernel.loops).take_front(*schedule.rowLoop),
+                   [](const KernelLoop &outer) { return !outer.isReduction; });
+  if (!hasOuterPanels)
+    return;
+  double rowBytes = countPoints(kernel, /*withReductions=*/true) /
+                    countPoints(kernel, /*withReductions=*/false) *
+                    static_cast<double>(machine.vectorBytes / schedule.lanes);
+  auto fitting = static_cast<int64_t>(static_cast<double>(machine.level2Bytes) /
+                                      4 / std::max(rowBytes, 1.0));
+  int64_t tiles = std::clamp<int64_t>(fitting / schedule.rows, 4, 16);
+  if (rows > 2 * tiles * schedule.rows)
+    schedule.rowTilesInBlock = tiles;
+}
+
+static void chooseThreads(Schedule &schedule, const Kernel &kernel) {
+  // Arithmetic issues several a cycle; a vector streams from cache in about
+  // one.
+  double cycles = getBodyCost(kernel) / 4;
+  for (unsigned operand : llvm::seq<unsigned>(kernel.operands.size())) {
+    if (kernel.isOutput(operand) && kernel.hasReduction())
+      continue;
+    if (schedule.vectorLoop &&
+        kernel.loops[*schedule.vectorLoop].hasStride(operand, 0))
+      continue;
+    bool isShared = schedule.rowLoop &&
+                    kernel.loops[*schedule.rowLoop].hasStride(operand, 0);
+    cycles += isShared ? 1.0 / static_cast<double>(schedule.rows) : 1.0;
+  }
+  double minPoints = kMinThreadedCycles * static_cast<double>(schedule.lanes) /
+                     std::max(cycles, 0.5);
+  schedule.minThreadedPoints = static_cast<int64_t>(minPoints);
+  bool isStatic = llvm::all_of(kernel.loops, [](const KernelLoop &loop) {
+    return ShapedType::isStatic(loop.getStaticSize());
+  });
+  if (isStatic && countPoints(kernel, /*withReductions=*/true) < minPoints)
+    return;
+  if (schedule.rowTilesInBlock != 0) {
+    schedule.threadedLoop = schedule.rowLoop;
+    return;
+  }
+
+  constexpr int64_t kEnoughTiles = 6;
+  int64_t most = 1;
+  for (auto [number, loop] : llvm::enumerate(kernel.loops)) {
+    int64_t tiles = llvm::divideCeilSigned(getLikelySize(loop),
+                                           schedule.getTileSize(number));
+    if (!loop.isReduction && most < kEnoughTiles && tiles > most) {
+      most = tiles;
+      schedule.threadedLoop = number;
+    }
+  }
+}
+
+Schedule::Schedule(const Kernel &kernel, const Machine &machine) {
+  double cost = chooseVectorLoop(*this, kernel, machine);
+  if (vectorLoop)
+    chooseTile(*this, kernel, machine, *vectorLoop);
+  isTiny = cost <= kMaxUnrolledCost &&
+           llvm::all_of(kernel.loops, [](const KernelLoop &loop) {
+             int64_t size = loop.getStaticSize();
+             return size > 0;
+           });
+  bool hasEffects = llvm::any_of(*kernel.body, [](Operation &op) {
+    return !isa<memref::LoadOp>(op) && !isMemoryEffectFree(&op);
+  });
+  if (!isTiny && !hasEffects)
+    chooseThreads(*this, kernel);
+}
+
+int64_t Schedule::getTileSize(unsigned loop) const {
+  if (loop == vectorLoop)
+    return lanes * vectors;
+  return loop == rowLoop ? rows : 1;
+}

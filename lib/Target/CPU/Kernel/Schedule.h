@@ -1,0 +1,43 @@
+//===- Schedule.h - How to run a kernel's loops -----------------*- C++ -*-===//
+
+#ifndef SPOOL_LIB_TARGET_CPU_KERNEL_SCHEDULE_H
+#define SPOOL_LIB_TARGET_CPU_KERNEL_SCHEDULE_H
+
+#include "Kernel.h"
+
+#include "spool/Target/CPU/Machine.h"
+
+namespace spool {
+
+/// Parallel loops run in their order, outside the reductions. Each step of the
+/// innermost covers a tile of `rows` by `vectors` vectors of `lanes`.
+struct Schedule {
+  Schedule(const Kernel &kernel, const Machine &machine);
+
+  /// How many steps of `loop` one full tile covers.
+  int64_t getTileSize(unsigned loop) const;
+
+  std::optional<unsigned> vectorLoop;
+  int64_t lanes = 1;
+  int64_t vectors = 1;
+  /// A parallel loop along which loaded vectors are used again.
+  std::optional<unsigned> rowLoop;
+  int64_t rows = 1;
+  /// If not 0, blocks of this many row tiles go outermost, to stay in cache.
+  int64_t rowTilesInBlock = 0;
+
+  std::optional<unsigned> threadedLoop;
+  /// The fewest points for which threads are worth waking.
+  int64_t minThreadedPoints = 0;
+
+  /// Small enough to unroll whole.
+  bool isTiny = false;
+};
+
+/// Emits the loops of `kernel` where `builder` is.
+void emitKernel(mlir::OpBuilder &builder, const Kernel &kernel,
+                const Schedule &schedule);
+
+} // namespace spool
+
+#endif // SPOOL_LIB_TARGET_CPU_KERNEL_SCHEDULE_H

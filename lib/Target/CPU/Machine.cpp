@@ -1,0 +1,119 @@
+//===- Machine.cpp - What code generation knows of a CPU ------------------===//
+
+#include "spool/Target/CPU/Machine.h"
+
+#include "spool/Support/Error.h"
+
+#include "mlir/IR/BuiltinTypeInterfaces.h"
+#include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/Support/TargetSelect.h"
+
+#include <unistd.h>
+
+using namespace spool;
+using mlir::ShapedType;
+
+llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
+spool::createTargetMachine(llvm::StringRef triple, llvm::StringRef cpu) {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    llvm::InitializeAllTargets();
+    llvm::InitializeAllTargetMCs();
+    llvm::InitializeAllAsmPrinters();
+  });
+  auto builder = llvm::orc::JITTargetMachineBuilder::detectHost();
+  if (!builder)
+    return builder.takeError();
+  if (!triple.empty() || !cpu.empty()) {
+    *builder = llvm::orc::JITTargetMachineBuilder(
+        triple.empty() ? builder->getTargetTriple() : llvm::Triple(triple));
+    builder->setCPU(cpu.str());
+  }
+  builder->setRelocationModel(llvm::Reloc::PIC_);
+  builder->setCodeModel(llvm::CodeModel::Small);
+  auto target = builder->createTargetMachine();
+  if (!target)
+    return makeError(ErrorCode::InvalidArgument, toString(target.takeError()));
+  if (!cpu.empty() && !(*target)->getMCSubtargetInfo()->isCPUStringValid(cpu))
+    return makeError(ErrorCode::InvalidArgument,
+                     cpu + " is not a CPU of " +
+                         (*target)->getTargetTriple().str());
+  return target;
+}
+
+llvm::Expected<Machine> Machine::get(llvm::StringRef triple,
+                                     llvm::StringRef cpu) {
+  auto target = createTargetMachine(triple, cpu);
+  if (!target)
+    return target.takeError();
+  // The smallest of the caches that are common on each kind of CPU.
+  Machine machine{/*vectorBytes=*/16, /*numRegisters=*/32,
+                  /*level1Bytes=*/32 << 10, /*level2Bytes=*/512 << 10};
+  if ((*target)->getTargetTriple().isX86()) {
+    const llvm::MCSubtargetInfo &features = *(*target)->getMCSubtargetInfo();
+    if (features.checkFeatures("+avx512f")) {
+      machine.vectorBytes = 64;
+      machine.level2Bytes = 1 << 20;
+    } else {
+      machine.vectorBytes = features.checkFeatures("+avx") ? 32 : 16;
+      machine.numRegisters = 16;
+      machine.level2Bytes = 256 << 10;
+    }
+  }
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  if (triple.empty() && cpu.empty()) {
+    machine.level1Bytes =
+        std::max(machine.level1Bytes, sysconf(_SC_LEVEL1_DCACHE_SIZE));
+    machine.level2Bytes =
+        std::max(machine.level2Bytes, sysconf(_SC_LEVEL2_CACHE_SIZE));
+  }
+#endif
+  return machine;
+}
+
+/// Cycles for one step of a tile's reduction, on a core with two FMA units of
+/// latency 4, two loads a cycle, and one vector a cycle from the second cache.
+static double estimateCycles(int64_t rows, int64_t vectors) {
+  auto fmas = static_cast<double>(rows * vectors);
+  auto loads = static_cast<double>(rows + vectors);
+  // Keeping exactly the eight accumulators that hide the latency leaves no
+  // slack.
+  return std::max({fmas / 2, loads / 2, static_cast<double>(vectors), 4.4}) +
+         0.02 * static_cast<double>(vectors);
+}
+
+RegisterTile Machine::chooseTile(int64_t rows, int64_t vectors) const {
+  constexpr int64_t kMaxSide = 8;
+  if (ShapedType::isDynamic(vectors))
+    vectors = kMaxSide;
+  RegisterTile best{1, 1};
+  double leastCycles = std::numeric_limits<double>::infinity();
+  for (int64_t across = 1; across <= std::min(vectors, kMaxSide); ++across) {
+    for (int64_t down = 1; down <= kMaxSide; ++down) {
+      // The shorter side's operands stay loaded while the other's pass through.
+      if (down * across + std::min(down, across) + 1 > numRegisters ||
+          (ShapedType::isStatic(rows) && down > rows))
+        break;
+      double cycles = 0;
+      if (ShapedType::isDynamic(rows)) {
+        // There may be one row or many.
+        cycles = estimateCycles(1, across) / 4 +
+                 estimateCycles(down, across) / static_cast<double>(down);
+      } else {
+        int64_t count = llvm::divideCeilSigned(rows, down);
+        int64_t taller = rows % count;
+        cycles = static_cast<double>(taller) *
+                     estimateCycles(rows / count + 1, across) +
+                 static_cast<double>(count - taller) *
+                     estimateCycles(rows / count, across);
+      }
+      cycles *= static_cast<double>(llvm::divideCeilSigned(vectors, across));
+      if (cycles < leastCycles) {
+        leastCycles = cycles;
+        best = {down, across};
+      }
+    }
+  }
+  return best;
+}

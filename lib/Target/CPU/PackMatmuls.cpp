@@ -1,0 +1,231 @@
+//===- PackMatmuls.cpp - Lay out a product's right operand in panels ------===//
+//
+// C[m, n] += A[m, k] * B[k, n] becomes C[m, p, j] += A[m, k] * P[p, k, j],
+// where n = p * width + j.
+//
+//===----------------------------------------------------------------------===//
+
+#include "spool/Dialect/IR/Builders.h"
+#include "spool/Dialect/IR/Spool.h"
+#include "spool/Dialect/Transforms/Loops.h"
+#include "spool/Dialect/Transforms/Matmul.h"
+#include "spool/Dialect/Transforms/Remarks.h"
+#include "spool/Target/CPU/Machine.h"
+#include "spool/Target/CPU/Passes.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/Matchers.h"
+
+namespace spool {
+#define GEN_PASS_DEF_PACKMATMULSPASS
+#include "spool/Target/CPU/Passes.h.inc"
+} // namespace spool
+
+using namespace mlir;
+using namespace spool;
+using utils::IteratorType;
+
+/// With fewer rows, packing on every use costs more than it saves.
+constexpr int64_t kMinRowsToRepack = 16;
+
+namespace {
+struct Panels {
+  int64_t count, depth, width;
+
+  SmallVector<int64_t> getShape() const { return {count, depth, width}; }
+};
+} // namespace
+
+/// The panels of a constant, or of a slice of one.
+static DenseElementsAttr foldPanels(const MatmulOperand &right, int64_t columns,
+                                    const Panels &panels) {
+  Value whole = right.tensor;
+  SmallVector<int64_t> origin(2, 0);
+  if (auto slice = whole.getDefiningOp<tensor::ExtractSliceOp>()) {
+    whole = slice.getSource();
+    origin.assign(slice.getStaticOffsets().begin(),
+                  slice.getStaticOffsets().end());
+    if (origin.size() != 2 || !slice.hasUnitStride() ||
+        ShapedType::isDynamicShape(origin))
+      return {};
+  }
+  DenseElementsAttr source;
+  if (!matchPattern(whole, m_Constant(&source)) || source.isSplat())
+    return {};
+
+  auto type = RankedTensorType::get(panels.getShape(), source.getElementType());
+  int64_t bytes = getByteSize(source.getElementType());
+  int64_t rowLength = source.getType().getDimSize(1);
+  const char *from = source.getRawData().data();
+  std::vector<char> packed(getByteSize(type));
+  for (int64_t k : llvm::seq(panels.depth)) {
+    for (int64_t n : llvm::seq(columns)) {
+      int64_t row = origin[0] + (right.isTransposed ? n : k);
+      int64_t column = origin[1] + (right.isTransposed ? k : n);
+      int64_t to = (n / panels.width * panels.depth + k) * panels.width +
+                   n % panels.width;
+      std::copy_n(from + (row * rowLength + column) * bytes, bytes,
+                  packed.begin() + to * bytes);
+    }
+  }
+  return DenseElementsAttr::getFromRawBuffer(type, packed);
+}
+
+static Value buildPanels(OpBuilder &builder, Location loc,
+                         const MatmulOperand &right, int64_t columns,
+                         const Panels &panels) {
+  if (DenseElementsAttr folded = foldPanels(right, columns, panels))
+    return arith::ConstantOp::create(builder, loc, folded);
+
+  MLIRContext *context = builder.getContext();
+  Type element = getElementTypeOrSelf(right.tensor);
+  Value source = right.tensor;
+  int64_t padded = panels.count * panels.width;
+  if (padded != columns) {
+    SmallVector<int64_t> shape{panels.depth, padded};
+    if (right.isTransposed)
+      std::swap(shape[0], shape[1]);
+    Value zeros =
+        buildSplat(builder, loc, getAsIndexOpFoldResult(context, shape),
+                   buildZero(builder, loc, element));
+    source = tensor::InsertSliceOp::create(
+        builder, loc, source, zeros, getAsIndexOpFoldResult(context, {0, 0}),
+        tensor::getMixedSizes(builder, loc, source),
+        getAsIndexOpFoldResult(context, {1, 1}));
+  }
+  AffineExpr panel, k, lane;
+  bindDims(context, panel, k, lane);
+  SmallVector<AffineExpr> from{k, panel * panels.width + lane};
+  if (right.isTransposed)
+    std::swap(from[0], from[1]);
+  Value empty =
+      tensor::EmptyOp::create(builder, loc, panels.getShape(), element);
+  return linalg::GenericOp::create(
+             builder, loc, empty.getType(), source, empty,
+             {AffineMap::get(3, 0, from, context),
+              builder.getMultiDimIdentityMap(3)},
+             SmallVector<IteratorType>(3, IteratorType::parallel),
+             [](OpBuilder &body, Location loc, ValueRange scalars) {
+               linalg::YieldOp::create(body, loc, scalars[0]);
+             })
+      .getResult(0);
+}
+
+/// The outermost loop around `op` in which `value` does not change, or `op`.
+static Operation *getInvariantScope(Operation *op, Value value) {
+  Operation *scope = op;
+  while (auto loop = scope->getParentOfType<LoopLikeOpInterface>()) {
+    if (!isDefinedOutside(value, loop))
+      break;
+    scope = loop;
+  }
+  return scope;
+}
+
+static void rewriteWithPanels(IRRewriter &rewriter, const Matmul &matmul,
+                              Value packed, const Panels &panels,
+                              bool rowsGoOutside) {
+  linalg::GenericOp op = matmul.op;
+  Location loc = op.getLoc();
+  rewriter.setInsertionPoint(op);
+  Value init = op.getOutputs()[0];
+  SmallVector<OpFoldResult> sizes = tensor::getMixedSizes(rewriter, loc, init);
+  auto resultType = cast<RankedTensorType>(init.getType());
+  SmallVector<OpFoldResult> split{sizes[0], rewriter.getIndexAttr(panels.count),
+                                  rewriter.getIndexAttr(panels.width)};
+  SmallVector<ReassociationIndices> groups{{0}, {1, 2}};
+  if (auto fill = init.getDefiningOp<linalg::FillOp>())
+    init = buildSplat(rewriter, loc, split, fill.getInputs()[0]);
+  else
+    init = tensor::ExpandShapeOp::create(
+        rewriter, loc, resultType.clone(decomposeMixedValues(split).first),
+        init, groups, split);
+
+  AffineExpr m, panel, lane, k;
+  bindDims(rewriter.getContext(), panel, m, lane, k);
+  if (rowsGoOutside)
+    std::swap(m, panel);
+  SmallVector<AffineExpr> left{m, k};
+  if (matmul.left.isTransposed)
+    std::swap(left[0], left[1]);
+  Value product =
+      buildContraction(rewriter, loc, matmul.left.tensor, packed, init,
+                       {left, {panel, k, lane}, {m, panel, lane}});
+  product = tensor::CollapseShapeOp::create(rewriter, loc, product, groups);
+  if (panels.count * panels.width != matmul.columns)
+    product = tensor::ExtractSliceOp::create(
+        rewriter, loc, product,
+        getAsIndexOpFoldResult(rewriter.getContext(), {0, 0}), sizes,
+        getAsIndexOpFoldResult(rewriter.getContext(), {1, 1}));
+  rewriter.replaceOp(op, buildCast(rewriter, loc, product, resultType));
+}
+
+static bool pack(IRRewriter &rewriter, const Matmul &matmul,
+                 const Machine &machine) {
+  const MatmulOperand &right = matmul.right;
+  auto type = cast<RankedTensorType>(right.tensor.getType());
+  if (!type.hasStaticShape() || matmul.columns < 2 || matmul.depth < 2 ||
+      matmul.rows == 0)
+    return false;
+  Operation *scope = getInvariantScope(matmul.op, right.tensor);
+  bool isReused =
+      scope != matmul.op || matchPattern(right.tensor, m_Constant());
+  if (!isReused && ShapedType::isStatic(matmul.rows) &&
+      matmul.rows < kMinRowsToRepack)
+    return false;
+
+  int64_t lanes = machine.vectorBytes / getByteSize(type.getElementType());
+  int64_t width =
+      lanes * machine
+                  .chooseTile(matmul.rows,
+                              llvm::divideCeilSigned(matmul.columns, lanes))
+                  .vectors;
+  // Rows are as good as panels while they all stay in the first cache.
+  if (matmul.columns <= width || getByteSize(type) <= machine.level1Bytes / 2) {
+    if (!right.isTransposed)
+      return false;
+    width = matmul.columns;
+  }
+  Panels panels{llvm::divideCeilSigned(matmul.columns, width), matmul.depth,
+                width};
+  linalg::GenericOp op = matmul.op;
+  // Padding a sum that is under way would copy it.
+  if (matmul.columns % width != 0 &&
+      !op.getOutputs()[0].getDefiningOp<linalg::FillOp>()) {
+    if (!right.isTransposed)
+      return false;
+    panels = {1, matmul.depth, matmul.columns};
+  }
+
+  rewriter.setInsertionPoint(scope);
+  Value packed =
+      buildPanels(rewriter, op.getLoc(), right, matmul.columns, panels);
+  explain(op.getLoc(), "pack",
+          isReused ? "weights packed once"
+                   : "right operand packed on each use");
+  // Threads share out the outer loop, and should not each read all weights.
+  bool rowsGoOutside = matmul.rows >= 8 * kMinRowsToRepack &&
+                       getByteSize(type) <= machine.level2Bytes / 2;
+  rewriteWithPanels(rewriter, matmul, packed, panels, rowsGoOutside);
+  return true;
+}
+
+namespace {
+struct PackMatmuls : spool::impl::PackMatmulsPassBase<PackMatmuls> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    llvm::Expected<Machine> machine = Machine::get(triple, cpu);
+    if (!machine) {
+      getOperation().emitError(toString(machine.takeError()));
+      return signalPassFailure();
+    }
+    IRRewriter rewriter(&getContext());
+    getOperation().walk([&](linalg::GenericOp op) {
+      if (std::optional<Matmul> matmul = Matmul::match(op))
+        if (pack(rewriter, *matmul, *machine))
+          ++numPacked;
+    });
+  }
+};
+} // namespace
