@@ -1,8 +1,15 @@
 #!/usr/bin/env bash
-# Builds the given Ninja targets, or everything, in build/.
+# Builds the given Ninja targets, or everything, in build/. With --sanitize
+# first, builds them with AddressSanitizer in build-asan/.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 build=$root/build
+sanitize=OFF
+if [[ ${1:-} == --sanitize ]]; then
+  shift
+  build=$root/build-asan
+  sanitize=ON
+fi
 
 if [[ ! -f $build/build.ninja ]]; then
   cmake -S "$root" -B "$build" -G Ninja \
@@ -11,6 +18,7 @@ if [[ ! -f $build/build.ninja ]]; then
     -DCMAKE_CXX_FLAGS="-Xclang -fno-pch-timestamp" \
     -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld \
     -DCMAKE_SHARED_LINKER_FLAGS=-fuse-ld=lld \
+    -DSPOOL_SANITIZE=$sanitize \
     ${MLIR_DIR:+"-DMLIR_DIR=$MLIR_DIR"}
 fi
 # Without this ccache gives up on files that use a precompiled header.
