@@ -1,1 +1,2 @@
 add_subdirectory(spool-opt)
+add_subdirectory(spool-run)

@@ -1,0 +1,81 @@
+//===- Compiler.h - Load, compile and call a model --------------*- C++ -*-===//
+//
+// The API for programs that embed Spool. Every error is a CodedError.
+//
+//   CompileOptions options;
+//   options.entry.feedDeclaredInputs = true;
+//   auto model = CompiledModel::compile("saved_model", options);
+//   auto outputs = (*model)->call({input});
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SPOOL_COMPILER_COMPILER_H
+#define SPOOL_COMPILER_COMPILER_H
+
+#include "spool/Compiler/TensorData.h"
+#include "spool/Import/TensorFlow/Model.h"
+#include "spool/Runtime/Runner.h"
+#include "spool/Target/CPU/Executable.h"
+
+#include <mutex>
+
+namespace spool {
+
+struct CompileOptions {
+  /// What to feed and fetch. For MLIR, `signature` names the function.
+  tf::ImportOptions entry;
+  CPUOptions cpu;
+  /// Zero means one for each CPU that the process may run on.
+  unsigned threads = 0;
+};
+
+/// Lists the ways to call the model at `path`.
+llvm::Expected<std::vector<tf::SignatureDescription>>
+describeModel(llvm::StringRef path);
+
+/// Native code for one signature of a model, and the model's variables. Any
+/// number of threads may call it at once; calls that assign variables take
+/// turns.
+class CompiledModel {
+public:
+  /// `path` is a GraphDef, a SavedModel, or MLIR in a `.mlir` or `.mlirbc`
+  /// file.
+  static llvm::Expected<std::unique_ptr<CompiledModel>>
+  compile(llvm::StringRef path, const CompileOptions &options);
+
+  /// In the order of the feeds and fetches, where those were given.
+  llvm::ArrayRef<TensorSpec> getInputs() const { return inputs; }
+  llvm::ArrayRef<TensorSpec> getOutputs() const { return outputs; }
+
+  /// A call that fails leaves the variables as they were.
+  llvm::Expected<std::vector<TensorData>>
+  call(llvm::ArrayRef<TensorData> arguments);
+
+  /// Gives the variables the values that they were saved with.
+  void resetVariables();
+
+  /// Asks the calls in progress to fail with the code `Cancelled`.
+  void cancel() { runner.cancel(); }
+
+private:
+  struct Variable {
+    HostTensor initial;
+    HostTensor current;
+  };
+
+  explicit CompiledModel(unsigned threads) : runner(threads) {}
+  llvm::Error checkArguments(llvm::ArrayRef<TensorData> arguments) const;
+
+  // The code takes the inputs and then the variables, and gives the outputs and
+  // then the variables' new values.
+  std::unique_ptr<CPUExecutable> executable;
+  std::vector<TensorSpec> inputs;
+  std::vector<TensorSpec> outputs;
+  std::vector<Variable> variables;
+  std::mutex variablesMutex;
+  Runner runner;
+};
+
+} // namespace spool
+
+#endif // SPOOL_COMPILER_COMPILER_H

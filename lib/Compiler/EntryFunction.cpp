@@ -1,0 +1,235 @@
+//===- EntryFunction.cpp - The signature of a model's function ------------===//
+
+#include "EntryFunction.h"
+
+#include "spool/Dialect/IR/Spool.h"
+#include "spool/Support/Error.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace spool;
+
+static std::optional<TensorSpec> describe(Type type, DictionaryAttr attributes,
+                                          const Twine &defaultName) {
+  NamedAttrList list(attributes);
+  auto tensor = dyn_cast<TensorType>(type);
+  if (!tensor)
+    return std::nullopt;
+  std::optional<DType> dtype =
+      getDType(tensor.getElementType(), list.get(kUnsignedAttr) != nullptr);
+  if (!dtype)
+    return std::nullopt;
+  auto name = dyn_cast_or_null<StringAttr>(list.get(kNameAttr));
+  TensorSpec spec{name ? name.str() : defaultName.str(), *dtype, std::nullopt};
+  if (tensor.hasRank())
+    spec.shape = llvm::map_to_vector(tensor.getShape(), [](int64_t size) {
+      return ShapedType::isDynamic(size) ? int64_t{-1} : size;
+    });
+  return spec;
+}
+
+static std::optional<TensorSpec> tryDescribeArgument(func::FuncOp function,
+                                                     unsigned position) {
+  return describe(function.getArgumentTypes()[position],
+                  function.getArgAttrDict(position), "arg" + Twine(position));
+}
+
+static std::optional<TensorSpec> tryDescribeResult(func::FuncOp function,
+                                                   unsigned position) {
+  return describe(function.getResultTypes()[position],
+                  function.getResultAttrDict(position),
+                  "result" + Twine(position));
+}
+
+TensorSpec spool::describeArgument(func::FuncOp function, unsigned position) {
+  return *tryDescribeArgument(function, position);
+}
+
+TensorSpec spool::describeResult(func::FuncOp function, unsigned position) {
+  return *tryDescribeResult(function, position);
+}
+
+/// Whether every tensor of type `narrow` also has type `wide`.
+static bool refines(Type narrow, Type wide) {
+  return getElementTypeOrSelf(narrow) == getElementTypeOrSelf(wide) &&
+         succeeded(verifyCompatibleShape(narrow, wide)) &&
+         (isa<UnrankedTensorType>(wide) ||
+          tensor::preservesStaticInformation(wide, narrow));
+}
+
+llvm::Error spool::checkEntryFunction(func::FuncOp function) {
+  auto refuse = [&](const Twine &what, unsigned position, const Twine &reason) {
+    return makeError(ErrorCode::InvalidArgument,
+                     what + " " + Twine(position) + " of @" +
+                         function.getName() + " " + reason);
+  };
+  constexpr StringLiteral kNotATensor =
+      "is not a tensor of bools, signless integers, floats or complex numbers";
+  if (function.isExternal())
+    return makeError(ErrorCode::InvalidArgument,
+                     "@" + function.getName() + " has no body");
+
+  for (auto [position, type] : llvm::enumerate(function.getArgumentTypes())) {
+    if (!tryDescribeArgument(function, position))
+      return refuse("argument", position, kNotATensor);
+    Attribute initial = function.getArgAttr(position, kVariableAttr);
+    auto elements = dyn_cast_or_null<DenseElementsAttr>(initial);
+    if (initial && !(elements && refines(elements.getType(), type)))
+      return refuse("argument", position,
+                    "needs dense elements of its type as its initial value");
+  }
+  for (auto [position, type] : llvm::enumerate(function.getResultTypes())) {
+    if (!tryDescribeResult(function, position))
+      return refuse("result", position, kNotATensor);
+    Attribute target = function.getResultAttr(position, kVariableAttr);
+    if (!target)
+      continue;
+    auto integer = dyn_cast<IntegerAttr>(target);
+    uint64_t argument =
+        integer ? integer.getValue().getLimitedValue() : UINT64_MAX;
+    if (argument >= function.getNumArguments() ||
+        !function.getArgAttr(argument, kVariableAttr) ||
+        !refines(type, function.getArgumentTypes()[argument]))
+      return refuse("result", position,
+                    "must name an argument that is a variable of its type");
+  }
+  return llvm::Error::success();
+}
+
+SmallVector<unsigned> spool::getInputPositions(func::FuncOp function) {
+  return llvm::filter_to_vector(
+      llvm::seq(function.getNumArguments()), [&](unsigned position) {
+        return !function.getArgAttr(position, kVariableAttr);
+      });
+}
+
+SmallVector<unsigned> spool::getOutputPositions(func::FuncOp function) {
+  return llvm::filter_to_vector(
+      llvm::seq(function.getNumResults()), [&](unsigned position) {
+        return !function.getResultAttr(position, kVariableAttr);
+      });
+}
+
+tf::SignatureDescription spool::describeFunction(func::FuncOp function) {
+  tf::SignatureDescription description;
+  description.key = function.getName();
+  for (unsigned position : getInputPositions(function))
+    description.inputs.push_back(describeArgument(function, position));
+  for (unsigned position : getOutputPositions(function))
+    description.outputs.push_back(describeResult(function, position));
+  return description;
+}
+
+llvm::Error spool::makeInputError(const TensorSpec &wanted,
+                                  const TensorSpec &given) {
+  return makeError(ErrorCode::InvalidArgument,
+                   "input '" + wanted.name + "' must be " +
+                       wanted.describeType() + ", but got " +
+                       given.describeType());
+}
+
+static llvm::Expected<TensorData> toTensorData(DenseElementsAttr elements,
+                                               DType dtype) {
+  auto tensor = TensorData::allocate(dtype, elements.getType().getShape());
+  if (!tensor)
+    return tensor;
+  MutableArrayRef<char> bytes = tensor->getBytes();
+  if (dtype == DType::Bool) {
+    llvm::copy(elements.getValues<bool>(), bytes.begin());
+    return tensor;
+  }
+  // A splat stores one element, which repeats.
+  for (char *next = bytes.begin(); next != bytes.end();)
+    next = llvm::copy(elements.getRawData(), next);
+  return tensor;
+}
+
+static void replaceWithInitialValue(func::FuncOp function, unsigned position) {
+  BlockArgument argument = function.getArgument(position);
+  auto builder = OpBuilder::atBlockBegin(argument.getOwner());
+  function.getContext()
+      ->loadDialect<arith::ArithDialect, tensor::TensorDialect>();
+  Value constant = arith::ConstantOp::create(
+      builder, argument.getLoc(),
+      function.getArgAttrOfType<DenseElementsAttr>(position, kVariableAttr));
+  argument.replaceAllUsesWith(builder.createOrFold<tensor::CastOp>(
+      argument.getLoc(), argument.getType(), constant));
+}
+
+/// Keeps only the arguments and results at these positions, in this order, with
+/// the attributes that callers see. The other arguments have no uses.
+static void selectSignature(func::FuncOp function, ArrayRef<unsigned> arguments,
+                            ArrayRef<unsigned> results) {
+  Builder builder(function);
+  auto getAttributes = [&](const TensorSpec &spec) {
+    NamedAttrList attributes;
+    attributes.set(kNameAttr, builder.getStringAttr(spec.name));
+    if (isUnsigned(spec.dtype))
+      attributes.set(kUnsignedAttr, builder.getUnitAttr());
+    return attributes.getDictionary(builder.getContext());
+  };
+
+  Block &entry = function.front();
+  unsigned numOldArguments = entry.getNumArguments();
+  SmallVector<DictionaryAttr> argumentAttributes;
+  for (unsigned position : arguments) {
+    BlockArgument old = entry.getArgument(position);
+    old.replaceAllUsesWith(entry.addArgument(old.getType(), old.getLoc()));
+    argumentAttributes.push_back(
+        getAttributes(describeArgument(function, position)));
+  }
+  entry.eraseArguments(0, numOldArguments);
+
+  SmallVector<Type> resultTypes;
+  SmallVector<DictionaryAttr> resultAttributes;
+  for (unsigned position : results) {
+    resultTypes.push_back(function.getResultTypes()[position]);
+    resultAttributes.push_back(
+        getAttributes(describeResult(function, position)));
+  }
+  for (auto exit : function.getOps<func::ReturnOp>())
+    exit->setOperands(llvm::map_to_vector(
+        results, [&](unsigned position) { return exit.getOperand(position); }));
+
+  function.setFunctionType(
+      builder.getFunctionType(entry.getArgumentTypes(), resultTypes));
+  function.setAllArgAttrs(argumentAttributes);
+  function.setAllResultAttrs(resultAttributes);
+}
+
+llvm::Expected<std::vector<TensorData>>
+spool::arrangeSignature(func::FuncOp function, ArrayRef<unsigned> inputs,
+                        ArrayRef<unsigned> outputs) {
+  DenseMap<uint64_t, unsigned> resultByVariable;
+  for (unsigned position : llvm::seq(function.getNumResults()))
+    if (auto target =
+            function.getResultAttrOfType<IntegerAttr>(position, kVariableAttr))
+      resultByVariable[target.getValue().getZExtValue()] = position;
+
+  SmallVector<unsigned> arguments(inputs);
+  SmallVector<unsigned> results(outputs);
+  std::vector<TensorData> initialValues;
+  for (unsigned position : llvm::seq(function.getNumArguments())) {
+    auto initial =
+        function.getArgAttrOfType<DenseElementsAttr>(position, kVariableAttr);
+    if (!initial)
+      continue;
+    auto assigned = resultByVariable.find(position);
+    if (assigned == resultByVariable.end()) {
+      replaceWithInitialValue(function, position);
+      continue;
+    }
+    auto value =
+        toTensorData(initial, describeArgument(function, position).dtype);
+    if (!value)
+      return value.takeError();
+    initialValues.push_back(std::move(*value));
+    arguments.push_back(position);
+    results.push_back(assigned->second);
+  }
+  selectSignature(function, arguments, results);
+  return initialValues;
+}

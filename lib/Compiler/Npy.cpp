@@ -1,0 +1,218 @@
+//===- Npy.cpp - NumPy's file format --------------------------------------===//
+
+#include "spool/Compiler/Npy.h"
+
+#include "spool/Support/Error.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/EndianStream.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+using namespace mlir;
+using namespace spool;
+namespace endian = llvm::support::endian;
+
+static_assert(llvm::endianness::native == llvm::endianness::little);
+
+static constexpr StringLiteral kMagic = "\x93NUMPY";
+static constexpr size_t kHeaderAlignment = 64;
+
+static constexpr std::pair<DType, StringLiteral> kTypeCodes[] = {
+    {DType::Bool, "b1"},       {DType::Int8, "i1"},
+    {DType::Int16, "i2"},      {DType::Int32, "i4"},
+    {DType::Int64, "i8"},      {DType::UInt8, "u1"},
+    {DType::UInt16, "u2"},     {DType::UInt32, "u4"},
+    {DType::UInt64, "u8"},     {DType::Float16, "f2"},
+    {DType::BFloat16, "V2"},   {DType::Float32, "f4"},
+    {DType::Float64, "f8"},    {DType::Complex64, "c8"},
+    {DType::Complex128, "c16"}};
+
+namespace {
+
+struct Header {
+  StringRef descr;
+  std::optional<bool> isFortranOrder;
+  std::optional<SmallVector<int64_t>> shape;
+};
+
+/// Parses the Python dictionary that describes the array.
+class HeaderParser {
+public:
+  explicit HeaderParser(StringRef text) : rest(text) {}
+
+  std::optional<Header> parse() {
+    Header header;
+    if (parseList("{", "}", [&] { return parseEntry(header); }) &&
+        !header.descr.empty() && header.isFortranOrder && header.shape)
+      return header;
+    return std::nullopt;
+  }
+
+private:
+  bool consume(StringRef token) {
+    rest = rest.ltrim();
+    return rest.consume_front(token);
+  }
+
+  bool parseList(StringRef open, StringRef close,
+                 function_ref<bool()> parseItem) {
+    if (!consume(open))
+      return false;
+    while (!consume(close)) {
+      if (!parseItem())
+        return false;
+      if (!consume(","))
+        return consume(close);
+    }
+    return true;
+  }
+
+  bool parseString(StringRef &text) {
+    for (StringRef quote : {"'", "\""}) {
+      if (consume(quote)) {
+        std::tie(text, rest) = rest.split(quote);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  bool parseEntry(Header &header) {
+    StringRef key;
+    if (!parseString(key) || !consume(":"))
+      return false;
+    if (key == "descr")
+      return parseString(header.descr);
+    if (key == "fortran_order") {
+      header.isFortranOrder = consume("True");
+      return *header.isFortranOrder || consume("False");
+    }
+    SmallVector<int64_t> &shape = header.shape.emplace();
+    return key == "shape" && parseList("(", ")", [&] {
+             rest = rest.ltrim();
+             if (rest.consumeInteger(10, shape.emplace_back()))
+               return false;
+             // Python 2 marked long integers.
+             consume("L");
+             return true;
+           });
+  }
+
+  StringRef rest;
+};
+
+} // namespace
+
+/// Takes all that comes before the values off the front of `contents`.
+static std::optional<Header> consumeHeader(StringRef &contents) {
+  constexpr size_t kVersionBytes = 2;
+  if (!contents.consume_front(kMagic) ||
+      contents.size() < kVersionBytes + sizeof(uint32_t))
+    return std::nullopt;
+  char version = contents.front();
+  if (version < 1 || version > 3)
+    return std::nullopt;
+  contents = contents.drop_front(kVersionBytes);
+  size_t length = version == 1 ? endian::read16le(contents.data())
+                               : endian::read32le(contents.data());
+  contents =
+      contents.drop_front(version == 1 ? sizeof(uint16_t) : sizeof(uint32_t));
+  if (length > contents.size())
+    return std::nullopt;
+  StringRef text = contents.take_front(length);
+  contents = contents.drop_front(length);
+  return HeaderParser(text).parse();
+}
+
+/// Fills `tensor` from values whose first index varies fastest.
+static void copyFromFortranOrder(const char *source, const TensorData &tensor) {
+  int64_t width = getByteWidth(tensor.dtype);
+  SmallVector<int64_t> strides;
+  int64_t stride = width;
+  for (int64_t size : tensor.shape)
+    strides.push_back(std::exchange(stride, stride * size));
+
+  SmallVector<int64_t> position(tensor.shape.size());
+  MutableArrayRef<char> bytes = tensor.getBytes();
+  for (char *target = bytes.begin(); target != bytes.end(); target += width) {
+    std::memcpy(target, source, width);
+    for (size_t dim = position.size(); dim-- > 0;) {
+      if (++position[dim] < tensor.shape[dim]) {
+        source += strides[dim];
+        break;
+      }
+      source -= (std::exchange(position[dim], 0) - 1) * strides[dim];
+    }
+  }
+}
+
+static void swapByteOrder(const TensorData &tensor) {
+  bool isComplex =
+      tensor.dtype == DType::Complex64 || tensor.dtype == DType::Complex128;
+  unsigned width = getByteWidth(tensor.dtype) / (isComplex ? 2 : 1);
+  MutableArrayRef<char> bytes = tensor.getBytes();
+  for (char *number = bytes.begin(); number != bytes.end(); number += width)
+    std::reverse(number, number + width);
+}
+
+llvm::Expected<TensorData> spool::readNpy(StringRef path) {
+  auto buffer = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
+                                            /*RequiresNullTerminator=*/false);
+  if (!buffer)
+    return makeFileError(path, buffer.getError());
+  StringRef contents = (*buffer)->getBuffer();
+  std::optional<Header> header = consumeHeader(contents);
+  if (!header)
+    return makeError(ErrorCode::InvalidArgument,
+                     path + " is not a .npy file of one plain array");
+
+  const auto *type = llvm::find_if(kTypeCodes, [&](const auto &entry) {
+    return entry.second == header->descr.ltrim("<>|=");
+  });
+  if (type == std::end(kTypeCodes))
+    return makeError(ErrorCode::Unimplemented,
+                     path + " holds the unsupported dtype '" + header->descr +
+                         "'");
+  TensorSpec spec{"", type->first, header->shape};
+  std::optional<int64_t> size = countBytes(spec.dtype, *spec.shape);
+  if (!size || static_cast<size_t>(*size) > contents.size())
+    return makeError(ErrorCode::InvalidArgument,
+                     path + " has " + Twine(contents.size()) +
+                         " bytes of values, which cannot be " +
+                         spec.describeType());
+
+  auto tensor = TensorData::allocate(spec.dtype, *spec.shape);
+  if (!tensor)
+    return tensor;
+  if (*header->isFortranOrder)
+    copyFromFortranOrder(contents.data(), *tensor);
+  else
+    llvm::copy(contents.take_front(*size), tensor->getBytes().begin());
+  if (header->descr.starts_with(">"))
+    swapByteOrder(*tensor);
+  if (spec.dtype == DType::Bool)
+    for (char &byte : tensor->getBytes())
+      byte = byte != 0 ? 1 : 0;
+  return tensor;
+}
+
+void spool::writeNpy(const TensorData &tensor, raw_ostream &os) {
+  const auto *type = llvm::find_if(kTypeCodes, [&](const auto &entry) {
+    return entry.first == tensor.dtype;
+  });
+  std::string header;
+  llvm::raw_string_ostream text(header);
+  text << "{'descr': '" << (getByteWidth(tensor.dtype) == 1 ? '|' : '<')
+       << type->second << "', 'fortran_order': False, 'shape': (";
+  llvm::interleaveComma(tensor.shape, text);
+  text << (tensor.shape.size() == 1 ? "," : "") << "), }";
+  constexpr size_t kPreambleBytes = kMagic.size() + 2 + sizeof(uint16_t);
+  text.indent(llvm::offsetToAlignment(kPreambleBytes + header.size() + 1,
+                                      llvm::Align(kHeaderAlignment)))
+      << '\n';
+
+  os << kMagic << '\1' << '\0';
+  endian::write<uint16_t>(os, header.size(), llvm::endianness::little);
+  os << header;
+  os.write(tensor.getBytes().data(), tensor.getBytes().size());
+}

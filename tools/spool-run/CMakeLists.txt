@@ -1,0 +1,4 @@
+add_spool_tool(spool-run CommandLine.cpp OutputFiles.cpp spool-run.cpp
+  LINK SpoolCompiler)
+target_compile_definitions(obj.spool-run PRIVATE
+  SPOOL_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,180 @@
+//===- CommandLine.cpp - The flags of spool-run ---------------------------===//
+//
+// This uses getopt because llvm::cl shares its flags with all of LLVM, and
+// prints errors in a form of its own.
+//
+//===----------------------------------------------------------------------===//
+
+#include "CommandLine.h"
+
+#include "spool/Support/Error.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+#include <getopt.h>
+
+using namespace mlir;
+using namespace spool;
+
+static constexpr unsigned kMaxThreads = 1024;
+
+void CommandLine::printHelp(raw_ostream &os) {
+  os << R"(Compile a model and run it once.
+
+usage: spool-run MODEL [options]
+
+MODEL is a GraphDef (binary or text), a SavedModel folder, or a .mlir file.
+NAME is a tensor name (x or x:0), or a key of the signature.
+
+  --input=NAME=FILE.npy     feed a tensor
+  --output=NAME[=FILE.npy]  fetch a tensor, and print it unless given a file;
+                            by default all of the model's outputs are printed
+  --signature=KEY           the SavedModel signature or MLIR function to call
+  --describe                list signatures, inputs, outputs and missing ops
+  --dynamic                 keep the dimensions that the model leaves unknown
+  --target=cpu              where to run
+  -O0                       compile plain reference code
+  --threads=N               use N threads instead of one for each CPU
+  --benchmark               also print the compile time and the median run time
+  --print-ir-after=STAGE    print the program to standard error after one of:
+                            )"
+     << llvm::join(getCPUStages(), ", ") << R"(
+  --help, --version
+
+example:
+  spool-run lstm.pb --input=x=x.npy --output=logits=logits.npy
+)";
+}
+
+namespace {
+/// What getopt gives for each flag.
+enum Flag : uint8_t {
+  kPositional = 1,
+  kBenchmark,
+  kDescribe,
+  kDynamic,
+  kInput,
+  kOutput,
+  kPrintAfter,
+  kSignature,
+  kTarget,
+  kThreads,
+  kVersion,
+  kMissingValue = ':',
+  kOptimize = 'O',
+  kHelp = 'h',
+};
+} // namespace
+
+static constexpr const char *kShortFlags = "-:O:h";
+static constexpr option kLongFlags[] = {
+    {"benchmark", no_argument, nullptr, kBenchmark},
+    {"describe", no_argument, nullptr, kDescribe},
+    {"dynamic", no_argument, nullptr, kDynamic},
+    {"help", no_argument, nullptr, kHelp},
+    {"input", required_argument, nullptr, kInput},
+    {"output", required_argument, nullptr, kOutput},
+    {"print-ir-after", required_argument, nullptr, kPrintAfter},
+    {"signature", required_argument, nullptr, kSignature},
+    {"target", required_argument, nullptr, kTarget},
+    {"threads", required_argument, nullptr, kThreads},
+    {"version", no_argument, nullptr, kVersion},
+    {}};
+
+static llvm::Error refuse(const Twine &message) {
+  return makeError(ErrorCode::InvalidArgument,
+                   message + "; see spool-run --help");
+}
+
+/// `word` is the argument in which getopt found `flag`.
+static llvm::Error apply(CommandLine &line, int flag, StringRef word,
+                         StringRef value) {
+  CompileOptions &options = line.options;
+  auto [name, path] = value.split('=');
+  switch (flag) {
+  case kPositional:
+    if (!line.model.empty())
+      return refuse("expected one model, but got '" + line.model + "' and '" +
+                    value + "'");
+    line.model = value;
+    break;
+  case kInput:
+    if (name.empty() || path.empty())
+      return refuse("--input takes NAME=FILE.npy, but got '" + value + "'");
+    line.inputs.push_back({name.str(), path.str()});
+    break;
+  case kOutput:
+    if (name.empty() || value.ends_with("="))
+      return refuse("--output takes NAME or NAME=FILE.npy, but got '" + value +
+                    "'");
+    line.outputs.push_back({name.str(), path.str()});
+    break;
+  case kSignature:
+    options.entry.signature = value;
+    break;
+  case kDynamic:
+    options.entry.dynamic = true;
+    break;
+  case kTarget:
+    if (value != "cpu")
+      return makeError(ErrorCode::Unimplemented, "there is no target '" +
+                                                     value +
+                                                     "'; the targets are: cpu");
+    break;
+  case kOptimize:
+    if (!llvm::is_contained({"0", "1", "2", "3"}, value))
+      return refuse("there is no optimisation level '" + value + "'");
+    options.cpu.optimize = value != "0";
+    break;
+  case kThreads:
+    if (!llvm::to_integer(value, options.threads, 10) || options.threads == 0 ||
+        options.threads > kMaxThreads)
+      return refuse("--threads takes a number from 1 to " + Twine(kMaxThreads) +
+                    ", but got '" + value + "'");
+    break;
+  case kPrintAfter:
+    if (!llvm::is_contained(getCPUStages(), value))
+      return makeError(ErrorCode::InvalidArgument,
+                       "there is no stage '" + value + "'; the stages are: " +
+                           llvm::join(getCPUStages(), ", "));
+    options.cpu.printAfter = value;
+    options.cpu.printStream = &llvm::errs();
+    break;
+  case kBenchmark:
+    line.benchmark = true;
+    break;
+  case kDescribe:
+    line.describe = true;
+    break;
+  case kHelp:
+    line.help = true;
+    break;
+  case kVersion:
+    line.version = true;
+    break;
+  case kMissingValue:
+    return refuse(word + " needs a value");
+  default:
+    return refuse("unknown option '" + word + "'");
+  }
+  return llvm::Error::success();
+}
+
+llvm::Expected<CommandLine> CommandLine::parse(int argc, char **argv) {
+  CommandLine line;
+  while (optind < argc) {
+    StringRef word = argv[optind];
+    int flag = getopt_long(argc, argv, kShortFlags, kLongFlags, nullptr);
+    if (flag == -1)
+      break;
+    if (llvm::Error error = apply(line, flag, word, optarg))
+      return error;
+  }
+  // These follow a `--`.
+  for (StringRef word : ArrayRef(argv + optind, argv + argc))
+    if (llvm::Error error = apply(line, kPositional, word, word))
+      return error;
+  if (line.model.empty() && !line.help && !line.version)
+    return refuse("no model was given");
+  return line;
+}

@@ -1,0 +1,90 @@
+//===- OutputFiles.cpp - Write all of a run's files, or none --------------===//
+
+#include "OutputFiles.h"
+
+#include "spool/Compiler/Npy.h"
+#include "spool/Support/Error.h"
+
+#include "llvm/Support/Path.h"
+
+using namespace mlir;
+using namespace spool;
+namespace fs = llvm::sys::fs;
+
+static llvm::Error write(llvm::raw_fd_ostream &os, StringRef path,
+                         const TensorData &tensor) {
+  writeNpy(tensor, os);
+  os.flush();
+  std::error_code cause = os.error();
+  os.clear_error();
+  return cause ? makeFileError(path, cause) : llvm::Error::success();
+}
+
+/// The file that writing to `path` would change, with links followed.
+static llvm::Expected<std::string> findDestination(StringRef path) {
+  SmallString<256> destination;
+  if (!fs::real_path(path, destination)) {
+    if (std::error_code cause = fs::access(destination, fs::AccessMode::Write))
+      return makeFileError(path, cause);
+    return destination.str().str();
+  }
+  // A name that cannot be made must fail now, not when others are in place.
+  fs::file_status status;
+  std::error_code cause = fs::status(path, status);
+  if (cause != std::errc::no_such_file_or_directory)
+    return makeFileError(path, cause);
+  StringRef folder = llvm::sys::path::parent_path(path);
+  cause = fs::real_path(folder.empty() ? "." : folder, destination);
+  if (cause)
+    return makeFileError(path, cause);
+  llvm::sys::path::append(destination, llvm::sys::path::filename(path));
+  return destination.str().str();
+}
+
+OutputFiles::~OutputFiles() {
+  for (StagedFile &file : files)
+    llvm::consumeError(file.temporary.discard());
+}
+
+llvm::Error OutputFiles::add(StringRef path, const TensorData &tensor) {
+  if (fs::is_directory(path))
+    return makeFileError(path, make_error_code(std::errc::is_a_directory));
+  if (fs::exists(path) && !fs::is_regular_file(path)) {
+    streams.emplace_back(path, tensor);
+    return llvm::Error::success();
+  }
+  auto destination = findDestination(path);
+  if (!destination)
+    return destination.takeError();
+  for (const StagedFile &file : files)
+    if (file.destination == *destination)
+      return makeError(ErrorCode::InvalidArgument,
+                       "two outputs would be written to " + path);
+
+  auto temporary = fs::TempFile::create(
+      llvm::sys::path::parent_path(*destination) + "/.spool-%%%%%%%%.tmp");
+  if (!temporary)
+    return makeFileError(path, llvm::errorToErrorCode(temporary.takeError()));
+  llvm::raw_fd_ostream os(temporary->FD, /*shouldClose=*/false);
+  files.push_back({*destination, std::move(*temporary)});
+  return write(os, path, tensor);
+}
+
+llvm::Error OutputFiles::commit() {
+  for (auto &[path, tensor] : streams) {
+    std::error_code cause;
+    llvm::raw_fd_ostream os(path, cause);
+    if (cause)
+      return makeFileError(path, cause);
+    if (llvm::Error error = write(os, path, tensor))
+      return error;
+  }
+  while (!files.empty()) {
+    StagedFile file = std::move(files.back());
+    files.pop_back();
+    if (llvm::Error error = file.temporary.keep(file.destination))
+      return makeFileError(file.destination,
+                           llvm::errorToErrorCode(std::move(error)));
+  }
+  return llvm::Error::success();
+}

@@ -1,0 +1,154 @@
+//===- spool-run.cpp - Compile a model and run it -------------------------===//
+
+#include "CommandLine.h"
+#include "OutputFiles.h"
+
+#include "spool/Compiler/Npy.h"
+#include "spool/Support/Error.h"
+
+#include "llvm/Config/llvm-config.h"
+#include "llvm/Support/Format.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/PrettyStackTrace.h"
+
+#include <chrono>
+#include <csignal>
+
+using namespace mlir;
+using namespace spool;
+
+using Clock = std::chrono::steady_clock;
+using Milliseconds = std::chrono::duration<double, std::milli>;
+
+static void printTensors(StringRef kind, ArrayRef<TensorSpec> specs,
+                         ArrayRef<std::string> others) {
+  for (const TensorSpec &spec : specs)
+    llvm::outs() << "  " << kind << ' ' << spec.name << ": "
+                 << spec.describeType() << '\n';
+  for (StringRef name : others)
+    llvm::outs() << "  " << kind << ' ' << name
+                 << ": unsupported or unknown type\n";
+}
+
+static llvm::Error describe(const CommandLine &line) {
+  auto signatures = describeModel(line.model);
+  if (!signatures)
+    return signatures.takeError();
+  for (const tf::SignatureDescription &signature : *signatures) {
+    llvm::outs() << (signature.key.empty() ? "graph" : "signature ")
+                 << signature.key << '\n';
+    printTensors("input", signature.inputs, signature.otherInputs);
+    printTensors("output", signature.outputs, signature.otherOutputs);
+    for (const tf::MissingOp &missing : signature.missingOps)
+      llvm::outs() << "  missing op " << missing.op << " (node " << missing.node
+                   << ")\n";
+  }
+  return llvm::Error::success();
+}
+
+/// The median time of calls that go on for at least `duration` and `minCalls`.
+static llvm::Expected<Milliseconds> timeCalls(CompiledModel &model,
+                                              ArrayRef<TensorData> inputs,
+                                              Milliseconds duration,
+                                              size_t minCalls) {
+  std::vector<Milliseconds> times;
+  for (auto begin = Clock::now();
+       times.size() < minCalls || Clock::now() - begin < duration;) {
+    auto start = Clock::now();
+    if (llvm::Error error = model.call(inputs).takeError())
+      return error;
+    times.emplace_back(Clock::now() - start);
+  }
+  llvm::sort(times);
+  return times[times.size() / 2];
+}
+
+static llvm::Error benchmark(CompiledModel &model, ArrayRef<TensorData> inputs,
+                             Milliseconds compileTime) {
+  if (llvm::Error error =
+          timeCalls(model, inputs, Milliseconds(100), 1).takeError())
+    return error;
+  auto runTime = timeCalls(model, inputs, Milliseconds(1000), 5);
+  if (!runTime)
+    return runTime.takeError();
+  llvm::outs() << llvm::format("{\"compile_ms\": %.3f, \"run_ms\": %.6f}\n",
+                               compileTime.count(), runTime->count());
+  return llvm::Error::success();
+}
+
+static llvm::Error flushStandardOutput() {
+  llvm::outs().flush();
+  std::error_code cause = llvm::outs().error();
+  llvm::outs().clear_error();
+  return cause ? makeFileError("standard output", cause)
+               : llvm::Error::success();
+}
+
+static llvm::Error compileAndRun(const CommandLine &line) {
+  CompileOptions options = line.options;
+  std::vector<TensorData> inputs;
+  for (const CommandLine::Binding &input : line.inputs) {
+    if (llvm::Error error = readNpy(input.path).moveInto(inputs.emplace_back()))
+      return error;
+    options.entry.feeds.push_back({input.name, inputs.back().getSpec()});
+  }
+  for (const CommandLine::Binding &output : line.outputs)
+    options.entry.fetches.push_back(output.name);
+
+  auto start = Clock::now();
+  auto model = CompiledModel::compile(line.model, options);
+  if (!model)
+    return model.takeError();
+  Milliseconds compileTime = Clock::now() - start;
+  auto outputs = (*model)->call(inputs);
+  if (!outputs)
+    return outputs.takeError();
+
+  OutputFiles files;
+  for (auto [output, tensor] : llvm::zip(line.outputs, *outputs))
+    if (!output.path.empty())
+      if (llvm::Error error = files.add(output.path, tensor))
+        return error;
+  for (auto [index, tensor] : llvm::enumerate(*outputs)) {
+    if (!line.outputs.empty() && !line.outputs[index].path.empty())
+      continue;
+    llvm::outs() << (*model)->getOutputs()[index].name << ": "
+                 << tensor.getSpec().describeType() << '\n';
+    tensor.print(llvm::outs());
+    llvm::outs() << '\n';
+  }
+  if (line.benchmark)
+    if (llvm::Error error = benchmark(**model, inputs, compileTime))
+      return error;
+  if (llvm::Error error = flushStandardOutput())
+    return error;
+  return files.commit();
+}
+
+static llvm::Error run(int argc, char **argv) {
+  auto line = CommandLine::parse(argc, argv);
+  if (!line)
+    return line.takeError();
+  if (line->help)
+    CommandLine::printHelp(llvm::outs());
+  else if (line->version)
+    llvm::outs() << "Spool " SPOOL_VERSION ", on LLVM " LLVM_VERSION_STRING
+                    "\n";
+  else if (llvm::Error error =
+               line->describe ? describe(*line) : compileAndRun(*line))
+    return error;
+  return flushStandardOutput();
+}
+
+int main(int argc, char **argv) {
+  llvm::InitLLVM init(argc, argv, /*InstallPipeSignalExitHandler=*/false);
+  llvm::setBugReportMsg("This is a bug in Spool.\n");
+  // A closed pipe is then an error like any other.
+  std::signal(SIGPIPE, SIG_IGN);
+  if (llvm::Error error = run(argc, argv)) {
+    llvm::errs() << "error: " << llvm::toString(std::move(error)) << '\n';
+    llvm::consumeError(flushStandardOutput());
+    return 1;
+  }
+  return 0;
+}
