@@ -2,7 +2,7 @@
 
 #include "spool/Compiler/TensorData.h"
 
-#include "spool/Runtime/ABI.h"
+#include "spool/Runtime/Runner.h"
 #include "spool/Support/Error.h"
 
 #include "llvm/ADT/APFloat.h"
@@ -24,9 +24,9 @@ llvm::Expected<TensorData> TensorData::allocate(DType dtype,
                                                 ArrayRef<int64_t> shape) {
   TensorData tensor{dtype, SmallVector<int64_t>(shape), nullptr};
   std::optional<int64_t> bytes = countBytes(dtype, shape);
-  void *memory = nullptr;
-  if (!bytes || posix_memalign(&memory, spool::abi::kAlignment,
-                               std::max<int64_t>(*bytes, 1)))
+  void *memory =
+      bytes ? allocateAligned(std::max<int64_t>(*bytes, 1)) : nullptr;
+  if (!memory)
     return makeError(ErrorCode::ResourceExhausted,
                      "out of memory for " + tensor.getSpec().describeType());
   tensor.data.reset(memory, std::free);

@@ -228,8 +228,9 @@ Status Array::gather(Tensor *indices, ShapeRef asked, Tensor *&result) {
   }
   SPOOL_TRY(joiner.finish(getElement(), Shape::withRows(count, row), result));
   noteSlabMayBeShared();
+  // If that cleared every slot, going in order is kinder to the cache.
   for (int64_t position = 0; position < numRuns; ++position)
-    SPOOL_TRY(endRead(slots[position]));
+    SPOOL_TRY(endRead(count == size ? position : slots[position]));
   return kOk;
 }
 

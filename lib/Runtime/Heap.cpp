@@ -2,6 +2,8 @@
 
 #include "Heap.h"
 
+#include "spool/Runtime/Runner.h"
+
 #include <cstdlib>
 #include <mutex>
 #include <sys/mman.h>
@@ -32,7 +34,7 @@ static unsigned getSizeClass(size_t bytes) {
   return 4 * shift + ((units - 1) >> shift) + 1;
 }
 
-static void *allocateFromSystem(size_t bytes) {
+void *spool::allocateAligned(size_t bytes) {
   bool isHuge = !kSanitized && bytes >= 2 * kHugePageBytes;
   void *memory = nullptr;
   if (posix_memalign(&memory, isHuge ? kHugePageBytes : abi::kAlignment, bytes))
@@ -89,10 +91,10 @@ void *Heap::allocate(size_t bytes) {
   } else {
     size_t total =
         sizeof(Block) + (kSanitized ? bytes : getClassBytes(sizeClass));
-    void *memory = allocateFromSystem(total);
+    void *memory = allocateAligned(total);
     if (!memory) {
       releaseAllFreeLists();
-      memory = allocateFromSystem(total);
+      memory = allocateAligned(total);
     }
     if (!memory)
       return nullptr;

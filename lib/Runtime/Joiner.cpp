@@ -9,6 +9,7 @@ using namespace spool::runtime;
 
 /// A smaller copy takes no longer than waking another thread.
 static constexpr uint64_t kMinThreadedBytes = 256 << 10;
+static constexpr uint64_t kMaxPrefetchBytes = 1024;
 
 bool Joiner::isWorthAView() const {
   if (numRuns != 1 || !runs[0].data)
@@ -27,6 +28,13 @@ void Joiner::copyRange(char *target, uint64_t begin, uint64_t end) const {
       [](uint64_t offset, const Run &run) { return offset < run.offset; });
   for (; begin < end; ++next) {
     const Run &run = next[-1];
+    // The hardware cannot guess where a run starts.
+    if (last - next > 2 && next[1].data) {
+      uint64_t bytes =
+          std::min(next[2].offset - next[1].offset, kMaxPrefetchBytes);
+      for (uint64_t offset = 0; offset < bytes; offset += abi::kAlignment)
+        __builtin_prefetch(next[1].data + offset);
+    }
     uint64_t stop = next == last ? end : std::min(end, next->offset);
     if (run.data)
       std::memcpy(target + begin, run.data + (begin - run.offset),

@@ -11,6 +11,9 @@
 
 namespace spool {
 
+/// Memory for a tensor, to be released with `free`, or null if there is none.
+void *allocateAligned(size_t bytes);
+
 /// A contiguous row-major tensor that the host holds.
 struct HostTensor {
   abi::Element element = abi::Element::F32;
