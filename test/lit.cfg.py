@@ -7,13 +7,14 @@ import lit.formats
 config.name = "Spool"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir", ".pbtxt", ".test"]
-config.excludes = ["Inputs"]
+config.excludes = ["Inputs", "recorded"]
 config.test_source_root = os.path.dirname(__file__)
 config.test_exec_root = os.path.join(config.spool_binary_dir, "test")
 
 config.environment["PATH"] = os.pathsep.join(
     [os.path.join(config.spool_binary_dir, "bin"), config.llvm_tools_dir, config.environment["PATH"]]
 )
+config.substitutions.append(("%check_cases", "%python %root/test/Cases/check_cases.py --spool-run spool-run"))
 config.substitutions.append(("%python", config.python_executable))
 config.substitutions.append(("%root", config.spool_source_dir))
 

@@ -477,7 +477,7 @@ def v2_spellings(n=i32(3), to=i32([2, 0]), i=i32(1), x=ramp(2, 2), y=ramp(2, sta
 def push_all(stack, values):
     last = stack
     for value in values:
-        last = after(last, lambda: raw.StackPushV2(handle=stack, elem=value))
+        last = after(last, lambda value=value: raw.StackPushV2(handle=stack, elem=value))
     return last
 
 

@@ -1,0 +1,123 @@
+//===- CompilerTest.cpp - The embedding API -------------------------------===//
+
+#include "spool/Compiler/Compiler.h"
+#include "spool/Compiler/Npy.h"
+
+#include <gtest/gtest.h>
+#include <thread>
+
+using namespace spool;
+using llvm::cantFail;
+
+static std::unique_ptr<CompiledModel> compile(llvm::StringRef path) {
+  CompileOptions options;
+  options.entry.feedDeclaredInputs = true;
+  return cantFail(CompiledModel::compile(path, options));
+}
+
+template <typename T>
+static llvm::MutableArrayRef<T> getValues(const TensorData &tensor) {
+  return {static_cast<T *>(tensor.data.get()),
+          static_cast<size_t>(tensor.getNumElements())};
+}
+
+template <typename T>
+static TensorData fill(DType dtype, llvm::ArrayRef<int64_t> shape, T value) {
+  TensorData tensor = cantFail(TensorData::allocate(dtype, shape));
+  llvm::fill(getValues<T>(tensor), value);
+  return tensor;
+}
+
+/// The new total, or the error.
+static std::string count(CompiledModel &model, int32_t step) {
+  auto outputs = model.call(fill(DType::Int32, {1}, step));
+  if (!outputs)
+    return llvm::toString(outputs.takeError());
+  return std::to_string(getValues<int32_t>(outputs->at(0))[0]);
+}
+
+TEST(Variables, LastFromCallToCallUntilReset) {
+  auto model = compile(SPOOL_INPUTS "/counter.mlir");
+  EXPECT_EQ(count(*model, 1), "102");
+  EXPECT_EQ(count(*model, 4), "110");
+  model->resetVariables();
+  EXPECT_EQ(count(*model, 1), "102");
+}
+
+TEST(Variables, SurviveAFailedCall) {
+  auto model = compile(SPOOL_INPUTS "/counter.mlir");
+  EXPECT_EQ(count(*model, 1), "102");
+  EXPECT_EQ(count(*model, -60), "OutOfRange: guard: the total is -18");
+  EXPECT_EQ(count(*model, 0), "102");
+}
+
+TEST(Variables, LoseNoConcurrentUpdate) {
+  auto model = compile(SPOOL_INPUTS "/counter.mlir");
+  auto countOften = [&] {
+    for (int call = 0; call < 1000; ++call)
+      count(*model, 1);
+  };
+  std::thread other(countOften);
+  countOften();
+  other.join();
+  EXPECT_EQ(count(*model, 0), "4100");
+}
+
+TEST(Variables, CarryAStatefulRNNIntoItsSecondCall) {
+  std::string folder = SPOOL_CASES "/saved_model/stateful_rnn/";
+  auto model = compile(folder + "model");
+  TensorData frames = cantFail(readNpy(folder + "in0.npy"));
+  auto expectAnswer = [&](const char *file) {
+    TensorData got = cantFail(model->call(frames)).at(0);
+    TensorData wanted = cantFail(readNpy(folder + file));
+    ASSERT_EQ(got.shape, wanted.shape);
+    for (auto [value, expected] :
+         llvm::zip_equal(getValues<float>(got), getValues<float>(wanted)))
+      EXPECT_NEAR(value, expected, 1e-5) << file;
+  };
+  expectAnswer("out0.npy");
+  expectAnswer("again0.npy");
+  model->resetVariables();
+  expectAnswer("out0.npy");
+}
+
+TEST(Calls, CheckTheirInputs) {
+  auto model = compile(SPOOL_INPUTS "/counter.mlir");
+  auto getError = [&](llvm::ArrayRef<TensorData> inputs) {
+    return llvm::toString(model->call(inputs).takeError());
+  };
+  EXPECT_EQ(getError({}),
+            "InvalidArgument: the model takes 1 inputs, but got 0");
+  EXPECT_EQ(
+      getError(fill(DType::Int32, {2, 2}, 0)),
+      "InvalidArgument: input 'steps' must be int32[?], but got int32[2, 2]");
+  EXPECT_EQ(
+      getError(fill(DType::UInt32, {1}, 0)),
+      "InvalidArgument: input 'steps' must be int32[?], but got uint32[1]");
+  EXPECT_EQ(getError(TensorData{DType::Int32, {1}, nullptr}),
+            "InvalidArgument: input 'steps' has no data for its shape");
+}
+
+TEST(Calls, ServeEveryLengthFromSeveralThreads) {
+  auto model = compile(SPOOL_INPUTS "/running-sum.mlir");
+  auto callOften = [&] {
+    for (int64_t length = 0; length < 200; ++length) {
+      TensorData sums =
+          cantFail(model->call(fill(DType::Float32, {length, 64}, 1.0F))).at(0);
+      ASSERT_EQ(sums.shape, llvm::SmallVector<int64_t>({length, 64}));
+      for (auto [index, value] : llvm::enumerate(getValues<float>(sums)))
+        ASSERT_EQ(value, index / 64 + 1);
+    }
+  };
+  std::thread other(callOften);
+  callOften();
+  other.join();
+}
+
+TEST(Calls, GiveOutputsThatOutliveTheModel) {
+  auto model = compile(SPOOL_INPUTS "/running-sum.mlir");
+  TensorData sums =
+      cantFail(model->call(fill(DType::Float32, {3, 64}, 2.0F))).at(0);
+  model.reset();
+  EXPECT_EQ(getValues<float>(sums).back(), 6);
+}
