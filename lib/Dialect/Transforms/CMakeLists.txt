@@ -2,6 +2,7 @@ add_spool_library(SpoolTransforms
   CountLoops.cpp
   FuseKernels.cpp
   HoistInvariants.cpp
+  HoistMatmuls.cpp
   Loops.cpp
   Matmul.cpp
   Normalize.cpp

@@ -90,5 +90,10 @@ Value spool::buildFirstValueOf(OpBuilder &builder, Value value,
   IRMapping first;
   for (Value operand : op->getOperands())
     first.map(operand, buildFirstValueOf(builder, operand, loop));
-  return builder.clone(*op, first)->getResult(0);
+  Operation *copy = builder.clone(*op, first);
+  SmallVector<Value> folded;
+  if (failed(builder.tryFold(copy, folded)) || folded.empty())
+    return copy->getResult(0);
+  copy->erase();
+  return folded[0];
 }

@@ -174,8 +174,7 @@ static bool promoteFilled(IRRewriter &rewriter, ArrayCreateOp create) {
   rewriter.setInsertionPoint(loop);
   Value rows = buildBlankRows(rewriter, loc, create.getSize(), itemType);
   rows = buildZerosAround(rewriter, loc, rows,
-                          buildFirstValueOf(rewriter, index, loop),
-                          *getStepOf(index, loop), loop.getUpperBound());
+                          buildVisitedRows(rewriter, rows, index, loop));
   loop = cast<scf::ForOp>(*loop.replaceWithAdditionalYields(
       rewriter, rows, /*replaceInitOperandUsesInLoop=*/false,
       [&](OpBuilder &builder, Location, ArrayRef<BlockArgument> carried) {

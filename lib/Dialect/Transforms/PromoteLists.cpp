@@ -174,17 +174,13 @@ void FilledList::promote(IRRewriter &rewriter) {
   scf::ForOp filling = getFillingLoop();
   rewriter.setInsertionPoint(reserve);
   Value rows = buildBlankRows(rewriter, loc, size, itemType);
+  Value zero = arith::ConstantIndexOp::create(rewriter, loc, 0);
+  RowRange filled{zero, zero};
   if (filling) {
     rewriter.setInsertionPoint(filling);
-    Value index = sets[0].getIndex();
-    rows = buildZerosAround(
-        rewriter, loc, rows, buildFirstValueOf(rewriter, index, filling),
-        *getStepOf(index, filling), filling.getUpperBound());
-  } else {
-    rows =
-        buildZeroRows(rewriter, loc, rows,
-                      arith::ConstantIndexOp::create(rewriter, loc, 0), size);
+    filled = buildVisitedRows(rewriter, rows, sets[0].getIndex(), filling);
   }
+  rows = buildZerosAround(rewriter, loc, rows, filled);
 
   for (Operation *length : lengths)
     rewriter.replaceOp(length, size);

@@ -4,6 +4,7 @@
 
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/IR/Spool.h"
+#include "spool/Dialect/Transforms/Loops.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
@@ -33,7 +34,7 @@ struct Rows {
       : sizes(tensor::getMixedSizes(builder, loc, rows)),
         offsets(sizes.size(), builder.getIndexAttr(0)),
         strides(sizes.size(), builder.getIndexAttr(1)) {
-    offsets[0] = first;
+    offsets[0] = getAsOpFoldResult(first);
     sizes[0] = count;
   }
   SmallVector<OpFoldResult> sizes, offsets, strides;
@@ -48,7 +49,10 @@ static Rows getCheckedRow(OpBuilder &builder, Location loc, Value rows,
   CheckOp::create(builder, loc, exists, ErrorCode::InvalidArgument,
                   "index {} is out of range for {} slots",
                   ValueRange{index, count});
-  return {builder, loc, rows, index, builder.getIndexAttr(1)};
+  Rows slice(builder, loc, rows, index, builder.getIndexAttr(1));
+  // As an attribute, an index that fails the check would not verify.
+  slice.offsets[0] = index;
+  return slice;
 }
 
 Value spool::buildRowRead(OpBuilder &builder, Location loc, Value rows,
@@ -82,36 +86,53 @@ Value spool::buildBlankRows(OpBuilder &builder, Location loc, Value count,
   return tensor::EmptyOp::create(builder, loc, sizes, rowType.getElementType());
 }
 
-Value spool::buildZeroRows(OpBuilder &builder, Location loc, Value rows,
-                           Value begin, Value end) {
-  auto count = builder.createOrFold<arith::SubIOp>(loc, end, begin);
-  if (isConstantIntValue(count, 0))
-    return rows;
-  Rows slice(builder, loc, rows, begin, count);
-  Value part = tensor::ExtractSliceOp::create(builder, loc, rows, slice.offsets,
-                                              slice.sizes, slice.strides);
-  Value zero = buildZero(builder, loc, getElementTypeOrSelf(rows));
-  part = linalg::FillOp::create(builder, loc, zero, part).getResult(0);
-  return tensor::InsertSliceOp::create(builder, loc, part, rows, slice.offsets,
-                                       slice.sizes, slice.strides);
-}
-
-Value spool::buildZerosAround(OpBuilder &builder, Location loc, Value rows,
-                              Value first, int64_t step, Value count) {
+RowRange spool::buildVisitedRows(OpBuilder &builder, Value rows, Value index,
+                                 scf::ForOp loop) {
+  Location loc = loop.getLoc();
   Value zero = arith::ConstantIndexOp::create(builder, loc, 0);
-  Value one = arith::ConstantIndexOp::create(builder, loc, 1);
   auto total = builder.createOrFold<tensor::DimOp>(loc, rows, 0);
-  // `first` means nothing, and was never checked, if the loop did not run.
+  // The first index was never checked if the loop does not run.
   auto clamp = [&](Value row) {
     return builder.createOrFold<arith::MinSIOp>(
         loc, builder.createOrFold<arith::MaxSIOp>(loc, row, zero), total);
   };
-  count = clamp(count);
-  if (step < 0)
-    first = builder.createOrFold<arith::SubIOp>(
-        loc, builder.createOrFold<arith::AddIOp>(loc, first, one), count);
-  Value begin = clamp(first);
-  Value end = clamp(builder.createOrFold<arith::AddIOp>(loc, begin, count));
-  rows = buildZeroRows(builder, loc, rows, zero, begin);
-  return buildZeroRows(builder, loc, rows, end, total);
+  Value count = clamp(loop.getUpperBound());
+  Value first = buildFirstValueOf(builder, index, loop);
+  if (getStepOf(index, loop) == 1) {
+    Value begin = clamp(first);
+    return {begin,
+            clamp(builder.createOrFold<arith::AddIOp>(loc, begin, count))};
+  }
+  Value end = clamp(builder.createOrFold<arith::AddIOp>(
+      loc, first, arith::ConstantIndexOp::create(builder, loc, 1)));
+  return {clamp(builder.createOrFold<arith::SubIOp>(loc, end, count)), end};
+}
+
+Value spool::buildRowsRead(OpBuilder &builder, Location loc, Value rows,
+                           RowRange range) {
+  auto count = builder.createOrFold<arith::SubIOp>(loc, range.end, range.begin);
+  Rows slice(builder, loc, rows, range.begin, getAsOpFoldResult(count));
+  return builder.createOrFold<tensor::ExtractSliceOp>(
+      loc, rows, slice.offsets, slice.sizes, slice.strides);
+}
+
+static Value buildZeroRows(OpBuilder &builder, Location loc, Value rows,
+                           RowRange range) {
+  if (isEqualConstantIntOrValue(range.begin, range.end))
+    return rows;
+  Value part = buildRowsRead(builder, loc, rows, range);
+  Rows slice(builder, loc, rows, range.begin,
+             tensor::getMixedSize(builder, loc, part, 0));
+  Value zero = buildZero(builder, loc, getElementTypeOrSelf(rows));
+  part = linalg::FillOp::create(builder, loc, zero, part).getResult(0);
+  return builder.createOrFold<tensor::InsertSliceOp>(
+      loc, part, rows, slice.offsets, slice.sizes, slice.strides);
+}
+
+Value spool::buildZerosAround(OpBuilder &builder, Location loc, Value rows,
+                              RowRange kept) {
+  Value zero = arith::ConstantIndexOp::create(builder, loc, 0);
+  auto total = builder.createOrFold<tensor::DimOp>(loc, rows, 0);
+  rows = buildZeroRows(builder, loc, rows, {zero, kept.begin});
+  return buildZeroRows(builder, loc, rows, {kept.end, total});
 }

@@ -73,6 +73,7 @@ static void addFuse(OpPassManager &module, const CPUPipelineOptions &options) {
     return;
   addCleanUp(functions);
   functions.addPass(createHoistInvariantsPass());
+  functions.addPass(createHoistMatmulsPass());
   functions.addPass(createFuseKernelsPass());
 }
 

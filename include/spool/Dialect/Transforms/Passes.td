@@ -99,6 +99,17 @@ def HoistInvariantsPass : Spool_Pass<"spool-hoist-invariants"> {
   let statistics = [Statistic<"numHoisted", "num-hoisted", "Ops hoisted">];
 }
 
+def HoistMatmulsPass : Spool_Pass<"spool-hoist-matmuls"> {
+  let summary = "Multiply all steps' inputs by their weights before the loop";
+  let description = [{
+    `x[t] @ w` becomes one large product, also when it is hidden in
+    `concat(x[t], h) @ w`. Declines if a step has enough rows of its own to use
+    the weights well. Run after promotion.
+    Example: test/Dialect/Transforms/hoist-matmuls.mlir
+  }];
+  let statistics = [Statistic<"numHoisted", "num-hoisted", "Products hoisted">];
+}
+
 def FuseKernelsPass : Spool_Pass<"spool-fuse-kernels"> {
   let summary = "Merge element-wise kernels into their consumers";
   let description = [{

@@ -3,7 +3,7 @@
 #ifndef SPOOL_DIALECT_TRANSFORMS_STORAGE_H
 #define SPOOL_DIALECT_TRANSFORMS_STORAGE_H
 
-#include "mlir/IR/Builders.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace spool {
 
@@ -25,15 +25,22 @@ mlir::Value buildRowWrite(mlir::OpBuilder &builder, mlir::Location loc,
 mlir::Value buildBlankRows(mlir::OpBuilder &builder, mlir::Location loc,
                            mlir::Value count, mlir::RankedTensorType rowType);
 
-/// `rows` with zeros in the rows from `begin` up to `end`.
-mlir::Value buildZeroRows(mlir::OpBuilder &builder, mlir::Location loc,
-                          mlir::Value rows, mlir::Value begin, mlir::Value end);
+/// The rows from `begin` up to `end`.
+struct RowRange {
+  mlir::Value begin, end;
+};
 
-/// `rows` with zeros in all but the `count` rows from `first` on, which go up
-/// or down by `step`, 1 or -1.
+/// The rows of `rows` that `index`, whose step is 1 or -1, reaches in `loop`
+/// before it leaves them. `loop` counts from zero.
+RowRange buildVisitedRows(mlir::OpBuilder &builder, mlir::Value rows,
+                          mlir::Value index, mlir::scf::ForOp loop);
+
+mlir::Value buildRowsRead(mlir::OpBuilder &builder, mlir::Location loc,
+                          mlir::Value rows, RowRange range);
+
+/// `rows` with zeros in all rows but those `kept`.
 mlir::Value buildZerosAround(mlir::OpBuilder &builder, mlir::Location loc,
-                             mlir::Value rows, mlir::Value first, int64_t step,
-                             mlir::Value count);
+                             mlir::Value rows, RowRange kept);
 
 } // namespace spool
 

@@ -1,0 +1,19 @@
+// RUN: spool-opt %s --convert-spool-to-llvm | FileCheck %s
+
+!ref = !spool_rt.ref
+
+// CHECK-LABEL: llvm.func @spool_call_push(%arg0: !llvm.ptr, %arg1: !llvm.ptr, %arg2: !llvm.ptr) -> i32
+// CHECK:         %[[FAILED:.+]] = llvm.call @spoolFail(%arg0,
+// CHECK-NEXT:    llvm.return %[[FAILED]]
+//                A sole owner with room to spare needs no call.
+// CHECK:         llvm.icmp "eq"
+// CHECK:         llvm.icmp "ult"
+// CHECK:         %[[STATUS:.+]] = llvm.call @spoolListPushSlot(%arg0,
+// CHECK:         llvm.return %[[STATUS]]
+// CHECK:         llvm.store %{{.+}}, %arg2
+func.func @push(%list: !ref) -> !ref {
+  %ok = spool_rt.running
+  spool.check %ok, Cancelled, "stopped"
+  %view, %next = spool_rt.slot ListPush %list : (!ref) -> (memref<4xf32>, !ref)
+  return %next : !ref
+}

@@ -1,0 +1,40 @@
+// RUN: spool-opt %s --split-input-file --verify-diagnostics --convert-spool-to-runtime | FileCheck %s --check-prefixes=CHECK,SLOT
+// RUN: spool-opt %s --split-input-file --verify-diagnostics --convert-spool-to-runtime=use-slots=false | FileCheck %s --check-prefixes=CHECK,CALL
+
+!array = !spool.array<tensor<4xf32>>
+
+// CHECK-LABEL: @accumulate(%arg0: !spool_rt.ref) -> !spool_rt.ref
+// CHECK:         spool_rt.call "ArrayCreate"
+// SLOT:          spool_rt.slot ArrayWrite
+// CALL:          spool_rt.wrap %{{.+}} {kept}
+// CALL:          spool_rt.call "ArrayWrite"
+// CHECK:         spool_rt.call "ArrayGrad"
+// SLOT:          spool_rt.slot ArrayAdd
+// CALL:          spool_rt.call "ArrayWrite"
+// CHECK:         %[[READ:.+]] = spool_rt.call "ArrayRead"
+// CHECK-NEXT:    return %[[READ]]
+func.func @accumulate(%x: tensor<4xf32>) -> tensor<*xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %a = spool.array_create %c1 : !array
+  spool.array_write %x, %a[%c0] : tensor<4xf32>, !array
+  %g = spool.array_grad %a source "g" : !array -> !array
+  spool.array_write %x, %g[%c0] : tensor<4xf32>, !array
+  %0 = spool.array_read %g[%c0] : !array -> tensor<*xf32>
+  return %0 : tensor<*xf32>
+}
+
+// -----
+
+// expected-error @below {{an entry point takes and gives tensors}}
+func.func @scalar(%x: f32) {
+  return
+}
+
+// -----
+
+func.func @recursive() {
+  // expected-error @below {{cannot inline the call to @recursive}}
+  call @recursive() : () -> ()
+  return
+}

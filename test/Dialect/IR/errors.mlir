@@ -1,0 +1,145 @@
+// RUN: spool-opt %s --split-input-file --verify-diagnostics
+
+// expected-error @below {{expects items to be tensors, but got 'f32'}}
+func.func private @array_of_scalars(%a: !spool.array<f32>)
+
+// -----
+
+// expected-error @below {{cannot hold elements of type 'i7'}}
+func.func private @list_of_odd_integers(%a: !spool.list<tensor<i7>>)
+
+// -----
+
+func.func @create_c1(%n: index) {
+  // expected-error @below {{expects an element_shape compatible with 'tensor<4xf32>', but got [5]}}
+  %a = spool.array_create %n {element_shape = array<i64: 5>} : !spool.array<tensor<4xf32>>
+  return
+}
+
+// -----
+
+func.func @create_c2(%n: index) {
+  // expected-error @below {{expects a slab's items to have a static shape}}
+  %a = spool.array_create %n {slab} : !spool.array<tensor<?xf32>>
+  return
+}
+
+// -----
+
+func.func @create_negative_dimension(%n: index) {
+  // expected-error @below {{whose values are -1 or more}}
+  %a = spool.array_create %n {element_shape = array<i64: -2>} : !spool.array<tensor<4xf32>>
+  return
+}
+
+// -----
+
+func.func @read_c1(%a: !spool.array<tensor<4xf32>>, %i: index) {
+  // expected-error @below {{expects a value compatible with 'tensor<4xf32>', but got 'tensor<4xi32>'}}
+  %x = spool.array_read %a[%i] : !spool.array<tensor<4xf32>> -> tensor<4xi32>
+  return
+}
+
+// -----
+
+func.func @write_c1(%a: !spool.array<tensor<4xf32>>, %i: index, %x: tensor<8xf32>) {
+  // expected-error @below {{expects a value compatible with 'tensor<4xf32>', but got 'tensor<8xf32>'}}
+  spool.array_write %x, %a[%i] : tensor<8xf32>, !spool.array<tensor<4xf32>>
+  return
+}
+
+// -----
+
+func.func @scatter_c1(%a: !spool.array<tensor<4xf32>>, %to: tensor<2xi32>, %x: tensor<2x5xf32>) {
+  // expected-error @below {{expects rows compatible with 'tensor<4xf32>'}}
+  spool.array_scatter %x, %a[%to] : tensor<2x5xf32>, !spool.array<tensor<4xf32>>[tensor<2xi32>]
+  return
+}
+
+// -----
+
+func.func @scatter_c2(%a: !spool.array<tensor<4xf32>>, %to: tensor<2xi32>, %x: tensor<3x4xf32>) {
+  // expected-error @below {{expects one index for each row (3), but got 2}}
+  spool.array_scatter %x, %a[%to] : tensor<3x4xf32>, !spool.array<tensor<4xf32>>[tensor<2xi32>]
+  return
+}
+
+// -----
+
+func.func @split_c1(%a: !spool.array<tensor<4xf32>>, %by: tensor<2xi64>, %x: tensor<f32>) {
+  // expected-error @below {{expects rank 1 or more}}
+  spool.array_split %x, %a by %by : tensor<f32>, !spool.array<tensor<4xf32>> by tensor<2xi64>
+  return
+}
+
+// -----
+
+func.func @grad_c1(%a: !spool.array<tensor<4xf32>>) {
+  // expected-error @below {{expects an accumulator of 'f32'}}
+  %g = spool.array_grad %a source "g" : !spool.array<tensor<4xf32>> -> !spool.array<tensor<4xf64>>
+  return
+}
+
+// -----
+
+func.func @stack_push_c1(%s: !spool.stack<tensor<f32>>, %x: tensor<1xf32>) {
+  // expected-error @below {{expects a value compatible with 'tensor<f32>'}}
+  spool.stack_push %x, %s : tensor<1xf32>, !spool.stack<tensor<f32>>
+  return
+}
+
+// -----
+
+func.func @list_push_c1(%l: !spool.list<tensor<4xf32>>) {
+  // expected-error @below {{expects a value compatible with 'tensor<4xf32>'}}
+  %m = spool.list_push %l, %l : !spool.list<tensor<4xf32>>, !spool.list<tensor<4xf32>>
+  return
+}
+
+// -----
+
+func.func @list_stack_c1(%l: !spool.list<tensor<4xf32>>) {
+  // expected-error @below {{expects elements of type 'f32'}}
+  %x = spool.list_stack %l : !spool.list<tensor<4xf32>> -> tensor<?x4xf64>
+  return
+}
+
+// -----
+
+func.func @check_c1(%ok: i1, %i: index) {
+  // expected-error @below {{(2), but got 1}}
+  spool.check %ok, Internal, "{} or {}"(%i : index)
+  return
+}
+
+// -----
+
+func.func @bias_add_c2(%x: tensor<2x3x2xf32>, %b: tensor<2xf32>) {
+  // expected-error @below {{expects one entry for each channel (3), but got 2}}
+  %y = spool.bias_add NCHW %x, %b : tensor<2x3x2xf32>, tensor<2xf32>
+  return
+}
+
+// -----
+
+func.func @bias_add_grad_c1(%x: tensor<3xf32>) {
+  // expected-error @below {{expects rank 2 or more}}
+  %y = spool.bias_add_grad NHWC %x : tensor<3xf32> -> tensor<3xf32>
+  return
+}
+
+// -----
+
+func.func @sparse_slice_c1(%at: tensor<3x1xi64>, %x: tensor<2xf32>, %v: tensor<1xi64>) {
+  // expected-error @below {{expects one value for each row of indices (3), but got 2}}
+  %r:3 = spool.sparse_slice %at, %x, %v, %v, %v : (tensor<3x1xi64>, tensor<2xf32>, tensor<1xi64>, tensor<1xi64>, tensor<1xi64>) -> (tensor<?x1xi64>, tensor<?xf32>, tensor<1xi64>)
+  return
+}
+
+// -----
+
+func.func @sparse_slice_grad_c2(%at: tensor<3x2xi64>, %x: tensor<3xf32>, %v: tensor<1xi64>) {
+  // expected-error @below {{expects one column for each entry of input_start (1), but got 2}}
+  %r = spool.sparse_slice_grad %x, %at, %v, %at : (tensor<3xf32>, tensor<3x2xi64>, tensor<1xi64>, tensor<3x2xi64>) -> tensor<3xf32>
+  return
+}

@@ -1,0 +1,55 @@
+// RUN: spool-opt %s --spool-count-loops --spool-simplify | FileCheck %s
+
+// CHECK-LABEL: @shorter_of_two_bounds
+// CHECK-DAG:     %[[TRIPS:.+]] = arith.constant 4 : index
+// CHECK-DAG:     %[[LAST:.+]] = arith.constant -2 : i32
+// CHECK:         %[[X:.+]] = scf.for %{{.+}} = %c0 to %[[TRIPS]] step %c1
+// CHECK:         return %[[LAST]], %[[X]]
+func.func @shorter_of_two_bounds(%start: f32) -> (i32, f32) {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %c3 = arith.constant 3 : i32
+  %c10 = arith.constant 10 : i32
+  %r:3 = scf.while (%up = %c0, %down = %c10, %x = %start) : (i32, i32, f32) -> (i32, i32, f32) {
+    %a = arith.cmpi slt, %up, %c10 : i32
+    %b = arith.cmpi sge, %down, %c1 : i32
+    %go = arith.andi %a, %b : i1
+    scf.condition(%go) %up, %down, %x : i32, i32, f32
+  } do {
+  ^bb0(%up: i32, %down: i32, %x: f32):
+    %0 = arith.addi %up, %c1 : i32
+    %1 = arith.subi %down, %c3 : i32
+    %2 = arith.mulf %x, %x : f32
+    scf.yield %0, %1, %2 : i32, i32, f32
+  }
+  return %r#1, %r#2 : i32, f32
+}
+
+// CHECK-LABEL: @exit_depends_on_data
+// CHECK:         scf.while
+func.func @exit_depends_on_data(%start: f32, %limit: f32) -> f32 {
+  %r = scf.while (%x = %start) : (f32) -> f32 {
+    %go = arith.cmpf olt, %x, %limit : f32
+    scf.condition(%go) %x : f32
+  } do {
+  ^bb0(%x: f32):
+    %0 = arith.addf %x, %x : f32
+    scf.yield %0 : f32
+  }
+  return %r : f32
+}
+
+// CHECK-LABEL: @counter_moves_away_from_its_bound
+// CHECK:         scf.while
+func.func @counter_moves_away_from_its_bound(%first: i32, %limit: i32) -> i32 {
+  %c1 = arith.constant 1 : i32
+  %r = scf.while (%i = %first) : (i32) -> i32 {
+    %go = arith.cmpi slt, %i, %limit : i32
+    scf.condition(%go) %i : i32
+  } do {
+  ^bb0(%i: i32):
+    %0 = arith.subi %i, %c1 : i32
+    scf.yield %0 : i32
+  }
+  return %r : i32
+}

@@ -1,0 +1,39 @@
+// RUN: spool-opt %s --convert-spool-to-linalg --spool-normalize --spool-simplify --spool-fuse-kernels | FileCheck %s
+
+// CHECK-LABEL: @gates_fuse_through_a_split
+// CHECK:         linalg.generic
+// CHECK-DAG:       math.tanh
+// CHECK-DAG:       arith.mulf
+// CHECK-NOT:     linalg.generic
+func.func @gates_fuse_through_a_split(%x: tensor<2x8xf32>, %b: tensor<8xf32>) -> tensor<2x4xf32> {
+  %z = spool.bias_add NHWC %x, %b : tensor<2x8xf32>, tensor<8xf32>
+  %l = tensor.extract_slice %z[0, 0] [2, 4] [1, 1] : tensor<2x8xf32> to tensor<2x4xf32>
+  %r = tensor.extract_slice %z[0, 4] [2, 4] [1, 1] : tensor<2x8xf32> to tensor<2x4xf32>
+  %t = math.tanh %l : tensor<2x4xf32>
+  %0 = arith.mulf %t, %r : tensor<2x4xf32>
+  return %0 : tensor<2x4xf32>
+}
+
+// CHECK-LABEL: @product_would_repeat_the_work
+// CHECK:         math.exp
+// CHECK-NEXT:    linalg.yield
+func.func @product_would_repeat_the_work(%x: tensor<4x4xf32>) -> tensor<4x4xf32> {
+  %e = math.exp %x : tensor<4x4xf32>
+  %0 = linalg.matmul ins(%e, %x : tensor<4x4xf32>, tensor<4x4xf32>) outs(%x : tensor<4x4xf32>) -> tensor<4x4xf32>
+  return %0 : tensor<4x4xf32>
+}
+
+// CHECK-LABEL: @sum_starts_from_the_accumulator
+// CHECK:         scf.for {{.*}} iter_args(%[[TOTAL:.+]] = %arg0)
+// CHECK-NEXT:      linalg.generic {{.*}}"reduction"{{.*}} outs(%[[TOTAL]]
+// CHECK-NOT:       linalg.generic
+func.func @sum_starts_from_the_accumulator(%start: tensor<4xf32>, %x: tensor<2x4xf32>, %n: index) -> tensor<4xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %r = scf.for %i = %c0 to %n step %c1 iter_args(%total = %start) -> tensor<4xf32> {
+    %term = spool.bias_add_grad NHWC %x : tensor<2x4xf32> -> tensor<4xf32>
+    %next = arith.addf %total, %term : tensor<4xf32>
+    scf.yield %next : tensor<4xf32>
+  }
+  return %r : tensor<4xf32>
+}

@@ -1,0 +1,28 @@
+// RUN: spool-opt %s --spool-normalize | FileCheck %s
+
+// CHECK-LABEL: @cast_is_checked
+// CHECK:         spool.check {{.*}} "a tensor has rank {}, but must have rank {}"
+// CHECK:         spool.check {{.*}} "dimension 1 of a tensor is {}, but must be {}"
+// CHECK:         tensor.cast
+func.func @cast_is_checked(%x: tensor<*xf32>) -> tensor<?x4xf32> {
+  %0 = tensor.cast %x : tensor<*xf32> to tensor<?x4xf32>
+  return %0 : tensor<?x4xf32>
+}
+
+// CHECK-LABEL: @arithmetic_becomes_a_checked_kernel
+// CHECK:         spool.check {{.*}} "operands have sizes {} and {}, which must agree"
+// CHECK:         %[[EMPTY:.+]] = tensor.empty
+// CHECK:         linalg.generic {{.*}} outs(%[[EMPTY]]
+func.func @arithmetic_becomes_a_checked_kernel(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<?xf32> {
+  %0 = arith.addf %x, %y : tensor<?xf32>
+  return %0 : tensor<?xf32>
+}
+
+// CHECK-LABEL: @whole_tensors_are_chosen_by_a_branch
+// CHECK:         spool.check %arg0, InvalidArgument, "needed"
+// CHECK:         scf.if %arg0
+func.func @whole_tensors_are_chosen_by_a_branch(%c: i1, %x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<?xf32> {
+  cf.assert %c, "needed"
+  %0 = arith.select %c, %x, %y : tensor<?xf32>
+  return %0 : tensor<?xf32>
+}

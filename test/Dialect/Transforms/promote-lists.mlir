@@ -1,0 +1,70 @@
+// RUN: spool-opt %s --spool-promote-lists --spool-simplify | FileCheck %s
+
+!row = tensor<4xf32>
+!list = !spool.list<!row>
+
+// CHECK-LABEL: @map
+// CHECK-NOT:     spool.list
+// CHECK-NOT:     linalg.fill
+// CHECK:         scf.for {{.*}} -> (tensor<8x4xf32>)
+// CHECK:           spool.check {{.*}} "index {} is out of range for {} slots"
+// CHECK:           tensor.extract_slice %arg0
+// CHECK:           tensor.insert_slice
+// CHECK-NOT:     spool.list
+func.func @map(%rows: tensor<8x4xf32>) -> tensor<8x4xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c8 = arith.constant 8 : index
+  %in = spool.list_from_tensor %rows : tensor<8x4xf32> -> !list
+  %blank = spool.list_reserve %c8 : !list
+  %out = scf.for %i = %c0 to %c8 step %c1 iter_args(%l = %blank) -> !list {
+    %x = spool.list_get %in[%i] : !list -> !row
+    %next = spool.list_set %x, %l[%i] : !row, !list
+    scf.yield %next : !list
+  }
+  %0 = spool.list_stack %out : !list -> tensor<8x4xf32>
+  return %0 : tensor<8x4xf32>
+}
+
+// CHECK-LABEL: @slots_that_the_loop_misses_are_zeros
+// CHECK:         linalg.fill {{.*}} -> tensor<3x4xf32>
+// CHECK:         tensor.insert_slice {{.*}}[5, 0] [3, 4]
+func.func @slots_that_the_loop_misses_are_zeros(%x: !row) -> tensor<8x4xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c5 = arith.constant 5 : index
+  %c8 = arith.constant 8 : index
+  %blank = spool.list_reserve %c8 : !list
+  %out = scf.for %i = %c0 to %c5 step %c1 iter_args(%l = %blank) -> !list {
+    %next = spool.list_set %x, %l[%i] : !row, !list
+    scf.yield %next : !list
+  }
+  %0 = spool.list_stack %out : !list -> tensor<8x4xf32>
+  return %0 : tensor<8x4xf32>
+}
+
+// With no step there is no shape for the zeros, and stacking must fail.
+// CHECK-LABEL: @zeros_may_have_no_shape
+// CHECK:         spool.list_stack
+func.func @zeros_may_have_no_shape(%x: !row, %n: index) -> tensor<?x4xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %blank = spool.list_reserve %n : !list
+  %out = scf.for %i = %c0 to %n step %c1 iter_args(%l = %blank) -> !list {
+    %next = spool.list_set %x, %l[%i] : !row, !list
+    scf.yield %next : !list
+  }
+  %0 = spool.list_stack %out : !list -> tensor<?x4xf32>
+  return %0 : tensor<?x4xf32>
+}
+
+// CHECK-LABEL: @old_version_is_used
+// CHECK:         spool.list_set
+func.func @old_version_is_used(%x: !row, %n: index) -> (tensor<?x4xf32>, tensor<?x4xf32>) {
+  %c4 = arith.constant 4 : index
+  %old = spool.list_reserve %n shape(%c4) : !list
+  %new = spool.list_set %x, %old[%c4] : !row, !list
+  %0 = spool.list_stack %new : !list -> tensor<?x4xf32>
+  %1 = spool.list_stack %old : !list -> tensor<?x4xf32>
+  return %0, %1 : tensor<?x4xf32>, tensor<?x4xf32>
+}

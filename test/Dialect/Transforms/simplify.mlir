@@ -1,0 +1,29 @@
+// RUN: spool-opt %s --spool-simplify | FileCheck %s
+
+// CHECK-LABEL: @carried_tensor_may_grow
+// CHECK:         scf.for {{.*}} -> (tensor<?xf32>)
+func.func @carried_tensor_may_grow(%x: tensor<1xf32>, %n: index) -> tensor<?xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %start = tensor.cast %x : tensor<1xf32> to tensor<?xf32>
+  %0 = scf.for %i = %c0 to %n step %c1 iter_args(%all = %start) -> tensor<?xf32> {
+    %more = tensor.concat dim(0) %all, %x : (tensor<?xf32>, tensor<1xf32>) -> tensor<?xf32>
+    scf.yield %more : tensor<?xf32>
+  }
+  return %0 : tensor<?xf32>
+}
+
+// CHECK-LABEL: @cast_proves_nothing_about_its_source
+// CHECK:         %[[OK:.+]] = arith.cmpi eq, %arg0
+// CHECK:         spool.check %[[OK]]
+func.func @cast_proves_nothing_about_its_source(%n: index, %v: f32) -> tensor<4xf32> {
+  %c0 = arith.constant 0 : index
+  %c4 = arith.constant 4 : index
+  %empty = tensor.empty(%n) : tensor<?xf32>
+  %x = linalg.fill ins(%v : f32) outs(%empty : tensor<?xf32>) -> tensor<?xf32>
+  %size = tensor.dim %x, %c0 : tensor<?xf32>
+  %ok = arith.cmpi eq, %size, %c4 : index
+  spool.check %ok, InvalidArgument, "needs 4"
+  %0 = tensor.cast %x : tensor<?xf32> to tensor<4xf32>
+  return %0 : tensor<4xf32>
+}
