@@ -140,8 +140,9 @@ std::vector<Restoration> spool::tf::planRestore(const proto::GraphDef &graph,
   };
   need(restoreOp);
   Planner planner(graph);
-  for (size_t next = 0; next < needed.size(); ++next) {
-    const proto::NodeDef &node = *needed[next];
+  size_t numVisited = 0;
+  while (numVisited < needed.size()) {
+    const proto::NodeDef &node = *needed[numVisited++];
     planner.visit(node, scope);
     llvm::for_each(node.input(), need);
   }
