@@ -1,6 +1,6 @@
 //===- Array.cpp - TensorArrays and their gradient accumulators -----------===//
 
-#include "SlotStorage.h"
+#include "Rows.h"
 
 #include <cstring>
 

@@ -5,6 +5,7 @@ add_spool_library(SpoolRuntime NO_MLIR
   Joiner.cpp
   ListReads.cpp
   ListUpdates.cpp
+  Rows.cpp
   Runner.cpp
   Shape.cpp
   SlotStorage.cpp

@@ -1,6 +1,7 @@
 //===- ListUpdates.cpp - Make and update TensorLists ----------------------===//
 
 #include "List.h"
+#include "Rows.h"
 
 namespace spool::runtime {
 

@@ -2,14 +2,13 @@
 
 #include "SlotStorage.h"
 
+#include "Rows.h"
+
 #include <cstring>
 #include <utility>
 
 using namespace spool;
 using namespace spool::runtime;
-
-/// Sharing a row this large saves more than reading it through a call costs.
-static constexpr int64_t kMinSharedRowBytes = 512;
 
 // While a large slab is shared, the first few writes go beside it. A loop that
 // keeps every version of a list then pays for its items and not for its slabs.
@@ -38,10 +37,6 @@ SlotStorage::SlotStorage(Context &context, Element element, ShapeRef bound,
       useSlab && hasOneShape && itemBytes >= 0 && element != Element::List;
   states = std::end(noStates);
   stateAfterRead = abi::kSlotInSlab;
-}
-
-void SlotStorage::replace(Object *&reference, Object *with) {
-  context.release(std::exchange(reference, retain(with)));
 }
 
 void SlotStorage::dropContents() {
@@ -238,17 +233,9 @@ bool SlotStorage::tryAdoptRows(Tensor *rows, const Tensor *indices) {
 // Writes
 //===----------------------------------------------------------------------===//
 
-Status SlotStorage::setItem(int64_t index, SlotState state, Object *holder,
-                            char *data) {
-  states[index] = static_cast<uint8_t>(state);
-  if (!items) {
-    if (!holder)
-      return kOk;
-    SPOOL_TRY(context.allocate(capacity, items));
-    std::fill_n(items, capacity, Item{});
-  }
-  replace(items[index].holder, holder);
-  items[index].data = data;
+Status SlotStorage::makeItems() {
+  SPOOL_TRY(context.allocate(capacity, items));
+  std::fill_n(items, capacity, Item{});
   return kOk;
 }
 
@@ -284,12 +271,6 @@ Status SlotStorage::set(int64_t index, const Value &value) {
   SPOOL_TRY(prepareWrite(index, value.shape, memory));
   copyOrZero(memory, value.data, countBytes(value.shape));
   return kOk;
-}
-
-Status SlotStorage::setRow(int64_t index, const Value &row) {
-  if (itemBytes >= kMinSharedRowBytes && index >= writable)
-    return setItem(index, SlotState::Held, row.holder, row.data);
-  return set(index, row);
 }
 
 Status SlotStorage::checkAddend(int64_t index, ShapeRef shape) const {
@@ -334,17 +315,6 @@ Status SlotStorage::add(int64_t index, const Value &value) {
 //===----------------------------------------------------------------------===//
 // Reads
 //===----------------------------------------------------------------------===//
-
-Value SlotStorage::getValue(int64_t index) const {
-  Value value{getSlotShape(index)};
-  if (getState(index) == SlotState::InSlab) {
-    value.data = getPlace(index);
-  } else if (getState(index) == SlotState::Held) {
-    value.data = items[index].data;
-    value.holder = items[index].holder;
-  }
-  return value;
-}
 
 Status SlotStorage::getZeros(ShapeRef shape, Tensor *&result) {
   if (element == Element::List)
@@ -398,54 +368,6 @@ Status SlotStorage::expose(const Value &value, ShapeRef expected,
   return kOk;
 }
 
-void SlotStorage::appendTo(Joiner &joiner, int64_t index, int64_t count) const {
-  Value value = getValue(index);
-  joiner.append(value.holder ? asTensor(value.holder)->buffer : slabBuffer,
-                value.data, count * countBytes(value.shape));
-}
-
-void SlotStorage::markCleared(int64_t index, int64_t count) {
-  std::fill_n(states + index, count, static_cast<uint8_t>(SlotState::Cleared));
-}
-
 Status SlotStorage::forgetValue(int64_t index) {
   return setShapeOnly(index, SlotState::Cleared, getSlotShape(index));
-}
-
-//===----------------------------------------------------------------------===//
-// Rows and indices
-//===----------------------------------------------------------------------===//
-
-Status runtime::checkRows(Context &context, const Tensor *rows,
-                          const Tensor *indices) {
-  if (rows->rank == 0)
-    return context.refuse("expected a tensor with rows, but got a scalar");
-  if (indices && countElements(indices) != getShape(rows)[0])
-    return context.refuse("there are ", countElements(indices),
-                          " indices for a value of shape ", getShape(rows));
-  return kOk;
-}
-
-Status runtime::checkLengths(Context &context, const Tensor *rows,
-                             const Tensor *lengths) {
-  SPOOL_TRY(checkRows(context, rows, nullptr));
-  int64_t total = 0;
-  for (int64_t index = 0; index < countElements(lengths); ++index) {
-    int64_t length = getData<int64_t>(lengths)[index];
-    if (length < 0 || __builtin_add_overflow(total, length, &total))
-      return context.refuse("part ", index, " cannot have length ", length);
-  }
-  if (total != getShape(rows)[0])
-    return context.refuse("the lengths add up to ", total,
-                          ", but the value has shape ", getShape(rows));
-  return kOk;
-}
-
-bool runtime::areConsecutive(const Tensor *indices) {
-  const auto *values = getData<uint32_t>(indices);
-  uint32_t differences = 0;
-  for (int64_t index = 1, count = countElements(indices); index < count;
-       ++index)
-    differences |= values[index] - values[index - 1] - 1;
-  return differences == 0;
 }

@@ -15,6 +15,7 @@
 #include "Joiner.h"
 
 #include <new>
+#include <utility>
 
 namespace spool::runtime {
 
@@ -180,6 +181,7 @@ private:
 
   static Status replaceWithCopy(SlotStorage *&storage);
   Status reserve(int64_t newCapacity);
+  Status makeItems();
   Status setItem(int64_t index, SlotState state, Object *holder, char *data);
   Status setShapeOnly(int64_t index, SlotState state, ShapeRef shape);
   Status checkAddend(int64_t index, ShapeRef shape) const;
@@ -219,53 +221,54 @@ private:
   Shape elementShape;
 };
 
-/// Checks that `rows` has a first dimension, with an entry for each of
-/// `indices` unless that is null.
-Status checkRows(Context &context, const Tensor *rows, const Tensor *indices);
+// A scatter or gather calls these for every row.
 
-/// Checks that `lengths` cut `rows` into parts and leave nothing over.
-Status checkLengths(Context &context, const Tensor *rows,
-                    const Tensor *lengths);
+inline void SlotStorage::replace(Object *&reference, Object *with) {
+  context.release(std::exchange(reference, retain(with)));
+}
 
-/// Calls `visit(position, value)` with each of the rows, until one fails.
-template <typename Visitor>
-Status forEachRow(Context &context, Tensor *rows, Visitor visit) {
-  // One tensor gives all the rows their shape and keeps them alive.
-  Tensor *first = nullptr;
-  SPOOL_TRY(makeView(context, rows->buffer, rows->data, rows->element,
-                     Shape::getRow(getShape(rows)), first));
-  Value row = Value::of(first);
-  int64_t rowBytes = row.shape.countElements(getByteWidth(rows->element));
-  for (int64_t position = 0; position < getShape(rows)[0]; ++position) {
-    row.data = getData(rows) + position * rowBytes;
-    SPOOL_TRY(visit(position, row));
+inline Status SlotStorage::setItem(int64_t index, SlotState state,
+                                   Object *holder, char *data) {
+  states[index] = static_cast<uint8_t>(state);
+  if (!items) {
+    if (!holder)
+      return kOk;
+    SPOOL_TRY(makeItems());
   }
-  context.release(&first->object);
+  replace(items[index].holder, holder);
+  items[index].data = data;
   return kOk;
 }
 
-/// Calls `visit(position, value)` with each part that `lengths` cut from
-/// `rows`, until one fails.
-template <typename Visitor>
-Status forEachPart(Context &context, Tensor *rows, const Tensor *lengths,
-                   Visitor visit) {
-  Shape row = Shape::getRow(getShape(rows));
-  int64_t rowBytes = row.ref().countElements(getByteWidth(rows->element));
-  char *data = getData(rows);
-  for (int64_t position = 0; position < countElements(lengths); ++position) {
-    int64_t length = getData<int64_t>(lengths)[position];
-    Tensor *part = nullptr;
-    SPOOL_TRY(makeView(context, rows->buffer, data, rows->element,
-                       Shape::withRows(length, row), part));
-    SPOOL_TRY(visit(position, Value::of(part)));
-    context.release(&part->object);
-    data += length * rowBytes;
-  }
-  return kOk;
+inline Status SlotStorage::setRow(int64_t index, const Value &row) {
+  // Sharing a row this large saves more than reading it through a call costs.
+  constexpr int64_t kMinSharedRowBytes = 512;
+  if (itemBytes >= kMinSharedRowBytes && index >= writable)
+    return setItem(index, SlotState::Held, row.holder, row.data);
+  return set(index, row);
 }
 
-/// Whether each of `indices` is one more than the one before.
-bool areConsecutive(const Tensor *indices);
+inline Value SlotStorage::getValue(int64_t index) const {
+  Value value{getSlotShape(index)};
+  if (getState(index) == SlotState::InSlab) {
+    value.data = getPlace(index);
+  } else if (getState(index) == SlotState::Held) {
+    value.data = items[index].data;
+    value.holder = items[index].holder;
+  }
+  return value;
+}
+
+inline void SlotStorage::appendTo(Joiner &joiner, int64_t index,
+                                  int64_t count) const {
+  Value value = getValue(index);
+  joiner.append(value.holder ? asTensor(value.holder)->buffer : slabBuffer,
+                value.data, count * countBytes(value.shape));
+}
+
+inline void SlotStorage::markCleared(int64_t index, int64_t count) {
+  std::fill_n(states + index, count, static_cast<uint8_t>(SlotState::Cleared));
+}
 
 } // namespace spool::runtime
 

@@ -1,0 +1,40 @@
+//===- Rows.cpp - Cut a tensor into values for slots ----------------------===//
+
+#include "Rows.h"
+
+using namespace spool;
+using namespace spool::runtime;
+
+Status runtime::checkRows(Context &context, const Tensor *rows,
+                          const Tensor *indices) {
+  if (rows->rank == 0)
+    return context.refuse("expected a tensor with rows, but got a scalar");
+  if (indices && countElements(indices) != getShape(rows)[0])
+    return context.refuse("there are ", countElements(indices),
+                          " indices for a value of shape ", getShape(rows));
+  return kOk;
+}
+
+Status runtime::checkLengths(Context &context, const Tensor *rows,
+                             const Tensor *lengths) {
+  SPOOL_TRY(checkRows(context, rows, nullptr));
+  int64_t total = 0;
+  for (int64_t index = 0; index < countElements(lengths); ++index) {
+    int64_t length = getData<int64_t>(lengths)[index];
+    if (length < 0 || __builtin_add_overflow(total, length, &total))
+      return context.refuse("part ", index, " cannot have length ", length);
+  }
+  if (total != getShape(rows)[0])
+    return context.refuse("the lengths add up to ", total,
+                          ", but the value has shape ", getShape(rows));
+  return kOk;
+}
+
+bool runtime::areConsecutive(const Tensor *indices) {
+  const auto *values = getData<uint32_t>(indices);
+  uint32_t differences = 0;
+  for (int64_t index = 1, count = countElements(indices); index < count;
+       ++index)
+    differences |= values[index] - values[index - 1] - 1;
+  return differences == 0;
+}
