@@ -1,2 +1,3 @@
 add_subdirectory(spool-opt)
 add_subdirectory(spool-run)
+add_subdirectory(spool-translate)

@@ -3,8 +3,54 @@ find_package(leveldb REQUIRED CONFIG)
 add_subdirectory(Proto)
 
 add_spool_library(SpoolImportTensorFlow
+  Attributes.cpp
+  Constants.cpp
+  EntryFunction.cpp
+  Guards.cpp
+  Importer.cpp
+  Interface.cpp
   Model.cpp
   ModelFile.cpp
+  OpContext.cpp
+  OpTable.cpp
+  Scheduler.cpp
+  Variables.cpp
+
+  Build/Container.cpp
+  Build/Emitter.cpp
+  Build/Index.cpp
+  Build/Kernels.cpp
+  Build/Outline.cpp
+  Build/Regions.cpp
+  Build/Scalar.cpp
+  Build/Tensor.cpp
+  Build/Views.cpp
+
+  Graph/Demand.cpp
+  Graph/Frames.cpp
+  Graph/Graph.cpp
+
+  Ops/Array.cpp
+  Ops/Binary.cpp
+  Ops/Cell.cpp
+  Ops/ControlFlow.cpp
+  Ops/Convolution.cpp
+  Ops/Gather.cpp
+  Ops/Graph.cpp
+  Ops/Layout.cpp
+  Ops/List.cpp
+  Ops/Matrix.cpp
+  Ops/Network.cpp
+  Ops/Product.cpp
+  Ops/Random.cpp
+  Ops/Reduction.cpp
+  Ops/Search.cpp
+  Ops/Shape.cpp
+  Ops/Shared.cpp
+  Ops/Slice.cpp
+  Ops/Sparse.cpp
+  Ops/Unary.cpp
+  Ops/Variable.cpp
 
   SavedModel/Checkpoint.cpp
   SavedModel/RestorePlan.cpp

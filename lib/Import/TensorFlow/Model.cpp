@@ -2,32 +2,169 @@
 
 #include "spool/Import/TensorFlow/Model.h"
 
+#include "EntryFunction.h"
+#include "Interface.h"
 #include "ModelFile.h"
 
+#include "spool/Dialect/IR/Spool.h"
 #include "spool/Support/Error.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace spool;
 using namespace spool::tf;
+using llvm::Expected;
 
 Model::Model(std::unique_ptr<ModelFile> file) : file(std::move(file)) {}
 Model::Model(Model &&) noexcept = default;
 Model &Model::operator=(Model &&) noexcept = default;
 Model::~Model() = default;
 
-llvm::Expected<Model> Model::load(StringRef path) {
+Expected<Model> Model::load(StringRef path) {
   auto file = readModelFile(path);
   if (!file)
     return file.takeError();
   return Model(std::move(*file));
 }
 
-llvm::Expected<std::vector<SignatureDescription>>
-Model::describe(MLIRContext &) const {
-  return makeError(ErrorCode::Unimplemented, "no op can be imported");
+namespace {
+/// The part of a model between the inputs and outputs that options choose.
+class Selection {
+public:
+  explicit Selection(const ModelFile &file)
+      : file(file), library(file.graph), demand(library) {}
+
+  llvm::Error select(const ImportOptions &options) {
+    if (llvm::Error error = resolveInterface(file, options).moveInto(interface))
+      return error;
+    if (llvm::Error error = prune())
+      return error;
+    if (!options.feedDeclaredInputs || !options.feeds.empty())
+      return llvm::Error::success();
+    addDeclaredInputs(interface, *slice);
+    return prune();
+  }
+
+  Interface interface;
+  const Slice *slice = nullptr;
+
+private:
+  llvm::Error prune() {
+    auto graph = library.getMain(interface.feeds, interface.fetches);
+    if (!graph)
+      return graph.takeError();
+    auto needed =
+        demand.getSlice(*graph, llvm::BitVector(graph->results.size(), true));
+    if (!needed)
+      return needed.takeError();
+    slice = &*needed;
+    return llvm::Error::success();
+  }
+
+  const ModelFile &file;
+  Library library;
+  DemandAnalysis demand;
+};
+} // namespace
+
+static llvm::Error reportMissingOps(const ModelFile &file,
+                                    ArrayRef<MissingOp> missing) {
+  std::string list;
+  for (const MissingOp &entry : missing)
+    list +=
+        (list.empty() ? "" : ", ") + entry.op + " (node " + entry.node + ")";
+  if (!file.assets.empty())
+    list += "; it also has asset files, which Spool does not read: " +
+            llvm::join(file.assets, ", ");
+  return makeError(ErrorCode::Unimplemented,
+                   "the model needs ops that Spool lacks: " + list);
 }
 
-llvm::Expected<OwningOpRef<ModuleOp>>
-Model::import(MLIRContext &, const ImportOptions &) const {
-  return makeError(ErrorCode::Unimplemented, "no op can be imported");
+Expected<OwningOpRef<ModuleOp>>
+Model::import(MLIRContext &context, const ImportOptions &options) const {
+  Selection selection(*file);
+  if (llvm::Error error = selection.select(options))
+    return error;
+  if (auto missing = findMissingOps(*selection.slice); !missing.empty())
+    return reportMissingOps(*file, missing);
+  const Interface &interface = selection.interface;
+  if (interface.fetches.empty())
+    return makeError(ErrorCode::InvalidArgument,
+                     "the model has no final tensor, so name an output");
+
+  SmallVector<TensorSpec> inputs;
+  for (size_t input : llvm::seq(interface.feeds.size())) {
+    Expected<TensorSpec> type = getInputType(*file, interface, options, input);
+    if (!type)
+      return type.takeError();
+    inputs.push_back(std::move(*type));
+  }
+  return buildEntryFunction(context, *file, *selection.slice, inputs,
+                            interface.outputNames);
+}
+
+static TensorSpec getResultSpec(func::FuncOp function, size_t index,
+                                const std::string &name) {
+  auto type = cast<TensorType>(function.getResultTypes()[index]);
+  bool isUnsigned = function.getResultAttr(index, kUnsignedAttr) != nullptr;
+  TensorSpec spec{name, *getDType(type.getElementType(), isUnsigned), {}};
+  if (type.hasRank())
+    spec.shape = llvm::map_to_vector(type.getShape(), [](int64_t size) {
+      return std::max<int64_t>(size, -1);
+    });
+  return spec;
+}
+
+/// A plain graph does not declare its outputs, so only an import can tell their
+/// types. Why that fails is for a later import to report.
+static void describeOutputs(const Model &model, MLIRContext &context,
+                            const ImportOptions &options,
+                            const Interface &interface,
+                            SignatureDescription &description) {
+  if (interface.signature) {
+    for (const auto &[key, tensor] : interface.signature->outputs) {
+      if (std::optional<TensorSpec> spec = getSpec(key, tensor))
+        description.outputs.push_back(*spec);
+      else
+        description.otherOutputs.push_back(key);
+    }
+    return;
+  }
+  auto module = llvm::expectedToStdOptional(model.import(context, options));
+  if (!module) {
+    description.otherOutputs = interface.outputNames;
+    return;
+  }
+  auto function = *(*module)->getOps<func::FuncOp>().begin();
+  for (auto [index, name] : llvm::enumerate(interface.outputNames))
+    description.outputs.push_back(getResultSpec(function, index, name));
+}
+
+Expected<std::vector<SignatureDescription>>
+Model::describe(MLIRContext &context) const {
+  std::vector<SignatureDescription> descriptions(
+      std::max<size_t>(file->signatures.size(), 1));
+  for (auto [description, entry] : llvm::zip(descriptions, file->signatures))
+    description.key = entry.first;
+
+  for (SignatureDescription &description : descriptions) {
+    ImportOptions options;
+    options.signature = description.key;
+    options.feedDeclaredInputs = true;
+    Selection selection(*file);
+    if (llvm::Error error = selection.select(options))
+      return error;
+    description.missingOps = findMissingOps(*selection.slice);
+    const Interface &interface = selection.interface;
+    for (auto [input, name] : llvm::enumerate(interface.inputNames)) {
+      if (auto type = getDeclaredType(*file, interface, input))
+        description.inputs.push_back(*type);
+      else
+        description.otherInputs.push_back(name);
+    }
+    describeOutputs(*this, context, options, interface, description);
+  }
+  return descriptions;
 }

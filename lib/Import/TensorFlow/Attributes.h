@@ -1,0 +1,55 @@
+//===- Attributes.h - Typed access to a node's attributes -------*- C++ -*-===//
+
+#ifndef SPOOL_LIB_IMPORT_TENSORFLOW_ATTRIBUTES_H
+#define SPOOL_LIB_IMPORT_TENSORFLOW_ATTRIBUTES_H
+
+#include "Build/Emitter.h"
+
+namespace spool::tf {
+
+namespace proto {
+class AttrValue;
+class NodeDef;
+} // namespace proto
+
+/// An attribute that is left out has the `fallback`. If there is none, or the
+/// attribute has the wrong type, the node is refused and the answer is of no
+/// consequence.
+class Attributes {
+public:
+  Attributes(Emitter &emitter, const proto::NodeDef &def)
+      : emitter(emitter), def(def) {}
+
+  int64_t getInt(StringRef name, std::optional<int64_t> fallback = {}) const;
+  double getFloat(StringRef name, float fallback) const;
+  bool getBool(StringRef name, bool fallback = false) const;
+  StringRef getString(StringRef name, StringRef fallback = "") const;
+  /// The position in `choices` of a string that has to be one of them.
+  size_t getChoice(StringRef name, ArrayRef<StringRef> choices,
+                   std::optional<StringRef> fallback = {}) const;
+  SmallVector<int64_t> getInts(StringRef name) const;
+  DType getDType(StringRef name, std::optional<DType> fallback = {}) const;
+  /// The same for a dtype that has to be int32 or int64.
+  DType getIndexDType(StringRef name, DType fallback = DType::Int32) const;
+  /// Without a value if the items are handles.
+  std::optional<DType> getItemDType(StringRef name) const;
+  /// The dtype if the attribute is there and names one of Spool's.
+  std::optional<DType> findDType(StringRef name) const;
+  /// -1 is an unknown size. Without a value the rank is unknown.
+  std::optional<SmallVector<int64_t>> getShapeAttr(StringRef name) const;
+  Tensor getTensor(StringRef name) const;
+  /// The text of a string constant, or nothing for any other node.
+  std::string getConstantText() const;
+
+protected:
+  Emitter &emitter;
+  const proto::NodeDef &def;
+
+private:
+  const proto::AttrValue *find(StringRef name, int expectedCase,
+                               bool isRequired) const;
+};
+
+} // namespace spool::tf
+
+#endif // SPOOL_LIB_IMPORT_TENSORFLOW_ATTRIBUTES_H

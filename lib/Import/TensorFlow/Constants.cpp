@@ -1,0 +1,148 @@
+//===- Constants.cpp - TensorFlow's dtypes, shapes and tensors ------------===//
+
+#include "Constants.h"
+
+#include "Build/Kernels.h"
+
+using namespace mlir;
+using namespace spool;
+using namespace spool::tf;
+
+static proto::DataType removeReference(proto::DataType dtype) {
+  constexpr int kOffset = proto::DT_FLOAT_REF - proto::DT_FLOAT;
+  return dtype > kOffset ? static_cast<proto::DataType>(dtype - kOffset)
+                         : dtype;
+}
+
+std::optional<DType> tf::readDType(proto::DataType dtype) {
+  // In the order of DType.
+  static constexpr proto::DataType kKnown[] = {
+      proto::DT_BOOL,   proto::DT_INT8,      proto::DT_INT16,
+      proto::DT_INT32,  proto::DT_INT64,     proto::DT_UINT8,
+      proto::DT_UINT16, proto::DT_UINT32,    proto::DT_UINT64,
+      proto::DT_HALF,   proto::DT_BFLOAT16,  proto::DT_FLOAT,
+      proto::DT_DOUBLE, proto::DT_COMPLEX64, proto::DT_COMPLEX128};
+  const auto *found = llvm::find(kKnown, removeReference(dtype));
+  if (found == std::end(kKnown))
+    return std::nullopt;
+  return static_cast<DType>(found - std::begin(kKnown));
+}
+
+std::string tf::getName(proto::DataType dtype) {
+  if (!proto::DataType_IsValid(dtype))
+    return "dtype " + std::to_string(dtype);
+  StringRef name = proto::DataType_Name(removeReference(dtype));
+  name.consume_front("DT_");
+  return name.lower();
+}
+
+std::optional<SmallVector<int64_t>>
+tf::readShape(const proto::TensorShapeProto &shape) {
+  if (shape.unknown_rank())
+    return std::nullopt;
+  SmallVector<int64_t> sizes;
+  for (const auto &dim : shape.dim())
+    sizes.push_back(std::max<int64_t>(dim.size(), -1));
+  return sizes;
+}
+
+template <typename Stored, typename Listed>
+static std::string pack(const google::protobuf::RepeatedField<Listed> &list) {
+  std::vector<Stored> values(list.begin(), list.end());
+  return {reinterpret_cast<const char *>(values.data()),
+          values.size() * sizeof(Stored)};
+}
+
+/// The values in the list for the dtype, laid out as in `tensor_content`.
+static std::string packList(const proto::TensorProto &tensor, DType dtype) {
+  switch (dtype) {
+  case DType::Bool:
+    return pack<uint8_t>(tensor.bool_val());
+  case DType::Int8:
+  case DType::UInt8:
+    return pack<uint8_t>(tensor.int_val());
+  case DType::Int16:
+  case DType::UInt16:
+    return pack<uint16_t>(tensor.int_val());
+  case DType::Int32:
+    return pack<int32_t>(tensor.int_val());
+  case DType::Int64:
+    return pack<int64_t>(tensor.int64_val());
+  case DType::UInt32:
+    return pack<uint32_t>(tensor.uint32_val());
+  case DType::UInt64:
+    return pack<uint64_t>(tensor.uint64_val());
+  case DType::Float16:
+  case DType::BFloat16:
+    return pack<uint16_t>(tensor.half_val());
+  case DType::Float32:
+    return pack<float>(tensor.float_val());
+  case DType::Float64:
+    return pack<double>(tensor.double_val());
+  case DType::Complex64:
+    return pack<float>(tensor.scomplex_val());
+  case DType::Complex128:
+    return pack<double>(tensor.dcomplex_val());
+  }
+  llvm_unreachable("unknown dtype");
+}
+
+/// `bytes` holds all the elements, or one that stands for all.
+static DenseElementsAttr makeAttr(RankedTensorType type, StringRef bytes) {
+  if (!type.getElementType().isInteger(1))
+    return DenseElementsAttr::getFromRawBuffer(type,
+                                               {bytes.data(), bytes.size()});
+  SmallVector<bool> truths(bytes.begin(), bytes.end());
+  return DenseElementsAttr::get(type, ArrayRef(truths));
+}
+
+Tensor tf::readConstant(Emitter &emitter, const proto::TensorProto &tensor) {
+  auto refuse = [&](ErrorCode code, const Twine &message) {
+    emitter.refuse(code, message);
+    return Tensor();
+  };
+  std::optional<DType> dtype = readDType(tensor.dtype());
+  if (!dtype)
+    return refuse(ErrorCode::Unimplemented, "constants of " +
+                                                getName(tensor.dtype()) +
+                                                " are not supported");
+  auto sizes = readShape(tensor.tensor_shape());
+  Shape shape = sizes ? Shape(sizes->begin(), sizes->end()) : Shape{-1};
+  size_t width = getByteWidth(*dtype);
+  std::optional<int64_t> count = countUpTo(shape, kMaxElements);
+  if (!count)
+    return refuse(ErrorCode::InvalidArgument,
+                  Message("a constant cannot have shape ", shape).text);
+  size_t numBytes = *count * width;
+
+  std::string listed;
+  StringRef bytes = tensor.tensor_content();
+  if (bytes.empty() && numBytes > 0) {
+    listed = packList(tensor, *dtype);
+    listed.resize(std::clamp(listed.size() / width * width, width, numBytes));
+    if (listed.size() > width) {
+      // No file that spells its values out can be larger.
+      if (numBytes > static_cast<size_t>(INT_MAX))
+        return refuse(ErrorCode::ResourceExhausted, "a constant of " +
+                                                        Twine(numBytes) +
+                                                        " bytes is too large");
+      std::string last = listed.substr(listed.size() - width);
+      while (listed.size() < numBytes)
+        listed += last;
+    }
+    bytes = listed;
+  } else if (bytes.size() != numBytes) {
+    return refuse(ErrorCode::InvalidArgument,
+                  Message("a constant of ", *dtype, shape, " needs ", numBytes,
+                          " bytes, but has ", bytes.size())
+                      .text);
+  }
+
+  DenseElementsAttr attr =
+      makeAttr(getTensorType(emitter, *dtype, shape), bytes);
+  Tensor constant =
+      Tensor::get(emitter, emitter.getConstant(attr), *dtype, shape);
+  if (attr.isSplat() && !isComplex(*dtype))
+    constant.splat = constant.getScalar().getValue();
+  return constant;
+}

@@ -1,0 +1,27 @@
+//===- Constants.h - TensorFlow's dtypes, shapes and tensors ----*- C++ -*-===//
+
+#ifndef SPOOL_LIB_IMPORT_TENSORFLOW_CONSTANTS_H
+#define SPOOL_LIB_IMPORT_TENSORFLOW_CONSTANTS_H
+
+#include "Build/Emitter.h"
+
+#include "spool_graph.pb.h"
+
+namespace spool::tf {
+
+/// Without a value if Spool has no tensors of that dtype.
+std::optional<DType> readDType(proto::DataType dtype);
+/// Such as `string`.
+std::string getName(proto::DataType dtype);
+
+/// -1 is an unknown size. Without a value the rank is unknown.
+std::optional<SmallVector<int64_t>>
+readShape(const proto::TensorShapeProto &shape);
+
+/// A constant in the prologue. Refuses a tensor that is malformed or of a dtype
+/// that Spool lacks.
+Tensor readConstant(Emitter &emitter, const proto::TensorProto &tensor);
+
+} // namespace spool::tf
+
+#endif // SPOOL_LIB_IMPORT_TENSORFLOW_CONSTANTS_H

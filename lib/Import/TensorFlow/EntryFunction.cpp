@@ -1,0 +1,209 @@
+//===- EntryFunction.cpp - Build the function that runs a model -----------===//
+
+#include "EntryFunction.h"
+
+#include "Constants.h"
+#include "Importer.h"
+
+#include "spool/Dialect/IR/Spool.h"
+#include "spool/Support/Error.h"
+
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/Verifier.h"
+
+using namespace mlir;
+using namespace spool;
+using namespace spool::tf;
+
+namespace {
+class EntryBuilder {
+public:
+  EntryBuilder(func::FuncOp function, const ModelFile &file)
+      : function(function), entry(*function.addEntryBlock()),
+        emitter(entry, function.getLoc()), importer(emitter, file) {}
+
+  llvm::Error build(const Slice &slice, ArrayRef<TensorSpec> inputs,
+                    ArrayRef<std::string> outputNames);
+
+private:
+  void locate(StringRef name) {
+    emitter.loc = NameLoc::get(emitter.builder.getStringAttr(name));
+  }
+  DictionaryAttr getAttrs(StringRef name, DType dtype, Attribute variable);
+  Tensor addArgument(const TensorSpec &spec, Attribute initialValue = {});
+  void addVariableArguments();
+  void addResult(StringRef name, const Tensor &tensor, Attribute variable = {});
+  void addVariableResult(const Variable &variable);
+
+  func::FuncOp function;
+  Block &entry;
+  Emitter emitter;
+  Importer importer;
+  /// Of the assigned variables. One without a saved value is absent, and is no
+  /// argument: it lives for a single call.
+  Tensors initialState;
+  SmallVector<Value> results;
+  SmallVector<DictionaryAttr> argumentAttrs, resultAttrs;
+};
+} // namespace
+
+DictionaryAttr EntryBuilder::getAttrs(StringRef name, DType dtype,
+                                      Attribute variable) {
+  NamedAttrList attrs;
+  attrs.append(kNameAttr, emitter.builder.getStringAttr(name));
+  if (isUnsigned(dtype))
+    attrs.append(kUnsignedAttr, emitter.builder.getUnitAttr());
+  if (variable)
+    attrs.append(kVariableAttr, variable);
+  return attrs.getDictionary(function.getContext());
+}
+
+Tensor EntryBuilder::addArgument(const TensorSpec &spec,
+                                 Attribute initialValue) {
+  locate(spec.name);
+  auto sizes = llvm::map_to_vector(*spec.shape, [](int64_t size) {
+    return size < 0 ? ShapedType::kDynamic : size;
+  });
+  Value argument = entry.addArgument(
+      RankedTensorType::get(sizes, emitter.getType(spec.dtype)), emitter.loc);
+  argumentAttrs.push_back(getAttrs(spec.name, spec.dtype, initialValue));
+  Tensor tensor = Tensor::get(emitter, argument, spec.dtype);
+  emitter.keepBody();
+  return tensor;
+}
+
+void EntryBuilder::addVariableArguments() {
+  for (const Variable *variable :
+       importer.variables.getAssigned().drop_front(initialState.size())) {
+    locate(variable->name);
+    Tensor value =
+        variable->saved ? readConstant(emitter, *variable->saved) : Tensor();
+    DenseElementsAttr saved;
+    if (value && matchPattern(value.value, m_Constant(&saved)))
+      value = addArgument({variable->name, variable->dtype,
+                           llvm::to_vector(saved.getType().getShape())},
+                          saved);
+    initialState.push_back(value);
+  }
+}
+
+void EntryBuilder::addResult(StringRef name, const Tensor &tensor,
+                             Attribute variable) {
+  locate(name);
+  if (tensor.kind != Kind::Data)
+    return emitter.refuse(ErrorCode::Unimplemented,
+                          describe(tensor.kind) + " cannot be an output");
+  results.push_back(tensor.value);
+  resultAttrs.push_back(getAttrs(name, tensor.dtype, variable));
+}
+
+void EntryBuilder::addVariableResult(const Variable &variable) {
+  const Tensor &initial = initialState[*variable.slot];
+  if (!initial)
+    return;
+  locate(variable.name);
+  Tensor last = emitter.state[*variable.slot];
+  Condition keepsShape = last.isRanked() && last.getRank() == initial.getRank();
+  for (auto [size, initialSize] : llvm::zip(last.shape, initial.shape))
+    keepsShape = keepsShape && size == initialSize;
+  emitter.check(keepsShape, ErrorCode::Unimplemented,
+                Message("a variable has to keep its shape ", initial.shape,
+                        " from call to call"));
+  unsigned argument = cast<BlockArgument>(initial.value).getArgNumber();
+  addResult(variable.name,
+            Tensor::get(emitter, last.value, last.dtype, initial.shape),
+            emitter.builder.getI64IntegerAttr(argument));
+}
+
+llvm::Error EntryBuilder::build(const Slice &slice, ArrayRef<TensorSpec> inputs,
+                                ArrayRef<std::string> outputNames) {
+  if (llvm::Error error = importer.prepare(slice))
+    return error;
+  Tensors arguments, outputs;
+  for (const TensorSpec &input : inputs)
+    arguments.push_back(addArgument(input));
+
+  // What an attempt learns only ever widens a type, so the attempts end.
+  do {
+    emitter.restartBody();
+    addVariableArguments();
+    emitter.state = initialState;
+    outputs = importer.importSlice(slice, arguments);
+  } while (emitter.isOutdated && !emitter.hasRefused());
+
+  if (emitter.isHalted()) {
+    // Every call fails, though how depends on the inputs.
+    emitter.resume();
+    emitter.state = initialState;
+    outputs.assign(outputNames.size(),
+                   Tensor::get(Scalar::get(emitter, DType::Float32, 0)));
+  }
+  for (auto [name, output] : llvm::zip_equal(outputNames, outputs))
+    addResult(name, output);
+  if (!emitter.getFailure())
+    for (const Variable *variable : importer.variables.getAssigned())
+      addVariableResult(*variable);
+  if (const std::optional<Failure> &failure = emitter.getFailure())
+    return makeError(failure->code, failure->message);
+
+  emitter.create<func::ReturnOp>(results);
+  emitter.keepBody();
+  function.setType(emitter.builder.getFunctionType(
+      entry.getArgumentTypes(), ValueRange(results).getTypes()));
+  function.setAllArgAttrs(argumentAttrs);
+  function.setAllResultAttrs(resultAttrs);
+  return llvm::Error::success();
+}
+
+/// Sizes, scalars and constants are built in case an op asks for them.
+static void eraseUnusedOps(func::FuncOp function) {
+  function.getBody().walk<WalkOrder::PreOrder, ReverseIterator>(
+      [](Operation *op) {
+        if (!isOpTriviallyDead(op))
+          return WalkResult::advance();
+        op->erase();
+        return WalkResult::skip();
+      });
+}
+
+static llvm::Error verifyModule(ModuleOp module) {
+  std::string complaint;
+  ScopedDiagnosticHandler handler(
+      module.getContext(), [&](Diagnostic &diagnostic) {
+        complaint =
+            getNodeName(diagnostic.getLocation()) + ": " + diagnostic.str();
+      });
+  if (succeeded(verify(module)))
+    return llvm::Error::success();
+  return makeError(ErrorCode::Internal,
+                   "the import gave invalid IR for " + complaint);
+}
+
+llvm::Expected<OwningOpRef<ModuleOp>>
+tf::buildEntryFunction(MLIRContext &context, const ModelFile &file,
+                       const Slice &slice, ArrayRef<TensorSpec> inputs,
+                       ArrayRef<std::string> outputNames) {
+  context.loadDialect<SpoolDialect, complex::ComplexDialect, func::FuncDialect,
+                      linalg::LinalgDialect, math::MathDialect, scf::SCFDialect,
+                      ub::UBDialect>();
+  Builder builder(&context);
+  Location loc = NameLoc::get(builder.getStringAttr("main"));
+  OwningOpRef<ModuleOp> module = ModuleOp::create(loc);
+  auto function =
+      func::FuncOp::create(loc, "main", builder.getFunctionType({}, {}));
+  module->push_back(function);
+  if (llvm::Error error =
+          EntryBuilder(function, file).build(slice, inputs, outputNames))
+    return error;
+  eraseUnusedOps(function);
+  if (llvm::Error error = verifyModule(*module))
+    return error;
+  return module;
+}

@@ -1,0 +1,17 @@
+//===- EntryFunction.h - Build the function that runs a model ---*- C++ -*-===//
+
+#ifndef SPOOL_LIB_IMPORT_TENSORFLOW_ENTRYFUNCTION_H
+#define SPOOL_LIB_IMPORT_TENSORFLOW_ENTRYFUNCTION_H
+
+#include "Graph/Demand.h"
+
+namespace spool::tf {
+
+llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>>
+buildEntryFunction(mlir::MLIRContext &context, const ModelFile &file,
+                   const Slice &slice, ArrayRef<TensorSpec> inputs,
+                   ArrayRef<std::string> outputNames);
+
+} // namespace spool::tf
+
+#endif // SPOOL_LIB_IMPORT_TENSORFLOW_ENTRYFUNCTION_H

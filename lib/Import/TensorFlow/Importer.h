@@ -1,0 +1,50 @@
+//===- Importer.h - What is shared by all nodes of an import ----*- C++ -*-===//
+
+#ifndef SPOOL_LIB_IMPORT_TENSORFLOW_IMPORTER_H
+#define SPOOL_LIB_IMPORT_TENSORFLOW_IMPORTER_H
+
+#include "Build/Container.h"
+#include "Graph/Frames.h"
+#include "Variables.h"
+
+namespace spool::tf {
+
+/// Stands for the chain of calls through which a function is being inlined.
+using CallPath = unsigned;
+
+class Importer {
+public:
+  Importer(Emitter &emitter, const ModelFile &file)
+      : emitter(emitter), variables(emitter, file) {}
+
+  /// Finds the frames of `root` and of all that it calls.
+  llvm::Error prepare(const Slice &root);
+
+  /// Inlines a slice. The arguments and results that it lacks are absent.
+  Tensors importSlice(const Slice &slice, Tensors arguments, CallPath path = 0);
+  Tensors importNode(CallPath path, const Step &step, const Tensors &inputs);
+  /// Makes `node` the location of what is built next.
+  void locate(const Node &node);
+
+  CallPath extendPath(CallPath path, const Node &caller);
+
+  /// These remember what earlier attempts have learnt.
+  Container &getContainer(CallPath path, const Node &node, Kind kind,
+                          std::optional<DType> dtype);
+  llvm::BitVector &getVaryingValues(const void *loop) { return varying[loop]; }
+
+  Emitter &emitter;
+  VariableTable variables;
+
+private:
+  using Site = std::pair<CallPath, const Node *>;
+
+  llvm::DenseMap<const Slice *, std::unique_ptr<Frame>> frames;
+  llvm::DenseMap<Site, CallPath> paths;
+  std::map<Site, Container> containers;
+  std::map<const void *, llvm::BitVector> varying;
+};
+
+} // namespace spool::tf
+
+#endif // SPOOL_LIB_IMPORT_TENSORFLOW_IMPORTER_H

@@ -1,0 +1,208 @@
+//===- Interface.cpp - The tensors that go into and out of a model --------===//
+
+#include "Interface.h"
+
+#include "Constants.h"
+#include "ModelFile.h"
+
+#include "spool/Support/Error.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+
+using namespace spool;
+using namespace spool::tf;
+using llvm::Expected;
+
+static Expected<const Signature *> findSignature(const ModelFile &file,
+                                                 const std::string &key) {
+  const auto &signatures = file.signatures;
+  if (key.empty() && signatures.size() <= 1)
+    return signatures.empty() ? nullptr : &signatures.begin()->second;
+  std::string wanted = key.empty() ? "serving_default" : key;
+  if (auto found = signatures.find(wanted); found != signatures.end())
+    return &found->second;
+  std::string keys = llvm::join(llvm::make_first_range(signatures), ", ");
+  return makeError(ErrorCode::NotFound, "the model has no signature '" +
+                                            wanted + "'; it has " +
+                                            (keys.empty() ? "none" : keys));
+}
+
+/// Whether output 0 of a node that nothing uses is worth printing. That rules
+/// out handles, strings, and the markers of TensorFlow 1's branches.
+static bool givesResult(const proto::NodeDef &node,
+                        const llvm::StringSet<> &switches) {
+  const OpEntry *entry = OpTable::get().find(node.op());
+  Role role = entry ? entry->role : Role::Pure;
+  if (role == Role::Effect || role == Role::Switch || role == Role::Trigger ||
+      role == Role::Enter || node.op() == "NoOp" ||
+      StringRef(node.op()).starts_with("Placeholder") ||
+      StringRef(node.op()).starts_with("Var"))
+    return false;
+  for (StringRef name : {"T", "dtype"})
+    if (const proto::AttrValue *attr = findAttr(node, name);
+        attr && attr->has_type() && !readDType(attr->type()))
+      return false;
+  if (const proto::AttrValue *types = findAttr(node, "Tout"))
+    return !types->list().type().empty();
+  return node.op() != "Identity" || node.input().empty() ||
+         !switches.contains(parseTensorName(node.input(0)).first);
+}
+
+static std::vector<std::string> findFinalTensors(const proto::GraphDef &graph) {
+  llvm::StringSet<> used, switches;
+  for (const proto::NodeDef &node : graph.node()) {
+    for (StringRef input : node.input())
+      used.insert(parseTensorName(input.ltrim('^')).first);
+    if (StringRef(node.op()).ends_with("Switch"))
+      switches.insert(node.name());
+  }
+  std::vector<std::string> names;
+  for (const proto::NodeDef &node : graph.node()) {
+    if (used.contains(node.name()) || !givesResult(node, switches))
+      continue;
+    names.push_back(node.name());
+    const OpEntry *entry = OpTable::get().find(node.op());
+    size_t count = entry ? entry->outputNames.size() : 1;
+    if (const proto::AttrValue *types = findAttr(node, "Tout"))
+      count = types->list().type_size();
+    if (node.op() == "Merge")
+      continue;
+    for (size_t output = 1; output < count; ++output)
+      names.push_back(node.name() + ":" + std::to_string(output));
+  }
+  return names;
+}
+
+static std::string
+getTensorName(const std::map<std::string, SignatureTensor> &tensors,
+              const std::string &name) {
+  auto found = tensors.find(name);
+  return found == tensors.end() ? name : found->second.name;
+}
+
+Expected<Interface> tf::resolveInterface(const ModelFile &file,
+                                         const ImportOptions &options) {
+  Interface interface;
+  if (llvm::Error error =
+          findSignature(file, options.signature).moveInto(interface.signature))
+    return error;
+  const Signature *signature = interface.signature;
+
+  for (const Feed &feed : options.feeds) {
+    interface.inputNames.push_back(feed.name);
+    interface.feeds.push_back(
+        signature ? getTensorName(signature->inputs, feed.name) : feed.name);
+  }
+  interface.outputNames = options.fetches;
+  if (options.fetches.empty() && signature)
+    llvm::append_range(interface.outputNames,
+                       llvm::make_first_range(signature->outputs));
+  else if (options.fetches.empty())
+    interface.outputNames = findFinalTensors(file.graph);
+  for (const std::string &name : interface.outputNames)
+    interface.fetches.push_back(
+        signature ? getTensorName(signature->outputs, name) : name);
+  return interface;
+}
+
+void tf::addDeclaredInputs(Interface &interface, const Slice &slice) {
+  if (interface.signature) {
+    for (const auto &[key, tensor] : interface.signature->inputs) {
+      interface.inputNames.push_back(key);
+      interface.feeds.push_back(tensor.name);
+    }
+    return;
+  }
+  for (unsigned id : slice.nodes.set_bits())
+    if (const Node &node = slice.graph->nodes[id]; node.isPlaceholder())
+      interface.feeds.push_back(node.name.str());
+  interface.inputNames = interface.feeds;
+}
+
+std::optional<TensorSpec> tf::getSpec(StringRef key,
+                                      const SignatureTensor &tensor) {
+  std::optional<DType> dtype = readDType(tensor.dtype);
+  if (!dtype)
+    return std::nullopt;
+  return TensorSpec{key.str(), *dtype, readShape(tensor.shape)};
+}
+
+/// The type attribute and the shape that the graph gives an input, if any.
+static std::optional<SignatureTensor>
+findDeclaration(const ModelFile &file, const Interface &interface,
+                size_t input) {
+  if (interface.signature) {
+    const auto &inputs = interface.signature->inputs;
+    if (auto key = inputs.find(interface.inputNames[input]);
+        key != inputs.end())
+      return key->second;
+  }
+  StringRef name = parseTensorName(interface.feeds[input]).first;
+  auto node = llvm::find_if(file.graph.node(), [&](const proto::NodeDef &def) {
+    return def.name() == name;
+  });
+  if (node == file.graph.node().end())
+    return std::nullopt;
+  const proto::AttrValue *dtype = findAttr(*node, "dtype");
+  StringRef op = node->op();
+  if (!dtype || !(op.starts_with("Placeholder") || op == "Const"))
+    return std::nullopt;
+
+  // Graphs this old write an unknown shape as that of a scalar.
+  constexpr int kLastVersionWithoutScalars = 21;
+  SignatureTensor declared{node->name(), dtype->type(), {}};
+  const proto::AttrValue *shape = findAttr(*node, "shape");
+  if (shape)
+    declared.shape = shape->shape();
+  if (!shape ||
+      (op == "Placeholder" && declared.shape.dim().empty() &&
+       file.graph.versions().producer() <= kLastVersionWithoutScalars))
+    declared.shape.set_unknown_rank(true);
+  return declared;
+}
+
+std::optional<TensorSpec> tf::getDeclaredType(const ModelFile &file,
+                                              const Interface &interface,
+                                              size_t input) {
+  auto declared = findDeclaration(file, interface, input);
+  return declared ? getSpec(interface.inputNames[input], *declared)
+                  : std::nullopt;
+}
+
+Expected<TensorSpec> tf::getInputType(const ModelFile &file,
+                                      const Interface &interface,
+                                      const ImportOptions &options,
+                                      size_t input) {
+  const std::string &name = interface.inputNames[input];
+  auto declaration = findDeclaration(file, interface, input);
+  auto declared = declaration ? getSpec(name, *declaration) : std::nullopt;
+  if (declaration && !declared)
+    return makeError(ErrorCode::Unimplemented, name + ": inputs of " +
+                                                   getName(declaration->dtype) +
+                                                   " are not supported");
+  std::optional<TensorSpec> given =
+      input < options.feeds.size() ? options.feeds[input].type : std::nullopt;
+  if (!given || !given->shape) {
+    if (!declared || !declared->shape)
+      return makeNodeError(name, "the model does not declare the dtype and the "
+                                 "rank of this input, so they must be given");
+    return *declared;
+  }
+
+  TensorSpec type = *given;
+  type.name = name;
+  bool hasShape = declared && declared->shape;
+  if (hasShape)
+    for (auto [size, declaredSize] : llvm::zip(*type.shape, *declared->shape))
+      if (size < 0)
+        size = declaredSize;
+  if (declared && !declared->accepts(type.dtype, *type.shape))
+    return makeNodeError(name, "expects " + declared->describeType() +
+                                   ", but got " + given->describeType());
+  // A tensor from the middle of the graph declares nothing, and stays as given.
+  if (options.dynamic && declared)
+    type.shape = hasShape ? *declared->shape
+                          : SmallVector<int64_t>(type.shape->size(), -1);
+  return type;
+}

@@ -1,0 +1,115 @@
+//===- OpTable.cpp - The ops that Spool imports ---------------------------===//
+
+#include "OpTable.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSwitch.h"
+
+using namespace spool;
+using namespace spool::tf;
+
+static OperandRule parseRule(StringRef word) {
+  OperandRule rule;
+  rule.isVariadic = word.consume_back("*");
+  rule.staysUnranked = word.consume_back("~");
+  auto [name, rank] = word.split(':');
+  if (!rank.empty()) {
+    int64_t bound = rank.front() - '0';
+    rule.minRank = rank.ends_with("-") ? 0 : bound;
+    rule.maxRank = rank.ends_with("+") ? INT64_MAX : bound;
+  }
+  rule.hasMainDType = name == "T";
+  rule.isUnused = name == "unused";
+  rule.dtypes = llvm::StringSwitch<DTypeSet>(name)
+                    .Case("int", kIndices)
+                    .Case("i32", getDTypeSet(DType::Int32))
+                    .Case("i64", getDTypeSet(DType::Int64))
+                    .Case("bool", kBool)
+                    .Default(kAnyDType);
+  rule.kind = llvm::StringSwitch<Kind>(name)
+                  .Cases({"T", "int", "i32", "i64", "bool", "any"}, Kind::Data)
+                  .Cases({"value", "unused"}, Kind::Absent)
+                  .Case("array", Kind::Array)
+                  .Case("stack", Kind::Stack)
+                  .Case("list", Kind::List)
+                  .Case("resource", Kind::Resource)
+                  .Case("ref", Kind::Reference);
+  return rule;
+}
+
+std::optional<SmallVector<const OperandRule *>>
+OpEntry::getRules(size_t count) const {
+  // Where there are several runs, they have one length.
+  size_t numRuns = llvm::count_if(
+      operands, [](const OperandRule &rule) { return rule.isVariadic; });
+  size_t numSingle = operands.size() - numRuns;
+  if (count < numSingle)
+    return std::nullopt;
+  size_t runLength = numRuns ? (count - numSingle) / numRuns : 0;
+  SmallVector<const OperandRule *> rules;
+  for (const OperandRule &rule : operands) {
+    if (rule.isVariadic && runLength == 0 && rule.kind != Kind::Absent)
+      return std::nullopt;
+    rules.append(rule.isVariadic ? runLength : 1, &rule);
+  }
+  return rules.size() == count ? std::optional(rules) : std::nullopt;
+}
+
+void OpTable::add(StringRef names, StringRef signature, DTypeSet dtypes,
+                  const std::function<void(OpContext &)> &import, Role role) {
+  OpEntry entry{{}, {}, dtypes, import, role};
+  auto [inputs, outputs] = signature.split("->");
+  SmallVector<StringRef> words;
+  llvm::SplitString(inputs, words);
+  entry.operands = llvm::map_to_vector(words, parseRule);
+  llvm::SplitString(outputs, entry.outputNames);
+
+  for (StringRef name : llvm::split(names, ' ')) {
+    [[maybe_unused]] bool isNew = entries.try_emplace(name, entry).second;
+    assert(isNew && "an op has two entries");
+    families.back().ops.push_back(name);
+  }
+}
+
+OpTable::OpTable() {
+  std::pair<StringRef, void (*)(OpTable &)> sources[] = {
+      {"Constants, inputs and assertions", addGraphOps},
+      {"Control flow and functions", addControlFlowOps},
+      {"Variables", addVariableOps},
+      {"TensorArrays and stacks", addArrayOps},
+      {"TensorLists and optionals", addListOps},
+      {"Element-wise, one operand", addUnaryOps},
+      {"Element-wise, several operands", addBinaryOps},
+      {"Reductions and scans", addReductionOps},
+      {"Shapes and new tensors", addShapeOps},
+      {"Joining, padding and reordering", addLayoutOps},
+      {"Slicing", addSliceOps},
+      {"Gathering and scattering", addGatherOps},
+      {"Searching and sorting", addSearchOps},
+      {"Matrix products", addProductOps},
+      {"Diagonals and linear systems", addMatrixOps},
+      {"Bias, normalization and losses", addNetworkOps},
+      {"Convolution and pooling", addConvolutionOps},
+      {"Fused recurrent cells", addCellOps},
+      {"Sparse tensors", addSparseOps},
+      {"Random numbers", addRandomOps}};
+  for (auto [title, addOps] : sources) {
+    families.push_back({title, {}});
+    addOps(*this);
+    llvm::sort(families.back().ops);
+  }
+}
+
+const OpTable &OpTable::get() {
+  static const OpTable table;
+  return table;
+}
+
+const OpEntry *OpTable::find(StringRef name) const {
+  auto entry = entries.find(name);
+  return entry == entries.end() ? nullptr : &entry->second;
+}
+
+std::vector<OpFamily> tf::getSupportedOps() {
+  return OpTable::get().getFamilies();
+}

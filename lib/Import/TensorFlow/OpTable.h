@@ -1,0 +1,136 @@
+//===- OpTable.h - The ops that Spool imports -------------------*- C++ -*-===//
+
+#ifndef SPOOL_LIB_IMPORT_TENSORFLOW_OPTABLE_H
+#define SPOOL_LIB_IMPORT_TENSORFLOW_OPTABLE_H
+
+#include "Build/Tensor.h"
+
+#include "spool/Import/TensorFlow/Model.h"
+
+#include "llvm/ADT/StringMap.h"
+
+namespace spool::tf {
+
+class OpContext;
+
+/// A set of dtypes, with one bit for each.
+using DTypeSet = unsigned;
+constexpr DTypeSet getDTypeSet(DType first, DType last) {
+  return (2U << static_cast<unsigned>(last)) -
+         (1U << static_cast<unsigned>(first));
+}
+constexpr DTypeSet getDTypeSet(DType only) { return getDTypeSet(only, only); }
+
+constexpr DTypeSet kBool = getDTypeSet(DType::Bool);
+constexpr DTypeSet kIndices = getDTypeSet(DType::Int32, DType::Int64);
+constexpr DTypeSet kIntegers = getDTypeSet(DType::Int8, DType::UInt64);
+constexpr DTypeSet kFloats = getDTypeSet(DType::Float16, DType::Float64);
+constexpr DTypeSet kComplex = getDTypeSet(DType::Complex64, DType::Complex128);
+constexpr DTypeSet kReals = kIntegers | kFloats;
+constexpr DTypeSet kNumbers = kReals | kComplex;
+constexpr DTypeSet kAnyDType = kNumbers | kBool;
+
+/// What pruning and scheduling need to know of an op.
+enum class Role : uint8_t {
+  Pure,
+  /// Runs inside a function even if nothing uses it.
+  Effect,
+  /// These run functions.
+  Call,
+  Branch,
+  Loop,
+  /// TensorFlow 1's control flow.
+  Switch,
+  Merge,
+  Trigger,
+  Enter,
+  Exit,
+  NextIteration,
+  LoopCond,
+};
+
+/// What an op asks of an input. See `OpTable::add`.
+struct OperandRule {
+  /// Absent allows any kind.
+  Kind kind = Kind::Data;
+  DTypeSet dtypes = kAnyDType;
+  bool hasMainDType = false;
+  bool isUnused = false;
+  bool isVariadic = false;
+  bool staysUnranked = false;
+  int64_t minRank = 0;
+  int64_t maxRank = INT64_MAX;
+};
+
+struct OpEntry {
+  /// The rule for each of `count` inputs, if the op can take that many.
+  std::optional<SmallVector<const OperandRule *>> getRules(size_t count) const;
+  bool isUnused(size_t input) const {
+    return !operands.empty() &&
+           operands[std::min(input, operands.size() - 1)].isUnused;
+  }
+
+  SmallVector<OperandRule> operands;
+  SmallVector<StringRef> outputNames;
+  DTypeSet dtypes;
+  std::function<void(OpContext &)> import;
+  Role role;
+};
+
+class OpTable {
+public:
+  static const OpTable &get();
+
+  const OpEntry *find(StringRef name) const;
+  const std::vector<OpFamily> &getFamilies() const { return families; }
+
+  /// Adds the ops in `names`, which are separated by spaces. `signature` has a
+  /// word for each input, which is checked before `import` runs:
+  ///
+  ///   T                   a tensor of the op's main dtype, one of `dtypes`
+  ///   int, i32, i64, bool a tensor of that dtype; int is int32 or int64
+  ///   any                 a tensor
+  ///   array, stack, list, resource, ref
+  ///   value               anything
+  ///   unused              anything, and it is not computed
+  ///
+  /// A word may be followed by `:N` for the rank, `:N+` for the least rank or
+  /// `:N-` for the highest, by `~` if an unranked tensor will do, and by `*`
+  /// for a run of inputs. An op with several named outputs lists them after
+  /// `->`.
+  void add(StringRef names, StringRef signature, DTypeSet dtypes,
+           const std::function<void(OpContext &)> &import,
+           Role role = Role::Pure);
+
+private:
+  OpTable();
+
+  llvm::StringMap<OpEntry> entries;
+  std::vector<OpFamily> families;
+};
+
+// Each of these is in the file of that name in Ops/.
+void addGraphOps(OpTable &table);
+void addControlFlowOps(OpTable &table);
+void addVariableOps(OpTable &table);
+void addArrayOps(OpTable &table);
+void addListOps(OpTable &table);
+void addUnaryOps(OpTable &table);
+void addBinaryOps(OpTable &table);
+void addReductionOps(OpTable &table);
+void addShapeOps(OpTable &table);
+void addLayoutOps(OpTable &table);
+void addSliceOps(OpTable &table);
+void addGatherOps(OpTable &table);
+void addProductOps(OpTable &table);
+void addNetworkOps(OpTable &table);
+void addConvolutionOps(OpTable &table);
+void addCellOps(OpTable &table);
+void addSearchOps(OpTable &table);
+void addSparseOps(OpTable &table);
+void addMatrixOps(OpTable &table);
+void addRandomOps(OpTable &table);
+
+} // namespace spool::tf
+
+#endif // SPOOL_LIB_IMPORT_TENSORFLOW_OPTABLE_H

@@ -1,0 +1,293 @@
+//===- Gather.cpp - Gathering and scattering ------------------------------===//
+
+#include "Ops/Shared.h"
+
+using namespace spool;
+using namespace spool::tf;
+
+static void yieldGather(OpContext &op, const Tensor &params,
+                        std::optional<Index> listedAxis) {
+  const Tensor &indices = op[1];
+  op.require(isInteger(indices.dtype), "indices cannot be of ", indices.dtype);
+  int64_t batchRank = op.getInt("batch_dims", 0);
+  if (batchRank < 0)
+    batchRank += indices.getRank();
+  std::optional<int64_t> axis =
+      op.getAxis(listedAxis.value_or(batchRank), params.getRank());
+  if (!axis || !op.require(batchRank >= 0 &&
+                               batchRank <= std::min(*axis, indices.getRank()),
+                           "batch_dims ", batchRank, " does not fit axis ",
+                           *axis, " and indices of shape ", indices.shape))
+    return;
+  Indices sizes = params.shape;
+  Indices picks = Indices(indices.shape).drop_front(batchRank);
+  op.requireShape(indices.shape, join(sizes.take_front(batchRank), picks),
+                  "the indices");
+  // Indices that select nothing are not looked at.
+  op.requireInRange(indices, sizes[*axis], "index",
+                    product(removeDim(sizes, *axis)) != 0);
+
+  if (indices.getRank() == 0)
+    return op.yield(
+        extract(params, Window(sizes).pick(*axis, indices.getIndex())));
+  Shape shape =
+      join(join(sizes.take_front(*axis), picks), sizes.drop_front(*axis + 1));
+  op.yield(generate(op, params.dtype, shape, [&](Indices at) {
+    Index index =
+        indices
+            .at(join(at.take_front(batchRank), at.slice(*axis, picks.size())))
+            .toIndex();
+    return params.at(join(join(at.take_front(*axis), index),
+                          at.drop_front(*axis + picks.size())));
+  }));
+}
+
+static void importResourceGather(OpContext &op) {
+  Tensor params = op.getImporter().variables.read(*op[0].variable);
+  if (!op.isHalted())
+    yieldGather(op, op.getRanked(params), std::nullopt);
+}
+
+namespace {
+/// A tensor whose last dimension holds positions in another tensor's first
+/// ones.
+class Coordinates {
+public:
+  Coordinates(OpContext &op, const Tensor &tensor, Indices target)
+      : op(op), tensor(tensor), target(target) {
+    op.require(isInteger(tensor.dtype), "indices cannot be of ", tensor.dtype);
+    auto rank = static_cast<int64_t>(target.size());
+    op.require(tensor.shape.back() <= rank, "indices of shape ", tensor.shape,
+               " are too deep for shape ", Shape(target));
+    depth = op.chooseInRange(tensor.shape.back(), 0, rank + 1);
+    ignoresBad = op.getChoice("bad_indices_policy",
+                              {"IGNORE", "", "DEFAULT", "ERROR"}) == 0;
+  }
+
+  Indices getOuterShape() const { return Indices(tensor.shape).drop_back(); }
+  Indices getRowShape() const { return target.drop_front(depth); }
+
+  void requireValid() const {
+    for (int64_t dim = 0; dim < depth && !ignoresBad; ++dim)
+      op.requireInRange(
+          getOuterShape(),
+          [&](Indices at) { return tensor.at(join(at, Index(dim))); },
+          target[dim], "index");
+  }
+
+  /// The position listed at `outer`, and whether it is in the target.
+  std::pair<Shape, Condition> locate(Indices outer) const {
+    Shape position;
+    Condition isValid = true;
+    for (int64_t dim : llvm::seq(depth)) {
+      Index index = tensor.at(join(outer, Index(dim))).toIndex();
+      Condition fits = ignoresBad ? isInRange(index, target[dim]) : true;
+      position.push_back(select(fits, index, 0));
+      isValid = isValid && fits;
+    }
+    return {position, isValid};
+  }
+
+private:
+  OpContext &op;
+  const Tensor &tensor;
+  Indices target;
+  int64_t depth;
+  bool ignoresBad;
+};
+} // namespace
+
+static void importGatherNd(OpContext &op) {
+  const Tensor &params = op[0];
+  Coordinates coordinates(op, op[1], params.shape);
+  Indices outer = coordinates.getOuterShape();
+  op.require(product(outer) == 0 || params.getNumElements() > 0,
+             "cannot gather from an empty tensor of shape ", params.shape);
+  coordinates.requireValid();
+  op.yield(generate(
+      op, params.dtype, join(outer, coordinates.getRowShape()),
+      [&](Indices at) {
+        auto [row, isValid] = coordinates.locate(at.take_front(outer.size()));
+        return select(isValid,
+                      params.at(join(row, at.drop_front(outer.size()))), 0);
+      }));
+}
+
+/// Null for a plain replacement.
+using Combiner = Scalar (*)(Scalar, Scalar);
+
+/// Combines the rows of `updates` under the positions of `outer`, in order,
+/// into the rows of `target` that `locate` gives, unless it says to skip them.
+static Tensor
+scatterRows(const Tensor &target, const Tensor &updates, Indices outer,
+            Combiner combine,
+            function_ref<std::pair<Shape, Condition>(Indices)> locate) {
+  Emitter &emitter = *target.emitter;
+  return updateEach(outer, target, [&](Indices at, const Tensor &current) {
+    auto [position, isWanted] = locate(at);
+    Window window = getRowWindow(target.shape, position);
+    auto update = [&]() -> Tensors {
+      Tensor row = extract(updates, getRowWindow(updates.shape, at));
+      if (combine) {
+        Tensor old = extract(current, window);
+        row = generate(emitter, row.dtype, old.shape, [&](Indices inner) {
+          Scalar before = old.at(inner);
+          return combine(before, row.at(inner));
+        });
+      }
+      return {insert(row, current, window)};
+    };
+    return updateIf(emitter, isWanted, {current}, update).front();
+  });
+}
+
+static void yieldScatterNd(OpContext &op, const Tensor &target,
+                           const Tensor &listed, const Tensor &updates,
+                           Combiner combine) {
+  // A vector lists single indices, unless the updates say it is one position.
+  Tensor indices = listed;
+  if (listed.getRank() == 1 && updates.getRank() == target.getRank())
+    indices = reshape(listed, {listed.shape[0], 1});
+  Coordinates coordinates(op, indices, target.shape);
+  Indices outer = coordinates.getOuterShape();
+  if (!op.requireShape(updates.shape, join(outer, coordinates.getRowShape()),
+                       "the updates"))
+    return;
+  op.require(target.getNumElements() > 0 || indices.getNumElements() == 0,
+             "cannot scatter into an empty tensor of shape ", target.shape);
+  coordinates.requireValid();
+  op.yield(scatterRows(target, updates, outer, combine,
+                       [&](Indices at) { return coordinates.locate(at); }));
+}
+
+static bool requirePrefix(OpContext &op, const Tensor &ids, const Tensor &data,
+                          StringRef what) {
+  return op.requireShape(
+      ids.shape, Indices(data.shape).take_front(ids.shape.size()), what);
+}
+
+/// Rows with a negative id are left out.
+static Tensor scatterById(const Tensor &target, const Tensor &data,
+                          const Tensor &ids, Combiner combine) {
+  return scatterRows(target, data, ids.shape, combine, [&](Indices at) {
+    Index id = ids.at(at).toIndex();
+    return std::pair(Shape{id}, id >= 0);
+  });
+}
+
+static Index findHighest(const Tensor &ids) {
+  auto id = [&](Indices at) { return ids.at(at).to(DType::Int64); };
+  return reduceAll(*ids.emitter, Reducer::Max, DType::Int64, ids.shape, id, -1)
+      .toIndex();
+}
+
+/// The shape of `count` rows like those of `data` under its `ids`.
+static Shape getRowsShape(Index count, const Tensor &data, const Tensor &ids) {
+  return join(count, Indices(data.shape).drop_front(ids.shape.size()));
+}
+
+static void importUnsortedSegment(OpContext &op, Combiner combine,
+                                  Scalar initial) {
+  const Tensor &data = op[0], &ids = op[1];
+  op.require(isInteger(ids.dtype), "ids cannot be of ", ids.dtype);
+  if (!requirePrefix(op, ids, data, "the ids"))
+    return;
+  Index count = op.getSize(op[2].getIndex(), "the number of segments");
+  Index highest = findHighest(ids);
+  op.require(highest < count || data.getNumElements() == 0, "segment id ",
+             highest, " is not in [0, ", count, ")");
+  op.yield(
+      scatterById(fill(op, data.dtype, getRowsShape(count, data, ids), initial),
+                  data, ids, combine));
+}
+
+static void importSegmentSum(OpContext &op) {
+  const Tensor &data = op[0], &ids = op[1];
+  if (!requirePrefix(op, ids, data, "the ids"))
+    return;
+  Condition isSorted = holdsEverywhere(op, ids.shape, [&](Indices at) {
+    Scalar id = ids.at(at);
+    return id >= 0 && id >= ids.at({max(at[0] - 1, 0)});
+  });
+  op.require(isSorted, "segment ids must be sorted and not negative");
+  Shape shape = getRowsShape(max(findHighest(ids) + 1, 0), data, ids);
+  op.yield(scatterById(zeros(op, data.dtype, shape), data, ids, tf::operator+));
+}
+
+static void importDynamicPartition(OpContext &op) {
+  const Tensor &data = op[0], &ids = op[1];
+  int64_t count = op.getInt("num_partitions");
+  op.require(count > 0 && count <= kMaxOutputs, "cannot make ", count,
+             " partitions");
+  requirePrefix(op, ids, data, "the partitions");
+  if (!op.requireInRange(ids, count, "partition"))
+    return;
+  for (int64_t partition : llvm::seq(count)) {
+    Tensor offsets = findOffsets(op, ids.shape, [&](Indices at) {
+      return ids.at(at).toIndex() == partition;
+    });
+    op.yield(generate(op, data.dtype, getRowsShape(offsets.shape[0], data, ids),
+                      [&](Indices at) {
+                        Index offset = offsets.at({at[0]}).toIndex();
+                        return data.at(join(delinearize(offset, ids.shape),
+                                            at.drop_front()));
+                      }));
+  }
+}
+
+static void importDynamicStitch(OpContext &op) {
+  size_t count = op.getInputs().size() / 2;
+  ArrayRef<Tensor> indices = op.getInputs().take_front(count);
+  ArrayRef<Tensor> data = op.getInputs().drop_front(count);
+  Index highest = -1;
+  for (auto [ids, rows] : llvm::zip_equal(indices, data)) {
+    if (!requirePrefix(op, ids, rows, "the indices"))
+      return;
+    highest = max(highest, findHighest(ids));
+  }
+  Shape shape = getRowsShape(max(highest + 1, 0), data[0], indices[0]);
+  Tensor result = zeros(op, data[0].dtype, shape);
+  for (auto [ids, rows] : llvm::zip_equal(indices, data)) {
+    op.requireShape(rows.shape, join(ids.shape, Indices(shape).drop_front()),
+                    "the data");
+    if (!op.requireInRange(ids, shape[0], "index"))
+      return;
+    result = scatterById(result, rows, ids, nullptr);
+  }
+  op.yield(result);
+}
+
+void tf::addGatherOps(OpTable &table) {
+  table.add("Gather", "T any", kAnyDType,
+            [](OpContext &op) { yieldGather(op, op[0], 0); });
+  table.add("GatherV2", "T any int:0", kAnyDType,
+            [](OpContext &op) { yieldGather(op, op[0], op[2].getIndex()); });
+  table.add("ResourceGather", "resource int", kAnyDType, importResourceGather);
+  table.add("GatherNd", "T:1+ any:1+", kAnyDType, importGatherNd);
+
+  table.add("ScatterNd", "any:1+ T:1+ any:1", kAnyDType, [](OpContext &op) {
+    if (op.require(isInteger(op[2].dtype), "a shape cannot be of ",
+                   op[2].dtype))
+      yieldScatterNd(op, zeros(op, op[1].dtype, op.getShape(op[2])), op[0],
+                     op[1], tf::operator+);
+  });
+  auto addScatter = [&](StringRef name, DTypeSet dtypes, Combiner combine) {
+    table.add(name, "T:1+ any:1+ T", dtypes, [=](OpContext &op) {
+      yieldScatterNd(op, op[0], op[1], op[2], combine);
+    });
+  };
+  addScatter("TensorScatterUpdate", kAnyDType, nullptr);
+  addScatter("TensorScatterAdd", kAnyDType, tf::operator+);
+  addScatter("TensorScatterSub", kNumbers, tf::operator-);
+
+  table.add("UnsortedSegmentSum", "T any int:0", kNumbers,
+            [](OpContext &op) { importUnsortedSegment(op, tf::operator+, 0); });
+  table.add("UnsortedSegmentMax", "T any int:0", kReals, [](OpContext &op) {
+    importUnsortedSegment(
+        op, [](Scalar best, Scalar x) { return select(x > best, x, best); },
+        Scalar::getLowest(op, op[0].dtype, /*finite=*/true));
+  });
+  table.add("SegmentSum", "T:1+ int:1", kNumbers, importSegmentSum);
+  table.add("DynamicPartition", "T i32", kAnyDType, importDynamicPartition);
+  table.add("DynamicStitch", "i32* T*", kAnyDType, importDynamicStitch);
+}

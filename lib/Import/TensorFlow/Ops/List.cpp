@@ -1,0 +1,403 @@
+//===- List.cpp - TensorLists and optionals -------------------------------===//
+
+#include "Ops/Shared.h"
+
+#include "spool/Dialect/IR/Builders.h"
+#include "spool/Dialect/IR/Spool.h"
+
+using namespace spool;
+using namespace spool::tf;
+
+static DeclaredShape readElementShape(OpContext &op, const Tensor &tensor) {
+  Shape sizes = op.getIndices(tensor);
+  if (tensor.getRank() == 0) {
+    op.require(sizes[0] == -1, "a scalar element_shape must be -1, but is ",
+               sizes[0]);
+    return std::nullopt;
+  }
+  for (Index size : sizes)
+    op.require(size.isKnownNonNegative() || size >= -1, "the element_shape ",
+               sizes, " has a size below -1");
+  return PartialShape(sizes.begin(), sizes.end());
+}
+
+/// Builds an op whose last operands are an element shape.
+template <typename OpT, typename... Args>
+static OpT createWithShape(OpContext &op, const DeclaredShape &shape,
+                           Args... args) {
+  SmallVector<Value> sizes;
+  for (std::optional<Index> size : shape.value_or(PartialShape()))
+    sizes.push_back(size->materialize(op));
+  if constexpr (std::is_same_v<OpT, ListStackOp>)
+    return op.emitter.create<OpT>(args..., sizes, shape.has_value(), nullptr);
+  else
+    return op.emitter.create<OpT>(args..., sizes, shape.has_value());
+}
+
+template <typename OpT, typename... Args>
+static Value createUpdate(OpContext &op, const Tensor &list, Args... args) {
+  return op.emitter.create<OpT>(list.value.getType(), list.value, args...);
+}
+
+static Index getLength(OpContext &op, const Tensor &list) {
+  if (list.length)
+    return *list.length;
+  Value length = op.emitter.create<ListLengthOp>(
+      op.emitter.builder.getIndexType(), list.value);
+  op.emitter.markNonNegative(length);
+  return {op, length};
+}
+
+//===----------------------------------------------------------------------===//
+// Making lists
+//===----------------------------------------------------------------------===//
+
+static Container &declareLists(OpContext &op, std::optional<DType> dtype,
+                               const DeclaredShape &shape) {
+  Container &lists = op.getContainer(Kind::List, dtype);
+  lists.declare(op, shape);
+  return lists;
+}
+
+static void importEmpty(OpContext &op) {
+  DeclaredShape shape = readElementShape(op, op[0]);
+  Container &lists = declareLists(op, op.getItemDType("element_dtype"), shape);
+  Value list = createWithShape<ListEmptyOp>(op, shape, lists.getType(op),
+                                            op[1].getIndex().materialize(op));
+  op.yield(lists.describe(op, list, 0));
+}
+
+static void importReserve(OpContext &op) {
+  DeclaredShape shape = readElementShape(op, op[0]);
+  Container &lists = declareLists(op, op.getItemDType("element_dtype"), shape);
+  lists.allowUnsetSlots(op);
+  Index length = op[1].getIndex();
+  Value list = createWithShape<ListReserveOp>(op, shape, lists.getType(op),
+                                              length.materialize(op));
+  op.yield(lists.describe(op, list, max(length, 0)));
+}
+
+static void importFromTensor(OpContext &op) {
+  const Tensor &rows = op[0];
+  DeclaredShape shape = readElementShape(op, op[1]);
+  Container &lists = declareLists(op, rows.dtype, shape);
+  lists.store(op, getResolvedOutline(rows).getRows());
+  Value list = createWithShape<ListFromTensorOp>(op, shape, lists.getType(op),
+                                                 rows.value);
+  op.yield(lists.describe(
+      op, list, rows.isRanked() ? std::optional(rows.shape[0]) : std::nullopt));
+}
+
+static void importScatter(OpContext &op) {
+  const Tensor &rows = op[0];
+  DeclaredShape shape = readElementShape(op, op[2]);
+  requireOneIndexPerRow(op, op[1], rows);
+  Index length = op.getInputs().size() == 4 ? op[3].getIndex() : -1;
+  Container &lists = declareLists(op, rows.dtype, shape);
+  lists.allowUnsetSlots(op);
+  lists.store(op, getResolvedOutline(rows).getRows());
+  Value list =
+      createWithShape<ListScatterOp>(op, shape, lists.getType(op), rows.value,
+                                     op[1].value, length.materialize(op));
+  op.yield(lists.describe(op, list,
+                          length.isKnownNonNegative() ? std::optional(length)
+                                                      : std::nullopt));
+}
+
+static void importSplit(OpContext &op) {
+  DeclaredShape shape = readElementShape(op, op[1]);
+  Container &lists = declareLists(op, op[0].dtype, shape);
+  lists.store(op, getResolvedOutline(op[0]).getRows().prepend({}));
+  Value list = createWithShape<ListSplitOp>(op, shape, lists.getType(op),
+                                            op[0].value, op[2].value);
+  op.yield(lists.describe(op, list, op[2].shape[0]));
+}
+
+//===----------------------------------------------------------------------===//
+// Updating lists
+//===----------------------------------------------------------------------===//
+
+static void yieldUpdated(OpContext &op, Value list,
+                         std::optional<Index> length) {
+  op.yield(op[0].container->describe(op, list, length));
+}
+
+static std::optional<Index> getLengthPlus(const Tensor &list, int64_t change) {
+  if (!list.length || !list.length->isStatic())
+    return std::nullopt;
+  return max(*list.length + change, 0);
+}
+
+static void importSet(OpContext &op) {
+  if (!requireStorable(op, op[0], op[2]))
+    return;
+  bool grows = op.getBool("resize_if_index_out_of_bounds");
+  if (grows)
+    op[0].container->allowUnsetSlots(op);
+  op[0].container->store(op, getResolvedOutline(op[2]));
+  Value list = createUpdate<ListSetOp>(
+      op, op[0], op[1].getIndex().materialize(op), op[2].value, grows);
+  yieldUpdated(op, list, grows ? std::nullopt : op[0].length);
+}
+
+static void importPush(OpContext &op) {
+  if (!requireStorable(op, op[0], op[1]))
+    return;
+  op[0].container->store(op, getResolvedOutline(op[1]));
+  yieldUpdated(op, createUpdate<ListPushOp>(op, op[0], op[1].value),
+               getLengthPlus(op[0], 1));
+}
+
+static void importResize(OpContext &op) {
+  op[0].container->allowUnsetSlots(op);
+  Index length = op[1].getIndex();
+  yieldUpdated(op,
+               createUpdate<ListResizeOp>(op, op[0], length.materialize(op)),
+               max(length, 0));
+}
+
+static void importScatterInto(OpContext &op) {
+  requireOneIndexPerRow(op, op[2], op[1]);
+  if (!requireStorable(op, op[0], op[1]))
+    return;
+  op[0].container->allowUnsetSlots(op);
+  op[0].container->store(op, getResolvedOutline(op[1]).getRows());
+  yieldUpdated(
+      op, createUpdate<ListScatterIntoOp>(op, op[0], op[2].value, op[1].value),
+      std::nullopt);
+}
+
+Tensor tf::addLists(OpContext &op, const Tensor &lhs, const Tensor &rhs) {
+  Container &lists = *lhs.container;
+  lists.unite(op, *rhs.container);
+  lists.forgetContents(op);
+  auto shapes = llvm::to_vector(lists.getDeclaredShapes());
+  for (const DeclaredShape &left : shapes)
+    for (const DeclaredShape &right : shapes)
+      if (std::optional<DeclaredShape> merged = merge(left, right))
+        lists.declare(op, *merged);
+  return lists.describe(op, createUpdate<ListAddOp>(op, lhs, rhs.value),
+                        lhs.length ? lhs.length : rhs.length);
+}
+
+Tensor tf::getZerosLikeList(OpContext &op, const Tensor &list) {
+  list.container->forgetContents(op);
+  return list.container->describe(op, createUpdate<ListZerosLikeOp>(op, list),
+                                  list.length);
+}
+
+//===----------------------------------------------------------------------===//
+// Reading lists
+//===----------------------------------------------------------------------===//
+
+/// The zeros whose shape comes from the list's declaration and `asked`. Zeros
+/// that borrow a shape from other slots are covered by those.
+static Outline getZeros(OpContext &op, const DeclaredShape &asked,
+                        bool ofRows = false) {
+  Container &lists = *op[0].container;
+  Outline zeros;
+  for (const DeclaredShape &declared : lists.getDeclaredShapes()) {
+    DeclaredShape shape = merge(declared, asked).value_or(std::nullopt);
+    if (ofRows && shape && !shape->empty())
+      shape->erase(shape->begin());
+    if (lists.getDType())
+      zeros.join(op, getZerosOutline(*lists.getDType(), shape));
+  }
+  return zeros;
+}
+
+/// What a read gives, set slots and unset ones alike.
+static Outline getItem(OpContext &op, const DeclaredShape &asked) {
+  Container &lists = *op[0].container;
+  requireItemDType(op, op[0], op.getItemDType("element_dtype"));
+  if (lists.mayHaveUnsetSlots()) {
+    lists.include(op, getZeros(op, asked));
+    lists.forgetContents(op);
+  }
+  return lists.getItem();
+}
+
+/// The outline of `count` items stacked, which may be none.
+static Outline getRows(OpContext &op, const DeclaredShape &asked, Index count) {
+  op.getDType("element_dtype");
+  Outline item = getItem(op, asked);
+  if (op.isHalted())
+    return {};
+  if (!(count > 0).isTrue())
+    item.join(op, getZeros(op, asked));
+  return getStacked(item, count);
+}
+
+static void importGet(OpContext &op) {
+  DeclaredShape asked = readElementShape(op, op[2]);
+  yieldRead(op, op[0], getItem(op, asked), [&](mlir::Type type) {
+    return createWithShape<ListGetOp>(op, asked, type, op[0].value,
+                                      op[1].getIndex().materialize(op));
+  });
+}
+
+static void importPop(OpContext &op) {
+  DeclaredShape asked = readElementShape(op, op[1]);
+  yieldRead(op, op[0], getItem(op, asked), [&](mlir::Type type) {
+    auto pop = createWithShape<ListPopOp>(op, asked, op[0].value.getType(),
+                                          type, op[0].value);
+    yieldUpdated(op, pop.getUpdated(), getLengthPlus(op[0], -1));
+    return pop.getValue();
+  });
+}
+
+static void importGather(OpContext &op) {
+  DeclaredShape asked = readElementShape(op, op[2]);
+  yieldRead(op, op[0], getRows(op, asked, op[1].shape[0]),
+            [&](mlir::Type type) {
+              return createWithShape<ListGatherOp>(op, asked, type, op[0].value,
+                                                   op[1].value);
+            });
+}
+
+static void importStack(OpContext &op) {
+  DeclaredShape asked = readElementShape(op, op[1]);
+  int64_t expected = op.getInt("num_elements", -1);
+  op.require(expected >= -1, "num_elements must be -1 or more, but is ",
+             expected);
+  Index count = expected >= 0 ? expected : getLength(op, op[0]);
+  yieldRead(op, op[0], getRows(op, asked, count), [&](mlir::Type type) {
+    auto stack = createWithShape<ListStackOp>(op, asked, type, op[0].value);
+    if (expected >= 0)
+      stack.setNumElements(expected);
+    return stack;
+  });
+}
+
+static void importConcat(OpContext &op) {
+  bool isV2 = op.getInputs().size() == 3;
+  DeclaredShape asked = isV2
+                            ? readElementShape(op, op[1])
+                            : toDeclaredShape(op.getShapeAttr("element_shape"));
+  if (!requireItemDType(op, op[0], op.getDType("element_dtype")))
+    return;
+  Tensor leading = isV2 ? op[2] : zeros(op, DType::Int64, {0});
+  // The first size asked for does not have to agree with the list's.
+  DeclaredShape anyRows = asked;
+  if (anyRows && !anyRows->empty())
+    anyRows->front() = -1;
+  Outline joined = getJoined(op, op[0].container->getItem(),
+                             getZeros(op, anyRows, /*ofRows=*/true));
+  Outline lengths(DType::Int64, {op[0].length});
+  ListConcatOp concat;
+  yieldRead(op, op[0], joined, [&](mlir::Type type) {
+    concat = createWithShape<ListConcatOp>(op, asked, type, lengths.getType(op),
+                                           op[0].value, leading.value);
+    return concat.getValue();
+  });
+  op.yield(lengths.describe(op, concat.getLengths()));
+}
+
+static void importLength(OpContext &op) {
+  op.yield(Tensor::fromIndex(op, DType::Int32, getLength(op, op[0])));
+}
+
+/// The outline of the tensor that spells `shape`.
+static Outline spell(Emitter &emitter, const DeclaredShape &shape) {
+  if (!shape)
+    return Outline(Tensor::fromIndex(emitter, DType::Int64, -1));
+  Outline outline(DType::Int64, {Index(static_cast<int64_t>(shape->size()))});
+  for (std::optional<Index> size : *shape)
+    outline.elements.push_back(
+        size ? Scalar::fromIndex(emitter, DType::Int64, *size).getValue()
+             : Value());
+  return outline;
+}
+
+static void importElementShape(OpContext &op) {
+  Outline outline;
+  for (const DeclaredShape &shape : op[0].container->getDeclaredShapes())
+    outline.join(op, spell(op, shape));
+  Value asked = op.emitter.create<ListElementShapeOp>(
+      mlir::UnrankedTensorType::get(op.emitter.getType(DType::Int64)),
+      op[0].value);
+  Tensor shape = op.getRanked(
+      outline.describe(op, buildCast(op.emitter.builder, op.emitter.loc, asked,
+                                     outline.getType(op))));
+  Tensor converted = map(shape, op.getIndexDType("shape_type"), [&](Scalar x) {
+    return x.to(op.getIndexDType("shape_type"));
+  });
+  converted.lengths = shape.lengths;
+  op.yield(converted);
+}
+
+//===----------------------------------------------------------------------===//
+// Optionals, which are lists of one slot
+//===----------------------------------------------------------------------===//
+
+static void importOptional(OpContext &op) {
+  if (op.getInputs().size() > 1)
+    return op.refuseUnsupported("an optional of several tensors");
+  const Tensor *item = op.getInputs().empty() ? nullptr : &op[0];
+  Container &lists =
+      declareLists(op,
+                   item && item->kind == Kind::Data ? std::optional(item->dtype)
+                                                    : std::nullopt,
+                   std::nullopt);
+  Tensor list = lists.describe(
+      op,
+      createWithShape<ListReserveOp>(op, std::nullopt, lists.getType(op),
+                                     Index(1).materialize(op)),
+      1);
+  if (item && requireStorable(op, list, *item)) {
+    lists.include(op, getResolvedOutline(*item));
+    list.value = createUpdate<ListSetOp>(op, list, Index(0).materialize(op),
+                                         item->value);
+  }
+  op.yield(list);
+}
+
+static Condition hasValue(OpContext &op) {
+  return {op, op.emitter.create<ListIsSetOp>(op.emitter.getType(DType::Bool),
+                                             op[0].value,
+                                             Index(0).materialize(op))};
+}
+
+static void importOptionalGet(OpContext &op) {
+  op.require(hasValue(op), "the optional has no value");
+  yieldRead(op, op[0], op[0].container->getItem(), [&](mlir::Type type) {
+    return createWithShape<ListGetOp>(op, std::nullopt, type, op[0].value,
+                                      Index(0).materialize(op));
+  });
+}
+
+void tf::addListOps(OpTable &table) {
+  auto add = [&](StringRef names, StringRef signature,
+                 void (*import)(OpContext &)) {
+    table.add(names, signature, kAnyDType, import);
+  };
+  add("EmptyTensorList", "int:1- i32:0", importEmpty);
+  add("TensorListReserve", "int:1- i32:0", importReserve);
+  add("TensorListFromTensor", "T:1+~ int:1-", importFromTensor);
+  add("TensorListScatter", "T:1+~ i32:1 int:1-", importScatter);
+  add("TensorListScatterV2", "T:1+~ i32:1 int:1- i32:0", importScatter);
+  add("TensorListSplit", "T:1+~ int:1- i64:1", importSplit);
+
+  add("TensorListSetItem", "list i32:0 value", importSet);
+  add("TensorListPushBack", "list value", importPush);
+  add("TensorListResize", "list i32:0", importResize);
+  add("TensorListScatterIntoExistingList", "list T:1+~ i32:1",
+      importScatterInto);
+
+  add("TensorListGetItem", "list i32:0 int:1-", importGet);
+  add("TensorListPopBack", "list int:1- -> output_handle tensor", importPop);
+  add("TensorListGather", "list i32:1 int:1-", importGather);
+  add("TensorListStack", "list int:1-", importStack);
+  add("TensorListConcat", "list -> tensor lengths", importConcat);
+  add("TensorListConcatV2", "list int:1- i64:1 -> tensor lengths",
+      importConcat);
+  add("TensorListLength", "list", importLength);
+  add("TensorListElementShape", "list", importElementShape);
+
+  add("OptionalNone", "", importOptional);
+  add("OptionalFromValue", "value value*", importOptional);
+  add("OptionalGetValue", "list", importOptionalGet);
+  add("OptionalHasValue", "list", [](OpContext &op) {
+    op.yield(Tensor::get(Scalar::fromCondition(op, hasValue(op))));
+  });
+}

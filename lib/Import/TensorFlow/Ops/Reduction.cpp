@@ -1,0 +1,196 @@
+//===- Reduction.cpp - Reductions and scans -------------------------------===//
+
+#include "OpContext.h"
+
+using namespace spool;
+using namespace spool::tf;
+
+/// For each of `rank` dimensions, whether `axes` lists it.
+static SmallVector<Condition> getListedAxes(OpContext &op, const Tensor &axes,
+                                            int64_t rank) {
+  auto findExtreme = [&](Reducer reducer) {
+    auto axis = [&](Indices at) { return axes.at(at); };
+    return reduceAll(op, reducer, axes.dtype, axes.shape, axis).toIndex();
+  };
+  Index lowest = findExtreme(Reducer::Min), highest = findExtreme(Reducer::Max);
+  op.require(lowest >= -rank && highest < rank, "axis ",
+             select(highest < rank, lowest, highest), " is not in [", -rank,
+             ", ", rank, ")");
+
+  SmallVector<Condition> listed;
+  for (int64_t dim : llvm::seq(rank)) {
+    Scalar count =
+        reduceAll(op, Reducer::Sum, DType::Int64, axes.shape, [&](Indices at) {
+          Index axis = axes.at(at).toIndex();
+          return Scalar::fromCondition(op, axis == dim || axis == dim - rank)
+              .to(DType::Int64);
+        });
+    op.require(count <= 1, "axis ", dim, " is listed twice");
+    listed.push_back(count > 0);
+  }
+  return listed;
+}
+
+/// Settles which dimensions are reduced, with a branch for each way that only
+/// the running program can tell apart. `count` is their number, if known.
+static SmallVector<bool> chooseAxes(OpContext &op, ArrayRef<Condition> listed,
+                                    std::optional<int64_t> count) {
+  constexpr int kMaxUndecided = 8;
+  int numUndecided = 0;
+  Index bits = 0;
+  for (Condition isListed : listed) {
+    if (isListed.isTrue() && count)
+      --*count;
+    if (!isListed.isStatic() && numUndecided++ < kMaxUndecided)
+      bits = bits * 2 + select(isListed, Index(1), 0);
+  }
+  SmallVector<bool> reduced(listed.size());
+  if (numUndecided > kMaxUndecided) {
+    op.refuseUnsupported("choosing among so many axes at run time");
+    return reduced;
+  }
+
+  SmallVector<int64_t> candidates;
+  for (unsigned candidate : llvm::seq(1U << numUndecided))
+    if (!count || llvm::popcount(candidate) == *count)
+      candidates.push_back(candidate);
+  int64_t chosen = candidates.empty() ? 0 : op.choose(bits, candidates);
+  for (auto [isReduced, isListed] : llvm::zip_equal(reduced, listed))
+    isReduced = isListed.isStatic() ? isListed.isTrue()
+                                    : (chosen >> --numUndecided & 1) != 0;
+  return reduced;
+}
+
+static SmallVector<bool> getReducedDims(OpContext &op, bool keepsDims) {
+  const Tensor &axes = op[1];
+  if (keepsDims && axes.reducedAxes.size() == op[0].shape.size())
+    if (!axes.reducedAxes.empty())
+      return chooseAxes(op, axes.reducedAxes, std::nullopt);
+  return chooseAxes(op, getListedAxes(op, axes, op[0].getRank()),
+                    countUpTo(axes.shape, INT64_MAX));
+}
+
+static Tensor divideByCount(const Tensor &sum, Index count, DType dtype) {
+  Emitter &emitter = *sum.emitter;
+  // The mean of nothing is NaN, or for integers zero.
+  Scalar divisor = Scalar::fromIndex(emitter, sum.dtype,
+                                     isInteger(dtype) ? max(count, 1) : count);
+  return map(sum, dtype, [&](Scalar x) { return (x / divisor).to(dtype); });
+}
+
+static void importReduction(OpContext &op, Reducer reducer, bool isMean) {
+  const Tensor &x = op[0];
+  // Keeping dimensions that a Reshape drops anyway keeps the rank static.
+  bool keepsDims = op.getBool("keep_dims") || op.getNode().isOnlyReshaped;
+  SmallVector<bool> isReduced = getReducedDims(op, keepsDims);
+  Shape kept, reduced, shape;
+  for (auto [size, drops] : llvm::zip_equal(x.shape, isReduced)) {
+    (drops ? reduced : kept).push_back(size);
+    if (!drops || keepsDims)
+      shape.push_back(drops ? 1 : size);
+  }
+  if (product(reduced).is(1))
+    return op.yield(reshape(x, shape));
+
+  DType working = widen(x.dtype);
+  if (isMean && isInteger(x.dtype))
+    working = isUnsigned(x.dtype) ? DType::UInt64 : DType::Int64;
+  Tensor result = reduce(
+      op, reducer, working, kept, reduced, [&](Indices outer, Indices inner) {
+        Shape at;
+        for (bool drops : isReduced)
+          at.push_back(drops ? inner.consume_front() : outer.consume_front());
+        return x.at(at).to(working);
+      });
+  op.yield(reshape(isMean ? divideByCount(result, product(reduced), x.dtype)
+                          : convert(result, x.dtype),
+                   shape));
+}
+
+/// The first position of the best value. As in TensorFlow, a value has to beat
+/// the worst finite one to count, so NaN never does.
+static void importArgExtreme(OpContext &op, Reducer reducer) {
+  const Tensor &x = op[0];
+  std::optional<int64_t> axis = op.getAxis(op[1].getIndex(), x.getRank());
+  if (!axis)
+    return;
+  Index size = x.shape[*axis];
+  op.require(size > 0, "axis ", *axis, " of shape ", x.shape, " is empty");
+  DType dtype = op.getDType("output_type", DType::Int64);
+  op.require(isInteger(dtype), "positions cannot be of ", dtype);
+
+  Shape shape = removeDim(x.shape, *axis);
+  auto read = [&](Indices outer, Indices inner) {
+    return x.at(insertDim(outer, *axis, inner[0]));
+  };
+  Scalar worst = reducer == Reducer::Max
+                     ? Scalar::getLowest(op, x.dtype, /*finite=*/true)
+                     : Scalar::getHighest(op, x.dtype, /*finite=*/true);
+  Tensor best = reduce(
+      op, reducer, x.dtype, shape, {size},
+      [&](Indices outer, Indices inner) {
+        Scalar element = read(outer, inner);
+        return select(isNaN(element), worst, element);
+      },
+      worst);
+
+  bool isShort = size.isStatic() && size.getStatic() <= INT32_MAX;
+  DType counter = isShort ? DType::Int32 : DType::Int64;
+  Scalar none = Scalar::getHighest(op, counter);
+  Tensor first = reduce(
+      op, Reducer::Min, counter, shape, {size},
+      [&](Indices outer, Indices inner) {
+        Condition isBest = read(outer, inner) == best.at(outer);
+        return select(isBest, Scalar::fromIndex(op, counter, inner[0]), none);
+      });
+  op.yield(generate(op, dtype, shape, [&](Indices at) {
+    return select(best.at(at) == worst, 0, first.at(at)).to(dtype);
+  }));
+}
+
+static void importScan(OpContext &op, bool multiplies) {
+  const Tensor &x = op[0];
+  std::optional<int64_t> axis = op.getAxis(op[1].getIndex(), x.getRank());
+  if (!axis)
+    return;
+  bool isExclusive = op.getBool("exclusive"),
+       isReversed = op.getBool("reverse");
+  auto step = [&](Indices counters, const Tensor &result) {
+    auto locate = [&](Index count) {
+      return replaceDim(counters, *axis,
+                        isReversed ? x.shape[*axis] - 1 - count : count);
+    };
+    Index count = counters[*axis];
+    Shape here = locate(count), before = locate(max(count - 1, 0));
+    Scalar term = x.at(isExclusive ? before : here);
+    Scalar total =
+        multiplies ? result.at(before) * term : result.at(before) + term;
+    Scalar first = isExclusive ? Scalar(multiplies ? 1 : 0) : term;
+    return result.with(here, select(count == 0, first, total));
+  };
+  op.yield(updateEach(x.shape, zeros(op, x.dtype, x.shape), step));
+}
+
+void tf::addReductionOps(OpTable &table) {
+  auto add = [&](StringRef name, DTypeSet dtypes, Reducer reducer,
+                 bool isMean = false) {
+    table.add(name, "T int:1-", dtypes,
+              [=](OpContext &op) { importReduction(op, reducer, isMean); });
+  };
+  add("Sum", kNumbers, Reducer::Sum);
+  add("Mean", kNumbers, Reducer::Sum, /*isMean=*/true);
+  add("Prod", kNumbers, Reducer::Product);
+  add("Min", kReals, Reducer::Min);
+  add("Max", kReals, Reducer::Max);
+  add("All", kBool, Reducer::Min);
+  add("Any", kBool, Reducer::Max);
+
+  table.add("ArgMin", "T int:0", kReals | kBool,
+            [](OpContext &op) { importArgExtreme(op, Reducer::Min); });
+  table.add("ArgMax", "T int:0", kReals | kBool,
+            [](OpContext &op) { importArgExtreme(op, Reducer::Max); });
+  table.add("Cumsum", "T int:0", kNumbers,
+            [](OpContext &op) { importScan(op, /*multiplies=*/false); });
+  table.add("Cumprod", "T int:0", kNumbers,
+            [](OpContext &op) { importScan(op, /*multiplies=*/true); });
+}

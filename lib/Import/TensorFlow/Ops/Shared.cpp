@@ -1,0 +1,100 @@
+//===- Shared.cpp - What several families of ops use ----------------------===//
+
+#include "Ops/Shared.h"
+
+using namespace spool;
+using namespace spool::tf;
+
+bool tf::requireItemDType(OpContext &op, const Tensor &container,
+                          std::optional<DType> dtype) {
+  auto name = [](std::optional<DType> item) {
+    return item ? getName(*item) : "handles";
+  };
+  std::optional<DType> held = container.container->getDType();
+  return op.require(held == dtype, describe(container.kind), " of ", name(held),
+                    " is used as one of ", name(dtype));
+}
+
+bool tf::requireStorable(OpContext &op, const Tensor &container,
+                         const Tensor &item) {
+  bool isStorable = item.kind == Kind::Data || item.kind == Kind::List ||
+                    (item.kind == Kind::Array && container.kind == Kind::Stack);
+  if (!isStorable)
+    op.refuseUnsupported(describe(item.kind) + " inside " +
+                         describe(container.kind));
+  return requireItemDType(op, container,
+                          item.kind == Kind::Data ? std::optional(item.dtype)
+                                                  : std::nullopt);
+}
+
+void tf::requireOneIndexPerRow(OpContext &op, const Tensor &indices,
+                               const Tensor &rows) {
+  if (rows.isRanked())
+    op.requireEqual(indices.shape[0], rows.shape[0],
+                    "expects one index for each of ", rows.shape[0],
+                    " rows, but got ", indices.shape[0]);
+}
+
+Outline tf::getResolvedOutline(const Tensor &tensor) {
+  Outline outline(tensor);
+  if (outline.dims)
+    for (std::optional<Index> &size : *outline.dims)
+      size = size->resolve();
+  return outline;
+}
+
+void tf::yieldRead(OpContext &op, const Tensor &container,
+                   const Outline &outline,
+                   function_ref<Value(mlir::Type)> read) {
+  if (outline)
+    return op.yield(outline.describe(op, read(outline.getType(op))));
+  std::optional<DType> dtype = container.container->getDType();
+  read(dtype ? mlir::UnrankedTensorType::get(op.emitter.getType(*dtype))
+             : container.container->getItemType(op));
+  op.emitter.halt();
+}
+
+Outline tf::getStacked(const Outline &item, std::optional<Index> count) {
+  return item ? item.prepend(count) : Outline();
+}
+
+Outline tf::getJoined(Emitter &emitter, const Outline &item, Outline rows) {
+  if (item && !(item.dims && item.dims->empty()))
+    rows.join(emitter, item.getRows());
+  return getStacked(rows, std::nullopt);
+}
+
+DeclaredShape
+tf::toDeclaredShape(const std::optional<SmallVector<int64_t>> &shape) {
+  if (!shape)
+    return std::nullopt;
+  return PartialShape(shape->begin(), shape->end());
+}
+
+Tensor tf::findOffsets(Emitter &emitter, Indices shape,
+                       function_ref<Condition(Indices)> predicate) {
+  Scalar count =
+      reduceAll(emitter, Reducer::Sum, DType::Int64, shape, [&](Indices at) {
+        return Scalar::fromCondition(emitter, predicate(at)).to(DType::Int64);
+      });
+  Tensors initial = {zeros(emitter, DType::Int64, {max(count.toIndex(), 0)}),
+                     zeros(emitter, DType::Int64, {})};
+  if (isKnownEmpty(initial[0].shape))
+    return initial[0];
+  auto visit = [&](Indices at, const Tensors &found) {
+    return updateIf(emitter, predicate(at), found, [&]() -> Tensors {
+      Scalar offset =
+          Scalar::fromIndex(emitter, DType::Int64, linearize(at, shape));
+      Scalar next = found[1].getScalar();
+      return {found[0].with({next.toIndex()}, offset), Tensor::get(next + 1)};
+    });
+  };
+  return forEach(emitter, shape, initial, visit).front();
+}
+
+Window tf::getRowWindow(Indices shape, Indices position) {
+  Window window(shape);
+  for (auto [dim, index] : llvm::enumerate(position))
+    window.pick(static_cast<int64_t>(dim), index);
+  return window;
+}

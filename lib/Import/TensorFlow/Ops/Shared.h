@@ -1,0 +1,64 @@
+//===- Shared.h - What several families of ops use --------------*- C++ -*-===//
+
+#ifndef SPOOL_LIB_IMPORT_TENSORFLOW_OPS_SHARED_H
+#define SPOOL_LIB_IMPORT_TENSORFLOW_OPS_SHARED_H
+
+#include "OpContext.h"
+
+namespace spool::tf {
+
+//===----------------------------------------------------------------------===//
+// Arrays, stacks and lists
+//===----------------------------------------------------------------------===//
+
+/// That `container` holds tensors of `dtype`, or without one, handles.
+bool requireItemDType(OpContext &op, const Tensor &container,
+                      std::optional<DType> dtype);
+/// The same for an `item` that is about to be stored.
+bool requireStorable(OpContext &op, const Tensor &container,
+                     const Tensor &item);
+
+void requireOneIndexPerRow(OpContext &op, const Tensor &indices,
+                           const Tensor &rows);
+
+/// The outline of `tensor`, in the sizes that checks have shown it to have.
+Outline getResolvedOutline(const Tensor &tensor);
+
+/// Yields what `read` takes from a container when given a type for it. If
+/// `outline` is absent there is nothing to take, and `read` certainly fails.
+void yieldRead(OpContext &op, const Tensor &container, const Outline &outline,
+               function_ref<Value(mlir::Type)> read);
+
+/// The outline of `count` items stacked, which is absent if `item` is.
+Outline getStacked(const Outline &item, std::optional<Index> count);
+/// The outline of items joined along their first dimension, where `rows` is the
+/// outline of the rows of zeros that stand in for missing ones.
+Outline getJoined(Emitter &emitter, const Outline &item, Outline rows);
+
+DeclaredShape toDeclaredShape(const std::optional<SmallVector<int64_t>> &shape);
+
+/// In List.cpp, for the ops that take lists as well as tensors.
+Tensor addLists(OpContext &op, const Tensor &lhs, const Tensor &rhs);
+Tensor getZerosLikeList(OpContext &op, const Tensor &list);
+
+//===----------------------------------------------------------------------===//
+// Tensors
+//===----------------------------------------------------------------------===//
+
+constexpr double kSeluScale = 1.0507009873554805;
+constexpr double kSeluAlpha = 1.6732632423543772;
+
+/// The row-major offsets of the positions in `shape` at which `predicate`
+/// holds, as a vector of int64.
+Tensor findOffsets(Emitter &emitter, Indices shape,
+                   function_ref<Condition(Indices)> predicate);
+
+/// The window of all that lies under `position` in the leading dimensions.
+Window getRowWindow(Indices shape, Indices position);
+
+/// In Product.cpp. The caller has checked that the matrices fit.
+Tensor multiplyMatrices(const Tensor &lhs, const Tensor &rhs);
+
+} // namespace spool::tf
+
+#endif // SPOOL_LIB_IMPORT_TENSORFLOW_OPS_SHARED_H

@@ -1,0 +1,163 @@
+//===- Unary.cpp - Element-wise ops of one operand ------------------------===//
+
+#include "Ops/Shared.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "llvm/Support/MathExtras.h"
+
+using namespace spool;
+using namespace spool::tf;
+
+namespace math = mlir::math;
+
+static Scalar roundToEven(Scalar x) {
+  return isFloat(x.getDType()) ? apply<math::RoundEvenOp>(x) : x;
+}
+
+static Scalar sign(Scalar x) {
+  Scalar one = Scalar::get(x.getEmitter(), x.getDType(), 1);
+  return select(x > 0, one, select(x < 0, -one, x));
+}
+
+static Scalar softplus(Scalar x) {
+  return max(x, 0) + apply<math::Log1pOp>(exp(-abs(x)));
+}
+
+static Scalar selu(Scalar x) {
+  return select(x < 0, kSeluScale * kSeluAlpha * (exp(x) - 1), kSeluScale * x);
+}
+
+/// Stirling's series in float64, after shifting the argument up to where that
+/// converges. Negative arguments are reflected.
+static Scalar logGamma(Scalar original) {
+  constexpr int kShift = 10;
+  constexpr double kPi = llvm::numbers::pi;
+  Scalar x = original.to(DType::Float64);
+  Condition reflects = x < 0;
+  Scalar z = select(reflects, 1 - x, x);
+  Condition shifts = z < kShift;
+  Scalar rising = z;
+  for (int step = 1; step < kShift; ++step)
+    rising = rising * (z + step);
+  z = select(shifts, z + kShift, z);
+
+  Scalar series = 0;
+  for (double coefficient : {-691.0 / 360360, 1.0 / 1188, -1.0 / 1680,
+                             1.0 / 1260, -1.0 / 360, 1.0 / 12})
+    series = series / (z * z) + coefficient;
+  Scalar result = (z - 0.5) * log(z) - z + 0.5 * std::log(2 * kPi) +
+                  series / z - select(shifts, log(rising), 0);
+  Scalar sine = apply<math::SinOp>(kPi * abs(x - roundToEven(x)));
+  result = select(reflects, std::log(kPi) - log(sine) - result, result);
+  result = select(x == 1 || x == 2, 0, result);
+  return select(abs(x) == INFINITY, abs(x), result).to(original.getDType());
+}
+
+/// Clears the bits of a float that a narrower one has no room for.
+static Scalar truncateMantissa(Scalar x, DType target) {
+  Emitter &emitter = x.getEmitter();
+  auto getPrecision = [&](DType dtype) {
+    return mlir::cast<mlir::FloatType>(emitter.getType(dtype))
+        .getFPMantissaWidth();
+  };
+  if (getByteWidth(target) >= getByteWidth(x.getDType()))
+    return x;
+  DType word = x.getDType() == DType::Float64 ? DType::UInt64 : DType::UInt32;
+  auto reinterpret = [&](Scalar bits, DType dtype) -> Scalar {
+    return {emitter,
+            emitter.fold<mlir::arith::BitcastOp>(emitter.getType(dtype),
+                                                 bits.getValue()),
+            dtype};
+  };
+  Scalar mask = Scalar::getBits(
+      emitter, word,
+      ~0ULL << (getPrecision(x.getDType()) - getPrecision(target)));
+  return select(isNaN(x), x,
+                reinterpret(reinterpret(x, word) & mask, x.getDType()));
+}
+
+static void importCast(OpContext &op) {
+  DType source = op.getDType("SrcT", op[0].dtype), target = op.getDType("DstT");
+  op.require(source == op[0].dtype, "expects ", source, ", but got ",
+             op[0].dtype);
+  if (!op.getBool("Truncate") || !isFloat(source) || !isFloat(target))
+    return op.yield(convert(op[0], target));
+  op.yield(map(op[0], target, [&](Scalar x) {
+    return truncateMantissa(x, target).to(target);
+  }));
+}
+
+/// 16-bit floats are computed in float32 and rounded once.
+static void yieldMapped(OpContext &op, function_ref<Scalar(Scalar)> formula) {
+  DType dtype = op[0].dtype;
+  op.yield(map(op[0], dtype,
+               [&](Scalar x) { return formula(x.widen()).to(dtype); }));
+}
+
+static void importLeakyRelu(OpContext &op) {
+  double alpha = op.getFloat("alpha", 0.2F);
+  yieldMapped(op, [&](Scalar x) { return select(x > 0, x, x * alpha); });
+}
+
+void tf::addUnaryOps(OpTable &table) {
+  auto add = [&](StringRef names, DTypeSet dtypes, Scalar (*formula)(Scalar)) {
+    table.add(names, "T", dtypes,
+              [=](OpContext &op) { yieldMapped(op, formula); });
+  };
+  add("Abs", kReals, tf::abs);
+  add("Neg", kNumbers, [](Scalar x) { return -x; });
+  add("Sign", kReals, sign);
+  add("Square", kNumbers, [](Scalar x) { return x * x; });
+  add("Conj", kComplex, conjugate);
+  add("Inv Reciprocal", kFloats | kComplex, [](Scalar x) { return 1 / x; });
+  add("Sqrt", kFloats, tf::sqrt);
+  add("Rsqrt", kFloats, [](Scalar x) { return 1 / sqrt(x); });
+  add("Ceil", kFloats, apply<math::CeilOp>);
+  add("Floor", kFloats, apply<math::FloorOp>);
+  add("Rint Round", kReals, roundToEven);
+
+  add("Exp", kFloats, tf::exp);
+  add("Expm1", kFloats, apply<math::ExpM1Op>);
+  add("Log", kFloats, tf::log);
+  add("Log1p", kFloats, apply<math::Log1pOp>);
+  add("Sin", kFloats, apply<math::SinOp>);
+  add("Cos", kFloats, apply<math::CosOp>);
+  add("Tan", kFloats, apply<math::TanOp>);
+  add("Asin", kFloats, apply<math::AsinOp>);
+  add("Acos", kFloats, apply<math::AcosOp>);
+  add("Atan", kFloats, apply<math::AtanOp>);
+  add("Sinh", kFloats, apply<math::SinhOp>);
+  add("Cosh", kFloats, apply<math::CoshOp>);
+  add("Tanh", kFloats, tf::tanh);
+  add("Asinh", kFloats, apply<math::AsinhOp>);
+  add("Acosh", kFloats, apply<math::AcoshOp>);
+  add("Atanh", kFloats, apply<math::AtanhOp>);
+  add("Erf", kFloats, apply<math::ErfOp>);
+  add("Erfc", kFloats, apply<math::ErfcOp>);
+  add("Lgamma", kFloats, logGamma);
+
+  add("Sigmoid", kFloats, sigmoid);
+  add("Relu", kReals, [](Scalar x) { return max(x, 0); });
+  add("Relu6", kReals, [](Scalar x) { return min(max(x, 0), 6); });
+  add("Elu", kFloats, [](Scalar x) { return select(x < 0, exp(x) - 1, x); });
+  add("Selu", kFloats, selu);
+  add("Softplus", kFloats, softplus);
+  add("Softsign", kFloats, [](Scalar x) { return x / (abs(x) + 1); });
+  table.add("LeakyRelu", "T", kFloats, importLeakyRelu);
+
+  add("Invert", kIntegers, [](Scalar x) { return x ^ -1; });
+  add("LogicalNot", kBool, [](Scalar x) { return x ^ 1; });
+  table.add("Cast", "any", kAnyDType, importCast);
+
+  auto addTest = [&](StringRef name, Condition (*test)(Scalar)) {
+    table.add(name, "T", kFloats, [=](OpContext &op) {
+      op.yield(map(op[0], DType::Bool, [&](Scalar x) {
+        return Scalar::fromCondition(op, test(x.widen()));
+      }));
+    });
+  };
+  addTest("IsNan", isNaN);
+  addTest("IsInf", [](Scalar x) { return abs(x) == INFINITY; });
+  addTest("IsFinite", [](Scalar x) { return abs(x) < INFINITY; });
+}

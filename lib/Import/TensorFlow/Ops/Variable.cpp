@@ -1,0 +1,75 @@
+//===- Variable.cpp - Reading and assigning variables ---------------------===//
+
+#include "OpContext.h"
+
+using namespace spool;
+using namespace spool::tf;
+
+static void importHandle(OpContext &op, Kind kind) {
+  Tensor handle;
+  handle.kind = kind;
+  handle.dtype = op.getDType("dtype");
+  handle.variable = &op.getVariable(handle.dtype);
+  op.yield(handle);
+}
+
+static VariableTable &getVariables(OpContext &op) {
+  return op.getImporter().variables;
+}
+
+static bool requireDType(OpContext &op, DType dtype) {
+  return op.require(op[0].dtype == dtype, "the variable '",
+                    op[0].variable->name, "' holds ", op[0].dtype, ", not ",
+                    dtype);
+}
+
+static void importRead(OpContext &op) {
+  if (requireDType(op, op.getDType("dtype")))
+    op.yield(getVariables(op).read(*op[0].variable));
+}
+
+static void assign(OpContext &op, const Tensor &value) {
+  getVariables(op).assign(*op[0].variable, value);
+  if (op[0].kind == Kind::Reference)
+    op.yield(op[0]);
+}
+
+static void importAssign(OpContext &op) {
+  if (!requireDType(op, op[1].dtype))
+    return;
+  Tensor old = getVariables(op).peek(*op[0].variable);
+  if (old && op.getBool("validate_shape", op[0].kind == Kind::Reference))
+    op.requireShape(op[1].shape, op.getRanked(old).shape, "the new value");
+  assign(op, op[1]);
+}
+
+static void importUpdate(OpContext &op, Scalar (*combine)(Scalar, Scalar)) {
+  Tensor old = getVariables(op).read(*op[0].variable);
+  if (!requireDType(op, op[1].dtype))
+    return;
+  old = op.getRanked(old);
+  if (!op.requireShape(op[1].shape, old.shape, "the update"))
+    return;
+  assign(op, generate(op, old.dtype, old.shape, [&](Indices at) {
+           return combine(old.at(at), op[1].at(at));
+         }));
+}
+
+void tf::addVariableOps(OpTable &table) {
+  table.add("VarHandleOp", "", kAnyDType,
+            [](OpContext &op) { importHandle(op, Kind::Resource); });
+  table.add("Variable VariableV2", "", kAnyDType,
+            [](OpContext &op) { importHandle(op, Kind::Reference); });
+  table.add("ReadVariableOp", "resource", kAnyDType, importRead);
+
+  auto add = [](OpContext &op) { importUpdate(op, tf::operator+); };
+  auto subtract = [](OpContext &op) { importUpdate(op, tf::operator-); };
+  table.add("AssignVariableOp", "resource T", kAnyDType, importAssign,
+            Role::Effect);
+  table.add("AssignAddVariableOp", "resource T", kNumbers, add, Role::Effect);
+  table.add("AssignSubVariableOp", "resource T", kNumbers, subtract,
+            Role::Effect);
+  table.add("Assign", "ref T", kAnyDType, importAssign, Role::Effect);
+  table.add("AssignAdd", "ref T", kNumbers, add, Role::Effect);
+  table.add("AssignSub", "ref T", kNumbers, subtract, Role::Effect);
+}

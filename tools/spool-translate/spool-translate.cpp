@@ -1,0 +1,124 @@
+//===- spool-translate.cpp - Show a TensorFlow model as IR ----------------===//
+
+#include "spool/Import/TensorFlow/Model.h"
+#include "spool/Support/Error.h"
+
+#include "mlir/IR/AsmState.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/ToolOutputFile.h"
+
+using namespace spool;
+using llvm::Error;
+using llvm::StringRef;
+namespace cl = llvm::cl;
+
+static cl::OptionCategory category("Options");
+static cl::opt<std::string> modelPath(cl::Positional, cl::desc("MODEL"),
+                                      cl::cat(category));
+static cl::list<std::string>
+    inputs("input", cl::value_desc("NAME[=TYPE]"), cl::cat(category),
+           cl::desc("Make a tensor an argument, of a type such as "
+                    "float32[?,4] (default: the model's inputs)"));
+static cl::list<std::string>
+    outputs("output", cl::value_desc("NAME"), cl::cat(category),
+            cl::desc("Make a tensor a result (default: the model's outputs)"));
+static cl::opt<std::string> signature("signature", cl::value_desc("KEY"),
+                                      cl::desc("The SavedModel's signature"),
+                                      cl::cat(category));
+static cl::opt<bool>
+    dynamic("dynamic", cl::cat(category),
+            cl::desc("Keep the dimensions that the model declares unknown"));
+static cl::opt<bool> listOps("list-ops", cl::cat(category),
+                             cl::desc("Print the supported ops as Markdown"));
+static cl::opt<std::string> outputPath("o", cl::value_desc("FILE"),
+                                       cl::desc("Where to write"),
+                                       cl::init("-"), cl::cat(category));
+
+static std::optional<TensorSpec> parseType(StringRef text) {
+  auto [name, sizes] = text.split('[');
+  auto dtypes =
+      llvm::enum_seq_inclusive(DType::Bool, DType::Complex128,
+                               llvm::force_iteration_on_noniterable_enum);
+  auto dtype = llvm::find_if(
+      dtypes, [name = name](DType dtype) { return getName(dtype) == name; });
+  if (dtype == dtypes.end() || !sizes.consume_back("]"))
+    return std::nullopt;
+
+  llvm::SmallVector<StringRef> words;
+  llvm::SplitString(sizes, words, ", ");
+  llvm::SmallVector<int64_t> shape;
+  for (StringRef word : words) {
+    int64_t size = -1;
+    if (word != "?" && (word.getAsInteger(10, size) || size < 0))
+      return std::nullopt;
+    shape.push_back(size);
+  }
+  return TensorSpec{"", *dtype, shape};
+}
+
+static void printOps(llvm::raw_ostream &os) {
+  os << "# Supported TensorFlow ops\n\n"
+        "`spool-translate --list-ops` prints this page from the importer's "
+        "table. [import.md](import.md) gives the limits.\n";
+  for (const tf::OpFamily &family : tf::getSupportedOps())
+    os << "\n## " << family.title << "\n\n`" << llvm::join(family.ops, "`, `")
+       << "`\n";
+}
+
+static Error translate(llvm::raw_ostream &os) {
+  if (modelPath.empty())
+    return makeError(ErrorCode::InvalidArgument, "name a model; see --help");
+  tf::ImportOptions options;
+  options.feedDeclaredInputs = true;
+  options.fetches = outputs;
+  options.signature = signature;
+  options.dynamic = dynamic;
+  for (StringRef input : inputs) {
+    auto [name, type] = input.split('=');
+    options.feeds.push_back({name.str(), parseType(type)});
+    if (!type.empty() && !options.feeds.back().type)
+      return makeError(ErrorCode::InvalidArgument,
+                       "expects a type such as float32[?,4], but got " + type);
+  }
+
+  llvm::Expected<tf::Model> model = tf::Model::load(modelPath);
+  if (!model)
+    return model.takeError();
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  auto module = model->import(context, options);
+  if (!module)
+    return module.takeError();
+  (*module)->print(os);
+  return Error::success();
+}
+
+static Error run() {
+  std::error_code cause;
+  llvm::ToolOutputFile output(outputPath, cause, llvm::sys::fs::OF_Text);
+  if (cause)
+    return makeFileError(outputPath, cause);
+  if (listOps)
+    printOps(output.os());
+  else if (Error error = translate(output.os()))
+    return error;
+  output.keep();
+  return Error::success();
+}
+
+int main(int argc, char **argv) {
+  llvm::InitLLVM init(argc, argv);
+  mlir::registerAsmPrinterCLOptions();
+  cl::HideUnrelatedOptions(category);
+  cl::ParseCommandLineOptions(
+      argc, argv,
+      "Shows a TensorFlow model as Spool's IR.\n\n"
+      "  spool-translate graph.pb --input='x=float32[8,?]' --output=y\n");
+  if (Error error = run()) {
+    llvm::errs() << "error: " << llvm::toString(std::move(error)) << "\n";
+    return 1;
+  }
+  return 0;
+}
