@@ -16,7 +16,9 @@ def elementwise(names, dtypes, *parameters, broadcast=True):
 
 elementwise("Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Erf Erfc Exp Expm1 Floor IsFinite IsInf", FLOATS, "x")
 elementwise("IsNan Lgamma Log Log1p Reciprocal Rint Rsqrt Sigmoid Sin Sinh Sqrt Tan Tanh", FLOATS, "x")
-elementwise("Abs Neg Round Sign Square", REALS, "x")
+# TensorFlow's Round kernel gives zero for every int32, and tf.round never calls it on integers.
+elementwise("Round", FLOATS, "x")
+elementwise("Abs Neg Sign Square", REALS, "x")
 elementwise("OnesLike ZerosLike", ANY, "x")
 elementwise("Identity PreventGradient Snapshot StopGradient", ANY, "input")
 elementwise("LogicalNot", [tf.bool], "x")
