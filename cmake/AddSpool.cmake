@@ -24,7 +24,7 @@ else()
 endif()
 
 add_custom_target(SpoolGenerated)
-add_custom_target(spool-doc)
+add_custom_target(spool-doc ALL)
 
 # spool_tablegen(<file.td> <output> <mlir-tblgen flags>...)
 function(spool_tablegen source output)

@@ -17,6 +17,7 @@ config.environment["PATH"] = os.pathsep.join(
 config.substitutions.append(("%check_cases", "%python %root/test/Cases/check_cases.py --spool-run spool-run"))
 config.substitutions.append(("%python", config.python_executable))
 config.substitutions.append(("%root", config.spool_source_dir))
+config.substitutions.append(("%build", config.spool_binary_dir))
 
 if config.sanitize:
     config.available_features.add("sanitizer")

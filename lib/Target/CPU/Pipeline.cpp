@@ -64,6 +64,7 @@ static void addStorage(OpPassManager &module,
   functions.addPass(createPromoteArraysPass());
   functions.addPass(createPromoteListsPass());
   functions.addPass(createSelectStoragePass());
+  functions.addPass(createSimplifyPass());
 }
 
 static void addFuse(OpPassManager &module, const CPUPipelineOptions &options) {
