@@ -1,6 +1,7 @@
 """How lit finds and runs the tests. The build's lit.site.cfg.py loads this."""
 
 import os
+import shutil
 
 import lit.formats
 
@@ -21,3 +22,6 @@ config.substitutions.append(("%build", config.spool_binary_dir))
 
 if config.sanitize:
     config.available_features.add("sanitizer")
+# The sanitized build would only repeat this test.
+elif shutil.which("qemu-aarch64") and os.path.isdir("/usr/aarch64-linux-gnu/include/c++"):
+    config.available_features.add("aarch64-emulation")

@@ -12,4 +12,5 @@ add_spool_library(SpoolConversion
   ToLLVM/RuntimePatterns.cpp
   ToLLVM/SlotPattern.cpp
   ToLLVM/SpoolToLLVM.cpp
+  UseSlotsInPlace.cpp
   LINK SpoolDialect SpoolRuntimeDialect SpoolTransforms)

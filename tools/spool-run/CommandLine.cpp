@@ -36,6 +36,7 @@ NAME is a tensor name (x or x:0), or a key of the signature.
   -O0                       compile plain reference code
   --threads=N               use N threads instead of one for each CPU
   --benchmark               also print the compile time and the median run time
+  --remarks                 say how each array is stored, and what is optimised
   --print-ir-after=STAGE    print the program to standard error after one of:
                             )"
      << llvm::join(getCPUStages(), ", ") << R"(
@@ -56,6 +57,7 @@ enum Flag : uint8_t {
   kInput,
   kOutput,
   kPrintAfter,
+  kRemarks,
   kSignature,
   kTarget,
   kThreads,
@@ -75,6 +77,7 @@ static constexpr option kLongFlags[] = {
     {"input", required_argument, nullptr, kInput},
     {"output", required_argument, nullptr, kOutput},
     {"print-ir-after", required_argument, nullptr, kPrintAfter},
+    {"remarks", no_argument, nullptr, kRemarks},
     {"signature", required_argument, nullptr, kSignature},
     {"target", required_argument, nullptr, kTarget},
     {"threads", required_argument, nullptr, kThreads},
@@ -139,6 +142,9 @@ static llvm::Error apply(CommandLine &line, int flag, StringRef word,
                            llvm::join(getCPUStages(), ", "));
     options.cpu.printAfter = value;
     options.cpu.printStream = &llvm::errs();
+    break;
+  case kRemarks:
+    options.cpu.remarkStream = &llvm::errs();
     break;
   case kBenchmark:
     line.benchmark = true;

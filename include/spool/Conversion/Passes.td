@@ -61,6 +61,17 @@ def BufferizePass : Pass<"spool-bufferize", "mlir::ModuleOp"> {
     "mlir::scf::SCFDialect"];
 }
 
+def UseSlotsInPlacePass
+    : Pass<"spool-use-slots-in-place", "mlir::func::FuncOp"> {
+  let summary = "Internal: compute in a container's slot instead of a copy";
+  let description = [{
+    A producer writes straight to the slot, and a consumer reads from it.
+    Declines if another op may reach the container meanwhile, and for items
+    small enough for registers. Example: test/Conversion/use-slots-in-place.mlir
+  }];
+  let statistics = [Statistic<"numElided", "num-elided", "Copies removed">];
+}
+
 def PlanBuffersPass : Pass<"spool-plan-buffers", "mlir::func::FuncOp"> {
   let summary = "Internal: take allocations out of loops";
   let description = [{

@@ -3,11 +3,13 @@
 #include "spool/Target/CPU/Executable.h"
 
 #include "spool/Conversion/Passes.h"
+#include "spool/Dialect/IR/Spool.h"
 #include "spool/Runtime/Symbols.h"
 #include "spool/Support/Error.h"
 #include "spool/Target/CPU/Machine.h"
 #include "spool/Target/CPU/Passes.h"
 
+#include "mlir/IR/Remarks.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Target/LLVMIR/Export.h"
@@ -40,7 +42,33 @@ ArrayRef<StringRef> spool::getCPUStages() {
   return stages;
 }
 
+namespace {
+class RemarkPrinter : public remark::detail::MLIRRemarkStreamerBase {
+public:
+  explicit RemarkPrinter(raw_ostream &os) : os(os) {}
+
+  void streamOptimizationRemark(const remark::detail::Remark &remark) override {
+    os << "remark: " << getNodeName(remark.getLocation()) << ": ";
+    for (const remark::detail::Remark::Arg &part : remark.getArgs())
+      os << part.val;
+    os << '\n';
+  }
+
+private:
+  raw_ostream &os;
+};
+} // namespace
+
 static LogicalResult lower(ModuleOp module, const CPUOptions &options) {
+  remark::RemarkCategories categories;
+  categories.passed = "spool";
+  if (options.remarkStream &&
+      failed(remark::enableOptimizationRemarks(
+          *module.getContext(),
+          std::make_unique<RemarkPrinter>(*options.remarkStream),
+          std::make_unique<remark::RemarkEmittingPolicyAll>(), categories)))
+    return failure();
+
   for (StringRef stage : getCPUPipelineStages()) {
     CPUPipelineOptions pipeline;
     pipeline.optimize = options.optimize;

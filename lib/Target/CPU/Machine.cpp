@@ -80,7 +80,7 @@ static double estimateCycles(int64_t rows, int64_t vectors) {
   // Keeping exactly the eight accumulators that hide the latency leaves no
   // slack.
   return std::max({fmas / 2, loads / 2, static_cast<double>(vectors), 4.4}) +
-         0.02 * static_cast<double>(vectors);
+         0.02 * loads + 0.01 * static_cast<double>(vectors);
 }
 
 RegisterTile Machine::chooseTile(int64_t rows, int64_t vectors) const {

@@ -97,8 +97,10 @@ static void addBufferize(OpPassManager &module,
   module.addPass(createBufferizePass());
   OpPassManager &buffers = module.nest<func::FuncOp>();
   addCleanUp(buffers);
-  if (options.optimize)
+  if (options.optimize) {
+    buffers.addPass(createUseSlotsInPlacePass());
     buffers.addPass(createPlanBuffersPass());
+  }
   buffers.addPass(createCountReferencesPass());
   buffers.addPass(createPollCancellationPass());
 }

@@ -21,6 +21,8 @@ struct CPUOptions {
   /// `printStream` after that stage.
   std::string printAfter;
   llvm::raw_ostream *printStream = nullptr;
+  /// If set, gets a line for each optimisation and each choice of storage.
+  llvm::raw_ostream *remarkStream = nullptr;
 };
 
 /// The names of the stages of compilation, in order.

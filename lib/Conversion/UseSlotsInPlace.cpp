@@ -1,0 +1,114 @@
+//===- UseSlotsInPlace.cpp - Compute in a slot instead of a copy ----------===//
+
+#include "BufferUses.h"
+
+#include "spool/Conversion/Passes.h"
+#include "spool/Dialect/IR/Spool.h"
+#include "spool/Dialect/Runtime/Runtime.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
+
+namespace spool {
+#define GEN_PASS_DEF_USESLOTSINPLACEPASS
+#include "spool/Conversion/Passes.h.inc"
+} // namespace spool
+
+using namespace mlir;
+using namespace spool;
+
+/// A copy of up to this size is a few loads, after which the item is in
+/// registers.
+constexpr int64_t kMaxRegisterBytes = 128;
+
+static bool isNewContainer(Value container) {
+  auto call = container.getDefiningOp<rt::CallOp>();
+  return call && call.getFunction().ends_with("Create");
+}
+
+/// Whether `op`, or anything in it, may work on the container of `slot`.
+static bool mayReach(Operation *op, rt::SlotOp slot) {
+  Value container = slot.getContainer(), updated = slot.getUpdated();
+  auto reaches = [&](Operation *nested, Value operand) {
+    if (operand == container || operand == updated)
+      return true;
+    // A list that was just updated has no other name.
+    if (updated || !isa<rt::CallOp, rt::SlotOp>(nested) ||
+        !isa<rt::RefType>(operand.getType()))
+      return false;
+    auto other = dyn_cast<rt::SlotOp>(nested);
+    if (other && other.getView().getType() != slot.getView().getType())
+      return false;
+    return !isNewContainer(operand) || !isNewContainer(container);
+  };
+  return op
+      ->walk([&](Operation *nested) {
+        bool found = llvm::any_of(nested->getOperands(), [&](Value operand) {
+          return reaches(nested, operand);
+        });
+        return found ? WalkResult::interrupt() : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+static bool useInPlace(rt::SlotOp slot, DominanceInfo &dominance) {
+  Value view = slot.getView();
+  auto copy =
+      view.hasOneUse() ? dyn_cast<memref::CopyOp>(*view.user_begin()) : nullptr;
+  if (!copy || getByteSize(view.getType()) <= kMaxRegisterBytes)
+    return false;
+  bool writes = copy.getTarget() == view;
+  auto buffer = (writes ? copy.getSource() : copy.getTarget())
+                    .getDefiningOp<memref::AllocOp>();
+  Block *block = slot->getBlock();
+  if (!buffer || buffer->getBlock() != block ||
+      buffer.getType() != view.getType())
+    return false;
+
+  Operation *last = copy;
+  for (OpOperand *use : getUsesThroughViews(buffer)) {
+    Operation *user = block->findAncestorOpInBlock(*use->getOwner());
+    bool changesItem = user != copy && isWrite(*use) &&
+                       (!writes || copy->isBeforeInBlock(user));
+    if (!isPlainAccess(*use) || changesItem)
+      return false;
+    if (last->isBeforeInBlock(user))
+      last = user;
+  }
+  // A write has to find its slot as early as the buffer was made.
+  Operation *first =
+      buffer->isBeforeInBlock(slot) ? buffer : slot.getOperation();
+  if (!llvm::all_of(slot->getOperands(), [&](Value operand) {
+        return dominance.properlyDominates(operand, first);
+      }))
+    return false;
+  for (Operation &op :
+       llvm::make_range(first->getIterator(), std::next(last->getIterator())))
+    if (&op != slot && mayReach(&op, slot))
+      return false;
+
+  if (first != slot)
+    slot->moveBefore(first);
+  copy.erase();
+  buffer.getResult().replaceAllUsesWith(view);
+  buffer.erase();
+  return true;
+}
+
+namespace {
+struct UseSlotsInPlace : spool::impl::UseSlotsInPlacePassBase<UseSlotsInPlace> {
+  void runOnOperation() override {
+    SmallVector<rt::SlotOp> slots;
+    getOperation().walk([&](rt::SlotOp slot) {
+      // Outside loops the search would cost more than the copy.
+      if (slot->getParentOfType<LoopLikeOpInterface>())
+        slots.push_back(slot);
+    });
+    for (rt::SlotOp slot : slots)
+      if (useInPlace(slot, getAnalysis<DominanceInfo>()))
+        ++numElided;
+  }
+};
+} // namespace
