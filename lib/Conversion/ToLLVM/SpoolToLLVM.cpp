@@ -99,6 +99,9 @@ struct ConvertSpoolToLLVM
     Type pointer = LLVM::LLVMPointerType::get(context);
     converter.addConversion([=](rt::RefType) { return pointer; });
     converter.addConversion([=](rt::PointerType) { return pointer; });
+    // These are only moved by now, which LLVM would do through a library call.
+    converter.addConversion(
+        [=](BFloat16Type) { return IntegerType::get(context, 16); });
 
     RuntimeCalls calls(module);
     SymbolTableCollection symbols;

@@ -30,9 +30,7 @@ static void keepFirstLoop(IRRewriter &rewriter, GenericOp op,
                           Operation *combiner) {
   Location loc = op.getLoc();
   Value init = op.getOutputs()[0];
-  Value source;
-  unsigned dim = 0;
-  (void)op.mapIterationSpaceDimToOperandDim(0, source, dim);
+  auto [source, dim] = findExtent(op, 0);
   SmallVector<OpFoldResult> sizes{
       tensor::getMixedSize(rewriter, loc, source, dim)};
   sizes.append(tensor::getMixedSizes(rewriter, loc, init));

@@ -149,12 +149,13 @@ BodyEmitter::Lanes BodyEmitter::loadLanes(const FlatBuffer &buffer,
     value = vector::LoadOp::create(builder, loc, VectorType::get(width, stored),
                                    buffer.memory, offsets.value);
   } else {
-    SmallVector<Value> elements;
-    for (int64_t lane : llvm::seq(width))
-      elements.push_back(memref::LoadOp::create(builder, loc, buffer.memory,
-                                                getLane(offsets, lane)));
-    value = vector::FromElementsOp::create(
-        builder, loc, VectorType::get(width, stored), elements);
+    for (int64_t lane : llvm::seq(width)) {
+      Value element = memref::LoadOp::create(builder, loc, buffer.memory,
+                                             getLane(offsets, lane));
+      value = lane == 0 ? broadcast(element, width)
+                        : vector::InsertOp::create(builder, loc, element, value,
+                                                   lane);
+    }
   }
   if (stored != buffer.elementType)
     value = arith::TruncIOp::create(

@@ -120,16 +120,20 @@ static OpFoldResult linearize(OpBuilder &builder, Location loc,
       loc, unknown, arith::ConstantIndexOp::create(builder, loc, known));
 }
 
-/// A static size if any operand has one, since checks have made them all agree.
-static OpFoldResult getLoopSize(OpBuilder &builder, linalg::GenericOp op,
-                                unsigned loop) {
-  SmallVector<std::pair<Value, unsigned>> dims;
-  op.mapIterationSpaceDimToAllOperandDims(loop, dims);
-  for (auto [operand, dim] : dims)
-    if (!cast<ShapedType>(operand.getType()).isDynamicDim(dim))
-      return memref::getMixedSize(builder, op.getLoc(), operand, dim);
-  return getAsOpFoldResult(builder.createOrFold<memref::DimOp>(
-      op.getLoc(), dims.back().first, dims.back().second));
+std::pair<Value, unsigned> spool::findExtent(linalg::GenericOp op,
+                                             unsigned loop) {
+  std::pair<Value, unsigned> found;
+  for (OpOperand &operand : op->getOpOperands()) {
+    std::optional<unsigned> dim =
+        op.getMatchingIndexingMap(&operand).getResultPosition(
+            getAffineDimExpr(loop, op.getContext()));
+    if (!dim)
+      continue;
+    found = {operand.get(), *dim};
+    if (!cast<ShapedType>(operand.get().getType()).isDynamicDim(*dim))
+      break;
+  }
+  return found;
 }
 
 static bool canMerge(const KernelLoop &outer, const KernelLoop &inner) {
@@ -164,7 +168,8 @@ Kernel::Kernel(OpBuilder &builder, linalg::GenericOp op)
   for (auto index : body->getOps<linalg::IndexOp>())
     isIndexed.set(index.getDim());
   for (auto [number, kind] : llvm::enumerate(op.getIteratorTypesArray())) {
-    KernelLoop loop{getLoopSize(builder, op, number),
+    auto [operand, dim] = findExtent(op, number);
+    KernelLoop loop{memref::getMixedSize(builder, loc, operand, dim),
                     kind == utils::IteratorType::reduction,
                     std::nullopt,
                     {}};

@@ -60,6 +60,10 @@ struct Kernel {
   mlir::Operation *combiner;
 };
 
+/// An operand's dimension that is as long as `loop`: a static one, if any is.
+std::pair<mlir::Value, unsigned> findExtent(mlir::linalg::GenericOp op,
+                                            unsigned loop);
+
 /// The associative op that folds a term into the only output of `op`, or null.
 mlir::Operation *getCombiner(mlir::linalg::GenericOp op);
 
