@@ -100,8 +100,13 @@ struct ConvertSpoolToLLVM
     converter.addConversion([=](rt::RefType) { return pointer; });
     converter.addConversion([=](rt::PointerType) { return pointer; });
     // These are only moved by now, which LLVM would do through a library call.
-    converter.addConversion(
-        [=](BFloat16Type) { return IntegerType::get(context, 16); });
+    Type bits = IntegerType::get(context, 16);
+    converter.addConversion([=](BFloat16Type) { return bits; });
+    converter.addConversion([=](VectorType type) -> std::optional<Type> {
+      if (!type.getElementType().isBF16())
+        return std::nullopt;
+      return type.clone(bits);
+    });
 
     RuntimeCalls calls(module);
     SymbolTableCollection symbols;

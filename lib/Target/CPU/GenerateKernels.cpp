@@ -206,7 +206,7 @@ struct GenerateKernels : spool::impl::GenerateKernelsPassBase<GenerateKernels> {
     KernelLibrary library(getOperation());
     DenseMap<Operation *, Value> initialValues;
     getOperation().walk([&](GenericOp op) {
-      if (Kernel::isLinear(op))
+      if (optimize && Kernel::isLinear(op))
         initialValues[op] = takeInitialValue(op);
     });
     SmallVector<Operation *> ops;
@@ -220,7 +220,7 @@ struct GenerateKernels : spool::impl::GenerateKernelsPassBase<GenerateKernels> {
       Value initial = initialValues.lookup(op);
       GenericOp kernel = generalize(rewriter, op);
       // What is left goes to upstream's plain loops.
-      if (kernel && Kernel::isLinear(kernel))
+      if (optimize && kernel && Kernel::isLinear(kernel))
         generate(rewriter, kernel, initial, *machine, library);
     }
   }

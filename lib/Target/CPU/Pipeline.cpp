@@ -108,8 +108,8 @@ static void addBufferize(OpPassManager &module,
 static void addKernels(OpPassManager &module,
                        const CPUPipelineOptions &options) {
   module.addPass(createLowerAffinePass());
-  if (options.optimize)
-    module.addPass(createGenerateKernelsPass({options.triple, options.cpu}));
+  module.addPass(createGenerateKernelsPass(
+      {options.triple, options.cpu, options.optimize}));
   module.addPass(createConvertLinalgToLoopsPass());
   module.addPass(createCSEPass());
 }

@@ -43,7 +43,8 @@ def GenerateKernelsPass : Pass<"spool-cpu-generate-kernels", "mlir::ModuleOp"> {
     registers. Any other becomes a function, shared by all that are alike.
     Expects buffers. Example: test/Target/CPU/generate-kernels.mlir
   }];
-  let options = MachineOptions;
+  let options = MachineOptions # [Option<"optimize", "optimize", "bool", "true",
+    "False only turns copies into kernels, for convert-linalg-to-loops">];
   let dependentDialects = ["mlir::arith::ArithDialect",
     "mlir::linalg::LinalgDialect", "mlir::memref::MemRefDialect",
     "mlir::scf::SCFDialect", "mlir::vector::VectorDialect",
