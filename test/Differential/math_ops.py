@@ -202,7 +202,10 @@ def cholesky(d, op):
     factor = invertible(d)
     product = factor @ np.swapaxes(factor, -1, -2)
     # Only the lower triangle counts.
-    return op(input=sometimes_singular(d, product + np.triu(factor, 1)))
+    result = op(input=sometimes_singular(d, product + np.triu(factor, 1)))
+    # Where it fails, TensorFlow gives a triangle of NaN and leaves the rest uninitialised.
+    failed = tf.math.is_nan(result[..., :1, :1])
+    return tf.where(failed, tf.linalg.band_part(result, -1, 0), result)
 
 
 @draws("MatrixInverse")
