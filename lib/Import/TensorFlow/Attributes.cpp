@@ -106,6 +106,14 @@ Attributes::getShapeAttr(StringRef name) const {
   return attr ? readShape(attr->shape()) : std::nullopt;
 }
 
+SmallVector<std::optional<DType>> Attributes::getDTypes(StringRef name) const {
+  SmallVector<std::optional<DType>> dtypes;
+  if (const AttrValue *attr = find(name, AttrValue::kList, /*isRequired=*/true))
+    for (int dtype : attr->list().type())
+      dtypes.push_back(readDType(static_cast<proto::DataType>(dtype)));
+  return dtypes;
+}
+
 Tensor Attributes::getTensor(StringRef name) const {
   const AttrValue *attr = find(name, AttrValue::kTensor, /*isRequired=*/true);
   return attr ? readConstant(emitter, attr->tensor()) : Tensor();

@@ -37,6 +37,8 @@ public:
   std::optional<DType> findDType(StringRef name) const;
   /// -1 is an unknown size. Without a value the rank is unknown.
   std::optional<SmallVector<int64_t>> getShapeAttr(StringRef name) const;
+  /// Without a value for each that is not one of Spool's dtypes.
+  SmallVector<std::optional<DType>> getDTypes(StringRef name) const;
   Tensor getTensor(StringRef name) const;
   /// The text of a string constant, or nothing for any other node.
   std::string getConstantText() const;

@@ -41,6 +41,7 @@ add_spool_library(SpoolImportTensorFlow
   Ops/List.cpp
   Ops/Matrix.cpp
   Ops/Network.cpp
+  Ops/Optional.cpp
   Ops/Product.cpp
   Ops/Random.cpp
   Ops/Reduction.cpp

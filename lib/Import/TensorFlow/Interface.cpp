@@ -8,7 +8,6 @@
 #include "spool/Support/Error.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringSet.h"
 
 using namespace spool;
 using namespace spool::tf;
@@ -28,49 +27,68 @@ static Expected<const Signature *> findSignature(const ModelFile &file,
                                             (keys.empty() ? "none" : keys));
 }
 
-/// Whether output 0 of a node that nothing uses is worth printing. That rules
-/// out handles, strings, and the markers of TensorFlow 1's branches.
-static bool givesResult(const proto::NodeDef &node,
-                        const llvm::StringSet<> &switches) {
-  const OpEntry *entry = OpTable::get().find(node.op());
-  Role role = entry ? entry->role : Role::Pure;
-  if (role == Role::Effect || role == Role::Switch || role == Role::Trigger ||
-      role == Role::Enter || node.op() == "NoOp" ||
-      StringRef(node.op()).starts_with("Placeholder") ||
-      StringRef(node.op()).starts_with("Var"))
-    return false;
-  for (StringRef name : {"T", "dtype"})
-    if (const proto::AttrValue *attr = findAttr(node, name);
-        attr && attr->has_type() && !readDType(attr->type()))
-      return false;
-  if (const proto::AttrValue *types = findAttr(node, "Tout"))
-    return !types->list().type().empty();
-  return node.op() != "Identity" || node.input().empty() ||
-         !switches.contains(parseTensorName(node.input(0)).first);
+/// For each node, how many TensorFlow 1 loops its outputs are inside.
+static std::vector<std::optional<int>> getLoopDepths(const Graph &graph) {
+  std::vector<SmallVector<unsigned, 2>> users(graph.nodes.size());
+  SmallVector<std::pair<unsigned, int>> pending;
+  for (auto [id, node] : llvm::enumerate(graph.nodes)) {
+    for (Edge input : node.inputs)
+      users[input.node].push_back(id);
+    for (unsigned control : node.controls)
+      users[control].push_back(id);
+    if (node.inputs.empty() && node.controls.empty())
+      pending.emplace_back(id, 0);
+  }
+  std::vector<std::optional<int>> depths(graph.nodes.size());
+  while (!pending.empty()) {
+    auto [id, depth] = pending.pop_back_val();
+    if (depths[id])
+      continue;
+    Role role = graph.nodes[id].getRole();
+    depths[id] = depth + (role == Role::Enter) - (role == Role::Exit);
+    for (unsigned user : users[id])
+      pending.emplace_back(user, *depths[id]);
+  }
+  return depths;
 }
 
-static std::vector<std::string> findFinalTensors(const proto::GraphDef &graph) {
-  llvm::StringSet<> used, switches;
-  for (const proto::NodeDef &node : graph.node()) {
-    for (StringRef input : node.input())
-      used.insert(parseTensorName(input.ltrim('^')).first);
-    if (StringRef(node.op()).ends_with("Switch"))
-      switches.insert(node.name());
+/// How many outputs of a node that nothing uses are worth printing. Handles,
+/// strings, and the markers of TensorFlow 1's branches are not.
+static size_t countResults(const Graph &graph, const Node &node) {
+  Role role = node.getRole();
+  bool isMarker = node.op == "Identity" && !node.inputs.empty() &&
+                  graph.nodes[node.inputs[0].node].getRole() == Role::Switch;
+  if (role == Role::Effect || role == Role::Switch || role == Role::Trigger ||
+      isMarker || node.isPlaceholder() || node.op == "NoOp" ||
+      node.op.starts_with("Var"))
+    return 0;
+  for (StringRef name : {"T", "dtype"})
+    if (const proto::AttrValue *attr = findAttr(*node.def, name);
+        attr && attr->has_type() && !readDType(attr->type()))
+      return 0;
+  if (const proto::AttrValue *types = findAttr(*node.def, "Tout");
+      types && types->has_list())
+    return types->list().type_size();
+  if (!node.entry || role == Role::Merge)
+    return 1;
+  return std::max<size_t>(node.entry->outputNames.size(), 1);
+}
+
+static std::vector<std::string> findFinalTensors(const Graph &graph) {
+  llvm::BitVector isUsed(graph.nodes.size());
+  for (const Node &node : graph.nodes) {
+    for (Edge input : node.inputs)
+      isUsed.set(input.node);
+    for (unsigned control : node.controls)
+      isUsed.set(control);
   }
+  std::vector<std::optional<int>> depths = getLoopDepths(graph);
   std::vector<std::string> names;
-  for (const proto::NodeDef &node : graph.node()) {
-    if (used.contains(node.name()) || !givesResult(node, switches))
-      continue;
-    names.push_back(node.name());
-    const OpEntry *entry = OpTable::get().find(node.op());
-    size_t count = entry ? entry->outputNames.size() : 1;
-    if (const proto::AttrValue *types = findAttr(node, "Tout"))
-      count = types->list().type_size();
-    if (node.op() == "Merge")
-      continue;
-    for (size_t output = 1; output < count; ++output)
-      names.push_back(node.name() + ":" + std::to_string(output));
-  }
+  for (auto [id, node] : llvm::enumerate(graph.nodes))
+    if (!isUsed[id] && depths[id].value_or(0) <= 0)
+      for (size_t output : llvm::seq(countResults(graph, node)))
+        names.push_back(node.name.str() +
+                        (output ? ":" + std::to_string(output) : ""));
   return names;
 }
 
@@ -82,6 +100,7 @@ getTensorName(const std::map<std::string, SignatureTensor> &tensors,
 }
 
 Expected<Interface> tf::resolveInterface(const ModelFile &file,
+                                         Library &library,
                                          const ImportOptions &options) {
   Interface interface;
   if (llvm::Error error =
@@ -95,11 +114,15 @@ Expected<Interface> tf::resolveInterface(const ModelFile &file,
         signature ? getTensorName(signature->inputs, feed.name) : feed.name);
   }
   interface.outputNames = options.fetches;
-  if (options.fetches.empty() && signature)
+  if (options.fetches.empty() && signature) {
     llvm::append_range(interface.outputNames,
                        llvm::make_first_range(signature->outputs));
-  else if (options.fetches.empty())
-    interface.outputNames = findFinalTensors(file.graph);
+  } else if (options.fetches.empty()) {
+    Expected<const Graph &> whole = library.getMain({}, {});
+    if (!whole)
+      return whole.takeError();
+    interface.outputNames = findFinalTensors(*whole);
+  }
   for (const std::string &name : interface.outputNames)
     interface.fetches.push_back(
         signature ? getTensorName(signature->outputs, name) : name);

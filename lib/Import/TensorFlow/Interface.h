@@ -20,6 +20,7 @@ struct Interface {
 
 /// Applies the defaults of `options`, apart from `feedDeclaredInputs`.
 llvm::Expected<Interface> resolveInterface(const ModelFile &file,
+                                           Library &library,
                                            const ImportOptions &options);
 
 /// Adds the signature's inputs or, for a plain graph, the placeholders that

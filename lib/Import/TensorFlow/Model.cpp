@@ -37,7 +37,8 @@ public:
       : file(file), library(file.graph), demand(library) {}
 
   llvm::Error select(const ImportOptions &options) {
-    if (llvm::Error error = resolveInterface(file, options).moveInto(interface))
+    if (llvm::Error error =
+            resolveInterface(file, library, options).moveInto(interface))
       return error;
     if (llvm::Error error = prune())
       return error;

@@ -16,7 +16,9 @@ OpContext::OpContext(Importer &importer, CallPath path, const Step &step,
 bool OpContext::checkInput(size_t index, const OperandRule &rule,
                            std::optional<DType> &mainDType) {
   Tensor &input = inputs[index];
-  if (rule.kind != Kind::Reference)
+  bool keepsReference = rule.kind == Kind::Reference ||
+                        (rule.kind == Kind::Absent && rule.isTakenAsItIs);
+  if (!keepsReference)
     input = importer.variables.readReference(input);
   if (rule.kind == Kind::Absent || isHalted())
     return !isHalted();
@@ -45,7 +47,7 @@ bool OpContext::checkInput(size_t index, const OperandRule &rule,
       refuseUnsupported(getNode().op + " of " + getName(input.dtype));
   }
 
-  if (!input.isRanked() && rule.staysUnranked)
+  if (!input.isRanked() && rule.isTakenAsItIs)
     return !isHalted();
   input = getRanked(input);
   StringRef bound = rule.minRank == rule.maxRank ? ""

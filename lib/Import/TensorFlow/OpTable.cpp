@@ -11,7 +11,7 @@ using namespace spool::tf;
 static OperandRule parseRule(StringRef word) {
   OperandRule rule;
   rule.isVariadic = word.consume_back("*");
-  rule.staysUnranked = word.consume_back("~");
+  rule.isTakenAsItIs = word.consume_back("~");
   auto [name, rank] = word.split(':');
   if (!rank.empty()) {
     int64_t bound = rank.front() - '0';
@@ -77,7 +77,8 @@ OpTable::OpTable() {
       {"Control flow and functions", addControlFlowOps},
       {"Variables", addVariableOps},
       {"TensorArrays and stacks", addArrayOps},
-      {"TensorLists and optionals", addListOps},
+      {"TensorLists", addListOps},
+      {"Optionals", addOptionalOps},
       {"Element-wise, one operand", addUnaryOps},
       {"Element-wise, several operands", addBinaryOps},
       {"Reductions and scans", addReductionOps},

@@ -57,7 +57,7 @@ struct OperandRule {
   bool hasMainDType = false;
   bool isUnused = false;
   bool isVariadic = false;
-  bool staysUnranked = false;
+  bool isTakenAsItIs = false;
   int64_t minRank = 0;
   int64_t maxRank = INT64_MAX;
 };
@@ -95,9 +95,9 @@ public:
   ///   unused              anything, and it is not computed
   ///
   /// A word may be followed by `:N` for the rank, `:N+` for the least rank or
-  /// `:N-` for the highest, by `~` if an unranked tensor will do, and by `*`
-  /// for a run of inputs. An op with several named outputs lists them after
-  /// `->`.
+  /// `:N-` for the highest; by `~` to leave a tensor unranked, or a `value`
+  /// that is a reference unread; and by `*` for a run of inputs. An op with
+  /// several named outputs lists them after `->`.
   void add(StringRef names, StringRef signature, DTypeSet dtypes,
            const std::function<void(OpContext &)> &import,
            Role role = Role::Pure);
@@ -115,6 +115,7 @@ void addControlFlowOps(OpTable &table);
 void addVariableOps(OpTable &table);
 void addArrayOps(OpTable &table);
 void addListOps(OpTable &table);
+void addOptionalOps(OpTable &table);
 void addUnaryOps(OpTable &table);
 void addBinaryOps(OpTable &table);
 void addReductionOps(OpTable &table);

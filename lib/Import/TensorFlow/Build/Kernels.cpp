@@ -146,7 +146,20 @@ static Tensor unroll(Emitter &emitter, DType dtype, Indices shape,
   return Tensor::fromElements(emitter, dtype, shape, elements);
 }
 
+/// Halts on static sizes whose product would overflow.
+static void checkAddressable(Emitter &emitter, Indices shape) {
+  Shape fixed;
+  llvm::copy_if(shape, std::back_inserter(fixed), [](Index size) {
+    return size.isStatic() && size.getStatic() > 0;
+  });
+  if (!countUpTo(fixed, kMaxElements))
+    emitter.check(
+        false, ErrorCode::InvalidArgument,
+        Message("a tensor of shape ", Shape(shape), " has too many elements"));
+}
+
 Tensor tf::fill(Emitter &emitter, DType dtype, Indices shape, Scalar element) {
+  checkAddressable(emitter, shape);
   element = element.materialize(emitter, dtype);
   if (Tensor::isSmall(dtype, shape))
     return unroll(emitter, dtype, shape, [&](Indices) { return element; });
@@ -161,6 +174,7 @@ Tensor tf::fill(Emitter &emitter, DType dtype, Indices shape, Scalar element) {
 
 Tensor tf::generate(Emitter &emitter, DType dtype, Indices shape,
                     function_ref<Scalar(Indices)> formula) {
+  checkAddressable(emitter, shape);
   if (isKnownEmpty(shape) || emitter.isHalted())
     return zeros(emitter, dtype, shape);
   if (Tensor::isSmall(dtype, shape))

@@ -41,18 +41,18 @@ static Scalar build(Emitter &emitter, DType dtype, Args &&...args) {
   return {emitter, emitter.fold<OpT>(std::forward<Args>(args)...), dtype};
 }
 
-static Scalar getReal(Scalar x) {
+Scalar tf::getReal(Scalar x) {
   return build<complex::ReOp>(x.getEmitter(), getPartDType(x.getDType()),
                               x.getValue());
 }
 
-static Scalar getImaginary(Scalar x) {
+Scalar tf::getImaginary(Scalar x) {
   return build<complex::ImOp>(x.getEmitter(), getPartDType(x.getDType()),
                               x.getValue());
 }
 
-static Scalar makeComplex(Emitter &emitter, DType dtype, Scalar real,
-                          Scalar imaginary) {
+Scalar tf::makeComplex(Emitter &emitter, DType dtype, Scalar real,
+                       Scalar imaginary) {
   auto getPart = [&](Scalar x) {
     DType part = getPartDType(dtype);
     return x.materialize(emitter, part).to(part).getValue();

@@ -183,9 +183,15 @@ Scalar min(Scalar lhs, Scalar rhs);
 Scalar max(Scalar lhs, Scalar rhs);
 Scalar select(Condition condition, Scalar ifTrue, Scalar ifFalse);
 
+Scalar makeComplex(Emitter &emitter, DType dtype, Scalar real,
+                   Scalar imaginary);
+Scalar getReal(Scalar x);
+Scalar getImaginary(Scalar x);
+/// Leaves a number that is not complex as it is.
+Scalar conjugate(Scalar x);
+
 Condition isNaN(Scalar x);
 Scalar abs(Scalar x);
-Scalar conjugate(Scalar x);
 Scalar exp(Scalar x);
 Scalar log(Scalar x);
 Scalar sqrt(Scalar x);

@@ -204,5 +204,8 @@ bool Tensor::uses(function_ref<bool(Value)> predicate) const {
   auto holdsFor = [&](const auto &used) { return holds(used.getDynamic()); };
   return holds(value) || holds(splat) || (length && holdsFor(*length)) ||
          llvm::any_of(elements, holds) || llvm::any_of(shape, holdsFor) ||
-         llvm::any_of(reducedAxes, holdsFor);
+         llvm::any_of(broadcastAxes, [&](const BroadcastAxis &axis) {
+           return holdsFor(axis.isListed) || holdsFor(axis.size) ||
+                  holdsFor(axis.isStretched);
+         });
 }

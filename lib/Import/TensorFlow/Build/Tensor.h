@@ -41,6 +41,16 @@ enum class Kind : uint8_t {
 /// Such as "a TensorList".
 StringRef describe(Kind kind);
 
+/// An axis along which an operand may have been broadcast.
+struct BroadcastAxis {
+  /// Whether the operand's gradient is summed over it.
+  Condition isListed;
+  /// The size after broadcasting.
+  Index size;
+  /// The same as `isListed` unless that size is 1, and more often static.
+  Condition isStretched;
+};
+
 /// A value of TensorFlow's, with all that the importer knows of it.
 struct Tensor {
   static Tensor get(Scalar scalar);
@@ -88,9 +98,8 @@ struct Tensor {
   SmallVector<Value, 1> elements;
   /// If known, the one scalar that fills the tensor.
   Value splat;
-  /// Of a vector of axes whose length is dynamic: for each axis, whether
-  /// reducing over these axes changes it.
-  SmallVector<Condition, 0> reducedAxes;
+  /// Of a result of BroadcastGradientArgs, one for each axis that it may list.
+  SmallVector<BroadcastAxis, 0> broadcastAxes;
 
   Container *container = nullptr;
   /// If known, the number of slots of an array or a list.

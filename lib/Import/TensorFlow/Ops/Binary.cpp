@@ -26,14 +26,18 @@ static Shape getResultShape(OpContext &op) {
 
 /// For an op on integers that cannot take every right operand.
 static void importPartial(OpContext &op, Formula formula,
-                          Condition (*accepts)(Scalar), StringRef complaint) {
+                          Condition (*accepts)(Scalar), ErrorCode code,
+                          StringRef complaint) {
   Shape shape = getResultShape(op);
-  if (isInteger(op[1].dtype)) {
-    Condition isValid = holdsEverywhere(
-        op, op[1].shape, [&](Indices at) { return accepts(op[1].at(at)); });
-    op.require(isValid || product(shape) == 0, complaint);
-  }
-  op.yield(combine(op, op[0].dtype, shape, formula));
+  if (!isInteger(op[1].dtype))
+    return op.yield(combine(op, op[0].dtype, shape, formula));
+  Condition isValid = holdsEverywhere(
+      op, op[1].shape, [&](Indices at) { return accepts(op[1].at(at)); });
+  op.check(isValid || product(shape) == 0, code, complaint);
+  // The kernel is pure, so it must not trap even if it runs before the check.
+  op.yield(combine(op, op[0].dtype, shape, [&](Scalar x, Scalar y) {
+    return formula(x, select(accepts(y), y, 1));
+  }));
 }
 
 /// Whether rounding a quotient down differs from rounding it toward zero.
@@ -211,21 +215,23 @@ static void addArithmetic(OpTable &table) {
   add("RightShift", kIntegers,
       [](Scalar x, Scalar y) { return x >> clampShift(y); });
 
-  auto addDivision = [&](StringRef names, DTypeSet dtypes, Function formula) {
+  auto addDivision = [&](StringRef names, DTypeSet dtypes, Function formula,
+                         ErrorCode code = ErrorCode::InvalidArgument) {
     table.add(names, "T T", dtypes, [=](OpContext &op) {
       importPartial(
-          op, formula, [](Scalar y) { return y != 0; },
+          op, formula, [](Scalar y) { return y != 0; }, code,
           "integer division by zero");
     });
   };
   addDivision("Div RealDiv", kNumbers, tf::operator/);
-  addDivision("TruncateDiv", kReals, truncateDiv);
+  addDivision("TruncateDiv", kReals, truncateDiv, ErrorCode::Internal);
   addDivision("FloorDiv", kReals, floorDiv);
-  addDivision("Mod TruncateMod", kReals, tf::operator%);
+  addDivision("Mod", kReals, tf::operator%);
+  addDivision("TruncateMod", kReals, tf::operator%, ErrorCode::Internal);
   addDivision("FloorMod", kReals, floorMod);
   table.add("Pow", "T T", kReals, [](OpContext &op) {
     importPartial(
-        op, power, [](Scalar y) { return y >= 0; },
+        op, power, [](Scalar y) { return y >= 0; }, ErrorCode::InvalidArgument,
         "an integer cannot be raised to a negative power");
   });
 }
@@ -239,11 +245,13 @@ static void addGradients(OpTable &table) {
       [](Scalar y, Scalar dy) { return dy * y * (1 - y); });
   add("TanhGrad", kFloats,
       [](Scalar y, Scalar dy) { return dy * (1 - y * y); });
-  add("SqrtGrad", kFloats, [](Scalar y, Scalar dy) { return 0.5 * dy / y; });
-  add("RsqrtGrad", kFloats,
-      [](Scalar y, Scalar dy) { return -0.5 * (dy * y) * (y * y); });
+  add("SqrtGrad", kFloats,
+      [](Scalar y, Scalar dy) { return select(dy == 0, 0, 0.5 * dy / y); });
+  add("RsqrtGrad", kFloats, [](Scalar y, Scalar dy) {
+    return select(dy == 0, 0, -0.5 * (dy * y) * (y * y));
+  });
   add("InvGrad ReciprocalGrad", kFloats,
-      [](Scalar y, Scalar dy) { return -dy * (y * y); });
+      [](Scalar y, Scalar dy) { return select(dy == 0, 0, -dy * (y * y)); });
 
   add("ReluGrad", kReals,
       [](Scalar dy, Scalar x) { return passIf(x > 0, dy); });

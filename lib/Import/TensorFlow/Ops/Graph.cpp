@@ -52,9 +52,12 @@ static void importEnsureShape(OpContext &op) {
 void tf::addGraphOps(OpTable &table) {
   table.add("Const", "", kAnyDType, importConst);
   table.add("Placeholder PlaceholderV2", "", kAnyDType, importPlaceholder);
-  table.add("Identity PlaceholderWithDefault PreventGradient Snapshot "
-            "StopGradient _Retval",
-            "value", kAnyDType, forward);
+  // An Identity shares the buffer of a reference variable, and so shows later
+  // assignments.
+  table.add("Identity", "value~", kAnyDType, forward);
+  table.add(
+      "PlaceholderWithDefault PreventGradient Snapshot StopGradient _Retval",
+      "value", kAnyDType, forward);
   table.add("IdentityN", "value*", kAnyDType, forward);
   table.add("NoOp", "", kAnyDType, forward);
   table.add("Assert", "bool:0 unused*", kBool, importAssert, Role::Effect);

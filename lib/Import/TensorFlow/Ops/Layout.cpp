@@ -78,9 +78,7 @@ static void importTile(OpContext &op) {
     multiple = op.getSize(multiple, "a multiple");
     shape.push_back(size * multiple);
   }
-  if (llvm::all_of(multiples, std::mem_fn(&Index::isStatic)) ==
-      llvm::all_of(x.shape, std::mem_fn(&Index::isStatic)))
-    op.requireAddressable(join(x.shape, multiples));
+  op.requireAddressable(join(x.shape, multiples));
   op.yield(generate(op, x.dtype, shape, [&](Indices at) {
     Shape source;
     for (auto [index, size, multiple] : llvm::zip_equal(at, x.shape, multiples))

@@ -1,4 +1,4 @@
-//===- List.cpp - TensorLists and optionals -------------------------------===//
+//===- List.cpp - TensorLists ---------------------------------------------===//
 
 #include "Ops/Shared.h"
 
@@ -167,6 +167,13 @@ static void importScatterInto(OpContext &op) {
       std::nullopt);
 }
 
+Condition tf::isSlotSet(const Tensor &list, Index slot) {
+  Emitter &emitter = *list.emitter;
+  return {emitter,
+          emitter.create<ListIsSetOp>(emitter.getType(DType::Bool), list.value,
+                                      slot.materialize(emitter))};
+}
+
 Tensor tf::addLists(OpContext &op, const Tensor &lhs, const Tensor &rhs) {
   Container &lists = *lhs.container;
   lists.unite(op, *rhs.container);
@@ -219,7 +226,7 @@ static Outline getItem(OpContext &op, const DeclaredShape &asked) {
 
 /// The outline of `count` items stacked, which may be none.
 static Outline getRows(OpContext &op, const DeclaredShape &asked, Index count) {
-  op.getDType("element_dtype");
+  requireItemDType(op, op[0], op.getDType("element_dtype"));
   Outline item = getItem(op, asked);
   if (op.isHalted())
     return {};
@@ -269,6 +276,47 @@ static void importStack(OpContext &op) {
   });
 }
 
+/// The outline of the tensor that spells `shape`.
+static Outline spell(Emitter &emitter, const DeclaredShape &shape) {
+  if (!shape)
+    return Outline(Tensor::fromIndex(emitter, DType::Int64, -1));
+  Outline outline(DType::Int64, {Index(static_cast<int64_t>(shape->size()))});
+  for (std::optional<Index> size : *shape)
+    outline.elements.push_back(
+        size ? Scalar::fromIndex(emitter, DType::Int64, *size).getValue()
+             : Value());
+  return outline;
+}
+
+static Tensor getElementShape(OpContext &op) {
+  Outline outline;
+  for (const DeclaredShape &shape : op[0].container->getDeclaredShapes())
+    outline.join(op, spell(op, shape));
+  if (!outline.travels())
+    return outline.receive(op, nullptr);
+  Value asked = op.emitter.create<ListElementShapeOp>(
+      mlir::UnrankedTensorType::get(op.emitter.getType(DType::Int64)),
+      op[0].value);
+  return op.getRanked(
+      outline.describe(op, buildCast(op.emitter.builder, op.emitter.loc, asked,
+                                     outline.getType(op))));
+}
+
+/// The first version of Concat shapes unset slots like the set ones alone, and
+/// looks at those only if the list's element shape leaves something open.
+static void requireShapedSlots(OpContext &op) {
+  if (!op[0].container->mayHaveUnsetSlots())
+    return;
+  Tensor shape = getElementShape(op);
+  Condition isFull = holdsEverywhere(
+      op, shape.shape, [&](Indices at) { return shape.at(at) >= 0; });
+  Index count = select(isFull, getLength(op, op[0]), 0);
+  buildFor(op, 0, count, {}, [&](Index slot, const Tensors &) {
+    op.require(isSlotSet(op[0], slot), "slot ", slot, " is unset");
+    return Tensors();
+  });
+}
+
 static void importConcat(OpContext &op) {
   bool isV2 = op.getInputs().size() == 3;
   DeclaredShape asked = isV2
@@ -276,6 +324,8 @@ static void importConcat(OpContext &op) {
                             : toDeclaredShape(op.getShapeAttr("element_shape"));
   if (!requireItemDType(op, op[0], op.getDType("element_dtype")))
     return;
+  if (!isV2)
+    requireShapedSlots(op);
   Tensor leading = isV2 ? op[2] : zeros(op, DType::Int64, {0});
   // The first size asked for does not have to agree with the list's.
   DeclaredShape anyRows = asked;
@@ -297,73 +347,11 @@ static void importLength(OpContext &op) {
   op.yield(Tensor::fromIndex(op, DType::Int32, getLength(op, op[0])));
 }
 
-/// The outline of the tensor that spells `shape`.
-static Outline spell(Emitter &emitter, const DeclaredShape &shape) {
-  if (!shape)
-    return Outline(Tensor::fromIndex(emitter, DType::Int64, -1));
-  Outline outline(DType::Int64, {Index(static_cast<int64_t>(shape->size()))});
-  for (std::optional<Index> size : *shape)
-    outline.elements.push_back(
-        size ? Scalar::fromIndex(emitter, DType::Int64, *size).getValue()
-             : Value());
-  return outline;
-}
-
 static void importElementShape(OpContext &op) {
-  Outline outline;
-  for (const DeclaredShape &shape : op[0].container->getDeclaredShapes())
-    outline.join(op, spell(op, shape));
-  Value asked = op.emitter.create<ListElementShapeOp>(
-      mlir::UnrankedTensorType::get(op.emitter.getType(DType::Int64)),
-      op[0].value);
-  Tensor shape = op.getRanked(
-      outline.describe(op, buildCast(op.emitter.builder, op.emitter.loc, asked,
-                                     outline.getType(op))));
-  Tensor converted = map(shape, op.getIndexDType("shape_type"), [&](Scalar x) {
-    return x.to(op.getIndexDType("shape_type"));
-  });
+  Tensor shape = getElementShape(op);
+  Tensor converted = convert(shape, op.getIndexDType("shape_type"));
   converted.lengths = shape.lengths;
   op.yield(converted);
-}
-
-//===----------------------------------------------------------------------===//
-// Optionals, which are lists of one slot
-//===----------------------------------------------------------------------===//
-
-static void importOptional(OpContext &op) {
-  if (op.getInputs().size() > 1)
-    return op.refuseUnsupported("an optional of several tensors");
-  const Tensor *item = op.getInputs().empty() ? nullptr : &op[0];
-  Container &lists =
-      declareLists(op,
-                   item && item->kind == Kind::Data ? std::optional(item->dtype)
-                                                    : std::nullopt,
-                   std::nullopt);
-  Tensor list = lists.describe(
-      op,
-      createWithShape<ListReserveOp>(op, std::nullopt, lists.getType(op),
-                                     Index(1).materialize(op)),
-      1);
-  if (item && requireStorable(op, list, *item)) {
-    lists.include(op, getResolvedOutline(*item));
-    list.value = createUpdate<ListSetOp>(op, list, Index(0).materialize(op),
-                                         item->value);
-  }
-  op.yield(list);
-}
-
-static Condition hasValue(OpContext &op) {
-  return {op, op.emitter.create<ListIsSetOp>(op.emitter.getType(DType::Bool),
-                                             op[0].value,
-                                             Index(0).materialize(op))};
-}
-
-static void importOptionalGet(OpContext &op) {
-  op.require(hasValue(op), "the optional has no value");
-  yieldRead(op, op[0], op[0].container->getItem(), [&](mlir::Type type) {
-    return createWithShape<ListGetOp>(op, std::nullopt, type, op[0].value,
-                                      Index(0).materialize(op));
-  });
 }
 
 void tf::addListOps(OpTable &table) {
@@ -393,11 +381,4 @@ void tf::addListOps(OpTable &table) {
       importConcat);
   add("TensorListLength", "list", importLength);
   add("TensorListElementShape", "list", importElementShape);
-
-  add("OptionalNone", "", importOptional);
-  add("OptionalFromValue", "value value*", importOptional);
-  add("OptionalGetValue", "list", importOptionalGet);
-  add("OptionalHasValue", "list", [](OpContext &op) {
-    op.yield(Tensor::get(Scalar::fromCondition(op, hasValue(op))));
-  });
 }

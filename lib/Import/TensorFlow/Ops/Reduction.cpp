@@ -63,11 +63,16 @@ static SmallVector<bool> chooseAxes(OpContext &op, ArrayRef<Condition> listed,
 
 static SmallVector<bool> getReducedDims(OpContext &op, bool keepsDims) {
   const Tensor &axes = op[1];
-  if (keepsDims && axes.reducedAxes.size() == op[0].shape.size())
-    if (!axes.reducedAxes.empty())
-      return chooseAxes(op, axes.reducedAxes, std::nullopt);
-  return chooseAxes(op, getListedAxes(op, axes, op[0].getRank()),
-                    countUpTo(axes.shape, INT64_MAX));
+  if (!keepsDims || axes.broadcastAxes.empty() ||
+      axes.broadcastAxes.size() != op[0].shape.size())
+    return chooseAxes(op, getListedAxes(op, axes, op[0].getRank()),
+                      countUpTo(axes.shape, INT64_MAX));
+
+  SmallVector<Condition> listed;
+  for (auto [axis, size] : llvm::zip_equal(axes.broadcastAxes, op[0].shape))
+    listed.push_back(size.isKnownEqualTo(axis.size) ? axis.isStretched
+                                                    : axis.isListed);
+  return chooseAxes(op, listed, std::nullopt);
 }
 
 static Tensor divideByCount(const Tensor &sum, Index count, DType dtype) {

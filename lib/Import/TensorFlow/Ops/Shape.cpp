@@ -193,18 +193,22 @@ static void importBroadcastGradientArgs(OpContext &op) {
     areEqual = areEqual && left == right;
 
   for (const Shape &own : shapes) {
-    Shape sizes = join(Shape(result.size() - own.size(), 1), own);
-    Tensor listed = generate(
-        op, DType::Bool, {static_cast<int64_t>(sizes.size())}, [&](Indices at) {
-          return Scalar::fromCondition(op,
-                                       !areEqual && pick(sizes, at[0]) == 1);
-        });
+    SmallVector<BroadcastAxis, 0> described;
+    SmallVector<Value> flags;
+    for (auto [size, full] : llvm::zip_equal(
+             join(Shape(result.size() - own.size(), 1), own), result)) {
+      Condition isListed = !areEqual && size == 1;
+      described.push_back(
+          {isListed, full, size.is(1) || (size == 1 && size != full)});
+      flags.push_back(isListed.materialize(op));
+    }
+    Tensor listed = Tensor::fromElements(
+        op, DType::Bool, {static_cast<int64_t>(flags.size())}, flags);
     Tensor axes = convert(
         findOffsets(op, listed.shape,
                     [&](Indices at) { return listed.at(at).isNonZero(); }),
         op[0].dtype);
-    for (auto [size, full] : llvm::zip_equal(sizes, result))
-      axes.reducedAxes.push_back(size.is(1) ? Condition(true) : size != full);
+    axes.broadcastAxes = described;
     op.yield(axes);
   }
 }

@@ -37,7 +37,8 @@ Outline getJoined(Emitter &emitter, const Outline &item, Outline rows);
 
 DeclaredShape toDeclaredShape(const std::optional<SmallVector<int64_t>> &shape);
 
-/// In List.cpp, for the ops that take lists as well as tensors.
+/// These are in List.cpp.
+Condition isSlotSet(const Tensor &list, Index slot);
 Tensor addLists(OpContext &op, const Tensor &lhs, const Tensor &rhs);
 Tensor getZerosLikeList(OpContext &op, const Tensor &list);
 

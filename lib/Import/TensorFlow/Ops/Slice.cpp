@@ -150,11 +150,11 @@ static void importSplitV(OpContext &op) {
   if (!axis)
     return;
 
-  // One size may be -1, for all that the others leave.
+  // One of several sizes may be -1, for all that the others leave.
   Index rest = x.shape[*axis], numOpen = 0;
   Condition fits = true;
   for (Index size : sizes) {
-    fits = fits && size >= -1 && size <= rest;
+    fits = fits && size >= (sizes.size() > 1 ? -1 : 0) && size <= rest;
     numOpen = numOpen + select(size < 0, Index(1), 0);
     rest = rest - max(size, 0);
   }
