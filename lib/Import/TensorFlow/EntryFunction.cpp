@@ -14,7 +14,6 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
-#include "mlir/IR/Iterators.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/Verifier.h"
 
@@ -30,7 +29,7 @@ public:
         emitter(entry, function.getLoc()), importer(emitter, file) {}
 
   llvm::Error build(const Slice &slice, ArrayRef<TensorSpec> inputs,
-                    ArrayRef<std::string> outputNames);
+                    const Interface &interface);
 
 private:
   void locate(StringRef name) {
@@ -123,7 +122,7 @@ void EntryBuilder::addVariableResult(const Variable &variable) {
 }
 
 llvm::Error EntryBuilder::build(const Slice &slice, ArrayRef<TensorSpec> inputs,
-                                ArrayRef<std::string> outputNames) {
+                                const Interface &interface) {
   if (llvm::Error error = importer.prepare(slice))
     return error;
   Tensors arguments, outputs;
@@ -142,11 +141,12 @@ llvm::Error EntryBuilder::build(const Slice &slice, ArrayRef<TensorSpec> inputs,
     // Every call fails, though how depends on the inputs.
     emitter.resume();
     emitter.state = initialState;
-    outputs.assign(outputNames.size(),
+    outputs.assign(interface.outputNames.size(),
                    Tensor::get(Scalar::get(emitter, DType::Float32, 0)));
   }
-  for (auto [name, output] : llvm::zip_equal(outputNames, outputs))
-    addResult(name, output);
+  for (auto [name, output] : llvm::zip_equal(interface.outputNames, outputs))
+    if (output.kind == Kind::Data || !interface.hasFinalTensors)
+      addResult(name, output);
   if (!emitter.getFailure())
     for (const Variable *variable : importer.variables.getAssigned())
       addVariableResult(*variable);
@@ -163,14 +163,15 @@ llvm::Error EntryBuilder::build(const Slice &slice, ArrayRef<TensorSpec> inputs,
 }
 
 /// Sizes, scalars and constants are built in case an op asks for them.
-static void eraseUnusedOps(func::FuncOp function) {
-  function.getBody().walk<WalkOrder::PreOrder, ReverseIterator>(
-      [](Operation *op) {
-        if (!isOpTriviallyDead(op))
-          return WalkResult::advance();
-        op->erase();
-        return WalkResult::skip();
-      });
+static void eraseUnusedOps(Block &block) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
+    if (isOpTriviallyDead(&op)) {
+      op.erase();
+      continue;
+    }
+    for (Region &region : op.getRegions())
+      eraseUnusedOps(region.front());
+  }
 }
 
 static llvm::Error verifyModule(ModuleOp module) {
@@ -189,7 +190,7 @@ static llvm::Error verifyModule(ModuleOp module) {
 llvm::Expected<OwningOpRef<ModuleOp>>
 tf::buildEntryFunction(MLIRContext &context, const ModelFile &file,
                        const Slice &slice, ArrayRef<TensorSpec> inputs,
-                       ArrayRef<std::string> outputNames) {
+                       const Interface &interface) {
   context.loadDialect<SpoolDialect, complex::ComplexDialect, func::FuncDialect,
                       linalg::LinalgDialect, math::MathDialect, scf::SCFDialect,
                       ub::UBDialect>();
@@ -200,9 +201,9 @@ tf::buildEntryFunction(MLIRContext &context, const ModelFile &file,
       func::FuncOp::create(loc, "main", builder.getFunctionType({}, {}));
   module->push_back(function);
   if (llvm::Error error =
-          EntryBuilder(function, file).build(slice, inputs, outputNames))
+          EntryBuilder(function, file).build(slice, inputs, interface))
     return error;
-  eraseUnusedOps(function);
+  eraseUnusedOps(function.front());
   if (llvm::Error error = verifyModule(*module))
     return error;
   return module;

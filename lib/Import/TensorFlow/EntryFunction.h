@@ -3,14 +3,14 @@
 #ifndef SPOOL_LIB_IMPORT_TENSORFLOW_ENTRYFUNCTION_H
 #define SPOOL_LIB_IMPORT_TENSORFLOW_ENTRYFUNCTION_H
 
-#include "Graph/Demand.h"
+#include "Interface.h"
 
 namespace spool::tf {
 
 llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>>
 buildEntryFunction(mlir::MLIRContext &context, const ModelFile &file,
                    const Slice &slice, ArrayRef<TensorSpec> inputs,
-                   ArrayRef<std::string> outputNames);
+                   const Interface &interface);
 
 } // namespace spool::tf
 

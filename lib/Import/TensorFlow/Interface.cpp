@@ -122,6 +122,7 @@ Expected<Interface> tf::resolveInterface(const ModelFile &file,
     if (!whole)
       return whole.takeError();
     interface.outputNames = findFinalTensors(*whole);
+    interface.hasFinalTensors = true;
   }
   for (const std::string &name : interface.outputNames)
     interface.fetches.push_back(

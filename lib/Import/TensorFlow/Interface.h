@@ -14,6 +14,9 @@ struct SignatureTensor;
 struct Interface {
   std::vector<std::string> inputNames, feeds;
   std::vector<std::string> outputNames, fetches;
+  /// Whether the outputs are just the nodes that nothing uses. Those that turn
+  /// out to be handles are then left out.
+  bool hasFinalTensors = false;
   /// Null for a plain graph.
   const Signature *signature = nullptr;
 };

@@ -103,14 +103,14 @@ Model::import(MLIRContext &context, const ImportOptions &options) const {
     inputs.push_back(std::move(*type));
   }
   return buildEntryFunction(context, *file, *selection.slice, inputs,
-                            interface.outputNames);
+                            interface);
 }
 
-static TensorSpec getResultSpec(func::FuncOp function, size_t index,
-                                const std::string &name) {
+static TensorSpec getResultSpec(func::FuncOp function, unsigned index) {
+  auto name = function.getResultAttrOfType<StringAttr>(index, kNameAttr);
   auto type = cast<TensorType>(function.getResultTypes()[index]);
   bool isUnsigned = function.getResultAttr(index, kUnsignedAttr) != nullptr;
-  TensorSpec spec{name, *getDType(type.getElementType(), isUnsigned), {}};
+  TensorSpec spec{name.str(), *getDType(type.getElementType(), isUnsigned), {}};
   if (type.hasRank())
     spec.shape = llvm::map_to_vector(type.getShape(), [](int64_t size) {
       return std::max<int64_t>(size, -1);
@@ -139,8 +139,9 @@ static void describeOutputs(const Model &model, MLIRContext &context,
     return;
   }
   auto function = *(*module)->getOps<func::FuncOp>().begin();
-  for (auto [index, name] : llvm::enumerate(interface.outputNames))
-    description.outputs.push_back(getResultSpec(function, index, name));
+  for (unsigned index : llvm::seq(function.getNumResults()))
+    if (!function.getResultAttr(index, kVariableAttr))
+      description.outputs.push_back(getResultSpec(function, index));
 }
 
 Expected<std::vector<SignatureDescription>>

@@ -81,6 +81,14 @@ void Kernel::bindReducedLoops() {
                    extents.size(), loops, emitter.builder.getContext()));
 }
 
+/// Whether the body is arithmetic on scalars that are the same everywhere.
+bool Kernel::isUniform() const {
+  return operands.empty() && llvm::none_of(*body, [](Operation &op) {
+           return isa<tensor::ExtractOp>(op) ||
+                  (isa<linalg::IndexOp>(op) && !op.use_empty());
+         });
+}
+
 Tensor Kernel::build(DType dtype, function_ref<Scalar(Indices)> formula,
                      Scalar initial, Combiner combine) {
   Indices shape = Indices(extents).take_front(rank);
@@ -101,13 +109,17 @@ Tensor Kernel::build(DType dtype, function_ref<Scalar(Indices)> formula,
       extents.size(), llvm::to_vector(llvm::seq<unsigned>(rank)),
       emitter.builder.getContext());
   if (!combine) {
-    Value element = result.getValue();
-    if (element.getParentBlock() != body.get()) {
+    if (isUniform()) {
+      for (Operation &op : llvm::make_early_inc_range(*body))
+        if (!isa<linalg::IndexOp>(op))
+          op.moveBefore(emitter.builder.getInsertionBlock(),
+                        emitter.builder.getInsertionPoint());
       emitter.discard(std::move(body));
       return fill(emitter, dtype, shape, result);
     }
-    auto read = dyn_cast<BlockArgument>(element);
-    if (read && maps[read.getArgNumber()] == resultMap) {
+    auto read = dyn_cast<BlockArgument>(result.getValue());
+    if (read && read.getOwner() == body.get() &&
+        maps[read.getArgNumber()] == resultMap) {
       emitter.discard(std::move(body));
       return Tensor::get(emitter, operands[read.getArgNumber()], dtype, shape);
     }

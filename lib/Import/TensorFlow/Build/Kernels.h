@@ -36,6 +36,7 @@ public:
 private:
   Value addOperand(Value tensor, mlir::AffineMap map);
   void bindReducedLoops();
+  bool isUniform() const;
 
   Emitter &emitter;
   /// Of the parallel loops, then the reduced ones.
