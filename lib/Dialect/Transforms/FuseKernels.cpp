@@ -2,6 +2,8 @@
 
 #include "PassDetail.h"
 
+#include "spool/Dialect/Transforms/Matmul.h"
+
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/Transforms/Transforms.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
@@ -76,8 +78,10 @@ struct SimplifyInputs : OpRewritePattern<GenericOp> {
         return success();
       }
       Operation *reshape = input->get().getDefiningOp();
+      // A product keeps its matrices, so that later passes know it.
       if (!isa_and_present<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(
-              reshape))
+              reshape) ||
+          Matmul::match(kernel))
         continue;
       SmallVector<AffineMap> maps = kernel.getIndexingMapsArray();
       AffineMap &map = maps[input->getOperandNumber()];
@@ -120,9 +124,10 @@ struct FuseProducer : OpRewritePattern<GenericOp> {
         continue;
       // A hoisted transpose is cheaper than reading with a stride on each step.
       bool isLocal = producer->getBlock() == consumer->getBlock();
-      bool isFree = countOps(producer) == 0 &&
-                    (isLocal || llvm::none_of(producer.getIndexingMapsArray(),
-                                              isTransposing));
+      bool isFree =
+          countOps(producer) == 0 && !(Matmul::match(consumer) && !isLocal) &&
+          (isLocal ||
+           llvm::none_of(producer.getIndexingMapsArray(), isTransposing));
       if (!isFree && (!isLocal || !producer->hasOneUse() ||
                       !readsEachElementOnce(consumer, input) ||
                       countOps(producer) + countOps(consumer) > kMaxKernelOps))
