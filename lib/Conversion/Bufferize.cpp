@@ -64,7 +64,11 @@ struct Bufferize : spool::impl::BufferizePassBase<Bufferize> {
     // Decide first: a copy that is added would look like one more use.
     SmallVector<rt::WrapOp> unsafe;
     getOperation().walk([&](rt::WrapOp wrap) {
-      if (wrap.getKept() && mayChangeAfter(wrap))
+      if (auto cast = wrap.getBuffer().getDefiningOp<memref::CastOp>())
+        wrap.getBufferMutable().set(cast.getSource());
+      MemRefType type = wrap.getBuffer().getType();
+      if (!type.areTrailingDimsContiguous(type.getRank()) ||
+          (wrap.getKept() && mayChangeAfter(wrap)))
         unsafe.push_back(wrap);
     });
     llvm::for_each(unsafe, copyBeforeWrap);

@@ -103,8 +103,11 @@ Value Lowering::field(Value object, size_t byteOffset, Value extraWords) {
 Value Lowering::lend(Value item, bool kept) {
   if (!isa<RankedTensorType>(item.getType()))
     return item;
-  Value buffer = bufferization::ToBufferOp::create(
-      builder, loc, getBufferType(item.getType()), item, /*read_only=*/true);
+  // Asked for a plain layout, upstream would take any dynamic strides for it.
+  Type anyLayout = bufferization::getMemRefTypeWithFullyDynamicLayout(
+      cast<TensorType>(item.getType()));
+  Value buffer = bufferization::ToBufferOp::create(builder, loc, anyLayout,
+                                                   item, /*read_only=*/true);
   return rt::WrapOp::create(builder, loc, buffer, kept);
 }
 

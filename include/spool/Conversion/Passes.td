@@ -52,8 +52,8 @@ def AssignDestinationsPass
 def BufferizePass : Pass<"spool-bufferize", "mlir::ModuleOp"> {
   let summary = "Internal: give tensors buffers";
   let description = [{
-    Runs One-Shot Bufferize, then copies each buffer that the runtime keeps
-    while compiled code may still overwrite it.
+    Runs One-Shot Bufferize, then copies each buffer for the runtime that has
+    gaps, or that it keeps while compiled code may still overwrite it.
     Example: test/Conversion/bufferize.mlir
   }];
   let dependentDialects = ["mlir::bufferization::BufferizationDialect",

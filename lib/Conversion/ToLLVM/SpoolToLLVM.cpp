@@ -19,6 +19,8 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/CSE.h"
 
 namespace spool {
 #define GEN_PASS_DEF_CONVERTSPOOLTOLLVMPASS
@@ -142,6 +144,18 @@ struct ConvertSpoolToLLVM
     SmallVector<UnrealizedConversionCastOp> casts;
     module.walk([&](UnrealizedConversionCastOp op) { casts.push_back(op); });
     reconcileUnrealizedCasts(casts);
+    // Threads should be handed each buffer's address once, where conversion has
+    // given every use a descriptor of its own.
+    module.walk([](rt::ParallelOp parallel) {
+      parallel.walk([&](LLVM::ExtractValueOp field) {
+        if (!parallel.getBody().isAncestor(
+                field.getContainer().getParentRegion()))
+          field->moveBefore(parallel);
+      });
+    });
+    IRRewriter rewriter(context);
+    DominanceInfo dominance;
+    eliminateCommonSubExpressions(rewriter, dominance, module);
     lowerRuntimeControlFlow(module, calls);
   }
 };
