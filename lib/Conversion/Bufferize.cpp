@@ -51,9 +51,57 @@ static void copyBeforeWrap(rt::WrapOp wrap) {
   wrap.getBufferMutable().set(copy);
 }
 
+/// Whether no op can write to the buffer of `tensor` through it or its views.
+static bool isOnlyRead(Value tensor) {
+  return llvm::all_of(tensor.getUses(), [](OpOperand &use) {
+    Operation *user = use.getOwner();
+    if (isa<tensor::ExtractSliceOp, tensor::ExpandShapeOp,
+            tensor::CollapseShapeOp, tensor::CastOp, tensor::ReshapeOp>(user))
+      return isOnlyRead(user->getResult(0));
+    if (auto update = dyn_cast<DestinationStyleOpInterface>(user))
+      return !update.isDpsInit(&use);
+    return isa<tensor::ExtractOp, tensor::DimOp, bufferization::AllocTensorOp,
+               bufferization::ToBufferOp>(user);
+  });
+}
+
+static bool hasWholeBuffer(Value tensor) {
+  while (auto kernel = tensor.getDefiningOp<linalg::LinalgOp>())
+    tensor = kernel.getDpsInits()[cast<OpResult>(tensor).getResultNumber()];
+  if (auto view = tensor.getDefiningOp<bufferization::ToTensorOp>())
+    return cast<MemRefType>(view.getBuffer().getType())
+        .getLayout()
+        .isIdentity();
+  return isa_and_present<arith::ConstantOp, bufferization::AllocTensorOp>(
+      tensor.getDefiningOp());
+}
+
+/// The analysis of each use looks at all the others, which is quadratic for the
+/// weights of an unrolled model. Uses that only read can be kept apart.
+static void separateReads(Operation *op) {
+  constexpr unsigned kManyUses = 32;
+  for (Value tensor : op->getResults()) {
+    auto type = dyn_cast<RankedTensorType>(tensor.getType());
+    if (!type || !tensor.hasNUsesOrMore(kManyUses) || !hasWholeBuffer(tensor) ||
+        !isOnlyRead(tensor))
+      continue;
+    SmallVector<OpOperand *> uses(llvm::make_pointer_range(tensor.getUses()));
+    OpBuilder builder(op->getNextNode());
+    Value buffer = bufferization::ToBufferOp::create(
+        builder, op->getLoc(),
+        MemRefType::get(type.getShape(), type.getElementType()), tensor,
+        /*read_only=*/true);
+    for (OpOperand *use : uses)
+      use->set(bufferization::ToTensorOp::create(builder, op->getLoc(), type,
+                                                 buffer,
+                                                 /*restrict=*/true));
+  }
+}
+
 namespace {
 struct Bufferize : spool::impl::BufferizePassBase<Bufferize> {
   void runOnOperation() override {
+    getOperation().walk(separateReads);
     bufferization::OneShotBufferizationOptions options;
     options.allowReturnAllocsFromLoops = true;
     options.bufferAlignment = abi::kAlignment;

@@ -17,6 +17,7 @@ namespace spool {
 using namespace mlir;
 using namespace spool;
 
+constexpr int64_t kMaxRegisterBytes = 512;
 constexpr int64_t kMaxStackBufferBytes = 2 << 10;
 /// Small enough for the stack of any thread that may call a model.
 constexpr int64_t kMaxFrameBytes = 96 << 10;
@@ -28,14 +29,52 @@ static Operation *getOutermostLoop(Operation *op) {
   return outermost;
 }
 
+static bool isLocal(memref::AllocOp alloc) {
+  return alloc.getType().hasStaticShape() &&
+         llvm::all_of(getUsesThroughViews(alloc),
+                      [](OpOperand *use) { return isPlainAccess(*use); });
+}
+
+/// Lets a local buffer take the place of a dead one of its type, which keeps
+/// the frame small and a step's data in cache.
+static void reuseBuffers(Block *block) {
+  bool isInLoop = !block->empty() && getOutermostLoop(&block->front());
+  DenseMap<Operation *, SmallVector<Value, 1>> dyingAt;
+  DenseMap<Type, SmallVector<Value>> dead;
+  for (Operation &op : llvm::make_early_inc_range(*block)) {
+    for (Value buffer : dyingAt.lookup(&op))
+      dead[buffer.getType()].push_back(buffer);
+    auto alloc = dyn_cast<memref::AllocOp>(op);
+    if (!alloc || !isLocal(alloc))
+      continue;
+    // In a loop, tiny buffers become registers if they stay apart. Outside,
+    // large ones are better freed.
+    int64_t bytes = getByteSize(alloc.getType());
+    if (isInLoop ? bytes <= kMaxRegisterBytes : bytes > kMaxStackBufferBytes)
+      continue;
+    Operation *last = alloc->getNextNode();
+    for (OpOperand *use : getUsesThroughViews(alloc)) {
+      Operation *user = block->findAncestorOpInBlock(*use->getOwner());
+      if (last->isBeforeInBlock(user))
+        last = user;
+    }
+    Value buffer = alloc;
+    if (SmallVector<Value> &spares = dead[alloc.getType()]; !spares.empty()) {
+      buffer = spares.pop_back_val();
+      alloc.getResult().replaceAllUsesWith(buffer);
+      alloc.erase();
+    }
+    dyingAt[last].push_back(buffer);
+  }
+}
+
 namespace {
 struct PlanBuffers : spool::impl::PlanBuffersPassBase<PlanBuffers> {
   void runOnOperation() override {
     SmallVector<memref::AllocOp> local;
+    getOperation().walk(reuseBuffers);
     getOperation().walk([&](memref::AllocOp alloc) {
-      if (alloc.getType().hasStaticShape() &&
-          llvm::all_of(getUsesThroughViews(alloc),
-                       [](OpOperand *use) { return isPlainAccess(*use); }))
+      if (isLocal(alloc))
         local.push_back(alloc);
     });
     // Buffers in loops have first claim on the stack.

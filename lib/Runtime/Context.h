@@ -47,7 +47,7 @@ public:
   [[gnu::cold, gnu::noinline]] Status fail(Status code, const Parts &...parts) {
     message = node && *node ? std::string(node) + ": " : "";
     ((message += describe(parts)), ...);
-    return code;
+    return failure = code;
   }
   template <typename... Parts>
   Status refuse(const Parts &...parts) {

@@ -130,9 +130,14 @@ Status SlotStorage::reserve(int64_t newCapacity) {
 }
 
 Status SlotStorage::resize(int64_t newSize) {
-  if (newSize > capacity)
-    SPOOL_TRY(
-        reserve(std::max(newSize, std::min<int64_t>(2 * capacity, INT32_MAX))));
+  if (newSize > capacity) {
+    // A limit on pushes is mostly a loop's length, and spares the copies of
+    // growth.
+    constexpr int64_t kMaxForeseenBytes = 32 << 20;
+    bool isForeseen = useSlab && limit <= kMaxForeseenBytes / (itemBytes + 1);
+    int64_t wanted = isForeseen && newSize <= limit ? limit : 2 * capacity;
+    SPOOL_TRY(reserve(std::max(newSize, std::min<int64_t>(wanted, INT32_MAX))));
+  }
   // A pop in compiled code leaves its state behind.
   if (newSize == size + 1)
     states[size] = abi::kSlotUnset;

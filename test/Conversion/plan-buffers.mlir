@@ -18,3 +18,17 @@ func.func @no_step_allocates_a_fixed_local_buffer(%n: index, %v: f32) {
   }
   return
 }
+
+// CHECK-LABEL: @dead_buffer_is_used_again
+// CHECK:         memref.copy %arg0, %[[A:.+]] :
+// CHECK:         memref.copy %[[A]], %[[B:.+]] :
+// CHECK-NEXT:    memref.copy %[[B]], %[[A]] :
+func.func @dead_buffer_is_used_again(%x: memref<4xf32>) {
+  %a = memref.alloc() : memref<4xf32>
+  memref.copy %x, %a : memref<4xf32> to memref<4xf32>
+  %b = memref.alloc() : memref<4xf32>
+  memref.copy %a, %b : memref<4xf32> to memref<4xf32>
+  %c = memref.alloc() : memref<4xf32>
+  memref.copy %b, %c : memref<4xf32> to memref<4xf32>
+  return
+}

@@ -76,7 +76,8 @@ def PlanBuffersPass : Pass<"spool-plan-buffers", "mlir::func::FuncOp"> {
   let summary = "Internal: take allocations out of loops";
   let description = [{
     A buffer of static size that stays within its block goes on the stack if it
-    is small, and is otherwise allocated before the outermost loop.
+    is small, and is otherwise allocated before the outermost loop. Such buffers
+    share memory when their lives do not overlap.
     Example: test/Conversion/plan-buffers.mlir
   }];
   let dependentDialects = ["mlir::memref::MemRefDialect"];

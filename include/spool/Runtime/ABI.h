@@ -108,6 +108,8 @@ struct Container {
 struct Context {
   /// Set from any thread to end the call; loops poll it.
   int32_t cancelled;
+  /// The code of the latest failure.
+  int32_t failure;
 };
 
 /// A compiled model: tensors in, in the signature's order, and tensors out.

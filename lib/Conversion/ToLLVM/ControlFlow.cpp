@@ -10,32 +10,46 @@
 using namespace mlir;
 using namespace spool;
 
-/// Ends `op`'s block with a branch on `proceeds`, and leaves `builder` in the
-/// block that is taken when it is false.
-static void branchAway(OpBuilder &builder, Operation *op, Value proceeds) {
-  Block *head = op->getBlock();
-  Block *rest = head->splitBlock(op);
-  Block *away = builder.createBlock(rest);
-  builder.setInsertionPointToEnd(head);
-  LLVM::CondBrOp::create(builder, op->getLoc(), proceeds, rest, ValueRange(),
-                         away, ValueRange(), std::make_pair(1U << 20, 1U));
-  builder.setInsertionPointToEnd(away);
+/// The block that every failure in `body` ends in. With a return of its own for
+/// each, LLVM takes quadratic time to merge them.
+static Block *getFailureBlock(Region &body,
+                              DenseMap<Region *, Block *> &blocks) {
+  Block *&failure = blocks[&body];
+  if (!failure) {
+    OpBuilder builder(body.getContext());
+    failure = builder.createBlock(&body, body.end());
+    Location loc = body.getLoc();
+    Value code = buildAddress(builder, loc, RuntimeCalls::getContext(builder),
+                              offsetof(abi::Context, failure));
+    code = LLVM::LoadOp::create(builder, loc, builder.getI32Type(), code);
+    LLVM::ReturnOp::create(builder, loc, code);
+  }
+  return failure;
 }
 
-static void lowerPropagate(rt::PropagateOp op) {
+/// Goes on from `op` if `proceeds`, and otherwise goes to `away`.
+static void branchAway(Operation *op, Value proceeds, Block *away) {
+  Block *head = op->getBlock();
+  Block *rest = head->splitBlock(op);
+  auto builder = OpBuilder::atBlockEnd(head);
+  LLVM::CondBrOp::create(builder, op->getLoc(), proceeds, rest, ValueRange(),
+                         away, ValueRange(), std::make_pair(1U << 20, 1U));
+}
+
+static void lowerPropagate(rt::PropagateOp op, Block *failure) {
   OpBuilder builder(op);
   Location loc = op.getLoc();
   Value zero = LLVM::ZeroOp::create(builder, loc, builder.getI32Type());
-  branchAway(builder, op,
+  branchAway(op,
              LLVM::ICmpOp::create(builder, loc, LLVM::ICmpPredicate::eq,
-                                  op.getStatus(), zero));
-  LLVM::ReturnOp::create(builder, loc, op.getStatus());
+                                  op.getStatus(), zero),
+             failure);
 }
 
-static void lowerCheck(CheckOp op, RuntimeCalls &calls) {
+static void lowerCheck(CheckOp op, Block *failure, RuntimeCalls &calls) {
   OpBuilder builder(op);
   Location loc = op.getLoc();
-  branchAway(builder, op, op.getCondition());
+  branchAway(op, op.getCondition(), builder.createBlock(failure));
   Type word = builder.getI64Type();
   SmallVector<Value> values;
   for (Value value : op.getValues()) {
@@ -45,13 +59,13 @@ static void lowerCheck(CheckOp op, RuntimeCalls &calls) {
       value = LLVM::SExtOp::create(builder, loc, word, value);
     values.push_back(value);
   }
-  Value status = calls.callForStatus(
+  calls.callForStatus(
       builder, loc, "Fail",
       {buildWord(builder, loc, static_cast<int64_t>(op.getCode())),
        calls.getString(builder, loc, op.getMessage()),
        buildWord(builder, loc, static_cast<int64_t>(values.size())),
        calls.getWords(builder, loc, values)});
-  LLVM::ReturnOp::create(builder, loc, status);
+  LLVM::BrOp::create(builder, loc, failure);
 }
 
 /// Moves the body into an `abi::ParallelBody`, and gives what it captures.
@@ -138,11 +152,14 @@ void spool::lowerRuntimeControlFlow(ModuleOp module, RuntimeCalls &calls) {
   });
   // A split moves the rest of the block, so going forward would be quadratic.
   unsigned numBodies = 0;
+  DenseMap<Region *, Block *> failures;
   for (Operation *op : llvm::reverse(ops)) {
     if (auto check = dyn_cast<CheckOp>(op))
-      lowerCheck(check, calls);
+      lowerCheck(check, getFailureBlock(*op->getParentRegion(), failures),
+                 calls);
     else if (auto propagate = dyn_cast<rt::PropagateOp>(op))
-      lowerPropagate(propagate);
+      lowerPropagate(propagate,
+                     getFailureBlock(*op->getParentRegion(), failures));
     else
       lowerParallel(cast<rt::ParallelOp>(op),
                     "spool.share." + std::to_string(numBodies++), calls);
