@@ -61,3 +61,32 @@ bool spool::isWrite(OpOperand &use) {
     return &use == &copy.getTargetMutable();
   return isa<memref::StoreOp, vector::StoreOp>(user);
 }
+
+static bool isNewContainer(Value container) {
+  auto call = container.getDefiningOp<rt::CallOp>();
+  return call && call.getFunction().ends_with("Create");
+}
+
+bool spool::mayReach(Operation *op, rt::SlotOp slot) {
+  Value container = slot.getContainer(), updated = slot.getUpdated();
+  auto reaches = [&](Operation *nested, Value operand) {
+    if (operand == container || operand == updated)
+      return true;
+    // A list that was just updated has no other name.
+    if (updated || !isa<rt::CallOp, rt::SlotOp>(nested) ||
+        !isa<rt::RefType>(operand.getType()))
+      return false;
+    auto other = dyn_cast<rt::SlotOp>(nested);
+    if (other && other.getView().getType() != slot.getView().getType())
+      return false;
+    return !isNewContainer(operand) || !isNewContainer(container);
+  };
+  return op
+      ->walk([&](Operation *nested) {
+        bool found = llvm::any_of(nested->getOperands(), [&](Value operand) {
+          return reaches(nested, operand);
+        });
+        return found ? WalkResult::interrupt() : WalkResult::advance();
+      })
+      .wasInterrupted();
+}

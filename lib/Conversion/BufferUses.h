@@ -3,9 +3,13 @@
 #ifndef SPOOL_LIB_CONVERSION_BUFFERUSES_H
 #define SPOOL_LIB_CONVERSION_BUFFERUSES_H
 
-#include "mlir/IR/Operation.h"
+#include "spool/Dialect/Runtime/Runtime.h"
 
 namespace spool {
+
+/// LLVM can keep a buffer of up to this size in registers, where copies are
+/// free.
+constexpr int64_t kMaxRegisterBytes = 256;
 
 /// The buffer or object that `value` is directly a view of, or null.
 mlir::Value getViewSource(mlir::Value value);
@@ -21,6 +25,9 @@ bool isPlainAccess(mlir::OpOperand &use);
 
 /// Whether a plain access changes the buffer.
 bool isWrite(mlir::OpOperand &use);
+
+/// Whether `op`, or anything in it, may work on the container of `slot`.
+bool mayReach(mlir::Operation *op, rt::SlotOp slot);
 
 } // namespace spool
 

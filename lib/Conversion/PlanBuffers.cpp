@@ -17,7 +17,6 @@ namespace spool {
 using namespace mlir;
 using namespace spool;
 
-constexpr int64_t kMaxRegisterBytes = 512;
 constexpr int64_t kMaxStackBufferBytes = 2 << 10;
 /// Small enough for the stack of any thread that may call a model.
 constexpr int64_t kMaxFrameBytes = 96 << 10;
@@ -47,17 +46,20 @@ static void reuseBuffers(Block *block) {
     auto alloc = dyn_cast<memref::AllocOp>(op);
     if (!alloc || !isLocal(alloc))
       continue;
-    // In a loop, tiny buffers become registers if they stay apart. Outside,
-    // large ones are better freed.
-    int64_t bytes = getByteSize(alloc.getType());
-    if (isInLoop ? bytes <= kMaxRegisterBytes : bytes > kMaxStackBufferBytes)
-      continue;
     Operation *last = alloc->getNextNode();
+    bool isUsedInLoop = isInLoop;
     for (OpOperand *use : getUsesThroughViews(alloc)) {
+      isUsedInLoop |= getOutermostLoop(use->getOwner()) != nullptr;
       Operation *user = block->findAncestorOpInBlock(*use->getOwner());
       if (last->isBeforeInBlock(user))
         last = user;
     }
+    // A loop's tiny buffers become registers if they stay apart. Outside loops,
+    // large ones are better freed.
+    int64_t bytes = getByteSize(alloc.getType());
+    if ((isUsedInLoop && bytes <= kMaxRegisterBytes) ||
+        (!isInLoop && bytes > kMaxStackBufferBytes))
+      continue;
     Value buffer = alloc;
     if (SmallVector<Value> &spares = dead[alloc.getType()]; !spares.empty()) {
       buffer = spares.pop_back_val();

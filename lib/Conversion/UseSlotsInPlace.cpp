@@ -19,40 +19,6 @@ namespace spool {
 using namespace mlir;
 using namespace spool;
 
-/// A copy of up to this size is a few loads, after which the item is in
-/// registers.
-constexpr int64_t kMaxRegisterBytes = 128;
-
-static bool isNewContainer(Value container) {
-  auto call = container.getDefiningOp<rt::CallOp>();
-  return call && call.getFunction().ends_with("Create");
-}
-
-/// Whether `op`, or anything in it, may work on the container of `slot`.
-static bool mayReach(Operation *op, rt::SlotOp slot) {
-  Value container = slot.getContainer(), updated = slot.getUpdated();
-  auto reaches = [&](Operation *nested, Value operand) {
-    if (operand == container || operand == updated)
-      return true;
-    // A list that was just updated has no other name.
-    if (updated || !isa<rt::CallOp, rt::SlotOp>(nested) ||
-        !isa<rt::RefType>(operand.getType()))
-      return false;
-    auto other = dyn_cast<rt::SlotOp>(nested);
-    if (other && other.getView().getType() != slot.getView().getType())
-      return false;
-    return !isNewContainer(operand) || !isNewContainer(container);
-  };
-  return op
-      ->walk([&](Operation *nested) {
-        bool found = llvm::any_of(nested->getOperands(), [&](Value operand) {
-          return reaches(nested, operand);
-        });
-        return found ? WalkResult::interrupt() : WalkResult::advance();
-      })
-      .wasInterrupted();
-}
-
 static bool useInPlace(rt::SlotOp slot, DominanceInfo &dominance) {
   Value view = slot.getView();
   auto copy =

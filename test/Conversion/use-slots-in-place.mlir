@@ -1,7 +1,7 @@
 // RUN: spool-opt %s --spool-use-slots-in-place | FileCheck %s
 
 !ref = !spool_rt.ref
-!item = memref<64xf32>
+!item = memref<128xf32>
 
 // CHECK-LABEL: @from_slot_to_slot
 // CHECK:         %[[OLD:.+]], %{{.+}} = spool_rt.slot ListPop

@@ -72,6 +72,18 @@ def UseSlotsInPlacePass
   let statistics = [Statistic<"numElided", "num-elided", "Copies removed">];
 }
 
+def MergeKernelsPass : Pass<"spool-merge-kernels", "mlir::func::FuncOp"> {
+  let summary = "Internal: make one pass over neighbouring kernels' buffers";
+  let description = [{
+    Element-wise kernels and copies of one static shape in a loop become one
+    kernel with several results, so that threads meet once and keep their rows.
+    Declines if two buffers overlap in any but the same elements.
+    Example: test/Conversion/merge-kernels.mlir
+  }];
+  let dependentDialects = ["mlir::linalg::LinalgDialect"];
+  let statistics = [Statistic<"numMerged", "num-merged", "Kernels merged">];
+}
+
 def PlanBuffersPass : Pass<"spool-plan-buffers", "mlir::func::FuncOp"> {
   let summary = "Internal: take allocations out of loops";
   let description = [{

@@ -64,11 +64,11 @@ static Value takeInitialValue(GenericOp kernel) {
   if (!fill || kernel.getNumDpsInits() != 1)
     return {};
   Value scalar = fill.getInputs()[0], output = fill.getOutputs()[0];
-  bool isReadAnyway = llvm::any_of(output.getUses(), [&](OpOperand &use) {
-    return kernel->isAncestor(use.getOwner()) &&
-           &use != kernel.getDpsInitOperand(0);
+  int64_t numUses = 0;
+  kernel->walk([&](Operation *op) {
+    numUses += llvm::count(op->getOperands(), output);
   });
-  if (output != kernel.getOutputs()[0] || isReadAnyway ||
+  if (output != kernel.getOutputs()[0] || numUses != 1 ||
       !kernel.getIndexingMapsArray().back().isProjectedPermutation() ||
       scalar.getType() != getElementTypeOrSelf(output))
     return {};
@@ -181,8 +181,11 @@ struct GenerateKernels : spool::impl::GenerateKernelsPassBase<GenerateKernels> {
     kernel.initial = initial;
     allowFastMath(kernel);
     Schedule schedule(kernel, machine);
+    // A buffer whose address goes to a function cannot live in registers.
+    auto isHot = [&](Value buffer) { return usedInLoops.contains(buffer); };
     if (schedule.isTiny &&
-        (kernel.loops.empty() || op->getParentOfType<LoopLikeOpInterface>()))
+        (kernel.loops.empty() || op->getParentOfType<LoopLikeOpInterface>() ||
+         llvm::any_of(op->getOperands(), isHot)))
       emitKernel(rewriter, kernel, schedule);
     else
       library.emitCall(rewriter, kernel, schedule);
@@ -202,6 +205,7 @@ struct GenerateKernels : spool::impl::GenerateKernelsPassBase<GenerateKernels> {
       getOperation().emitError(toString(machine.takeError()));
       return signalPassFailure();
     }
+    usedInLoops.clear();
     IRRewriter rewriter(&getContext());
     KernelLibrary library(getOperation());
     DenseMap<Operation *, Value> initialValues;
@@ -214,6 +218,10 @@ struct GenerateKernels : spool::impl::GenerateKernelsPassBase<GenerateKernels> {
       if (!isa<linalg::LinalgOp, memref::CopyOp>(op))
         return WalkResult::advance();
       ops.push_back(op);
+      for (Value operand : op->getOperands())
+        if (operand.getDefiningOp<memref::AllocaOp>() &&
+            op->getParentOfType<LoopLikeOpInterface>())
+          usedInLoops.insert(operand);
       return WalkResult::skip();
     });
     for (Operation *op : ops) {
@@ -224,5 +232,8 @@ struct GenerateKernels : spool::impl::GenerateKernelsPassBase<GenerateKernels> {
         generate(rewriter, kernel, initial, *machine, library);
     }
   }
+
+  /// The stack buffers that kernels in loops use.
+  DenseSet<Value> usedInLoops;
 };
 } // namespace

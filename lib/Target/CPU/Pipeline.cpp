@@ -99,6 +99,7 @@ static void addBufferize(OpPassManager &module,
   addCleanUp(buffers);
   if (options.optimize) {
     buffers.addPass(createUseSlotsInPlacePass());
+    buffers.addPass(createMergeKernelsPass());
     buffers.addPass(createPlanBuffersPass());
   }
   buffers.addPass(createCountReferencesPass());

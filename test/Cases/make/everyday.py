@@ -20,12 +20,20 @@ def sequential(shape, *stack, dtype="float32"):
 @case(
     tokens=[None, None],
     model=lambda: sequential(
-        [None], layers.Embedding(7, 3, mask_zero=True), layers.Bidirectional(layers.LSTM(4)), layers.Dense(2), dtype="int32"
+        [None],
+        layers.Embedding(7, 3, mask_zero=True),
+        layers.Bidirectional(layers.LSTM(4)),
+        layers.Dense(2),
+        dtype="int32",
     ),
 )
-def masked_bidirectional_lstm_step(model, tokens=i32([[3, 1, 6, 2, 5], [4, 6, 0, 0, 0], [2, 2, 1, 0, 0]]), labels=i32([1, 0, 1])):
+def masked_bidirectional_lstm_step(
+    model, tokens=i32([[3, 1, 6, 2, 5], [4, 6, 0, 0, 0], [2, 2, 1, 0, 0]]), labels=i32([1, 0, 1])
+):
     """A training step of a masked bidirectional LSTM classifier, with unknown batch and time."""
-    return sgd_step(model, lambda m: tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels, m(tokens))), 0.3)
+    return sgd_step(
+        model, lambda m: tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels, m(tokens))), 0.3
+    )
 
 
 @case(
@@ -63,7 +71,11 @@ def stacked_cells_with_causal_attention(model, words=noise(203, 2, 5, 4)):
 
 @case(memory=[None, None, 3], targets=[None, None])
 def additive_attention_decoder_gradient(
-    memory=noise(204, 2, 5, 3), targets=i32([[1, 3, 0], [2, 2, 4]]), table=noise(205, 5, 3), mix=noise(206, 9, 3, scale=0.5), probe=noise(207, 3)
+    memory=noise(204, 2, 5, 3),
+    targets=i32([[1, 3, 0], [2, 2, 4]]),
+    table=noise(205, 5, 3),
+    mix=noise(206, 9, 3, scale=0.5),
+    probe=noise(207, 3),
 ):
     """A teacher-forced decoder with additive attention in an AutoGraph loop, and its gradients."""
     with tf.GradientTape() as tape:
@@ -84,7 +96,9 @@ def decoder_with_a_concatenated_cache(prompt=i32([2, 5]), table=noise(208, 8, 4)
     """Greedy decoding that grows its tokens and its cache with tf.concat, and breaks when a token comes thrice."""
     tokens, cache = prompt, tf.gather(table, prompt)
     for _ in tf.range(limit):
-        tf.autograph.experimental.set_loop_options(shape_invariants=[(tokens, tf.TensorShape([None])), (cache, tf.TensorShape([None, 4]))])
+        tf.autograph.experimental.set_loop_options(
+            shape_invariants=[(tokens, tf.TensorShape([None])), (cache, tf.TensorShape([None, 4]))]
+        )
         attention = tf.nn.softmax(tf.matmul(cache[-1:] @ query, cache, transpose_b=True))
         token = tf.argmax(tf.matmul(attention @ cache, table, transpose_b=True), 1, output_type=tf.int32)
         if tf.math.count_nonzero(tokens == token) >= 3:
@@ -105,7 +119,9 @@ def advantage_estimation_gradient(rewards=noise(211, 7, 3), values=noise(212, 8,
     """Generalised advantage estimation by a reversed scan over a tuple, and the critic's gradient."""
     goes_on = 1 - tf.cast(ended, tf.float32)
     errors = rewards + 0.9 * goes_on * values[1:] - values[:-1]
-    advantages = tf.scan(lambda later, now: now[0] + 0.8 * now[1] * later, (errors, goes_on), tf.zeros_like(errors[0]), reverse=True)
+    advantages = tf.scan(
+        lambda later, now: now[0] + 0.8 * now[1] * later, (errors, goes_on), tf.zeros_like(errors[0]), reverse=True
+    )
     return advantages, gradients(tf.reduce_mean(tf.square(advantages)), values)
 
 
@@ -139,7 +155,11 @@ def kalman_likelihood_gradient(readings=noise(216, 6, 2, dtype=np.float64), moti
         surprise = reading[:, None] - mean
         gain = tf.transpose(tf.linalg.cholesky_solve(factor, spread))
         cost = tf.reduce_sum(surprise * tf.linalg.cholesky_solve(factor, surprise)) / 2
-        return mean + gain @ surprise, (eye - gain) @ spread, cost + tf.reduce_sum(tf.math.log(tf.linalg.diag_part(factor)))
+        return (
+            mean + gain @ surprise,
+            (eye - gain) @ spread,
+            cost + tf.reduce_sum(tf.math.log(tf.linalg.diag_part(factor))),
+        )
 
     means, _, costs = tf.scan(update, readings, (eye[:, :1], eye, eye[0, 0]))
     return means, gradients(tf.reduce_sum(costs), motion)
@@ -160,7 +180,11 @@ def time_warping_by_scatter(left=f32([0, 1, 3, 2, 2, 0]), right=f32([0, 3, 3, 1,
 @case(x=[None, 3])
 def switch_case_in_loop_gradient(x=noise(217, 2, 3), program=i32([2, 0, 1, 5, 0]), w=noise(218, 3, 3, scale=0.6)):
     """Each step picks its op with tf.switch_case, an index out of range taking the last; with gradients."""
-    y = tf.foldl(lambda y, op: tf.switch_case(op, [lambda: y @ w, lambda: tf.nn.gelu(y), lambda: tf.roll(y, 1, 1) + x]), program, x)
+    y = tf.foldl(
+        lambda y, op: tf.switch_case(op, [lambda: y @ w, lambda: tf.nn.gelu(y), lambda: tf.roll(y, 1, 1) + x]),
+        program,
+        x,
+    )
     return y, gradients(tf.reduce_sum(y * y), [x, w])
 
 
@@ -194,7 +218,9 @@ def tf1_map_of_folds_gradient(x=noise(223, 3, 4, 3), w=noise(224, 3, 3, scale=0.
     """TensorFlow 1's map_fn of a foldr with a cond in it, and their gradients."""
 
     def fold(rows):
-        return tf.foldr(lambda h, row: tf.cond(row[0] > 0, lambda: tf.tanh(h @ w + row), lambda: h * row), rows, tf.ones([1, 3]))
+        return tf.foldr(
+            lambda h, row: tf.cond(row[0] > 0, lambda: tf.tanh(h @ w + row), lambda: h * row), rows, tf.ones([1, 3])
+        )
 
     y = tf.map_fn(fold, x)
     return y, gradients(tf.reduce_sum(tf.square(y)), [x, w])

@@ -8,6 +8,8 @@
 
 #include "BodyEmitter.h"
 
+#include "spool/Dialect/IR/Spool.h"
+
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/IRMapping.h"
@@ -179,6 +181,19 @@ BodyEmitter::Lanes BodyEmitter::loadInput(const Cursor &cursor,
     lanes = loadLanes(kernel.operands[operand],
                       getOffsets(cursor, operand, width), width);
   return lanes;
+}
+
+void BodyEmitter::prefetch(const Cursor &cursor, unsigned operand,
+                           int64_t distance, int64_t count) {
+  constexpr int64_t kLineBytes = 64;
+  const FlatBuffer &buffer = kernel.operands[operand];
+  Offset first = cursor.operands[operand];
+  for (int64_t ahead = distance; ahead < distance + count;
+       ahead += kLineBytes / getByteSize(buffer.elementType))
+    memref::PrefetchOp::create(
+        builder, loc, buffer.memory,
+        materialize(Offset{first.variable, first.constant + ahead}),
+        /*isWrite=*/false, /*localityHint=*/3, /*isDataCache=*/true);
 }
 
 void BodyEmitter::store(const Cursor &cursor, unsigned operand, int64_t width,

@@ -38,6 +38,10 @@ public:
   void store(const Cursor &cursor, unsigned operand, int64_t width,
              mlir::Value value);
 
+  /// Asks for the cache lines of `count` elements, `distance` ahead.
+  void prefetch(const Cursor &cursor, unsigned operand, int64_t distance,
+                int64_t count);
+
   /// The new values of the outputs, given the old ones.
   llvm::SmallVector<mlir::Value> evaluate(const Cursor &cursor, int64_t width,
                                           mlir::ValueRange outputs);

@@ -240,6 +240,9 @@ void LoopEmitter::emitParallelLanes(const Cursor &cursor, int64_t rows,
   totals = emitReductionLoops(
       reductionLoops, cursor, columns, totals,
       [&](const Cursor &inner, int64_t, const Values &values) {
+        if (schedule.streamedInput)
+          body.prefetch(inner, *schedule.streamedInput,
+                        schedule.prefetchDistance, columns);
         Values next;
         for (const Piece &piece : pieces)
           next.append(

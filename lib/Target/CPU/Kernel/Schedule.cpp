@@ -16,8 +16,11 @@ using namespace spool;
 
 /// Stands for a dynamic size in costs.
 constexpr int64_t kTypicalSize = 128;
-/// Handing out work and moving its data to another core takes about this long.
-constexpr double kMinThreadedCycles = 10'000;
+/// Below this, threads cost more than they save. An element-wise kernel needs
+/// more, since all its data has to move between cores, and a product's weights
+/// do not.
+constexpr double kMinThreadedProductCycles = 7'000;
+constexpr double kMinThreadedCycles = 25'000;
 constexpr double kMaxUnrolledCost = 320;
 constexpr double kHorizontalCost = 8;
 
@@ -192,6 +195,12 @@ static void chooseTile(Schedule &schedule, const Kernel &kernel,
     schedule.vectors = cost <= 12 ? 4 : cost <= 48 ? 2 : 1;
     if (ShapedType::isDynamic(available) && cost > 4)
       schedule.vectors = 1;
+    // A long chain of dependent ops waits on itself. LLVM splits vectors of
+    // twice the width into two chains, side by side.
+    if (cost > 20 && available >= 2 && !loop.isReduction) {
+      schedule.lanes *= 2;
+      schedule.vectors = 1;
+    }
     return;
   }
 
@@ -226,6 +235,29 @@ static void chooseTile(Schedule &schedule, const Kernel &kernel,
     schedule.rowTilesInBlock = tiles;
 }
 
+/// The hardware's own prefetching stops at each page, and starts too late for a
+/// tile that does little with each line.
+static void choosePrefetch(Schedule &schedule, const Kernel &kernel,
+                           const Machine &machine, unsigned vectorLoop) {
+  constexpr int64_t kPrefetchBytes = 2048;
+  if (!kernel.loops.back().isReduction || kernel.loops[vectorLoop].isReduction)
+    return;
+  for (unsigned input : llvm::seq(kernel.numInputs)) {
+    int64_t elementBytes = getByteSize(kernel.operands[input].elementType);
+    auto bytes = static_cast<double>(elementBytes);
+    for (const KernelLoop &loop : kernel.loops)
+      if (!loop.hasStride(input, 0))
+        bytes *= static_cast<double>(getLikelySize(loop));
+    if (kernel.loops[vectorLoop].hasStride(input, 1) &&
+        kernel.loops.back().hasStride(input,
+                                      schedule.getTileSize(vectorLoop)) &&
+        bytes > static_cast<double>(machine.level2Bytes) / 4) {
+      schedule.streamedInput = input;
+      schedule.prefetchDistance = kPrefetchBytes / elementBytes;
+    }
+  }
+}
+
 static void chooseThreads(Schedule &schedule, const Kernel &kernel) {
   // Arithmetic issues several a cycle; a vector streams from cache in about
   // one.
@@ -240,8 +272,11 @@ static void chooseThreads(Schedule &schedule, const Kernel &kernel) {
                     kernel.loops[*schedule.rowLoop].hasStride(operand, 0);
     cycles += isShared ? 1.0 / static_cast<double>(schedule.rows) : 1.0;
   }
-  double minPoints = kMinThreadedCycles * static_cast<double>(schedule.lanes) /
-                     std::max(cycles, 0.5);
+  bool isProduct = kernel.hasReduction() && kernel.numInputs == 2 &&
+                   getBodyCost(kernel) == 2;
+  double minPoints =
+      (isProduct ? kMinThreadedProductCycles : kMinThreadedCycles) *
+      static_cast<double>(schedule.lanes) / std::max(cycles, 0.5);
   schedule.minThreadedPoints = static_cast<int64_t>(minPoints);
   bool isStatic = llvm::all_of(kernel.loops, [](const KernelLoop &loop) {
     return ShapedType::isStatic(loop.getStaticSize());
@@ -267,8 +302,10 @@ static void chooseThreads(Schedule &schedule, const Kernel &kernel) {
 
 Schedule::Schedule(const Kernel &kernel, const Machine &machine) {
   double cost = chooseVectorLoop(*this, kernel, machine);
-  if (vectorLoop)
+  if (vectorLoop) {
     chooseTile(*this, kernel, machine, *vectorLoop);
+    choosePrefetch(*this, kernel, machine, *vectorLoop);
+  }
   isTiny = cost <= kMaxUnrolledCost &&
            llvm::all_of(kernel.loops, [](const KernelLoop &loop) {
              int64_t size = loop.getStaticSize();

@@ -26,6 +26,11 @@ struct Schedule {
   /// If not 0, blocks of this many row tiles go outermost, to stay in cache.
   int64_t rowTilesInBlock = 0;
 
+  /// A large input that the reduction reads straight through,
+  /// and how many elements ahead to fetch it.
+  std::optional<unsigned> streamedInput;
+  int64_t prefetchDistance = 0;
+
   std::optional<unsigned> threadedLoop;
   /// The fewest points for which threads are worth waking.
   int64_t minThreadedPoints = 0;

@@ -5,7 +5,7 @@ from harness import run, type_of
 
 # The largest relative error, in units of the type's epsilon.
 BOUND = 3
-REFERENCES = dict(exp=np.exp, log=np.log, tanh=np.tanh, sigmoid=lambda x: 1 / (1 + np.exp(-x)))
+REFERENCES = {"exp": np.exp, "log": np.log, "tanh": np.tanh, "sigmoid": lambda x: 1 / (1 + np.exp(-x))}
 
 
 def sample(dtype):
@@ -32,7 +32,7 @@ def check(dtype):
       return %exp, %log, %tanh, %sigmoid : {", ".join([kind] * 4)}
     }}"""
     limits = np.finfo(dtype)
-    for (name, reference), got in zip(REFERENCES.items(), run(text, [x], 4)):
+    for (name, reference), got in zip(REFERENCES.items(), run(text, [x], 4), strict=False):
         want = reference(x.astype(np.longdouble))
         finite = np.isfinite(want.astype(dtype))
         np.testing.assert_array_equal(got[~finite], want[~finite].astype(dtype), err_msg=name)

@@ -23,15 +23,15 @@ FORMS = [
 ]
 # Large enough for threads, panels with padding, row blocks and split reductions.
 LARGE = [
-    ("mk,kn->mn", dict(m=37, k=130, n=257)),
-    ("mk,nk->mn", dict(m=700, k=300, n=500)),
-    ("km,kn->mn", dict(m=200, k=33, n=100)),
-    ("mk,kn->mn", dict(m=1, k=300, n=700)),
-    ("abc,abc->c", dict(a=9, b=1000, c=19)),
-    ("ab,ab->b", dict(a=8192, b=19)),
-    ("ab,b->ab", dict(a=1001, b=257)),
-    ("mk,kn->mn", dict(m=3, k=0, n=5)),
-    ("mk,kn->mn", dict(m=0, k=4, n=5)),
+    ("mk,kn->mn", {"m": 37, "k": 130, "n": 257}),
+    ("mk,nk->mn", {"m": 700, "k": 300, "n": 500}),
+    ("km,kn->mn", {"m": 200, "k": 33, "n": 100}),
+    ("mk,kn->mn", {"m": 1, "k": 300, "n": 700}),
+    ("abc,abc->c", {"a": 9, "b": 1000, "c": 19}),
+    ("ab,ab->b", {"a": 8192, "b": 19}),
+    ("ab,b->ab", {"a": 1001, "b": 257}),
+    ("mk,kn->mn", {"m": 3, "k": 0, "n": 5}),
+    ("mk,kn->mn", {"m": 0, "k": 4, "n": 5}),
 ]
 
 
@@ -63,7 +63,7 @@ def check(cases, dynamic, rng):
         shapes = [[sizes[loop] for loop in each] for each in form.split("->")[0].split(",")]
         left, right = (rng.integers(-3, 4, shape).astype(dtype) for shape in shapes)
         result = np.asarray(np.einsum(form, left, right))
-        for name, value in zip("abc", [left, right, result]):
+        for name, value in zip("abc", [left, right, result], strict=False):
             inputs.append(value if name != "c" else np.ones_like(value))
             arguments.append(f"%{name}{number}: {type_of(value, dynamic)}")
         wanted.append(result)
@@ -71,7 +71,7 @@ def check(cases, dynamic, rng):
     types = ", ".join(map(type_of, wanted))
     results = ", ".join(f"%r{number}" for number in range(len(cases)))
     text = f"func.func @main({', '.join(arguments)}) -> ({types}) {{{''.join(lines)}\n  return {results} : {types}\n}}"
-    for case, got, want in zip(cases, run(text, inputs, len(cases)), wanted):
+    for case, got, want in zip(cases, run(text, inputs, len(cases)), wanted, strict=False):
         np.testing.assert_array_equal(got, want, err_msg=f"{case}, dynamic: {dynamic}")
 
 
