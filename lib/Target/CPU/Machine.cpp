@@ -89,6 +89,9 @@ RegisterTile Machine::chooseTile(int64_t rows, int64_t vectors) const {
     vectors = kMaxSide;
   RegisterTile best{1, 1};
   double leastCycles = std::numeric_limits<double>::infinity();
+  // A whole row that fits in registers is read in one pass.
+  if (rows == 1 && vectors + 2 <= numRegisters)
+    return {1, vectors};
   for (int64_t across = 1; across <= std::min(vectors, kMaxSide); ++across) {
     for (int64_t down = 1; down <= kMaxSide; ++down) {
       // The shorter side's operands stay loaded while the other's pass through.

@@ -71,6 +71,21 @@ static DenseElementsAttr foldPanels(const MatmulOperand &right, int64_t columns,
   return DenseElementsAttr::getFromRawBuffer(type, packed);
 }
 
+/// `matrix` with zeros after its end in `dim`, up to a whole number of panels.
+static Value buildPadded(OpBuilder &builder, Location loc, Value matrix,
+                         unsigned dim, const Panels &panels) {
+  SmallVector<OpFoldResult> sizes = tensor::getMixedSizes(builder, loc, matrix);
+  SmallVector<OpFoldResult> padded = sizes;
+  padded[dim] = builder.getIndexAttr(panels.count * panels.width);
+  Value zeros =
+      buildSplat(builder, loc, padded,
+                 buildZero(builder, loc, getElementTypeOrSelf(matrix)));
+  return tensor::InsertSliceOp::create(
+      builder, loc, matrix, zeros,
+      getAsIndexOpFoldResult(builder.getContext(), {0, 0}), sizes,
+      getAsIndexOpFoldResult(builder.getContext(), {1, 1}));
+}
+
 static Value buildPanels(OpBuilder &builder, Location loc,
                          const MatmulOperand &right, int64_t columns,
                          const Panels &panels) {
@@ -80,19 +95,9 @@ static Value buildPanels(OpBuilder &builder, Location loc,
   MLIRContext *context = builder.getContext();
   Type element = getElementTypeOrSelf(right.tensor);
   Value source = right.tensor;
-  int64_t padded = panels.count * panels.width;
-  if (padded != columns) {
-    SmallVector<int64_t> shape{panels.depth, padded};
-    if (right.isTransposed)
-      std::swap(shape[0], shape[1]);
-    Value zeros =
-        buildSplat(builder, loc, getAsIndexOpFoldResult(context, shape),
-                   buildZero(builder, loc, element));
-    source = tensor::InsertSliceOp::create(
-        builder, loc, source, zeros, getAsIndexOpFoldResult(context, {0, 0}),
-        tensor::getMixedSizes(builder, loc, source),
-        getAsIndexOpFoldResult(context, {1, 1}));
-  }
+  if (panels.count * panels.width != columns)
+    source =
+        buildPadded(builder, loc, source, right.isTransposed ? 0 : 1, panels);
   AffineExpr panel, k, lane;
   bindDims(context, panel, k, lane);
   SmallVector<AffineExpr> from{k, panel * panels.width + lane};
@@ -134,12 +139,15 @@ static void rewriteWithPanels(IRRewriter &rewriter, const Matmul &matmul,
   SmallVector<OpFoldResult> split{sizes[0], rewriter.getIndexAttr(panels.count),
                                   rewriter.getIndexAttr(panels.width)};
   SmallVector<ReassociationIndices> groups{{0}, {1, 2}};
-  if (auto fill = init.getDefiningOp<linalg::FillOp>())
+  if (auto fill = init.getDefiningOp<linalg::FillOp>()) {
     init = buildSplat(rewriter, loc, split, fill.getInputs()[0]);
-  else
+  } else {
+    if (panels.count * panels.width != matmul.columns)
+      init = buildPadded(rewriter, loc, init, /*dim=*/1, panels);
     init = tensor::ExpandShapeOp::create(
         rewriter, loc, resultType.clone(decomposeMixedValues(split).first),
         init, groups, split);
+  }
 
   AffineExpr m, panel, lane, k;
   bindDims(rewriter.getContext(), panel, m, lane, k);
@@ -189,9 +197,8 @@ static bool pack(IRRewriter &rewriter, const Matmul &matmul,
   Panels panels{llvm::divideCeilSigned(matmul.columns, width), matmul.depth,
                 width};
   linalg::GenericOp op = matmul.op;
-  // Padding a sum that is under way would copy it.
-  if (matmul.columns % width != 0 &&
-      !op.getOutputs()[0].getDefiningOp<linalg::FillOp>()) {
+  // Padding a loop's running sum would copy it on every step.
+  if (matmul.columns % width != 0 && isa<BlockArgument>(op.getOutputs()[0])) {
     if (!right.isTransposed)
       return false;
     panels = {1, matmul.depth, matmul.columns};

@@ -13,9 +13,7 @@ for section in Path(sys.argv[1]).read_text().split("\n### `spool.")[1:]:
         arguments = ", ".join(f"{name}: {kind}" for name, kind in types.items())
         text = f"func.func @example({arguments}) {{\n{example}return\n}}"
         done = subprocess.run(["spool-opt"], input=text, capture_output=True, text=True)
-        wanted = re.search(
-            r"use of value '(%\w+)' expects different type than prior uses: '(.*)' vs 'none'", done.stderr
-        )
+        wanted = re.search(r"'(%\w+)' expects different type than prior uses: '(.*)' vs 'none'", done.stderr)
         if not wanted:
             break
         types[wanted[1]] = wanted[2]
