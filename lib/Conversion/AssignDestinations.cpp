@@ -14,6 +14,7 @@
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/Utils/Utils.h"
 #include "mlir/IR/Iterators.h"
 
 namespace spool {
@@ -26,9 +27,16 @@ using namespace spool;
 
 /// Up to this size, copying a branch's result is cheaper than allocating it.
 constexpr int64_t kMaxBranchCopyBytes = 64 << 10;
+/// Upstream takes exponential time to type a buffer that passes through
+/// branches in a row, so a longer chain is cut by a copy.
+constexpr unsigned kMaxBranchChain = 8;
+
+/// The first versions of the results of branches that are done with. A chain of
+/// branches has too many paths to follow them all.
+using BranchVersions = DenseMap<Value, Value>;
 
 /// The tensor whose buffer `value` was computed in, following updates back.
-static Value getFirstVersion(Value value) {
+static Value getFirstVersion(Value value, const BranchVersions &branches) {
   while (auto result = dyn_cast<OpResult>(value)) {
     Operation *op = result.getOwner();
     unsigned number = result.getResultNumber();
@@ -41,24 +49,18 @@ static Value getFirstVersion(Value value) {
       if (number >= inits.size())
         break;
       value = inits[number];
-    } else if (auto branch = dyn_cast<scf::IfOp>(op)) {
-      Value first = getFirstVersion(branch.thenYield().getOperand(number));
-      if (first == getFirstVersion(branch.elseYield().getOperand(number)))
-        return first;
-      break;
     } else {
-      break;
+      return branches.lookup_or(value, value);
     }
   }
   return value;
 }
 
-/// Whether `value` fills a buffer that was allocated in `block`.
-static bool isFresh(Value value, Block *block) {
-  Operation *first = getFirstVersion(value).getDefiningOp();
+/// Whether `first` is a buffer that was allocated in `block`.
+static bool isFresh(Value first, Block *block) {
   return isa_and_present<tensor::EmptyOp, tensor::FromElementsOp,
-                         bufferization::AllocTensorOp>(first) &&
-         first->getBlock() == block;
+                         bufferization::AllocTensorOp>(first.getDefiningOp()) &&
+         first.getParentBlock() == block;
 }
 
 static void replaceWithCopy(OpOperand &use) {
@@ -112,7 +114,8 @@ static bool tryComputeIn(Value value, Value destination) {
 }
 
 static void assignCarried(MutableArrayRef<OpOperand> inits,
-                          ValueRange arguments, Operation *yield) {
+                          ValueRange arguments, Operation *yield,
+                          const BranchVersions &branches) {
   Block *body = yield->getBlock();
   SmallVector<unsigned> toCopy;
   DenseSet<Value> claimed;
@@ -127,11 +130,11 @@ static void assignCarried(MutableArrayRef<OpOperand> inits,
       replaceWithCopy(init);
 
     OpOperand &next = yield->getOpOperand(number);
-    Value first = getFirstVersion(next.get());
+    Value first = getFirstVersion(next.get(), branches);
     if (first == arguments[number])
       continue;
     // Anything else may be shared, or a view of a buffer that is carried too.
-    if (!isFresh(next.get(), body) || !claimed.insert(first).second)
+    if (!isFresh(first, body) || !claimed.insert(first).second)
       replaceWithCopy(next);
     if (type.hasStaticShape())
       toCopy.push_back(number);
@@ -143,19 +146,46 @@ static void assignCarried(MutableArrayRef<OpOperand> inits,
     replaceWithCopy(yield->getOpOperand(number), arguments[number]);
 }
 
-static void assignBranch(scf::IfOp branch) {
+static void moveToNewBuffer(OpResult result) {
+  SmallVector<OpOperand *> uses(llvm::make_pointer_range(result.getUses()));
+  OpBuilder builder(result.getOwner()->getNextNode());
+  Location loc = result.getLoc();
+  Value buffer = tensor::EmptyOp::create(
+      builder, loc, result.getType(),
+      tensor::createDynamicDimValues(builder, loc, result));
+  Value copy = bufferization::MaterializeInDestinationOp::create(builder, loc,
+                                                                 result, buffer)
+                   .getResult();
+  for (OpOperand *use : uses)
+    use->set(copy);
+}
+
+static void assignBranch(scf::IfOp branch, BranchVersions &branches,
+                         DenseMap<Value, unsigned> &chainLengths) {
   if (!branch->getParentOfType<LoopLikeOpInterface>())
     return;
   OpBuilder builder(branch);
   for (OpResult result : branch.getResults()) {
     auto type = dyn_cast<RankedTensorType>(result.getType());
-    if (!type || !type.hasStaticShape() || getFirstVersion(result) != result ||
-        getByteSize(type) > kMaxBranchCopyBytes)
+    if (!type)
+      continue;
+    unsigned number = result.getResultNumber();
+    Value first =
+        getFirstVersion(branch.thenYield().getOperand(number), branches);
+    if (first ==
+        getFirstVersion(branch.elseYield().getOperand(number), branches)) {
+      branches[result] = first;
+      if (++chainLengths[first] % kMaxBranchChain == 0)
+        moveToNewBuffer(result);
+      continue;
+    }
+    if (!type.hasStaticShape() || getByteSize(type) > kMaxBranchCopyBytes)
       continue;
     Value buffer =
         tensor::EmptyOp::create(builder, branch.getLoc(), type, ValueRange());
     for (scf::YieldOp yield : {branch.thenYield(), branch.elseYield()})
-      replaceWithCopy(yield->getOpOperand(result.getResultNumber()), buffer);
+      replaceWithCopy(yield->getOpOperand(number), buffer);
+    branches[result] = buffer;
   }
 }
 
@@ -199,15 +229,17 @@ struct AssignDestinations
         forwardCarriedValues(rewriter, loop);
     });
     unshareDestinations(function);
-    function.walk([](Operation *op) {
+    BranchVersions branches;
+    DenseMap<Value, unsigned> chainLengths;
+    function.walk([&](Operation *op) {
       if (auto branch = dyn_cast<scf::IfOp>(op))
-        assignBranch(branch);
+        assignBranch(branch, branches, chainLengths);
       else if (auto loop = dyn_cast<scf::ForOp>(op))
         assignCarried(loop.getInitsMutable(), loop.getRegionIterArgs(),
-                      loop.getBody()->getTerminator());
+                      loop.getBody()->getTerminator(), branches);
       else if (auto loop = dyn_cast<scf::WhileOp>(op))
         assignCarried(loop.getInitsMutable(), loop.getAfterArguments(),
-                      loop.getYieldOp());
+                      loop.getYieldOp(), branches);
     });
     function.walk([](tensor::EmptyOp empty) {
       if (empty.use_empty())

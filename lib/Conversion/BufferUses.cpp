@@ -90,3 +90,19 @@ bool spool::mayReach(Operation *op, rt::SlotOp slot) {
       })
       .wasInterrupted();
 }
+
+bool spool::canGoBefore(rt::SlotOp slot, Operation *op) {
+  auto isEndangered = [&](Value view) {
+    while (view && isa<MemRefType>(view.getType())) {
+      if (auto source = view.getDefiningOp<rt::SlotOp>())
+        return mayReach(slot, source);
+      view = getViewSource(view);
+    }
+    return false;
+  };
+  return !op->walk([&](Operation *nested) {
+              return llvm::any_of(nested->getOperands(), isEndangered)
+                         ? WalkResult::interrupt()
+                         : WalkResult::advance();
+            }).wasInterrupted();
+}

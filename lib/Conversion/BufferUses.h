@@ -29,6 +29,9 @@ bool isWrite(mlir::OpOperand &use);
 /// Whether `op`, or anything in it, may work on the container of `slot`.
 bool mayReach(mlir::Operation *op, rt::SlotOp slot);
 
+/// Whether the views of slots that `op` uses would survive `slot`.
+bool canGoBefore(rt::SlotOp slot, mlir::Operation *op);
+
 } // namespace spool
 
 #endif // SPOOL_LIB_CONVERSION_BUFFERUSES_H

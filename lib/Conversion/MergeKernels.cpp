@@ -129,16 +129,11 @@ static bool canMerge(Operation *first, Operation *second) {
 
 /// Whether `kernel` can run after `op` instead of before it.
 static bool canWaitFor(Operation *kernel, Operation *op) {
-  if (!isa<rt::SlotOp>(op))
-    return isa<CheckOp, memref::AllocOp>(op) ||
-           (op->getNumRegions() == 0 && isMemoryEffectFree(op) &&
-            !op->hasTrait<OpTrait::IsTerminator>());
-  return llvm::none_of(kernel->getOperands(), [&](Value buffer) {
-    while (buffer && !buffer.getDefiningOp<rt::SlotOp>())
-      buffer = getViewSource(buffer);
-    auto slot = buffer ? buffer.getDefiningOp<rt::SlotOp>() : nullptr;
-    return slot && isa<MemRefType>(buffer.getType()) && mayReach(op, slot);
-  });
+  if (auto slot = dyn_cast<rt::SlotOp>(op))
+    return canGoBefore(slot, kernel);
+  return isa<CheckOp, memref::AllocOp>(op) ||
+         (op->getNumRegions() == 0 && isMemoryEffectFree(op) &&
+          !op->hasTrait<OpTrait::IsTerminator>());
 }
 
 /// Whether the merged kernel is the last to need what it would store in

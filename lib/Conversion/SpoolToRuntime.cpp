@@ -455,6 +455,13 @@ struct ConvertSpoolToRuntime
       for (Operation &op : *block)
         retype(op.getResults());
     });
+    // A cast between two types of list now does nothing.
+    function.walk([](UnrealizedConversionCastOp cast) {
+      if (cast.getOperandTypes() != cast.getResultTypes())
+        return;
+      cast->replaceAllUsesWith(cast.getOperands());
+      cast.erase();
+    });
   }
 };
 } // namespace

@@ -54,6 +54,10 @@ static bool useInPlace(rt::SlotOp slot, DominanceInfo &dominance) {
        llvm::make_range(first->getIterator(), std::next(last->getIterator())))
     if (&op != slot && mayReach(&op, slot))
       return false;
+  for (Operation &op :
+       llvm::make_range(first->getIterator(), slot->getIterator()))
+    if (!canGoBefore(slot, &op))
+      return false;
 
   if (first != slot)
     slot->moveBefore(first);

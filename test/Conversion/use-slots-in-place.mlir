@@ -37,3 +37,21 @@ func.func @write_may_move_the_slab(%n: index, %a: !ref, %b: !ref) {
   }
   return
 }
+
+// The push would overwrite the slot that the kernel reads.
+// CHECK-LABEL: @push_stays_after_the_last_read_of_a_pop
+// CHECK:         %[[OLD:.+]] = spool_rt.slot StackPop
+// CHECK:         linalg.exp ins(%[[OLD]]
+// CHECK-NEXT:    spool_rt.slot StackPush
+func.func @push_stays_after_the_last_read_of_a_pop(%n: index, %stack: !ref) {
+  scf.for %i = %n to %n step %n {
+    %old = spool_rt.slot StackPop %stack : (!ref) -> !item
+    %x = memref.alloc() : !item
+    memref.copy %old, %x : !item to !item
+    %y = memref.alloc() : !item
+    linalg.exp ins(%x : !item) outs(%y : !item)
+    %new = spool_rt.slot StackPush %stack : (!ref) -> !item
+    memref.copy %y, %new : !item to !item
+  }
+  return
+}

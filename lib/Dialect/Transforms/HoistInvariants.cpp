@@ -23,6 +23,21 @@ static bool hasStaticShapes(Operation *op) {
          llvm::all_of(op->getResultTypes(), isStatic);
 }
 
+/// Whether `op` indexes a tensor in a way that the verifier has not seen to be
+/// within bounds.
+static bool mayStray(Operation *op) {
+  auto isIndex = [](Type type) { return type.isIndex(); };
+  if (auto extract = dyn_cast<tensor::ExtractOp>(op))
+    return !llvm::equal(
+        extract.getIndices(), extract.getTensor().getType().getShape(),
+        [](Value index, int64_t size) {
+          int64_t known = getConstantIntValue(index).value_or(-1);
+          return known >= 0 && known < size;
+        });
+  return isa<tensor::InsertOp, OffsetSizeAndStrideOpInterface>(op) &&
+         (!hasStaticShapes(op) || llvm::any_of(op->getOperandTypes(), isIndex));
+}
+
 /// Upstream calls an op pure even if a check in the loop is all that keeps it
 /// within bounds.
 static bool isAlwaysSafe(Operation *op) {
@@ -30,18 +45,10 @@ static bool isAlwaysSafe(Operation *op) {
     return false;
   if (auto dim = dyn_cast<tensor::DimOp>(op))
     return dim.getSource().getType().hasRank();
-  auto indexesByData = [](Operation *nested) {
-    auto isVariable = [](Value index) {
-      return index.getType().isIndex() && !getConstantIntValue(index);
-    };
-    bool indexes = isa<tensor::ExtractOp, tensor::InsertOp,
-                       OffsetSizeAndStrideOpInterface>(nested);
-    return indexes && (!hasStaticShapes(nested) ||
-                       llvm::any_of(nested->getOperands(), isVariable))
-               ? WalkResult::interrupt()
-               : WalkResult::advance();
+  auto findStray = [](Operation *nested) {
+    return mayStray(nested) ? WalkResult::interrupt() : WalkResult::advance();
   };
-  return hasStaticShapes(op) && !op->walk(indexesByData).wasInterrupted();
+  return hasStaticShapes(op) && !op->walk(findStray).wasInterrupted();
 }
 
 namespace {

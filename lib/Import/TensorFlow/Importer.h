@@ -35,6 +35,8 @@ public:
 
   Emitter &emitter;
   VariableTable variables;
+  /// Which function of the innermost If or Case is being inlined.
+  size_t branch = 0;
 
 private:
   using Site = std::pair<CallPath, const Node *>;

@@ -43,6 +43,8 @@ static llvm::Error refuseFile(StringRef path, const Twine &reason) {
 
 llvm::Error tf::parseModelMessage(StringRef path, StringRef contents,
                                   google::protobuf::Message &message) {
+  // Editors on Windows start UTF-8 with a byte order mark.
+  contents.consume_front("\xEF\xBB\xBF");
   if (contents.size() > static_cast<size_t>(INT_MAX))
     return refuseFile(path, "it is larger than 2 GB");
   auto size = static_cast<int>(contents.size());

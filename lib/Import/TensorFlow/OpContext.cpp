@@ -4,6 +4,8 @@
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 using namespace mlir;
 using namespace spool;
 using namespace spool::tf;
@@ -71,6 +73,9 @@ void OpContext::import() {
 }
 
 Tensors OpContext::call(size_t callee, ArrayRef<Tensor> arguments) {
+  bool branches = getNode().getRole() == Role::Branch;
+  llvm::SaveAndRestore branch(importer.branch,
+                              branches ? callee : importer.branch);
   return importer.importSlice(*step.call->callees[callee], Tensors(arguments),
                               importer.extendPath(path, getNode()));
 }

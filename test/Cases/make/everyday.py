@@ -226,5 +226,41 @@ def tf1_map_of_folds_gradient(x=noise(223, 3, 4, 3), w=noise(224, 3, 3, scale=0.
     return y, gradients(tf.reduce_sum(tf.square(y)), [x, w])
 
 
+@case(x=[None, 3])
+def branches_save_different_types(x=noise(225, 4, 3), flips=f32([1, -1, 1])):
+    """For the gradient, one branch saves a mask and integers, and the other a loop's lists."""
+
+    def rectify(y):
+        return tf.where(y > 0, y * y, tf.gather(y, tf.argmax(y[:, 0])))
+
+    y = x
+    for flip in flips:
+        y = tf.cond(flip > 0, lambda y=y: rectify(y), lambda y=y: tf.scan(lambda h, v: tf.tanh(h + v), y))
+    z = tf.cond(flips[0] > 0, lambda: tf.scan(lambda h, v: h * tf.cos(v), y), lambda: tf.map_fn(tf.sin, y))
+    return z, gradients(tf.reduce_sum(z * z), [x])
+
+
+@case()
+def long_running_total(rows=np.full((1000, 32), 0.1, np.float32), steps=i32(3000)):
+    """Each step's sum is rounded on its own before it joins a total that dwarfs its terms."""
+    total = tf.zeros(32)
+    for t in tf.range(steps):
+        total += tf.reduce_sum(rows * tf.cast(t >= 0, tf.float32), 0)
+    return total
+
+
+@case()
+def long_chain_of_branches(x=noise(226, 40), steps=i32(3)):
+    """Forty branches in a row, inside a loop, each may leave the state as it is."""
+    for t in tf.range(steps):
+        for k in range(40):
+            x = tf.cond(
+                x[k] > 0.1 * tf.cast(t, tf.float32),
+                lambda x=x, k=k: tf.tensor_scatter_nd_add(x, [[k]], [-0.5]),
+                lambda x=x: x,
+            )
+    return x
+
+
 if __name__ == "__main__":
     case.main()

@@ -20,3 +20,15 @@ func.func @only_safe_work_moves(%w: tensor<4xf32>, %n: index, %at: index, %ok: i
   }
   return %r#0, %r#1 : tensor<4xf32>, index
 }
+
+// CHECK-LABEL: @constant_index_may_be_out_of_range
+// CHECK:         scf.for
+// CHECK:           tensor.extract_slice
+func.func @constant_index_may_be_out_of_range(%rows: tensor<5x4xf32>, %start: tensor<4xf32>, %n: index) -> tensor<4xf32> {
+  %far = arith.constant 100000000 : index
+  %r = scf.for %i = %n to %n step %n iter_args(%x = %start) -> tensor<4xf32> {
+    %row = tensor.extract_slice %rows[%far, 0] [1, 4] [1, 1] : tensor<5x4xf32> to tensor<4xf32>
+    scf.yield %row : tensor<4xf32>
+  }
+  return %r : tensor<4xf32>
+}

@@ -69,7 +69,22 @@ Container &Container::getGradient(StringRef source) {
   return *gradient;
 }
 
+Container &Container::addAlternative(Emitter &emitter,
+                                     const Alternative &alternative) {
+  Container *&holders = find().alternatives[alternative];
+  if (!holders) {
+    holders =
+        ownedAlternatives
+            .emplace_back(std::make_unique<Container>(kind, alternative.dtype))
+            .get();
+    emitter.isOutdated = true;
+  }
+  return *holders;
+}
+
 Type Container::getItemType(Emitter &emitter) {
+  if (find().isOptional)
+    return ListType::get(UnrankedTensorType::get(emitter.getType(DType::Bool)));
   if (const Outline &outline = getItem())
     return outline.getType(emitter);
   return UnrankedTensorType::get(
@@ -97,7 +112,9 @@ Tensor Container::describe(Emitter &emitter, Value value,
 /// Whether `other` is this class, or nested in it at any depth.
 bool Container::holds(Container &other) {
   for (Container *at = this; at; at = at->getItem().container)
-    if (&at->find() == &other.find())
+    if (&at->find() == &other.find() ||
+        llvm::any_of(llvm::make_second_range(at->getAlternatives()),
+                     [&](Container *holders) { return holders->holds(other); }))
       return true;
   return false;
 }
@@ -123,6 +140,9 @@ void Container::unite(Emitter &emitter, Container &other) {
     declare(emitter, shape);
   for (auto &[source, gradient] : absorbed.gradients)
     getGradient(source).unite(emitter, *gradient);
+  root.isOptional |= absorbed.isOptional;
+  for (auto &[alternative, holders] : absorbed.alternatives)
+    addAlternative(emitter, alternative).unite(emitter, *holders);
 }
 
 void Container::declare(Emitter &emitter, DeclaredShape shape) {
@@ -150,6 +170,8 @@ void Container::forgetContents(Emitter &emitter) {
   for (Container *at = this; at; at = at->getItem().container) {
     emitter.isOutdated |= !at->getItem().elements.empty();
     at->find().item.forgetContents();
+    for (Container *holders : llvm::make_second_range(at->getAlternatives()))
+      holders->forgetContents(emitter);
   }
 }
 

@@ -40,6 +40,25 @@ public:
   /// The accumulators for the gradients of these arrays.
   Container &getGradient(StringRef source);
 
+  /// One kind of value that an optional may hold.
+  struct Alternative {
+    size_t component;
+    /// Without a value for a list.
+    std::optional<DType> dtype;
+    size_t branch;
+
+    bool operator<(const Alternative &other) const {
+      return std::tie(component, dtype, branch) <
+             std::tie(other.component, other.dtype, other.branch);
+    }
+  };
+  using Alternatives = std::map<Alternative, Container *>;
+
+  void makeOptional() { find().isOptional = true; }
+  /// For optionals, the class of the lists that hold each alternative.
+  const Alternatives &getAlternatives() { return find().alternatives; }
+  Container &addAlternative(Emitter &emitter, const Alternative &alternative);
+
   mlir::Type getType(Emitter &emitter);
   mlir::Type getItemType(Emitter &emitter);
   /// `value` as a member of this class.
@@ -67,6 +86,9 @@ private:
   SmallVector<DeclaredShape, 1> declared;
   bool hasUnsetSlots = false;
   std::map<std::string, std::unique_ptr<Container>> gradients;
+  bool isOptional = false;
+  Alternatives alternatives;
+  std::vector<std::unique_ptr<Container>> ownedAlternatives;
 };
 
 } // namespace spool::tf

@@ -73,6 +73,7 @@ private:
   void emitParallelLanes(const Cursor &cursor, int64_t rows, int64_t columns);
   void emitReductionLanes(const Cursor &cursor, int64_t rows);
   Value combine(Value lhs, Value rhs);
+  Value getNeutral();
 
   OpBuilder &builder;
   const Kernel &kernel;
@@ -220,13 +221,38 @@ Values LoopEmitter::emitReductionLoops(ArrayRef<unsigned> loops,
                                        Values totals, TileFn emitTerms) {
   if (loops.empty())
     return emitTerms(cursor, columns, totals);
-  return forEachTile(loops[0], cursor, totals,
-                     [&](const Cursor &inner, int64_t extent, Values values) {
-                       return emitReductionLoops(
-                           loops.drop_front(), inner,
-                           loops[0] == schedule.vectorLoop ? extent : columns,
-                           std::move(values), emitTerms);
-                     });
+  unsigned loop = loops[0];
+  auto emitTiles = [&](Values start) {
+    return forEachTile(loop, cursor, std::move(start),
+                       [&](const Cursor &inner, int64_t extent, Values values) {
+                         return emitReductionLoops(
+                             loops.drop_front(), inner,
+                             loop == schedule.vectorLoop ? extent : columns,
+                             std::move(values), emitTerms);
+                       });
+  };
+  // A long sum goes block by block, or its rounding errors would pile up.
+  constexpr int64_t kTilesInBlock = 1024;
+  int64_t size = kernel.loops[loop].getStaticSize();
+  if (!isa_and_present<arith::AddFOp>(kernel.combiner) || schedule.rowLoop ||
+      (ShapedType::isStatic(size) &&
+       size / schedule.getTileSize(loop) <= kTilesInBlock))
+    return emitTiles(std::move(totals));
+
+  Value blockSize = body.getConstant(kTilesInBlock);
+  Value blocks = apply<arith::CeilDivUIOp>(countTiles(loop), blockSize);
+  return forEach(
+      body.getConstant(0), blocks, totals, [&](Value block, Values sums) {
+        Value begin = apply<arith::MulIOp>(block, blockSize);
+        ranges[loop] = {begin, apply<arith::AddIOp>(begin, blockSize)};
+        Values parts = emitTiles(llvm::map_to_vector(sums, [&](Value sum) {
+          auto type = dyn_cast<VectorType>(sum.getType());
+          return body.broadcast(getNeutral(), type ? type.getNumElements() : 1);
+        }));
+        for (auto [sum, part] : llvm::zip_equal(sums, parts))
+          sum = combine(sum, part);
+        return sums;
+      });
 }
 
 /// Each lane has results of its own.
@@ -234,9 +260,15 @@ void LoopEmitter::emitParallelLanes(const Cursor &cursor, int64_t rows,
                                     int64_t columns) {
   SmallVector<Piece> pieces = cutIntoPieces(rows, columns);
   size_t numOutputs = kernel.operands.size() - kernel.numInputs;
+  // Terms that went one by one into a large running total would be rounded
+  // away.
+  bool addsInTheEnd = !kernel.initial && kernel.hasReduction() &&
+                      isa_and_present<arith::AddFOp>(kernel.combiner);
   Values totals;
   for (const Piece &piece : pieces)
-    totals.append(loadOutputs(moveTo(cursor, piece), piece.width));
+    totals.append(addsInTheEnd
+                      ? Values{body.broadcast(getNeutral(), piece.width)}
+                      : loadOutputs(moveTo(cursor, piece), piece.width));
   totals = emitReductionLoops(
       reductionLoops, cursor, columns, totals,
       [&](const Cursor &inner, int64_t, const Values &values) {
@@ -252,9 +284,18 @@ void LoopEmitter::emitParallelLanes(const Cursor &cursor, int64_t rows,
       });
   for (auto [number, total] : llvm::enumerate(totals)) {
     const Piece &piece = pieces[number / numOutputs];
-    body.store(moveTo(cursor, piece), kernel.numInputs + number % numOutputs,
-               piece.width, total);
+    Cursor place = moveTo(cursor, piece);
+    if (addsInTheEnd)
+      total = combine(loadOutputs(place, piece.width)[0], total);
+    body.store(place, kernel.numInputs + number % numOutputs, piece.width,
+               total);
   }
+}
+
+Value LoopEmitter::getNeutral() {
+  return arith::ConstantOp::create(
+      builder, loc,
+      arith::getNeutralElement(kernel.combiner).value_or(nullptr));
 }
 
 Value LoopEmitter::combine(Value lhs, Value rhs) {
@@ -278,9 +319,7 @@ void LoopEmitter::emitReductionLanes(const Cursor &cursor, int64_t rows) {
     for (const Piece &piece : cutIntoPieces(rows, segment.extent))
       if (findSlot(piece) == slots.end())
         slots.push_back(piece);
-  Value neutral = arith::ConstantOp::create(
-      builder, loc,
-      arith::getNeutralElement(kernel.combiner).value_or(nullptr));
+  Value neutral = getNeutral();
   Values totals = llvm::map_to_vector(slots, [&](const Piece &slot) {
     return body.broadcast(neutral, slot.width);
   });

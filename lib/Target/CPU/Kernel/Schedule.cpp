@@ -227,7 +227,8 @@ static void chooseTile(Schedule &schedule, const Kernel &kernel,
     return;
   double rowBytes = countPoints(kernel, /*withReductions=*/true) /
                     countPoints(kernel, /*withReductions=*/false) *
-                    static_cast<double>(machine.vectorBytes / schedule.lanes);
+                    static_cast<double>(machine.vectorBytes) /
+                    static_cast<double>(schedule.lanes);
   auto fitting = static_cast<int64_t>(static_cast<double>(machine.level2Bytes) /
                                       4 / std::max(rowBytes, 1.0));
   int64_t tiles = std::clamp<int64_t>(fitting / schedule.rows, 4, 16);
