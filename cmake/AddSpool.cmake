@@ -60,6 +60,11 @@ target_precompile_headers(SpoolPrecompiled PRIVATE
   <mlir/Pass/PassManager.h>
   <mlir/Transforms/DialectConversion.h>
   <llvm/ADT/TypeSwitch.h>)
+# The precompiled header holds its own path. ccache hashes this file in its
+# place, and so can share objects between build folders.
+file(GENERATE
+  OUTPUT ${PROJECT_BINARY_DIR}/CMakeFiles/SpoolPrecompiled.dir/cmake_pch.hxx.pch.sum
+  CONTENT "${LLVM_PACKAGE_VERSION} $<TARGET_PROPERTY:SpoolPrecompiled,PRECOMPILE_HEADERS>")
 
 function(spool_use_mlir target)
   target_compile_options(${target} PRIVATE -fno-exceptions)

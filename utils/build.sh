@@ -23,4 +23,6 @@ if [[ ! -f $build/build.ninja ]]; then
 fi
 # Without this ccache gives up on files that use a precompiled header.
 export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+# These let build folders and checkouts share their objects.
+export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1 CCACHE_PCH_EXTSUM=1
 ninja -C "$build" -j "$(nproc)" "$@"
