@@ -1,4 +1,5 @@
 add_spool_library(SpoolTransforms
+  Cost.cpp
   CountLoops.cpp
   FuseKernels.cpp
   HoistInvariants.cpp
@@ -9,7 +10,10 @@ add_spool_library(SpoolTransforms
   OrderListUpdates.cpp
   PromoteArrays.cpp
   PromoteLists.cpp
+  PromoteTapes.cpp
+  Replay.cpp
   SelectStorage.cpp
   Simplify.cpp
+  SinkSums.cpp
   Storage.cpp
   LINK SpoolDialect)

@@ -54,9 +54,7 @@ CountedLoop::CountedLoop(scf::WhileOp loop) : loop(loop) {
     if (isa_and_present<arith::AddIOp, arith::SubIOp>(update) &&
         update->getOperand(0) == current)
       step = getConstantIntValue(update->getOperand(1)).value_or(0);
-    Type type = current.getType();
-    bool isWide = type.isIndex() || type.isInteger(32) || type.isInteger(64);
-    if (!isWide || !llvm::isInt<32>(step))
+    if (!isWideCounter(current.getType()) || !llvm::isInt<32>(step))
       step = 0;
     steps.push_back(isa_and_present<arith::SubIOp>(update) ? -step : step);
   }

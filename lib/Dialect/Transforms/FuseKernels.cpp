@@ -2,7 +2,9 @@
 
 #include "PassDetail.h"
 
+#include "spool/Dialect/Transforms/Cost.h"
 #include "spool/Dialect/Transforms/Matmul.h"
+#include "spool/Dialect/Transforms/Storage.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/Transforms/Transforms.h"
@@ -209,6 +211,51 @@ struct ComputeSlices : OpRewritePattern<GenericOp> {
   }
 };
 
+/// Has a loop compute each row of a cheap kernel as it reads it, which saves a
+/// pass over memory.
+struct ComputeRowInLoop : OpRewritePattern<tensor::ExtractSliceOp> {
+  using OpRewritePattern::OpRewritePattern;
+
+  LogicalResult matchAndRewrite(tensor::ExtractSliceOp row,
+                                PatternRewriter &rewriter) const override {
+    // Narrower rows would leave lanes empty.
+    constexpr int64_t kMinRowBytes = 256;
+    constexpr double kMaxCost = 4;
+    auto loop = dyn_cast<scf::ForOp>(row->getParentOp());
+    auto kernel = row.getSource().getDefiningOp<GenericOp>();
+    if (!loop || !kernel || !matchStepInput(row, loop) ||
+        kernel->getBlock() != loop->getBlock() || !kernel->hasOneUse() ||
+        kernel.getNumResults() != 1 || kernel.getNumDpsInputs() > 1 ||
+        kernel.hasIndexSemantics() ||
+        !kernel.getRegionOutputArgs()[0].use_empty() ||
+        getByteSize(row.getType()) < kMinRowBytes ||
+        getBodyCost(*kernel.getBody()) > kMaxCost ||
+        !llvm::all_of(kernel.getIndexingMapsArray(),
+                      [](AffineMap map) { return map.isIdentity(); }))
+      return failure();
+    Location loc = kernel.getLoc();
+    SmallVector<Value> inputs;
+    for (Value input : kernel.getInputs()) {
+      if (getRowType(input.getType()).getShape() != row.getType().getShape())
+        return failure();
+      inputs.push_back(
+          buildExistingRow(rewriter, loc, input, row.getOffsets()[0]));
+    }
+    int64_t rank = row.getType().getRank();
+    Value blank =
+        tensor::EmptyOp::create(rewriter, loc, row.getType(), ValueRange());
+    auto part = GenericOp::create(
+        rewriter, loc, row.getType(), inputs, blank,
+        SmallVector<AffineMap>(inputs.size() + 1,
+                               rewriter.getMultiDimIdentityMap(rank)),
+        SmallVector<utils::IteratorType>(rank, utils::IteratorType::parallel));
+    rewriter.cloneRegionBefore(kernel.getRegion(), part.getRegion(),
+                               part.getRegion().end());
+    rewriter.replaceOp(row, part);
+    return success();
+  }
+};
+
 /// Turns `total + sum(...)` into a sum that starts from a loop's `total`, which
 /// saves writing the sum out and reading it back.
 struct SumIntoAccumulator : OpRewritePattern<GenericOp> {
@@ -261,7 +308,8 @@ struct FuseKernels : spool::impl::FuseKernelsPassBase<FuseKernels> {
   void runOnOperation() override {
     MLIRContext *context = &getContext();
     RewritePatternSet patterns(context);
-    patterns.add<ComputeSlices, SimplifyInputs, SumIntoAccumulator>(context);
+    patterns.add<ComputeRowInLoop, ComputeSlices, SimplifyInputs,
+                 SumIntoAccumulator>(context);
     patterns.add<FuseProducer>(context, numFused);
     linalg::populateEraseUnusedOperandsAndResultsPatterns(patterns);
     linalg::populateSwapExtractSliceWithFillPatterns(patterns);

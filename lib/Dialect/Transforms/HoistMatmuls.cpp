@@ -19,19 +19,6 @@ using namespace spool;
 /// and storing all the steps' results would only add traffic.
 constexpr int64_t kEnoughRows = 12;
 
-/// The slice that `value` is, if it is the next row of a tensor on each step.
-static tensor::ExtractSliceOp matchStepInput(Value value, scf::ForOp loop) {
-  auto slice = value.getDefiningOp<tensor::ExtractSliceOp>();
-  if (!slice || slice->getParentOp() != loop ||
-      !isDefinedOutside(slice.getSource(), loop) ||
-      getRowType(slice.getSourceType()) != slice.getType() ||
-      !slice.getType().hasStaticShape() || slice.getOffsets().size() != 1 ||
-      !slice.isDynamicOffset(0) || slice.getStaticSizes()[0] != 1 ||
-      std::abs(getStepOf(slice.getOffsets()[0], loop).value_or(0)) != 1)
-    return {};
-  return slice;
-}
-
 /// The `count` rows from `first` on of the matrix that `weights` stands for.
 static MatmulOperand buildWeightRows(OpBuilder &builder, Location loc,
                                      MatmulOperand weights, int64_t first,

@@ -38,6 +38,34 @@ scf::WhileOp spool::forwardCarriedValues(RewriterBase &rewriter,
   return fresh;
 }
 
+void spool::eraseUnchangedCarried(RewriterBase &rewriter, scf::ForOp &loop) {
+  llvm::BitVector isUnchanged(loop.getNumResults());
+  for (unsigned number : llvm::reverse(llvm::seq(loop.getNumResults()))) {
+    BlockArgument carried = loop.getRegionIterArg(number);
+    if (loop.getYieldedValues()[number] != carried)
+      continue;
+    isUnchanged.set(number);
+    carried.replaceAllUsesWith(loop.getInitArgs()[number]);
+    loop.getResult(number).replaceAllUsesWith(loop.getInitArgs()[number]);
+    loop.getBody()->getTerminator()->eraseOperand(number);
+    loop.getBody()->eraseArgument(carried.getArgNumber());
+    loop.getInitArgsMutable().erase(number);
+  }
+  if (isUnchanged.any())
+    loop = cast<scf::ForOp>(rewriter.eraseOpResults(loop, isUnchanged));
+}
+
+bool spool::isWideCounter(Type type) {
+  return type.isIndex() || type.isInteger(32) || type.isInteger(64);
+}
+
+Value spool::buildStepFromEnd(OpBuilder &builder, Location loc, Value step,
+                              Value count) {
+  auto last = builder.createOrFold<arith::SubIOp>(
+      loc, count, arith::ConstantIndexOp::create(builder, loc, 1));
+  return arith::SubIOp::create(builder, loc, last, step);
+}
+
 bool spool::countsFromZero(scf::ForOp loop) {
   return loop.getInductionVar().getType().isIndex() &&
          isConstantIntValue(loop.getLowerBound(), 0) &&
@@ -55,10 +83,7 @@ static std::optional<int64_t> getStep(Value value, scf::ForOp loop,
   if (value == loop.getInductionVar())
     return getConstantIntValue(loop.getStep());
   Operation *op = value.getDefiningOp();
-  // A narrower integer could wrap and still be a valid index.
-  bool isWide = value.getType().isIndex() || value.getType().isInteger(32) ||
-                value.getType().isInteger(64);
-  if (!op || !isWide || depth == 0)
+  if (!op || !isWideCounter(value.getType()) || depth == 0)
     return std::nullopt;
   if (isa<arith::IndexCastOp, arith::ExtSIOp, arith::TruncIOp>(op))
     return getStep(op->getOperand(0), loop, depth - 1);

@@ -14,17 +14,6 @@ namespace spool {
 using namespace mlir;
 using namespace spool;
 
-/// Whether every tensor of `type` fits the shape operands of `op`.
-template <typename OpT>
-static bool alwaysFits(RankedTensorType type, OpT op) {
-  return !op.getHasShape() ||
-         llvm::equal(op.getShape(), type.getShape(),
-                     [](Value dim, int64_t size) {
-                       return isConstantIntValue(dim, -1) ||
-                              isConstantIntValue(dim, size);
-                     });
-}
-
 template <typename OpT>
 static bool hasFullShape(OpT op) {
   return op.getHasShape() && llvm::all_of(op.getShape(), [](Value dim) {
@@ -32,10 +21,44 @@ static bool hasFullShape(OpT op) {
          });
 }
 
+/// Stops a loop from carrying `init` if it only overwrites slots that it has
+/// read and will not read again, as the gradient of a write does.
+static void dropDeadSet(IRRewriter &rewriter, OpOperand &init) {
+  auto loop = dyn_cast<scf::ForOp>(init.getOwner());
+  if (!loop || !loop.getTiedLoopResult(&init).use_empty())
+    return;
+  BlockArgument list = loop.getTiedLoopRegionIterArg(&init);
+  auto set =
+      loop.getTiedLoopYieldedValue(list)->get().getDefiningOp<ListSetOp>();
+  if (!set || set.getList() != list || !set->hasOneUse() || set.getGrow() ||
+      set.getValue().getType() != getItemType(list.getType()) ||
+      !cast<ShapedType>(set.getValue().getType()).hasStaticShape() ||
+      !countsFromZero(loop) ||
+      std::abs(getStepOf(set.getIndex(), loop).value_or(0)) != 1)
+    return;
+  // The read checks the index in the write's place.
+  bool isRead = false;
+  for (Operation *user : list.getUsers()) {
+    auto get = dyn_cast<ListGetOp>(user);
+    if (get && get.getIndex() == set.getIndex())
+      isRead |= get->getParentOp() == loop;
+    else if (user != set && !isa<ListLengthOp>(user))
+      return;
+  }
+  if (!isRead)
+    return;
+  rewriter.replaceOp(set, list);
+  eraseUnchangedCarried(rewriter, loop);
+}
+
 static bool promoteRows(IRRewriter &rewriter, ListFromTensorOp source) {
   Value rows = source.getValue();
   RankedTensorType rowType = getRowType(rows.getType());
   if (rowType != source.getType().getItemType())
+    return false;
+  if (source->hasOneUse())
+    dropDeadSet(rewriter, *source->use_begin());
+  else if (source->use_empty() && !alwaysFits(rowType, source))
     return false;
   for (Operation *user : llvm::make_early_inc_range(source->getUsers())) {
     rewriter.setInsertionPoint(user);
@@ -75,11 +98,13 @@ private:
   /// The loop whose every step sets the next slot, if that is the only set.
   scf::ForOp getFillingLoop();
   bool hasKnownZeros(ListStackOp stack);
+  static Value getIndex(Operation *set) { return set->getOperand(1); }
 
   ListReserveOp reserve;
   RankedTensorType itemType;
   SmallVector<Value> versions;
-  SmallVector<ListSetOp> sets;
+  /// Each is a `list_set` or a `list_accumulate`.
+  SmallVector<Operation *> sets;
   SmallVector<Operation *> lengths, stacks;
 };
 } // namespace
@@ -99,9 +124,10 @@ Value FilledList::follow(Value version) {
       return version;
 
     Operation *user = uses[0]->getOwner();
-    if (auto set = dyn_cast<ListSetOp>(user); set && !set.getGrow()) {
-      sets.push_back(set);
-      version = set;
+    if (auto set = dyn_cast<ListSetOp>(user);
+        set ? !set.getGrow() : isa<ListAccumulateOp>(user)) {
+      sets.push_back(user);
+      version = user->getResult(0);
       continue;
     }
     auto loop = dyn_cast<scf::ForOp>(user);
@@ -126,7 +152,7 @@ scf::ForOp FilledList::getFillingLoop() {
   auto loop = dyn_cast<scf::ForOp>(sets[0]->getParentOp());
   if (!loop || loop->getBlock() != reserve->getBlock() ||
       !countsFromZero(loop) ||
-      std::abs(getStepOf(sets[0].getIndex(), loop).value_or(0)) != 1)
+      std::abs(getStepOf(getIndex(sets[0]), loop).value_or(0)) != 1)
     return {};
   return loop;
 }
@@ -135,7 +161,7 @@ scf::ForOp FilledList::getFillingLoop() {
 bool FilledList::hasKnownZeros(ListStackOp stack) {
   if (hasFullShape(reserve) || hasFullShape(stack))
     return true;
-  return llvm::any_of(sets, [&](ListSetOp set) {
+  return llvm::any_of(sets, [&](Operation *set) {
     auto loop = dyn_cast<scf::ForOp>(set->getParentOp());
     return set->getBlock() == reserve->getBlock() ||
            (loop && loop->getBlock() == reserve->getBlock() &&
@@ -149,7 +175,9 @@ bool FilledList::analyze() {
   if (!itemType || !itemType.hasStaticShape() || !alwaysFits(itemType, reserve))
     return false;
   Value last = follow(reserve);
-  if (!last)
+  // Adding to a slot sets it, if that happens only once.
+  if (!last || (llvm::any_of(sets, llvm::IsaPred<ListAccumulateOp>) &&
+                !getFillingLoop()))
     return false;
   for (Operation *user : last.getUsers()) {
     if (isa<ListLengthOp>(user))
@@ -178,7 +206,7 @@ void FilledList::promote(IRRewriter &rewriter) {
   RowRange filled{zero, zero};
   if (filling) {
     rewriter.setInsertionPoint(filling);
-    filled = buildVisitedRows(rewriter, rows, sets[0].getIndex(), filling);
+    filled = buildVisitedRows(rewriter, rows, getIndex(sets[0]), filling);
   }
   rows = buildZerosAround(rewriter, loc, rows, filled);
 
@@ -187,11 +215,11 @@ void FilledList::promote(IRRewriter &rewriter) {
   for (Value version : versions)
     version.setType(rows.getType());
   rewriter.replaceOp(reserve, rows);
-  for (ListSetOp set : sets) {
+  for (Operation *set : sets) {
     rewriter.setInsertionPoint(set);
-    rewriter.replaceOp(set,
-                       buildRowWrite(rewriter, set.getLoc(), set->getOperand(0),
-                                     set.getIndex(), set.getValue()));
+    rewriter.replaceOp(set, buildRowWrite(rewriter, set->getLoc(),
+                                          set->getOperand(0), getIndex(set),
+                                          set->getOperand(2)));
   }
   for (Operation *stack : stacks) {
     rewriter.setInsertionPoint(stack);
@@ -207,10 +235,40 @@ void FilledList::promote(IRRewriter &rewriter) {
   explain(loc, "storage", "promoted: fixed length, only set and then stacked");
 }
 
+/// Zeros like the rows of a tensor stack as the unset slots of a reserved list
+/// do.
+static bool promoteZeros(IRRewriter &rewriter, ListZerosLikeOp zeros) {
+  auto source = zeros.getList().getDefiningOp<ListFromTensorOp>();
+  if (!source ||
+      getRowType(source.getValue().getType()) != source.getType().getItemType())
+    return false;
+  Location loc = zeros.getLoc();
+  rewriter.setInsertionPoint(zeros);
+  auto reserve = ListReserveOp::create(
+      rewriter, loc, zeros.getType(),
+      rewriter.createOrFold<tensor::DimOp>(loc, source.getValue(), 0),
+      source.getShape(), source.getHasShape(), /*slab=*/false);
+  zeros.replaceAllUsesWith(reserve.getList());
+  FilledList list(reserve);
+  if (!list.analyze()) {
+    rewriter.replaceOp(reserve, zeros);
+    return false;
+  }
+  list.promote(rewriter);
+  rewriter.eraseOp(zeros);
+  return true;
+}
+
 namespace {
 struct PromoteLists : spool::impl::PromoteListsPassBase<PromoteLists> {
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
+    SmallVector<ListZerosLikeOp> gradients;
+    getOperation().walk([&](ListZerosLikeOp op) { gradients.push_back(op); });
+    for (ListZerosLikeOp zeros : gradients)
+      if (promoteZeros(rewriter, zeros))
+        ++numPromoted;
+
     SmallVector<Operation *> sources;
     getOperation().walk([&](Operation *op) {
       if (isa<ListFromTensorOp, ListReserveOp>(op))

@@ -41,34 +41,109 @@ struct Rows {
 };
 } // namespace
 
-static Rows getCheckedRow(OpBuilder &builder, Location loc, Value rows,
-                          Value index) {
+static Rows getRow(OpBuilder &builder, Location loc, Value rows, Value index) {
+  Rows slice(builder, loc, rows, index, builder.getIndexAttr(1));
+  // As an attribute, an index that fails its check would not verify.
+  slice.offsets[0] = index;
+  return slice;
+}
+
+Value spool::getRowIndex(OffsetSizeAndStrideOpInterface slice,
+                         RankedTensorType whole, RankedTensorType part) {
+  bool isRow = getRowType(whole) == part && part.hasStaticShape() &&
+               slice.getOffsets().size() == 1 && slice.isDynamicOffset(0) &&
+               slice.getStaticSizes()[0] == 1;
+  return isRow ? slice.getOffsets()[0] : Value();
+}
+
+tensor::ExtractSliceOp spool::matchStepInput(Value value, scf::ForOp loop) {
+  auto slice = value.getDefiningOp<tensor::ExtractSliceOp>();
+  if (!slice || slice->getParentOp() != loop ||
+      !isDefinedOutside(slice.getSource(), loop))
+    return {};
+  Value index = getRowIndex(slice, slice.getSourceType(), slice.getType());
+  return index && std::abs(getStepOf(index, loop).value_or(0)) == 1 ? slice
+                                                                    : nullptr;
+}
+
+Value spool::buildExistingRow(OpBuilder &builder, Location loc, Value rows,
+                              Value index) {
+  Rows slice = getRow(builder, loc, rows, index);
+  return tensor::ExtractSliceOp::create(
+      builder, loc, getRowType(rows.getType()), rows, slice.offsets,
+      slice.sizes, slice.strides);
+}
+
+static Value writeExistingRow(OpBuilder &builder, Location loc, Value rows,
+                              Value index, Value row) {
+  Rows slice = getRow(builder, loc, rows, index);
+  return tensor::InsertSliceOp::create(builder, loc, row, rows, slice.offsets,
+                                       slice.sizes, slice.strides);
+}
+
+static void checkRowExists(OpBuilder &builder, Location loc, Value rows,
+                           Value index) {
   auto count = builder.createOrFold<tensor::DimOp>(loc, rows, 0);
   auto exists = builder.createOrFold<arith::CmpIOp>(
       loc, arith::CmpIPredicate::ult, index, count);
   CheckOp::create(builder, loc, exists, ErrorCode::InvalidArgument,
                   "index {} is out of range for {} slots",
                   ValueRange{index, count});
-  Rows slice(builder, loc, rows, index, builder.getIndexAttr(1));
-  // As an attribute, an index that fails the check would not verify.
-  slice.offsets[0] = index;
-  return slice;
 }
 
 Value spool::buildRowRead(OpBuilder &builder, Location loc, Value rows,
                           Value index) {
-  Rows slice = getCheckedRow(builder, loc, rows, index);
-  return tensor::ExtractSliceOp::create(
-      builder, loc, getRowType(rows.getType()), rows, slice.offsets,
-      slice.sizes, slice.strides);
+  checkRowExists(builder, loc, rows, index);
+  return buildExistingRow(builder, loc, rows, index);
 }
 
 Value spool::buildRowWrite(OpBuilder &builder, Location loc, Value rows,
                            Value index, Value row) {
   row = buildCheckedCast(builder, loc, row, getRowType(rows.getType()));
-  Rows slice = getCheckedRow(builder, loc, rows, index);
-  return tensor::InsertSliceOp::create(builder, loc, row, rows, slice.offsets,
-                                       slice.sizes, slice.strides);
+  checkRowExists(builder, loc, rows, index);
+  return writeExistingRow(builder, loc, rows, index, row);
+}
+
+void spool::recordRows(RewriterBase &rewriter, scf::ForOp &loop,
+                       ArrayRef<Value> values, bool backwards) {
+  if (values.empty())
+    return;
+  Location loc = loop.getLoc();
+  rewriter.setInsertionPoint(loop);
+  auto count = rewriter.createOrFold<arith::MaxSIOp>(
+      loc, loop.getUpperBound(),
+      arith::ConstantIndexOp::create(rewriter, loc, 0));
+  SmallVector<Value> inits(loop.getInitArgs());
+  for (Value value : values)
+    inits.push_back(buildBlankRows(rewriter, loc, count,
+                                   cast<RankedTensorType>(value.getType())));
+  auto recording = scf::ForOp::create(rewriter, loc, loop.getLowerBound(),
+                                      loop.getUpperBound(), loop.getStep(),
+                                      inits, [](auto &&...) {});
+  recording.getRegion().takeBody(loop.getRegion());
+  rewriter.replaceOp(loop,
+                     recording.getResults().take_front(loop.getNumResults()));
+  loop = recording;
+
+  Block *body = loop.getBody();
+  rewriter.setInsertionPointToStart(body);
+  Value index = loop.getInductionVar();
+  if (backwards)
+    index = buildStepFromEnd(rewriter, loc, index, count);
+  Operation *firstOp = &*rewriter.getInsertionPoint();
+  for (auto [value, blank] :
+       llvm::zip_equal(values, ArrayRef(inits).take_back(values.size()))) {
+    // Next to its kernel a copy can merge with it.
+    if (Operation *source = value.getDefiningOp())
+      rewriter.setInsertionPointAfter(source);
+    else
+      rewriter.setInsertionPoint(firstOp);
+    Value rows =
+        writeExistingRow(rewriter, value.getLoc(),
+                         body->addArgument(blank.getType(), loc), index, value);
+    body->getTerminator()->insertOperands(
+        body->getTerminator()->getNumOperands(), rows);
+  }
 }
 
 Value spool::buildBlankRows(OpBuilder &builder, Location loc, Value count,

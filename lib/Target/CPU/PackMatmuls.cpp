@@ -127,6 +127,11 @@ static Operation *getInvariantScope(Operation *op, Value value) {
   return scope;
 }
 
+static bool isReused(const Matmul &matmul) {
+  return getInvariantScope(matmul.op, matmul.right.tensor) != matmul.op ||
+         matchPattern(matmul.right.tensor, m_Constant());
+}
+
 static void rewriteWithPanels(IRRewriter &rewriter, const Matmul &matmul,
                               Value packed, const Panels &panels,
                               bool rowsGoOutside) {
@@ -175,10 +180,7 @@ static bool pack(IRRewriter &rewriter, const Matmul &matmul,
   if (!type.hasStaticShape() || matmul.columns < 2 || matmul.depth < 2 ||
       matmul.rows == 0)
     return false;
-  Operation *scope = getInvariantScope(matmul.op, right.tensor);
-  bool isReused =
-      scope != matmul.op || matchPattern(right.tensor, m_Constant());
-  if (!isReused && ShapedType::isStatic(matmul.rows) &&
+  if (!isReused(matmul) && ShapedType::isStatic(matmul.rows) &&
       matmul.rows < kMinRowsToRepack)
     return false;
 
@@ -204,17 +206,70 @@ static bool pack(IRRewriter &rewriter, const Matmul &matmul,
     panels = {1, matmul.depth, matmul.columns};
   }
 
-  rewriter.setInsertionPoint(scope);
+  rewriter.setInsertionPoint(getInvariantScope(op, right.tensor));
   Value packed =
       buildPanels(rewriter, op.getLoc(), right, matmul.columns, panels);
   explain(op.getLoc(), "pack",
-          isReused ? "weights packed once"
-                   : "right operand packed on each use");
+          isReused(matmul) ? "weights packed once"
+                           : "right operand packed on each use");
   // Threads share out the outer loop, and should not each read all weights.
   bool rowsGoOutside = matmul.rows >= 8 * kMinRowsToRepack &&
                        getByteSize(type) <= machine.level2Bytes / 2;
   rewriteWithPanels(rewriter, matmul, packed, panels, rowsGoOutside);
   return true;
+}
+
+/// Adds the product of `count` of the depth's steps, from `first` on.
+static Value buildDepthBlock(OpBuilder &builder, const Matmul &matmul,
+                             Value first, OpFoldResult count, Value total) {
+  Location loc = matmul.op->getLoc();
+  auto slice = [&](MatmulOperand operand, unsigned dim) {
+    SmallVector<OpFoldResult> offsets(2, builder.getIndexAttr(0));
+    SmallVector<OpFoldResult> sizes =
+        tensor::getMixedSizes(builder, loc, operand.tensor);
+    offsets[dim] = first;
+    sizes[dim] = count;
+    operand.tensor = tensor::ExtractSliceOp::create(
+        builder, loc, operand.tensor, offsets, sizes,
+        SmallVector<OpFoldResult>(2, builder.getIndexAttr(1)));
+    return operand;
+  };
+  MatmulOperand left = slice(matmul.left, !matmul.left.isTransposed);
+  return buildMatmul(builder, loc, left,
+                     slice(matmul.right, matmul.right.isTransposed), total);
+}
+
+/// Goes through a deep product block by block, so that the panels of one block
+/// stay in cache. Weights that are packed once are left whole.
+static void blockDepth(IRRewriter &rewriter, const Matmul &matmul) {
+  constexpr int64_t kBlockDepth = 256;
+  linalg::GenericOp op = matmul.op;
+  if (matmul.rows < kMinRowsToRepack || matmul.columns < 2 ||
+      (ShapedType::isStatic(matmul.depth) && matmul.depth <= 2 * kBlockDepth) ||
+      isReused(matmul))
+    return;
+  Location loc = op.getLoc();
+  rewriter.setInsertionPoint(op);
+  Value size = arith::ConstantIndexOp::create(rewriter, loc, kBlockDepth);
+  auto depth = rewriter.createOrFold<tensor::DimOp>(
+      loc, matmul.right.tensor, matmul.right.isTransposed ? 1 : 0);
+  auto rest = rewriter.createOrFold<arith::RemUIOp>(loc, depth, size);
+  auto end = rewriter.createOrFold<arith::SubIOp>(loc, depth, rest);
+  Value total =
+      scf::ForOp::create(
+          rewriter, loc, arith::ConstantIndexOp::create(rewriter, loc, 0), end,
+          size, op.getOutputs(),
+          [&](OpBuilder &body, Location, Value first, ValueRange totals) {
+            scf::YieldOp::create(body, loc,
+                                 buildDepthBlock(body, matmul, first,
+                                                 body.getIndexAttr(kBlockDepth),
+                                                 totals[0]));
+          })
+          .getResult(0);
+  if (!isConstantIntValue(rest, 0))
+    total =
+        buildDepthBlock(rewriter, matmul, end, getAsOpFoldResult(rest), total);
+  rewriter.replaceOp(op, total);
 }
 
 namespace {
@@ -228,6 +283,10 @@ struct PackMatmuls : spool::impl::PackMatmulsPassBase<PackMatmuls> {
       return signalPassFailure();
     }
     IRRewriter rewriter(&getContext());
+    getOperation().walk([&](linalg::GenericOp op) {
+      if (std::optional<Matmul> matmul = Matmul::match(op))
+        blockDepth(rewriter, *matmul);
+    });
     getOperation().walk([&](linalg::GenericOp op) {
       if (std::optional<Matmul> matmul = Matmul::match(op))
         if (pack(rewriter, *matmul, *machine))

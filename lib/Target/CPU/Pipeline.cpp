@@ -63,8 +63,12 @@ static void addStorage(OpPassManager &module,
   functions.addPass(createSimplifyPass());
   functions.addPass(createPromoteArraysPass());
   functions.addPass(createPromoteListsPass());
+  functions.addPass(createPromoteTapesPass());
+  // Now the indices that came off tapes are known to follow the step.
+  addCleanUp(functions);
+  functions.addPass(createPromoteArraysPass());
+  functions.addPass(createPromoteListsPass());
   functions.addPass(createSelectStoragePass());
-  functions.addPass(createSimplifyPass());
 }
 
 static void addFuse(OpPassManager &module, const CPUPipelineOptions &options) {
@@ -76,6 +80,7 @@ static void addFuse(OpPassManager &module, const CPUPipelineOptions &options) {
   functions.addPass(createHoistInvariantsPass());
   functions.addPass(createHoistMatmulsPass());
   functions.addPass(createFuseKernelsPass());
+  functions.addPass(createSinkSumsPass());
 }
 
 static void addPack(OpPassManager &module, const CPUPipelineOptions &options) {

@@ -3,6 +3,7 @@
 #include "Kernel/Kernel.h"
 
 #include "spool/Dialect/IR/Builders.h"
+#include "spool/Dialect/Transforms/Matmul.h"
 #include "spool/Target/CPU/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -34,8 +35,7 @@ static void keepFirstLoop(IRRewriter &rewriter, GenericOp op,
   SmallVector<OpFoldResult> sizes{
       tensor::getMixedSize(rewriter, loc, source, dim)};
   sizes.append(tensor::getMixedSizes(rewriter, loc, init));
-  Value neutral = arith::ConstantOp::create(
-      rewriter, loc, arith::getNeutralElement(combiner).value_or(nullptr));
+  Value neutral = buildNeutral(rewriter, loc, combiner);
 
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   maps.back() = maps.back().insertResult(rewriter.getAffineDimExpr(0), 0);

@@ -37,3 +37,25 @@ func.func @sum_starts_from_the_accumulator(%start: tensor<4xf32>, %x: tensor<2x4
   }
   return %r : tensor<4xf32>
 }
+
+// CHECK-LABEL: @cheap_rows_move_into_their_loop
+// CHECK-NOT:     arith.negf
+// CHECK:         math.sin
+// CHECK:         scf.for
+// CHECK:           arith.negf
+// CHECK-NOT:       math.sin
+func.func @cheap_rows_move_into_their_loop(%xs: tensor<10x64xf32>, %start: tensor<64xf32>) -> tensor<64xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c10 = arith.constant 10 : index
+  %cheap = arith.negf %xs : tensor<10x64xf32>
+  %dear = math.sin %xs : tensor<10x64xf32>
+  %r = scf.for %t = %c0 to %c10 step %c1 iter_args(%h = %start) -> tensor<64xf32> {
+    %a = tensor.extract_slice %cheap[%t, 0] [1, 64] [1, 1] : tensor<10x64xf32> to tensor<64xf32>
+    %b = tensor.extract_slice %dear[%t, 0] [1, 64] [1, 1] : tensor<10x64xf32> to tensor<64xf32>
+    %scaled = arith.mulf %h, %a : tensor<64xf32>
+    %next = arith.addf %scaled, %b : tensor<64xf32>
+    scf.yield %next : tensor<64xf32>
+  }
+  return %r : tensor<64xf32>
+}

@@ -68,3 +68,47 @@ func.func @old_version_is_used(%x: !row, %n: index) -> (tensor<?x4xf32>, tensor<
   %1 = spool.list_stack %old : !list -> tensor<?x4xf32>
   return %0, %1 : tensor<?x4xf32>, tensor<?x4xf32>
 }
+
+// CHECK-LABEL: @lists_of_a_gradient
+// CHECK-NOT:     spool.list
+// CHECK:         scf.for
+// CHECK:           %[[ROW:.+]] = tensor.extract_slice %arg0
+// CHECK:           tensor.insert_slice %[[ROW]]
+// CHECK-NOT:     spool.list
+func.func @lists_of_a_gradient(%incoming: tensor<5x4xf32>, %xs: tensor<5x4xf32>, %zeros: tensor<4xf32>) -> tensor<5x4xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c5 = arith.constant 5 : index
+  %from = spool.list_from_tensor %incoming : tensor<5x4xf32> -> !spool.list<tensor<4xf32>>
+  %inputs = spool.list_from_tensor %xs : tensor<5x4xf32> -> !spool.list<tensor<4xf32>>
+  %to = spool.list_zeros_like %inputs : !spool.list<tensor<4xf32>>
+  %r:2 = scf.for %t = %c0 to %c5 step %c1 iter_args(%a = %from, %b = %to) -> (!spool.list<tensor<4xf32>>, !spool.list<tensor<4xf32>>) {
+    %g = spool.list_get %a[%t] : !spool.list<tensor<4xf32>> -> tensor<4xf32>
+    %a1 = spool.list_set %zeros, %a[%t] : tensor<4xf32>, !spool.list<tensor<4xf32>>
+    %b1 = spool.list_accumulate %g, %b[%t] : tensor<4xf32>, !spool.list<tensor<4xf32>>
+    scf.yield %a1, %b1 : !spool.list<tensor<4xf32>>, !spool.list<tensor<4xf32>>
+  }
+  %all = spool.list_stack %r#1 : !spool.list<tensor<4xf32>> -> tensor<5x4xf32>
+  return %all : tensor<5x4xf32>
+}
+
+// CHECK-LABEL: @one_slot_again_and_again
+// CHECK:         spool.list_zeros_like
+// CHECK:         spool.list_set
+// CHECK:         spool.list_accumulate
+func.func @one_slot_again_and_again(%incoming: tensor<5x4xf32>, %xs: tensor<5x4xf32>, %zeros: tensor<4xf32>) -> tensor<5x4xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c5 = arith.constant 5 : index
+  %from = spool.list_from_tensor %incoming : tensor<5x4xf32> -> !spool.list<tensor<4xf32>>
+  %inputs = spool.list_from_tensor %xs : tensor<5x4xf32> -> !spool.list<tensor<4xf32>>
+  %to = spool.list_zeros_like %inputs : !spool.list<tensor<4xf32>>
+  %r:2 = scf.for %t = %c0 to %c5 step %c1 iter_args(%a = %from, %b = %to) -> (!spool.list<tensor<4xf32>>, !spool.list<tensor<4xf32>>) {
+    %g = spool.list_get %a[%c1] : !spool.list<tensor<4xf32>> -> tensor<4xf32>
+    %a1 = spool.list_set %zeros, %a[%c1] : tensor<4xf32>, !spool.list<tensor<4xf32>>
+    %b1 = spool.list_accumulate %g, %b[%c1] : tensor<4xf32>, !spool.list<tensor<4xf32>>
+    scf.yield %a1, %b1 : !spool.list<tensor<4xf32>>, !spool.list<tensor<4xf32>>
+  }
+  %all = spool.list_stack %r#1 : !spool.list<tensor<4xf32>> -> tensor<5x4xf32>
+  return %all : tensor<5x4xf32>
+}

@@ -32,3 +32,14 @@ func.func @constant_is_packed_now(%x: tensor<1x3xf32>, %start: tensor<1x2xf32>) 
       ins(%x, %w : tensor<1x3xf32>, tensor<2x3xf32>) outs(%start : tensor<1x2xf32>) -> tensor<1x2xf32>
   return %0 : tensor<1x2xf32>
 }
+
+// CHECK-LABEL: @deep_product_goes_in_blocks
+// CHECK:         scf.for {{.*}} step %c256
+// CHECK:           tensor.extract_slice %arg1[%{{.+}}, 0] [256, 128]
+// CHECK:           tensor.empty() : tensor<{{[0-9]+}}x256x{{[0-9]+}}xf32>
+// CHECK:           scf.yield
+// CHECK:         tensor.extract_slice %arg1[%{{.+}}, 0] [%{{.+}}, 128]
+func.func @deep_product_goes_in_blocks(%a: tensor<32x?xf32>, %b: tensor<?x128xf32>, %c: tensor<32x128xf32>) -> tensor<32x128xf32> {
+  %r = linalg.matmul ins(%a, %b : tensor<32x?xf32>, tensor<?x128xf32>) outs(%c : tensor<32x128xf32>) -> tensor<32x128xf32>
+  return %r : tensor<32x128xf32>
+}

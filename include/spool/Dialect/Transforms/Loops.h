@@ -12,6 +12,18 @@ namespace spool {
 mlir::scf::WhileOp forwardCarriedValues(mlir::RewriterBase &rewriter,
                                         mlir::scf::WhileOp loop);
 
+/// Stops `loop` from carrying the values that it passes on as they are.
+void eraseUnchangedCarried(mlir::RewriterBase &rewriter,
+                           mlir::scf::ForOp &loop);
+
+/// Whether counters of `type` can be taken not to wrap around. A narrower
+/// integer could wrap and still be a valid index.
+bool isWideCounter(mlir::Type type);
+
+/// `count - 1 - step`.
+mlir::Value buildStepFromEnd(mlir::OpBuilder &builder, mlir::Location loc,
+                             mlir::Value step, mlir::Value count);
+
 /// Whether `loop` counts from 0 by 1, so that its bound is its trip count.
 bool countsFromZero(mlir::scf::ForOp loop);
 

@@ -60,8 +60,9 @@ def PromoteListsPass : Spool_Pass<"spool-promote-lists"> {
   let description = [{
     Reads of a list made from a tensor become slices of it. A reserved list of
     static items that is only set and then stacked becomes a tensor that is
-    updated in place. Each access keeps its bounds check. Run after
-    `spool-count-loops`. Example: test/Dialect/Transforms/promote-lists.mlir
+    updated in place, and so do the lists of a loop's gradient. Each access
+    keeps its bounds check. Run after `spool-count-loops`.
+    Example: test/Dialect/Transforms/promote-lists.mlir
   }];
   let statistics = [Statistic<"numPromoted", "num-promoted", "Lists promoted">];
 }
@@ -76,6 +77,18 @@ def PromoteArraysPass : Spool_Pass<"spool-promote-arrays"> {
     Example: test/Dialect/Transforms/promote-arrays.mlir
   }];
   let statistics = [Statistic<"numPromoted", "num-promoted", "Arrays promoted">];
+}
+
+def PromoteTapesPass : Spool_Pass<"spool-promote-tapes"> {
+  let summary = "Replace the stacks that a loop's gradient reads by tensors";
+  let description = [{
+    Applies to a list or stack of static items that one counted loop pushes to
+    once a step, and that another pops once a step. An item is not stored if it
+    is never read, if the first loop's results hold it anyway, or if it is
+    cheaper to compute again. Run after the other promotions, and run them
+    again afterwards. Example: test/Dialect/Transforms/promote-tapes.mlir
+  }];
+  let statistics = [Statistic<"numPromoted", "num-promoted", "Tapes promoted">];
 }
 
 def SelectStoragePass : Spool_Pass<"spool-select-storage"> {
@@ -116,9 +129,25 @@ def FuseKernelsPass : Spool_Pass<"spool-fuse-kernels"> {
     Fuses a producer that has one consumer and would not be computed twice, also
     through slices and dimensions of size 1. Constants and broadcasts fuse into
     every consumer. A sum that is added to a loop's accumulator starts from it.
+    A cheap kernel whose rows a loop reads one by one moves into the loop.
     Example: test/Dialect/Transforms/fuse-kernels.mlir
   }];
   let statistics = [Statistic<"numFused", "num-fused", "Kernels fused">];
+}
+
+def SinkSumsPass : Spool_Pass<"spool-sink-sums"> {
+  let summary = "Add up a loop's weight gradients after the loop";
+  let description = [{
+    `total += transpose(a[t]) @ g[t]` becomes one large product after the loop,
+    which records `a` and `g` unless they are rows of a tensor already. Other
+    sums of what is recorded, such as a bias's gradient, move with it. Declines
+    if the loop reads the total, if the total is small, or if the records would
+    be much larger than what the loop reads. Run after `spool-fuse-kernels`.
+    Example: test/Dialect/Transforms/sink-sums.mlir
+  }];
+  let options = [Option<"maxRows", "max-rows", "int64_t", "11",
+    "Leave a product in the loop if a step has more rows than this">];
+  let statistics = [Statistic<"numSunk", "num-sunk", "Sums moved">];
 }
 
 #endif // SPOOL_DIALECT_TRANSFORMS_PASSES_TD

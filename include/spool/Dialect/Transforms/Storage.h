@@ -4,14 +4,44 @@
 #define SPOOL_DIALECT_TRANSFORMS_STORAGE_H
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace spool {
 
 /// Whether items of `type` have one shape, and are cheaper to copy than share.
 bool suitsSlab(mlir::Type type);
 
+/// Whether every tensor of `type` fits the shape operands of a list `op`.
+template <typename OpT>
+bool alwaysFits(mlir::RankedTensorType type, OpT op) {
+  return !op.getHasShape() ||
+         llvm::equal(op.getShape(), type.getShape(),
+                     [](mlir::Value dim, int64_t size) {
+                       return mlir::isConstantIntValue(dim, -1) ||
+                              mlir::isConstantIntValue(dim, size);
+                     });
+}
+
 /// The type of one row of `rows`, or null if that is not a ranked tensor.
 mlir::RankedTensorType getRowType(mlir::Type rows);
+
+/// Which row `slice` is, or null unless it is a whole one of static shape.
+mlir::Value getRowIndex(mlir::OffsetSizeAndStrideOpInterface slice,
+                        mlir::RankedTensorType whole,
+                        mlir::RankedTensorType part);
+
+/// The slice that `value` is, if it is the next row of a tensor on each step.
+mlir::tensor::ExtractSliceOp matchStepInput(mlir::Value value,
+                                            mlir::scf::ForOp loop);
+
+/// Row `index` of `rows`, which is known to exist.
+mlir::Value buildExistingRow(mlir::OpBuilder &builder, mlir::Location loc,
+                             mlir::Value rows, mlir::Value index);
+
+/// Gives `loop`, which counts from zero, a last result for each of `values`,
+/// with a row for each step. The new loop has the same body.
+void recordRows(mlir::RewriterBase &rewriter, mlir::scf::ForOp &loop,
+                llvm::ArrayRef<mlir::Value> values, bool backwards);
 
 /// Row `index` of `rows`, after a check that it exists.
 mlir::Value buildRowRead(mlir::OpBuilder &builder, mlir::Location loc,

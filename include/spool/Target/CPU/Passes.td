@@ -15,11 +15,13 @@ def PackMatmulsPass : Pass<"spool-cpu-pack-matmuls", "mlir::func::FuncOp"> {
     A panel is as wide as the register tile, and is read straight through. An
     operand that is the same on every step is packed before the loop, and a
     constant at compile time. Declines if too few rows would share the work.
+    Any other operand that is deep is packed block by block.
     Example: test/Target/CPU/pack-matmuls.mlir
   }];
   let options = MachineOptions;
   let dependentDialects = ["mlir::arith::ArithDialect",
-    "mlir::linalg::LinalgDialect", "mlir::tensor::TensorDialect"];
+    "mlir::linalg::LinalgDialect", "mlir::scf::SCFDialect",
+    "mlir::tensor::TensorDialect"];
   let statistics = [Statistic<"numPacked", "num-packed", "Operands packed">];
 }
 

@@ -4,6 +4,7 @@
 
 #include "spool/Dialect/Runtime/Runtime.h"
 #include "spool/Dialect/Transforms/Loops.h"
+#include "spool/Dialect/Transforms/Matmul.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -35,24 +36,6 @@ int64_t KernelLoop::getStaticSize() const {
 
 bool KernelLoop::hasStride(unsigned operand, int64_t stride) const {
   return isConstantIntValue(strides[operand], stride);
-}
-
-Operation *spool::getCombiner(linalg::GenericOp op) {
-  if (op.getNumDpsInits() != 1)
-    return nullptr;
-  Value total = op.getRegionOutputArgs()[0];
-  Operation *combiner =
-      op.getBody()->getTerminator()->getOperand(0).getDefiningOp();
-  if (!total.hasOneUse() || *total.user_begin() != combiner ||
-      !combiner->hasOneUse() ||
-      !isa<arith::AddFOp, arith::MulFOp, arith::MaximumFOp, arith::MinimumFOp,
-           arith::AddIOp, arith::MulIOp, arith::AndIOp, arith::OrIOp,
-           arith::MaxSIOp, arith::MinSIOp, arith::MaxUIOp, arith::MinUIOp>(
-          combiner))
-    return nullptr;
-  // Rounding to 16 bits after each term makes the order matter.
-  Type type = total.getType();
-  return type.isF16() || type.isBF16() || type.isIndex() ? nullptr : combiner;
 }
 
 bool Kernel::isLinear(linalg::GenericOp op) {

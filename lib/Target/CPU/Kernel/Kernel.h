@@ -64,9 +64,6 @@ struct Kernel {
 std::pair<mlir::Value, unsigned> findExtent(mlir::linalg::GenericOp op,
                                             unsigned loop);
 
-/// The associative op that folds a term into the only output of `op`, or null.
-mlir::Operation *getCombiner(mlir::linalg::GenericOp op);
-
 } // namespace spool
 
 #endif // SPOOL_LIB_TARGET_CPU_KERNEL_KERNEL_H

@@ -10,6 +10,7 @@
 #include "Schedule.h"
 
 #include "spool/Dialect/Runtime/Runtime.h"
+#include "spool/Dialect/Transforms/Matmul.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -73,7 +74,7 @@ private:
   void emitParallelLanes(const Cursor &cursor, int64_t rows, int64_t columns);
   void emitReductionLanes(const Cursor &cursor, int64_t rows);
   Value combine(Value lhs, Value rhs);
-  Value getNeutral();
+  Value getNeutral() { return buildNeutral(builder, loc, kernel.combiner); }
 
   OpBuilder &builder;
   const Kernel &kernel;
@@ -290,12 +291,6 @@ void LoopEmitter::emitParallelLanes(const Cursor &cursor, int64_t rows,
     body.store(place, kernel.numInputs + number % numOutputs, piece.width,
                total);
   }
-}
-
-Value LoopEmitter::getNeutral() {
-  return arith::ConstantOp::create(
-      builder, loc,
-      arith::getNeutralElement(kernel.combiner).value_or(nullptr));
 }
 
 Value LoopEmitter::combine(Value lhs, Value rhs) {

@@ -7,8 +7,8 @@
 #include "Schedule.h"
 
 #include "spool/Dialect/IR/Spool.h"
+#include "spool/Dialect/Transforms/Cost.h"
 
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
@@ -35,21 +35,6 @@ static double countPoints(const Kernel &kernel, bool withReductions) {
     if (withReductions || !loop.isReduction)
       points *= static_cast<double>(getLikelySize(loop));
   return points;
-}
-
-static double getBodyCost(const Kernel &kernel) {
-  double cost = 0;
-  for (Operation &op : kernel.body->without_terminator()) {
-    if (isa<math::AbsFOp, math::AbsIOp, math::FloorOp, math::CeilOp>(op))
-      cost += 1;
-    else if (isa<math::MathDialect>(op.getDialect()))
-      cost += 20;
-    else if (isa<arith::DivFOp, arith::MaximumFOp, arith::MinimumFOp>(op))
-      cost += 4;
-    else
-      cost += 1;
-  }
-  return cost;
 }
 
 /// How many lanes fit in a register: 1 if the body cannot work on vectors.
@@ -138,7 +123,7 @@ static double estimateCost(const Kernel &kernel, unsigned vectorLoop,
   auto width = static_cast<double>(std::min(size, lanes));
   std::optional<unsigned> rowLoop = findRowLoop(kernel, vectorLoop);
   double perStep =
-      getBodyCost(kernel) +
+      getBodyCost(*kernel.body) +
       2 * width * static_cast<double>(countScatteredLoads(kernel, loop));
   double perResult = loop.isReduction ? kHorizontalCost : 0;
   for (unsigned operand : llvm::seq<unsigned>(kernel.operands.size())) {
@@ -190,7 +175,7 @@ static void chooseTile(Schedule &schedule, const Kernel &kernel,
   if (ShapedType::isStatic(available))
     available =
         std::max<int64_t>(llvm::divideCeilSigned(available, schedule.lanes), 1);
-  double cost = getBodyCost(kernel);
+  double cost = getBodyCost(*kernel.body);
   if (!kernel.hasReduction() || cost > 4) {
     schedule.vectors = cost <= 12 ? 4 : cost <= 48 ? 2 : 1;
     if (ShapedType::isDynamic(available) && cost > 4)
@@ -262,7 +247,7 @@ static void choosePrefetch(Schedule &schedule, const Kernel &kernel,
 static void chooseThreads(Schedule &schedule, const Kernel &kernel) {
   // Arithmetic issues several a cycle; a vector streams from cache in about
   // one.
-  double cycles = getBodyCost(kernel) / 4;
+  double cycles = getBodyCost(*kernel.body) / 4;
   for (unsigned operand : llvm::seq<unsigned>(kernel.operands.size())) {
     if (kernel.isOutput(operand) && kernel.hasReduction())
       continue;
@@ -274,7 +259,7 @@ static void chooseThreads(Schedule &schedule, const Kernel &kernel) {
     cycles += isShared ? 1.0 / static_cast<double>(schedule.rows) : 1.0;
   }
   bool isProduct = kernel.hasReduction() && kernel.numInputs == 2 &&
-                   getBodyCost(kernel) == 2;
+                   getBodyCost(*kernel.body) == 2;
   double minPoints =
       (isProduct ? kMinThreadedProductCycles : kMinThreadedCycles) *
       static_cast<double>(schedule.lanes) / std::max(cycles, 0.5);

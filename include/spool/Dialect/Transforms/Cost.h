@@ -1,0 +1,15 @@
+//===- Cost.h - What arithmetic costs ---------------------------*- C++ -*-===//
+
+#ifndef SPOOL_DIALECT_TRANSFORMS_COST_H
+#define SPOOL_DIALECT_TRANSFORMS_COST_H
+
+#include "mlir/IR/Block.h"
+
+namespace spool {
+
+/// Roughly how many additions take as long as one run of a kernel's `body`.
+double getBodyCost(mlir::Block &body);
+
+} // namespace spool
+
+#endif // SPOOL_DIALECT_TRANSFORMS_COST_H

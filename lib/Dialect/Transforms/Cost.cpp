@@ -1,0 +1,33 @@
+//===- Cost.cpp - What arithmetic costs -----------------------------------===//
+
+#include "spool/Dialect/Transforms/Cost.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+
+using namespace mlir;
+
+static double getCost(Operation &op) {
+  if (isa<math::AbsFOp, math::AbsIOp, math::CeilOp, math::CopySignOp,
+          math::FloorOp, math::FmaOp, math::RoundEvenOp>(op))
+    return 1;
+  if (isa<arith::DivFOp, arith::MaximumFOp, arith::MinimumFOp, math::RsqrtOp,
+          math::SqrtOp>(op))
+    return 4;
+  if (isa<math::ExpOp, math::LogOp, math::TanhOp>(op))
+    return 20;
+  // These go lane by lane, most of them through the C library.
+  if (isa<math::MathDialect>(op.getDialect()) ||
+      isa<arith::DivSIOp, arith::DivUIOp, arith::RemFOp, arith::RemSIOp,
+          arith::RemUIOp>(op) ||
+      op.getNumRegions() != 0)
+    return 100;
+  return 1;
+}
+
+double spool::getBodyCost(Block &body) {
+  double cost = 0;
+  for (Operation &op : body.without_terminator())
+    cost += getCost(op);
+  return cost;
+}
