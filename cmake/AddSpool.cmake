@@ -65,6 +65,10 @@ target_precompile_headers(SpoolPrecompiled PRIVATE
 file(GENERATE
   OUTPUT ${PROJECT_BINARY_DIR}/CMakeFiles/SpoolPrecompiled.dir/cmake_pch.hxx.pch.sum
   CONTENT "${LLVM_PACKAGE_VERSION} $<TARGET_PROPERTY:SpoolPrecompiled,PRECOMPILE_HEADERS>")
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  # CMake would also name the header, by a path that ccache leaves absolute.
+  set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -Xclang -include-pch -Xclang <PCH_FILE>)
+endif()
 
 function(spool_use_mlir target)
   target_compile_options(${target} PRIVATE -fno-exceptions)

@@ -11,18 +11,13 @@ if [[ ${1:-} == --sanitize ]]; then
   sanitize=ON
 fi
 
+source "$root/utils/use-ccache.sh"
 if [[ ! -f $build/build.ninja ]]; then
   cmake -S "$root" -B "$build" -G Ninja \
     -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 \
-    -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
-    -DCMAKE_CXX_FLAGS="-Xclang -fno-pch-timestamp" \
     -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld \
     -DCMAKE_SHARED_LINKER_FLAGS=-fuse-ld=lld \
     -DSPOOL_SANITIZE=$sanitize \
     ${MLIR_DIR:+"-DMLIR_DIR=$MLIR_DIR"}
 fi
-# Without this ccache gives up on files that use a precompiled header.
-export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
-# These let build folders and checkouts share their objects.
-export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1 CCACHE_PCH_EXTSUM=1
 ninja -C "$build" -j "$(nproc)" "$@"
