@@ -68,14 +68,12 @@ spool::describeModel(StringRef path) {
   return model->describe(session.context);
 }
 
-static llvm::Expected<Program> importModel(StringRef path, MLIRContext &context,
+static llvm::Expected<Program> importModel(const tf::Model &model,
+                                           MLIRContext &context,
                                            const tf::ImportOptions &options) {
-  auto model = tf::Model::load(path);
-  if (!model)
-    return model.takeError();
   Program program;
   if (llvm::Error error =
-          model->import(context, options).moveInto(program.module))
+          model.import(context, options).moveInto(program.module))
     return error;
   program.function = program.module->lookupSymbol<func::FuncOp>("main");
   if (llvm::Error error = checkEntryFunction(program.function))
@@ -98,12 +96,11 @@ static HostTensor toHostTensor(const TensorData &tensor) {
           tensor.data};
 }
 
+template <typename Loader>
 llvm::Expected<std::unique_ptr<CompiledModel>>
-CompiledModel::compile(StringRef path, const CompileOptions &options) {
+CompiledModel::loadAndCompile(Loader load, const CompileOptions &options) {
   Session session;
-  auto program = isMLIRFile(path)
-                     ? loadMLIRFile(path, session.context, options.entry)
-                     : importModel(path, session.context, options.entry);
+  llvm::Expected<Program> program = load(session.context);
   if (!program)
     return session.explain(program.takeError());
 
@@ -125,6 +122,29 @@ CompiledModel::compile(StringRef path, const CompileOptions &options) {
                               .moveInto(model->executable))
     return session.explain(std::move(error));
   return model;
+}
+
+llvm::Expected<std::unique_ptr<CompiledModel>>
+CompiledModel::compile(StringRef path, const CompileOptions &options) {
+  if (isMLIRFile(path))
+    return loadAndCompile(
+        [&](MLIRContext &context) {
+          return loadMLIRFile(path, context, options.entry);
+        },
+        options);
+  auto source = tf::Model::load(path);
+  if (!source)
+    return source.takeError();
+  return compile(*source, options);
+}
+
+llvm::Expected<std::unique_ptr<CompiledModel>>
+CompiledModel::compile(const tf::Model &source, const CompileOptions &options) {
+  return loadAndCompile(
+      [&](MLIRContext &context) {
+        return importModel(source, context, options.entry);
+      },
+      options);
 }
 
 llvm::Error

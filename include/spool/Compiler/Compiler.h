@@ -42,6 +42,9 @@ public:
   /// file.
   static llvm::Expected<std::unique_ptr<CompiledModel>>
   compile(llvm::StringRef path, const CompileOptions &options);
+  /// The same for a TensorFlow model that is in memory.
+  static llvm::Expected<std::unique_ptr<CompiledModel>>
+  compile(const tf::Model &source, const CompileOptions &options);
 
   /// In the order of the feeds and fetches, where those were given.
   llvm::ArrayRef<TensorSpec> getInputs() const { return inputs; }
@@ -50,6 +53,9 @@ public:
   /// A call that fails leaves the variables as they were.
   llvm::Expected<std::vector<TensorData>>
   call(llvm::ArrayRef<TensorData> arguments);
+
+  /// Whether a call can change what later calls give.
+  bool hasVariables() const { return !variables.empty(); }
 
   /// Gives the variables the values that they were saved with.
   void resetVariables();
@@ -64,6 +70,10 @@ private:
   };
 
   explicit CompiledModel(unsigned threads) : runner(threads) {}
+  /// `load` gives the Program, in the context that it is passed.
+  template <typename Loader>
+  static llvm::Expected<std::unique_ptr<CompiledModel>>
+  loadAndCompile(Loader load, const CompileOptions &options);
   llvm::Error checkArguments(llvm::ArrayRef<TensorData> arguments) const;
 
   // The code takes the inputs and then the variables, and gives the outputs and

@@ -29,6 +29,7 @@ public:
         emitter(entry, function.getLoc()), importer(emitter, file) {}
 
   llvm::Error build(const Slice &slice, ArrayRef<TensorSpec> inputs,
+                    ArrayRef<TensorSpec> heldVariables,
                     const Interface &interface);
 
 private:
@@ -40,6 +41,7 @@ private:
   void addVariableArguments();
   void addResult(StringRef name, const Tensor &tensor, Attribute variable = {});
   void addVariableResult(const Variable &variable);
+  void addVariableResults();
 
   func::FuncOp function;
   Block &entry;
@@ -81,6 +83,10 @@ Tensor EntryBuilder::addArgument(const TensorSpec &spec,
 void EntryBuilder::addVariableArguments() {
   for (const Variable *variable :
        importer.variables.getAssigned().drop_front(initialState.size())) {
+    if (variable->held) {
+      initialState.push_back(variable->held);
+      continue;
+    }
     locate(variable->name);
     Tensor value =
         variable->saved ? readConstant(emitter, *variable->saved) : Tensor();
@@ -121,13 +127,31 @@ void EntryBuilder::addVariableResult(const Variable &variable) {
             emitter.builder.getI64IntegerAttr(argument));
 }
 
+void EntryBuilder::addVariableResults() {
+  for (const Variable *variable : importer.variables.getAssigned()) {
+    if (variable->held)
+      addResult(variable->name, emitter.state[*variable->slot]);
+    else
+      addVariableResult(*variable);
+  }
+}
+
 llvm::Error EntryBuilder::build(const Slice &slice, ArrayRef<TensorSpec> inputs,
+                                ArrayRef<TensorSpec> heldVariables,
                                 const Interface &interface) {
   if (llvm::Error error = importer.prepare(slice))
     return error;
   Tensors arguments, outputs;
   for (const TensorSpec &input : inputs)
     arguments.push_back(addArgument(input));
+  for (const TensorSpec &held : heldVariables) {
+    if (!held.shape)
+      return makeNodeError(held.name, "the variable's rank must be given");
+    if (!importer.variables.hold(held.name, addArgument(held)))
+      return makeNodeError(held.name, "there is no such variable of " +
+                                          getName(held.dtype) +
+                                          " left to hold");
+  }
 
   // What an attempt learns only ever widens a type, so the attempts end.
   do {
@@ -148,8 +172,7 @@ llvm::Error EntryBuilder::build(const Slice &slice, ArrayRef<TensorSpec> inputs,
     if (output.kind == Kind::Data || !interface.hasFinalTensors)
       addResult(name, output);
   if (!emitter.getFailure())
-    for (const Variable *variable : importer.variables.getAssigned())
-      addVariableResult(*variable);
+    addVariableResults();
   if (const std::optional<Failure> &failure = emitter.getFailure())
     return makeError(failure->code, failure->message);
 
@@ -190,6 +213,7 @@ static llvm::Error verifyModule(ModuleOp module) {
 llvm::Expected<OwningOpRef<ModuleOp>>
 tf::buildEntryFunction(MLIRContext &context, const ModelFile &file,
                        const Slice &slice, ArrayRef<TensorSpec> inputs,
+                       ArrayRef<TensorSpec> heldVariables,
                        const Interface &interface) {
   context.loadDialect<SpoolDialect, complex::ComplexDialect, func::FuncDialect,
                       linalg::LinalgDialect, math::MathDialect, scf::SCFDialect,
@@ -200,8 +224,8 @@ tf::buildEntryFunction(MLIRContext &context, const ModelFile &file,
   auto function =
       func::FuncOp::create(loc, "main", builder.getFunctionType({}, {}));
   module->push_back(function);
-  if (llvm::Error error =
-          EntryBuilder(function, file).build(slice, inputs, interface))
+  if (llvm::Error error = EntryBuilder(function, file)
+                              .build(slice, inputs, heldVariables, interface))
     return error;
   eraseUnusedOps(function.front());
   if (llvm::Error error = verifyModule(*module))

@@ -29,6 +29,13 @@ Expected<Model> Model::load(StringRef path) {
   return Model(std::move(*file));
 }
 
+Expected<Model> Model::parse(StringRef contents) {
+  auto file = std::make_unique<ModelFile>();
+  if (llvm::Error error = parseModelMessage("the data", contents, file->graph))
+    return error;
+  return Model(std::move(file));
+}
+
 namespace {
 /// The part of a model between the inputs and outputs that options choose.
 class Selection {
@@ -103,7 +110,21 @@ Model::import(MLIRContext &context, const ImportOptions &options) const {
     inputs.push_back(std::move(*type));
   }
   return buildEntryFunction(context, *file, *selection.slice, inputs,
-                            interface);
+                            options.heldVariables, interface);
+}
+
+Expected<std::vector<Feed>>
+Model::describeInputs(const ImportOptions &options) const {
+  Selection selection(*file);
+  if (llvm::Error error = selection.select(options))
+    return error;
+  if (auto missing = findMissingOps(*selection.slice); !missing.empty())
+    return reportMissingOps(*file, missing);
+  std::vector<Feed> inputs;
+  for (auto [input, name] : llvm::enumerate(selection.interface.inputNames))
+    inputs.push_back(
+        {name, getDeclaredType(*file, selection.interface, input)});
+  return inputs;
 }
 
 static TensorSpec getResultSpec(func::FuncOp function, unsigned index) {

@@ -22,10 +22,23 @@ static std::string getKey(const proto::NodeDef &node) {
 
 VariableTable::VariableTable(Emitter &emitter, const ModelFile &file)
     : emitter(emitter) {
-  for (const proto::NodeDef &node : file.graph.node())
+  for (const proto::NodeDef &node : file.graph.node()) {
+    if (llvm::is_contained({"VarHandleOp", "Variable", "VariableV2"},
+                           node.op()))
+      nodes[node.name()] = &node;
     if (auto saved = file.variables.find(node.name());
         saved != file.variables.end())
       variables[getKey(node)].saved = &saved->second;
+  }
+}
+
+bool VariableTable::hold(StringRef name, const Tensor &value) {
+  const proto::NodeDef *node = nodes.lookup(name);
+  const proto::AttrValue *dtype = node ? findAttr(*node, "dtype") : nullptr;
+  if (!dtype || readDType(dtype->type()) != value.dtype)
+    return false;
+  Variable &variable = get(*node, value.dtype);
+  return !std::exchange(variable.held, value);
 }
 
 Variable &VariableTable::get(const proto::NodeDef &node, DType dtype) {
@@ -50,13 +63,16 @@ Variable &VariableTable::getCounter(const proto::NodeDef &node,
     return tensor;
   }();
   std::string name = node.name() + ":counter" + std::to_string(instance);
-  return variables.try_emplace(name, Variable{name, DType::UInt64, &zero, {}})
+  return variables
+      .try_emplace(name, Variable{name, DType::UInt64, &zero, {}, {}})
       .first->second;
 }
 
 Tensor VariableTable::peek(const Variable &variable) {
   if (variable.slot && *variable.slot < emitter.state.size())
     return emitter.state[*variable.slot];
+  if (variable.held)
+    return variable.held;
   return variable.saved ? readConstant(emitter, *variable.saved) : Tensor();
 }
 

@@ -25,6 +25,8 @@ struct Variable {
   DType dtype = DType::Float32;
   /// Null if the model has no value for it.
   const proto::TensorProto *saved = nullptr;
+  /// The argument with its value, if the caller holds it.
+  Tensor held;
   /// Its place in the emitter's state, once it is known to be assigned.
   std::optional<size_t> slot;
 };
@@ -34,6 +36,9 @@ public:
   VariableTable(Emitter &emitter, const ModelFile &file);
 
   Variable &get(const proto::NodeDef &node, DType dtype);
+  /// Makes `value` what the variable of the node `name` starts with. Fails
+  /// unless that is a variable of its dtype, and not yet held.
+  bool hold(StringRef name, const Tensor &value);
   /// A uint64 that starts at zero, for one `instance` of a node.
   Variable &getCounter(const proto::NodeDef &node, unsigned instance);
   /// In the order of their slots.
@@ -49,6 +54,7 @@ public:
 
 private:
   Emitter &emitter;
+  llvm::StringMap<const proto::NodeDef *> nodes;
   llvm::StringMap<Variable> variables;
   SmallVector<Variable *> assigned;
 };

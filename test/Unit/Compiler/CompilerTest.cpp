@@ -121,3 +121,45 @@ TEST(Calls, GiveOutputsThatOutliveTheModel) {
   model.reset();
   EXPECT_EQ(getValues<float>(sums).back(), 6);
 }
+
+/// `total += step * scale`, on two variables.
+constexpr llvm::StringLiteral kScaledSum = R"(
+  node { name: "step" op: "Placeholder" attr { key: "dtype" value { type: DT_INT32 } } }
+  node { name: "scale" op: "VarHandleOp" attr { key: "dtype" value { type: DT_INT32 } } }
+  node { name: "total" op: "VarHandleOp" attr { key: "dtype" value { type: DT_INT32 } } }
+  node { name: "read" op: "ReadVariableOp" input: "scale" attr { key: "dtype" value { type: DT_INT32 } } }
+  node { name: "product" op: "Mul" input: "step" input: "read" }
+  node { name: "add" op: "AssignAddVariableOp" input: "total" input: "product" }
+  node { name: "done" op: "Identity" input: "product" input: "^add" })";
+
+static llvm::Expected<std::unique_ptr<CompiledModel>>
+compileHolding(llvm::ArrayRef<const char *> variables) {
+  llvm::SmallVector<int64_t> shape = {2};
+  CompileOptions options;
+  options.entry.feeds = {{"step", TensorSpec{"", DType::Int32, shape}}};
+  for (const char *name : variables)
+    options.entry.heldVariables.push_back({name, DType::Int32, shape});
+  return CompiledModel::compile(cantFail(tf::Model::parse(kScaledSum)),
+                                options);
+}
+
+TEST(HeldVariables, AreArgumentsAndIfAssignedResults) {
+  auto model = cantFail(compileHolding({"scale", "total"}));
+  EXPECT_FALSE(model->hasVariables());
+  ASSERT_EQ(model->getOutputs().size(), 2U);
+  EXPECT_EQ(model->getOutputs()[1].name, "total");
+  TensorData total = fill(DType::Int32, {2}, 100);
+  auto outputs = cantFail(model->call(
+      {fill(DType::Int32, {2}, 3), fill(DType::Int32, {2}, 5), total}));
+  EXPECT_EQ(getValues<int32_t>(outputs[1])[1], 115);
+  EXPECT_EQ(getValues<int32_t>(total)[1], 100);
+}
+
+TEST(HeldVariables, MustBeVariablesAndHeldOnce) {
+  EXPECT_EQ(
+      llvm::toString(compileHolding({"read"}).takeError()),
+      "InvalidArgument: read: there is no such variable of int32 left to hold");
+  EXPECT_EQ(llvm::toString(compileHolding({"total", "total"}).takeError()),
+            "InvalidArgument: total: there is no such variable of int32 left "
+            "to hold");
+}

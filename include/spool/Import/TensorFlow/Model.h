@@ -36,6 +36,10 @@ struct ImportOptions {
   std::string signature;
   /// Leave unknown each dimension of a feed that the model declares unknown.
   bool dynamic = false;
+  /// The variables that the caller holds, by the names of their nodes, each
+  /// with a rank. They are arguments after the feeds. Those that may be
+  /// assigned are also results, after the fetches and under the same names.
+  std::vector<TensorSpec> heldVariables;
 };
 
 /// An op that a model needs and Spool lacks, and one node that uses it.
@@ -59,6 +63,8 @@ struct SignatureDescription {
 class Model {
 public:
   static llvm::Expected<Model> load(llvm::StringRef path);
+  /// Reads a GraphDef, binary or text, from memory.
+  static llvm::Expected<Model> parse(llvm::StringRef contents);
 
   Model(Model &&) noexcept;
   Model &operator=(Model &&) noexcept;
@@ -66,6 +72,10 @@ public:
 
   llvm::Expected<std::vector<SignatureDescription>>
   describe(mlir::MLIRContext &context) const;
+
+  /// The inputs that `options` choose, with the types that the model declares.
+  llvm::Expected<std::vector<Feed>>
+  describeInputs(const ImportOptions &options) const;
 
   /// Builds a module with one function, `main`, and loads the dialects that it
   /// uses. Its arguments and results carry the attributes listed in Spool.h.
