@@ -87,6 +87,7 @@ function(add_spool_library name)
   endif()
   add_library(${name} STATIC $<TARGET_OBJECTS:obj.${name}>)
   target_link_libraries(${name} PUBLIC ${ARG_LINK})
+  set_property(GLOBAL APPEND PROPERTY SPOOL_LIBRARIES ${name})
 endfunction()
 
 # add_spool_tool(<name> <sources>... [LINK <libraries>...])

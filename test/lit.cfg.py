@@ -1,6 +1,7 @@
 """How lit finds and runs the tests. The build's lit.site.cfg.py loads this."""
 
 import os
+import platform
 import shutil
 
 import lit.formats
@@ -19,9 +20,20 @@ config.substitutions.append(("%check_cases", "%python %root/test/Cases/check_cas
 config.substitutions.append(("%python", config.python_executable))
 config.substitutions.append(("%root", config.spool_source_dir))
 config.substitutions.append(("%build", config.spool_binary_dir))
+# A program that links a library from the sanitized build must bring the sanitizer.
+config.substitutions.append(("%cc", "clang -Wall -Wextra -Werror" + " -fsanitize=address" * config.sanitize))
+config.substitutions.append(("%llvm_libs", config.llvm_library_dir))
+config.substitutions.append(
+    (
+        "%run_installed",
+        f"{config.python_executable} {config.test_source_root}/Docs/Inputs/run_installed.py {config.spool_binary_dir}",
+    )
+)
 
 if config.sanitize:
     config.available_features.add("sanitizer")
 # The sanitized build would only repeat this test.
 elif shutil.which("qemu-aarch64") and os.path.isdir("/usr/aarch64-linux-gnu/include/c++"):
     config.available_features.add("aarch64-emulation")
+if not config.sanitize and shutil.which("qemu-x86_64") and platform.machine() == "x86_64":
+    config.available_features.add("x86-emulation")

@@ -1,3 +1,5 @@
+add_subdirectory(spool-compile)
 add_subdirectory(spool-opt)
+add_subdirectory(spool-plugin)
 add_subdirectory(spool-run)
 add_subdirectory(spool-translate)

@@ -2,59 +2,24 @@
 
 #include "spool/Compiler/Compiler.h"
 
+#include "Binding.h"
 #include "EntryFunction.h"
-#include "MLIRModel.h"
+#include "Library/Loader.h"
+#include "Session.h"
 
-#include "spool/Dialect/IR/Spool.h"
 #include "spool/Support/Error.h"
-
-#include "mlir/IR/Diagnostics.h"
 
 using namespace mlir;
 using namespace spool;
 
-namespace {
-
-/// A context for one compilation, whose diagnostics become errors.
-class Session {
-public:
-  Session() {
-    DialectRegistry registry;
-    registerCPUDialects(registry);
-    context.appendDialectRegistry(registry);
-    context.printOpOnDiagnostic(false);
-    context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) {
-      if (diagnostic.getSeverity() == DiagnosticSeverity::Error &&
-          firstError.empty())
-        firstError =
-            getNodeName(diagnostic.getLocation()) + ": " + diagnostic.str();
-    });
-  }
-
-  /// Gives `error` the words of the diagnostic that led to it, if one did.
-  llvm::Error explain(llvm::Error error) const {
-    return llvm::handleErrors(
-        std::move(error),
-        [&](const CodedError &coded) {
-          return makeError(coded.getCode(), firstError.empty()
-                                                ? coded.getText()
-                                                : StringRef(firstError));
-        },
-        [](const llvm::ErrorInfoBase &other) {
-          return makeError(ErrorCode::Internal, other.message());
-        });
-  }
-
-  MLIRContext context{MLIRContext::Threading::DISABLED};
-
-private:
-  std::string firstError;
-};
-
-} // namespace
-
 llvm::Expected<std::vector<tf::SignatureDescription>>
 spool::describeModel(StringRef path) {
+  if (isLibraryFile(path)) {
+    auto description = describeLibrary(path);
+    if (!description)
+      return description.takeError();
+    return std::vector{std::move(*description)};
+  }
   Session session;
   if (isMLIRFile(path)) {
     auto descriptions = describeMLIRFile(path, session.context);
@@ -66,21 +31,6 @@ spool::describeModel(StringRef path) {
   if (!model)
     return model.takeError();
   return model->describe(session.context);
-}
-
-static llvm::Expected<Program> importModel(const tf::Model &model,
-                                           MLIRContext &context,
-                                           const tf::ImportOptions &options) {
-  Program program;
-  if (llvm::Error error =
-          model.import(context, options).moveInto(program.module))
-    return error;
-  program.function = program.module->lookupSymbol<func::FuncOp>("main");
-  if (llvm::Error error = checkEntryFunction(program.function))
-    return error;
-  program.inputs = getInputPositions(program.function);
-  program.outputs = getOutputPositions(program.function);
-  return program;
 }
 
 static HostTensor toHostTensor(const TensorData &tensor) {
@@ -96,13 +46,18 @@ static HostTensor toHostTensor(const TensorData &tensor) {
           tensor.data};
 }
 
-template <typename Loader>
+CompiledModel::CompiledModel(unsigned threads) : runner(threads) {}
+
+CompiledModel::~CompiledModel() = default;
+
+template <typename Source>
 llvm::Expected<std::unique_ptr<CompiledModel>>
-CompiledModel::loadAndCompile(Loader load, const CompileOptions &options) {
+CompiledModel::loadAndCompile(const Source &source,
+                              const CompileOptions &options) {
   Session session;
-  llvm::Expected<Program> program = load(session.context);
+  llvm::Expected<Program> program = session.load(source, options.entry);
   if (!program)
-    return session.explain(program.takeError());
+    return program.takeError();
 
   std::unique_ptr<CompiledModel> model(new CompiledModel(options.threads));
   func::FuncOp function = program->function;
@@ -126,25 +81,21 @@ CompiledModel::loadAndCompile(Loader load, const CompileOptions &options) {
 
 llvm::Expected<std::unique_ptr<CompiledModel>>
 CompiledModel::compile(StringRef path, const CompileOptions &options) {
-  if (isMLIRFile(path))
-    return loadAndCompile(
-        [&](MLIRContext &context) {
-          return loadMLIRFile(path, context, options.entry);
-        },
-        options);
-  auto source = tf::Model::load(path);
-  if (!source)
-    return source.takeError();
-  return compile(*source, options);
+  if (!isLibraryFile(path))
+    return loadAndCompile(path, options);
+  // A library has threads of its own.
+  std::unique_ptr<CompiledModel> model(new CompiledModel(/*threads=*/1));
+  if (llvm::Error error =
+          LibraryModel::open(path, options).moveInto(model->library))
+    return error;
+  model->inputs = model->library->getInputs();
+  model->outputs = model->library->getOutputs();
+  return model;
 }
 
 llvm::Expected<std::unique_ptr<CompiledModel>>
 CompiledModel::compile(const tf::Model &source, const CompileOptions &options) {
-  return loadAndCompile(
-      [&](MLIRContext &context) {
-        return importModel(source, context, options.entry);
-      },
-      options);
+  return loadAndCompile(source, options);
 }
 
 llvm::Error
@@ -168,6 +119,8 @@ llvm::Expected<std::vector<TensorData>>
 CompiledModel::call(ArrayRef<TensorData> arguments) {
   if (llvm::Error error = checkArguments(arguments))
     return error;
+  if (library)
+    return library->call(arguments);
   std::unique_lock lock(variablesMutex, std::defer_lock);
   if (!variables.empty())
     lock.lock();
@@ -194,7 +147,20 @@ CompiledModel::call(ArrayRef<TensorData> arguments) {
   return tensors;
 }
 
+bool CompiledModel::hasVariables() const {
+  return library ? library->hasVariables() : !variables.empty();
+}
+
+void CompiledModel::cancel() {
+  if (library)
+    library->cancel();
+  else
+    runner.cancel();
+}
+
 void CompiledModel::resetVariables() {
+  if (library)
+    library->resetVariables();
   std::lock_guard lock(variablesMutex);
   for (Variable &variable : variables)
     variable.current = variable.initial;

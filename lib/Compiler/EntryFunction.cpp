@@ -123,14 +123,6 @@ tf::SignatureDescription spool::describeFunction(func::FuncOp function) {
   return description;
 }
 
-llvm::Error spool::makeInputError(const TensorSpec &wanted,
-                                  const TensorSpec &given) {
-  return makeError(ErrorCode::InvalidArgument,
-                   "input '" + wanted.name + "' must be " +
-                       wanted.describeType() + ", but got " +
-                       given.describeType());
-}
-
 static llvm::Expected<TensorData> toTensorData(DenseElementsAttr elements,
                                                DType dtype) {
   auto tensor = TensorData::allocate(dtype, elements.getType().getShape());

@@ -22,9 +22,6 @@ TensorSpec describeArgument(mlir::func::FuncOp function, unsigned position);
 TensorSpec describeResult(mlir::func::FuncOp function, unsigned position);
 tf::SignatureDescription describeFunction(mlir::func::FuncOp function);
 
-/// The error for a tensor that is not what an input takes.
-llvm::Error makeInputError(const TensorSpec &wanted, const TensorSpec &given);
-
 /// Reorders the arguments and results of a function that nothing calls to be
 /// `inputs` and `outputs`, each followed by the variables that are assigned.
 /// The other variables become constants. Gives the initial values of the

@@ -2,6 +2,7 @@
 
 #include "MLIRModel.h"
 
+#include "Binding.h"
 #include "EntryFunction.h"
 
 #include "spool/Support/Error.h"
@@ -76,32 +77,19 @@ static void isolateEntry(ModuleOp module, func::FuncOp function) {
   function.setPublic();
 }
 
-/// Finds `name` among `specs`. As in a graph, `x` and `x:0` are the same.
-static llvm::Expected<size_t> findName(ArrayRef<TensorSpec> specs,
-                                       StringRef name, StringRef kind) {
-  auto shorten = [](StringRef text) {
-    text.consume_back(":0");
-    return text;
-  };
-  for (auto [index, spec] : llvm::enumerate(specs))
-    if (shorten(spec.name) == shorten(name))
-      return index;
-  auto names = llvm::map_range(
-      specs, [](const TensorSpec &spec) { return StringRef(spec.name); });
-  return makeError(ErrorCode::NotFound,
-                   "there is no " + kind + " '" + name + "'; the " + kind +
-                       "s are: " + llvm::join(names, ", "));
-}
-
 static void specializeArgument(func::FuncOp function, unsigned position,
                                ArrayRef<int64_t> shape) {
   BlockArgument argument = function.getArgument(position);
   auto declared = cast<TensorType>(argument.getType());
-  if (declared.hasStaticShape() || llvm::is_contained(shape, -1))
+  TensorType wanted =
+      declared.clone(llvm::map_to_vector(shape, [](int64_t size) {
+        return size < 0 ? ShapedType::kDynamic : size;
+      }));
+  if (wanted == declared)
     return;
   function.getContext()->loadDialect<tensor::TensorDialect>();
   auto builder = OpBuilder::atBlockBegin(argument.getOwner());
-  argument.setType(declared.clone(shape));
+  argument.setType(wanted);
   auto widen =
       tensor::CastOp::create(builder, argument.getLoc(), declared, argument);
   argument.replaceAllUsesExcept(widen, widen);
@@ -109,50 +97,26 @@ static void specializeArgument(func::FuncOp function, unsigned position,
       function.front().getArgumentTypes(), function.getResultTypes()));
 }
 
-static llvm::Error bindFeeds(Program &program,
-                             const tf::ImportOptions &options) {
-  SmallVector<unsigned> positions = getInputPositions(program.function);
-  if (options.feeds.empty() && options.feedDeclaredInputs) {
-    program.inputs = positions;
-    return llvm::Error::success();
-  }
-  std::vector<TensorSpec> specs = describeFunction(program.function).inputs;
-  for (const tf::Feed &feed : options.feeds) {
-    auto index = findName(specs, feed.name, "input");
-    if (!index)
-      return index.takeError();
-    if (llvm::is_contained(program.inputs, positions[*index]))
-      return makeError(ErrorCode::InvalidArgument,
-                       "input '" + feed.name + "' is given twice");
-    program.inputs.push_back(positions[*index]);
-    if (!feed.type || !feed.type->shape)
-      continue;
-    if (!specs[*index].accepts(feed.type->dtype, *feed.type->shape))
-      return makeInputError(specs[*index], *feed.type);
-    if (!options.dynamic)
-      specializeArgument(program.function, positions[*index],
-                         *feed.type->shape);
-  }
-  for (auto [position, spec] : llvm::zip_equal(positions, specs))
-    if (!llvm::is_contained(program.inputs, position))
-      return makeError(ErrorCode::InvalidArgument,
-                       "input '" + spec.name + "' of type " +
-                           spec.describeType() + " has no value");
-  return llvm::Error::success();
-}
+static llvm::Error bindSignature(Program &program,
+                                 const tf::ImportOptions &options) {
+  func::FuncOp function = program.function;
+  tf::SignatureDescription signature = describeFunction(function);
+  auto fed = bindFeeds(signature.inputs, options);
+  if (!fed)
+    return fed.takeError();
+  auto fetched = bindFetches(signature.outputs, options.fetches);
+  if (!fetched)
+    return fetched.takeError();
 
-static llvm::Error bindFetches(Program &program,
-                               ArrayRef<std::string> fetches) {
-  SmallVector<unsigned> positions = getOutputPositions(program.function);
-  if (fetches.empty())
-    program.outputs = positions;
-  std::vector<TensorSpec> specs = describeFunction(program.function).outputs;
-  for (StringRef name : fetches) {
-    auto index = findName(specs, name, "output");
-    if (!index)
-      return index.takeError();
-    program.outputs.push_back(positions[*index]);
-  }
+  SmallVector<unsigned> arguments = getInputPositions(function);
+  for (unsigned index : *fed)
+    program.inputs.push_back(arguments[index]);
+  SmallVector<unsigned> results = getOutputPositions(function);
+  for (unsigned index : *fetched)
+    program.outputs.push_back(results[index]);
+  for (auto [feed, position] : llvm::zip_first(options.feeds, program.inputs))
+    if (feed.type && feed.type->shape && !options.dynamic)
+      specializeArgument(function, position, *feed.type->shape);
   return llvm::Error::success();
 }
 
@@ -168,9 +132,7 @@ llvm::Expected<Program> spool::loadMLIRFile(StringRef path,
   if (llvm::Error error = checkEntryFunction(program.function))
     return error;
   isolateEntry(*program.module, program.function);
-  if (llvm::Error error = bindFeeds(program, options))
-    return error;
-  if (llvm::Error error = bindFetches(program, options.fetches))
+  if (llvm::Error error = bindSignature(program, options))
     return error;
   return program;
 }

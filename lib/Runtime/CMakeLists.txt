@@ -2,7 +2,9 @@ add_spool_library(SpoolRuntime NO_MLIR
   Array.cpp
   Context.cpp
   Heap.cpp
+  HostFeatures.cpp
   Joiner.cpp
+  Library.cpp
   ListReads.cpp
   ListUpdates.cpp
   Rows.cpp
@@ -15,7 +17,8 @@ add_spool_library(SpoolRuntime NO_MLIR
   Tensor.cpp
   ThreadPool.cpp
   LINK Threads::Threads)
-target_compile_options(obj.SpoolRuntime PRIVATE -O3 -fno-exceptions)
+target_compile_options(obj.SpoolRuntime PRIVATE
+  -O3 -fno-exceptions -ffunction-sections -fdata-sections)
 
 if(SPOOL_SANITIZE)
   target_compile_definitions(obj.SpoolRuntime PRIVATE SPOOL_SANITIZE)

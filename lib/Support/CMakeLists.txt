@@ -1,1 +1,6 @@
-add_spool_library(SpoolSupport Error.cpp TensorSpec.cpp LINK SpoolDialect)
+add_spool_library(SpoolSupport
+  Error.cpp
+  OutputFiles.cpp
+  ParseType.cpp
+  TensorSpec.cpp
+  LINK SpoolDialect)

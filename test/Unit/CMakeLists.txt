@@ -15,7 +15,7 @@ set(saved_models ${PROJECT_SOURCE_DIR}/test/Cases/saved_model.tar.xz)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${saved_models})
 file(ARCHIVE_EXTRACT INPUT ${saved_models} DESTINATION ${CMAKE_CURRENT_BINARY_DIR})
 
-add_spool_tool(spool-compiler-tests Compiler/CompilerTest.cpp
+add_spool_tool(spool-compiler-tests Compiler/CompilerTest.cpp Compiler/LibraryTest.cpp
   LINK SpoolCompiler GTest::gtest_main)
 target_compile_definitions(obj.spool-compiler-tests PRIVATE
   SPOOL_CASES="${CMAKE_CURRENT_BINARY_DIR}"

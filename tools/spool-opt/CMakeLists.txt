@@ -1,1 +1,1 @@
-add_spool_tool(spool-opt spool-opt.cpp LINK SpoolTargetCPU)
+add_spool_tool(spool-opt spool-opt.cpp LINK SpoolEmbed)

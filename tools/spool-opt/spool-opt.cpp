@@ -1,9 +1,6 @@
 //===- spool-opt.cpp - Run Spool's and upstream passes on IR --------------===//
 
-#include "spool/Conversion/Passes.h"
-#include "spool/Dialect/Transforms/Passes.h"
-#include "spool/Target/CPU/Executable.h"
-#include "spool/Target/CPU/Passes.h"
+#include "spool/Embed/Passes.h"
 
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
@@ -15,11 +12,8 @@ int main(int argc, char **argv) {
   mlir::registerAllDialects(registry);
   mlir::registerAllExtensions(registry);
   mlir::registerAllPasses();
-  spool::registerCPUDialects(registry);
-  spool::registerTransformsPasses();
-  spool::registerConversionPasses();
-  spool::registerCPUPasses();
-  spool::registerCPUPipeline();
+  spool::registerSpoolDialects(registry);
+  spool::registerSpoolPasses();
   return mlir::asMainReturnCode(
       mlir::MlirOptMain(argc, argv, "Spool's optimizer driver\n", registry));
 }

@@ -1,4 +1,3 @@
-add_spool_tool(spool-run CommandLine.cpp OutputFiles.cpp spool-run.cpp
-  LINK SpoolCompiler)
+add_spool_tool(spool-run CommandLine.cpp spool-run.cpp LINK SpoolCompiler)
 target_compile_definitions(obj.spool-run PRIVATE
   SPOOL_VERSION="${PROJECT_VERSION}")

@@ -23,7 +23,8 @@ void CommandLine::printHelp(raw_ostream &os) {
 
 usage: spool-run MODEL [options]
 
-MODEL is a GraphDef (binary or text), a SavedModel folder, or a .mlir file.
+MODEL is a GraphDef (binary or text), a SavedModel folder, a .mlir file, or a
+shared library from spool-compile.
 NAME is a tensor name (x or x:0), or a key of the signature.
 
   --input=NAME=FILE.npy     feed a tensor

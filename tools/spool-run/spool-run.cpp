@@ -1,10 +1,10 @@
 //===- spool-run.cpp - Compile a model and run it -------------------------===//
 
 #include "CommandLine.h"
-#include "OutputFiles.h"
 
 #include "spool/Compiler/Npy.h"
 #include "spool/Support/Error.h"
+#include "spool/Support/OutputFiles.h"
 
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/Format.h"
@@ -107,7 +107,10 @@ static llvm::Error compileAndRun(const CommandLine &line) {
   OutputFiles files;
   for (auto [output, tensor] : llvm::zip(line.outputs, *outputs))
     if (!output.path.empty())
-      if (llvm::Error error = files.add(output.path, tensor))
+      if (llvm::Error error =
+              files.add(output.path, [&tensor = tensor](raw_ostream &os) {
+                writeNpy(tensor, os);
+              }))
         return error;
   for (auto [index, tensor] : llvm::enumerate(*outputs)) {
     if (!line.outputs.empty() && !line.outputs[index].path.empty())

@@ -2,6 +2,7 @@
 
 #include "spool/Import/TensorFlow/Model.h"
 #include "spool/Support/Error.h"
+#include "spool/Support/ParseType.h"
 
 #include "mlir/IR/AsmState.h"
 #include "llvm/ADT/StringExtras.h"
@@ -37,28 +38,6 @@ static cl::opt<std::string> outputPath("o", cl::value_desc("FILE"),
                                        cl::desc("Where to write"),
                                        cl::init("-"), cl::cat(category));
 
-static std::optional<TensorSpec> parseType(StringRef text) {
-  auto [name, sizes] = text.split('[');
-  auto dtypes =
-      llvm::enum_seq_inclusive(DType::Bool, DType::Complex128,
-                               llvm::force_iteration_on_noniterable_enum);
-  auto dtype = llvm::find_if(
-      dtypes, [name = name](DType dtype) { return getName(dtype) == name; });
-  if (dtype == dtypes.end() || !sizes.consume_back("]"))
-    return std::nullopt;
-
-  llvm::SmallVector<StringRef> words;
-  llvm::SplitString(sizes, words, ", ");
-  llvm::SmallVector<int64_t> shape;
-  for (StringRef word : words) {
-    int64_t size = -1;
-    if (word != "?" && (word.getAsInteger(10, size) || size < 0))
-      return std::nullopt;
-    shape.push_back(size);
-  }
-  return TensorSpec{"", *dtype, shape};
-}
-
 static void printOps(llvm::raw_ostream &os) {
   os << "# Supported TensorFlow ops\n\n"
         "`spool-translate --list-ops` prints this page from the importer's "
@@ -78,10 +57,11 @@ static Error translate(llvm::raw_ostream &os) {
   options.dynamic = dynamic;
   for (StringRef input : inputs) {
     auto [name, type] = input.split('=');
-    options.feeds.push_back({name.str(), parseType(type)});
-    if (!type.empty() && !options.feeds.back().type)
-      return makeError(ErrorCode::InvalidArgument,
-                       "expects a type such as float32[?,4], but got " + type);
+    options.feeds.push_back({name.str(), std::nullopt});
+    if (!type.empty())
+      if (Error error =
+              parseTensorType(type).moveInto(options.feeds.back().type))
+        return error;
   }
 
   llvm::Expected<tf::Model> model = tf::Model::load(modelPath);

@@ -15,11 +15,14 @@
 #include "spool/Compiler/TensorData.h"
 #include "spool/Import/TensorFlow/Model.h"
 #include "spool/Runtime/Runner.h"
+#include "spool/Support/Error.h"
 #include "spool/Target/CPU/Executable.h"
 
 #include <mutex>
 
 namespace spool {
+
+class LibraryModel;
 
 struct CompileOptions {
   /// What to feed and fetch. For MLIR, `signature` names the function.
@@ -28,6 +31,10 @@ struct CompileOptions {
   /// Zero means one for each CPU that the process may run on.
   unsigned threads = 0;
 };
+
+/// Whether `path` holds native code, such as a library from `writeLibrary`, and
+/// so no model to compile.
+bool isLibraryFile(llvm::StringRef path);
 
 /// Lists the ways to call the model at `path`.
 llvm::Expected<std::vector<tf::SignatureDescription>>
@@ -38,13 +45,14 @@ describeModel(llvm::StringRef path);
 /// turns.
 class CompiledModel {
 public:
-  /// `path` is a GraphDef, a SavedModel, or MLIR in a `.mlir` or `.mlirbc`
-  /// file.
+  /// `path` is a GraphDef, a SavedModel, MLIR in a `.mlir` or `.mlirbc` file,
+  /// or a shared library from `writeLibrary`, which needs no compiling.
   static llvm::Expected<std::unique_ptr<CompiledModel>>
   compile(llvm::StringRef path, const CompileOptions &options);
   /// The same for a TensorFlow model that is in memory.
   static llvm::Expected<std::unique_ptr<CompiledModel>>
   compile(const tf::Model &source, const CompileOptions &options);
+  ~CompiledModel();
 
   /// In the order of the feeds and fetches, where those were given.
   llvm::ArrayRef<TensorSpec> getInputs() const { return inputs; }
@@ -55,13 +63,13 @@ public:
   call(llvm::ArrayRef<TensorData> arguments);
 
   /// Whether a call can change what later calls give.
-  bool hasVariables() const { return !variables.empty(); }
+  bool hasVariables() const;
 
   /// Gives the variables the values that they were saved with.
   void resetVariables();
 
   /// Asks the calls in progress to fail with the code `Cancelled`.
-  void cancel() { runner.cancel(); }
+  void cancel();
 
 private:
   struct Variable {
@@ -69,16 +77,17 @@ private:
     HostTensor current;
   };
 
-  explicit CompiledModel(unsigned threads) : runner(threads) {}
-  /// `load` gives the Program, in the context that it is passed.
-  template <typename Loader>
+  explicit CompiledModel(unsigned threads);
+  template <typename Source>
   static llvm::Expected<std::unique_ptr<CompiledModel>>
-  loadAndCompile(Loader load, const CompileOptions &options);
+  loadAndCompile(const Source &source, const CompileOptions &options);
   llvm::Error checkArguments(llvm::ArrayRef<TensorData> arguments) const;
 
   // The code takes the inputs and then the variables, and gives the outputs and
   // then the variables' new values.
   std::unique_ptr<CPUExecutable> executable;
+  /// If set, this does the work of the executable, variables and runner.
+  std::unique_ptr<LibraryModel> library;
   std::vector<TensorSpec> inputs;
   std::vector<TensorSpec> outputs;
   std::vector<Variable> variables;

@@ -7,6 +7,7 @@
 #include "spool/Runtime/Symbols.h"
 #include "spool/Support/Error.h"
 #include "spool/Target/CPU/Machine.h"
+#include "spool/Target/CPU/Object.h"
 #include "spool/Target/CPU/Passes.h"
 
 #include "mlir/IR/Remarks.h"
@@ -59,7 +60,8 @@ private:
 };
 } // namespace
 
-static LogicalResult lower(ModuleOp module, const CPUOptions &options) {
+static LogicalResult lower(ModuleOp module, const CPUOptions &options,
+                           const ObjectOptions &object) {
   remark::RemarkCategories categories;
   categories.passed = "spool";
   if (options.remarkStream &&
@@ -72,6 +74,8 @@ static LogicalResult lower(ModuleOp module, const CPUOptions &options) {
   for (StringRef stage : getCPUPipelineStages()) {
     CPUPipelineOptions pipeline;
     pipeline.optimize = options.optimize;
+    pipeline.triple = object.triple;
+    pipeline.cpu = object.cpu;
     pipeline.from = stage.str();
     pipeline.to = stage.str();
     PassManager manager(module.getContext());
@@ -87,7 +91,7 @@ static LogicalResult lower(ModuleOp module, const CPUOptions &options) {
 }
 
 static void optimize(llvm::Module &module, llvm::TargetMachine &target,
-                     StringRef pipeline) {
+                     StringRef pipeline, bool sanitize) {
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager components;
@@ -103,10 +107,10 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &target,
   llvm::cantFail(builder.parsePassPipeline(passes, pipeline));
   for (llvm::Function &function : module) {
     function.setDoesNotThrow();
-    if (isRuntimeSanitized())
+    if (sanitize)
       function.addFnAttr(llvm::Attribute::SanitizeAddress);
   }
-  if (isRuntimeSanitized())
+  if (sanitize)
     passes.addPass(llvm::AddressSanitizerPass(
         {}, /*UseGlobalGC=*/false, /*UseOdrIndicator=*/false,
         llvm::AsanDtorKind::None, llvm::AsanCtorKind::None));
@@ -124,11 +128,12 @@ static SmallVector<char, 0> emit(llvm::Module &module,
   return bytes;
 }
 
-static llvm::Expected<SmallVector<char, 0>>
-compileToObject(ModuleOp module, const CPUOptions &options) {
-  if (failed(lower(module, options)))
+llvm::Expected<SmallVector<char, 0>>
+spool::compileToObject(ModuleOp module, const CPUOptions &options,
+                       const ObjectOptions &object) {
+  if (failed(lower(module, options, object)))
     return makeError(ErrorCode::Unimplemented, "cannot compile the model");
-  auto target = createTargetMachine(/*triple=*/"", /*cpu=*/"");
+  auto target = createTargetMachine(object.triple, object.cpu);
   if (!target)
     return target.takeError();
   (*target)->setOptLevel(options.optimize ? llvm::CodeGenOptLevel::Default
@@ -140,7 +145,10 @@ compileToObject(ModuleOp module, const CPUOptions &options) {
   code->setTargetTriple((*target)->getTargetTriple());
   code->setDataLayout((*target)->createDataLayout());
   optimize(*code, **target,
-           options.optimize ? kOptimizingPasses : kReferencePasses);
+           options.optimize ? kOptimizingPasses : kReferencePasses,
+           object.sanitize);
+  if (object.finish)
+    object.finish(*code);
 
   if (options.printAfter == "llvm-ir")
     *options.printStream << *code;
@@ -155,7 +163,9 @@ llvm::Expected<std::unique_ptr<CPUExecutable>>
 CPUExecutable::compile(ModuleOp module, StringRef function,
                        const CPUOptions &options) {
   std::string symbol = (kEntryPointPrefix + function).str();
-  auto object = compileToObject(module, options);
+  ObjectOptions host;
+  host.sanitize = isRuntimeSanitized();
+  auto object = compileToObject(module, options, host);
   if (!object)
     return object.takeError();
 

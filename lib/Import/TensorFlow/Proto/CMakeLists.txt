@@ -6,7 +6,8 @@ protobuf_generate_cpp(sources headers
 
 add_spool_library(SpoolTensorFlowProto ${sources} NO_MLIR LINK protobuf::libprotobuf)
 foreach(target SpoolTensorFlowProto obj.SpoolTensorFlowProto)
-  target_include_directories(${target} SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+  target_include_directories(${target} SYSTEM PUBLIC
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}>)
 endforeach()
 
 add_custom_target(SpoolTensorFlowProtoHeaders DEPENDS ${headers})

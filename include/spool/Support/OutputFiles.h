@@ -1,26 +1,28 @@
 //===- OutputFiles.h - Write all of a run's files, or none ------*- C++ -*-===//
 
-#ifndef SPOOL_TOOLS_SPOOL_RUN_OUTPUTFILES_H
-#define SPOOL_TOOLS_SPOOL_RUN_OUTPUTFILES_H
-
-#include "spool/Compiler/TensorData.h"
+#ifndef SPOOL_SUPPORT_OUTPUTFILES_H
+#define SPOOL_SUPPORT_OUTPUTFILES_H
 
 #include "llvm/Support/FileSystem.h"
 
+#include <functional>
 #include <vector>
 
 namespace spool {
 
-/// Tensors go to temporary files beside their destinations, which change only
+/// Contents go to temporary files beside their destinations, which change only
 /// in `commit`.
 class OutputFiles {
 public:
+  using Writer = std::function<void(llvm::raw_ostream &)>;
+
   OutputFiles() = default;
   OutputFiles(const OutputFiles &) = delete;
   OutputFiles &operator=(const OutputFiles &) = delete;
   ~OutputFiles();
 
-  llvm::Error add(llvm::StringRef path, const TensorData &tensor);
+  /// `writer` may be called as late as in `commit`.
+  llvm::Error add(llvm::StringRef path, const Writer &writer);
   llvm::Error commit();
 
 private:
@@ -31,9 +33,9 @@ private:
 
   std::vector<StagedFile> files;
   /// Devices and pipes, which cannot be replaced and so are written late.
-  std::vector<std::pair<std::string, TensorData>> streams;
+  std::vector<std::pair<std::string, Writer>> streams;
 };
 
 } // namespace spool
 
-#endif // SPOOL_TOOLS_SPOOL_RUN_OUTPUTFILES_H
+#endif // SPOOL_SUPPORT_OUTPUTFILES_H

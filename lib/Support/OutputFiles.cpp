@@ -1,8 +1,7 @@
 //===- OutputFiles.cpp - Write all of a run's files, or none --------------===//
 
-#include "OutputFiles.h"
+#include "spool/Support/OutputFiles.h"
 
-#include "spool/Compiler/Npy.h"
 #include "spool/Support/Error.h"
 
 #include "llvm/Support/Path.h"
@@ -12,8 +11,8 @@ using namespace spool;
 namespace fs = llvm::sys::fs;
 
 static llvm::Error write(llvm::raw_fd_ostream &os, StringRef path,
-                         const TensorData &tensor) {
-  writeNpy(tensor, os);
+                         const OutputFiles::Writer &writer) {
+  writer(os);
   os.flush();
   std::error_code cause = os.error();
   os.clear_error();
@@ -46,11 +45,11 @@ OutputFiles::~OutputFiles() {
     llvm::consumeError(file.temporary.discard());
 }
 
-llvm::Error OutputFiles::add(StringRef path, const TensorData &tensor) {
+llvm::Error OutputFiles::add(StringRef path, const Writer &writer) {
   if (fs::is_directory(path))
     return makeFileError(path, make_error_code(std::errc::is_a_directory));
   if (fs::exists(path) && !fs::is_regular_file(path)) {
-    streams.emplace_back(path, tensor);
+    streams.emplace_back(path, writer);
     return llvm::Error::success();
   }
   auto destination = findDestination(path);
@@ -67,16 +66,16 @@ llvm::Error OutputFiles::add(StringRef path, const TensorData &tensor) {
     return makeFileError(path, llvm::errorToErrorCode(temporary.takeError()));
   llvm::raw_fd_ostream os(temporary->FD, /*shouldClose=*/false);
   files.push_back({*destination, std::move(*temporary)});
-  return write(os, path, tensor);
+  return write(os, path, writer);
 }
 
 llvm::Error OutputFiles::commit() {
-  for (auto &[path, tensor] : streams) {
+  for (auto &[path, writer] : streams) {
     std::error_code cause;
     llvm::raw_fd_ostream os(path, cause);
     if (cause)
       return makeFileError(path, cause);
-    if (llvm::Error error = write(os, path, tensor))
+    if (llvm::Error error = write(os, path, writer))
       return error;
   }
   while (!files.empty()) {

@@ -1,0 +1,74 @@
+//===- Binding.cpp - Match feeds and fetches to a signature ---------------===//
+
+#include "Binding.h"
+
+#include "spool/Support/Error.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace mlir;
+using namespace spool;
+
+llvm::Error spool::makeInputError(const TensorSpec &wanted,
+                                  const TensorSpec &given) {
+  return makeError(ErrorCode::InvalidArgument,
+                   "input '" + wanted.name + "' must be " +
+                       wanted.describeType() + ", but got " +
+                       given.describeType());
+}
+
+/// Finds `name` among `specs`. As in a graph, `x` and `x:0` are the same.
+static llvm::Expected<unsigned> findName(ArrayRef<TensorSpec> specs,
+                                         StringRef name, StringRef kind) {
+  auto shorten = [](StringRef text) {
+    text.consume_back(":0");
+    return text;
+  };
+  for (auto [index, spec] : llvm::enumerate(specs))
+    if (shorten(spec.name) == shorten(name))
+      return index;
+  auto names = llvm::map_range(
+      specs, [](const TensorSpec &spec) { return StringRef(spec.name); });
+  return makeError(ErrorCode::NotFound,
+                   "there is no " + kind + " '" + name + "'; the " + kind +
+                       "s are: " + llvm::join(names, ", "));
+}
+
+llvm::Expected<SmallVector<unsigned>>
+spool::bindFeeds(ArrayRef<TensorSpec> inputs,
+                 const tf::ImportOptions &options) {
+  if (options.feeds.empty() && options.feedDeclaredInputs)
+    return llvm::to_vector(llvm::seq<unsigned>(inputs.size()));
+  SmallVector<unsigned> indices;
+  for (const tf::Feed &feed : options.feeds) {
+    auto index = findName(inputs, feed.name, "input");
+    if (!index)
+      return index.takeError();
+    if (llvm::is_contained(indices, *index))
+      return makeError(ErrorCode::InvalidArgument,
+                       "input '" + feed.name + "' is given twice");
+    indices.push_back(*index);
+    if (feed.type && feed.type->shape &&
+        !inputs[*index].accepts(feed.type->dtype, *feed.type->shape))
+      return makeInputError(inputs[*index], *feed.type);
+  }
+  for (auto [index, spec] : llvm::enumerate(inputs))
+    if (!llvm::is_contained(indices, index))
+      return makeError(ErrorCode::InvalidArgument,
+                       "input '" + spec.name + "' of type " +
+                           spec.describeType() + " has no value");
+  return indices;
+}
+
+llvm::Expected<SmallVector<unsigned>>
+spool::bindFetches(ArrayRef<TensorSpec> outputs,
+                   ArrayRef<std::string> fetches) {
+  if (fetches.empty())
+    return llvm::to_vector(llvm::seq<unsigned>(outputs.size()));
+  SmallVector<unsigned> indices;
+  for (StringRef name : fetches)
+    if (llvm::Error error =
+            findName(outputs, name, "output").moveInto(indices.emplace_back()))
+      return error;
+  return indices;
+}

@@ -1,0 +1,24 @@
+//===- Binding.h - Match feeds and fetches to a signature -------*- C++ -*-===//
+
+#ifndef SPOOL_LIB_COMPILER_BINDING_H
+#define SPOOL_LIB_COMPILER_BINDING_H
+
+#include "spool/Import/TensorFlow/Model.h"
+
+namespace spool {
+
+/// The error for a tensor that is not what an input takes.
+llvm::Error makeInputError(const TensorSpec &wanted, const TensorSpec &given);
+
+/// The index in `inputs` of each feed. Every input needs one that fits it.
+llvm::Expected<llvm::SmallVector<unsigned>>
+bindFeeds(llvm::ArrayRef<TensorSpec> inputs, const tf::ImportOptions &options);
+
+/// The index in `outputs` of each fetch, or of all if there is no fetch.
+llvm::Expected<llvm::SmallVector<unsigned>>
+bindFetches(llvm::ArrayRef<TensorSpec> outputs,
+            llvm::ArrayRef<std::string> fetches);
+
+} // namespace spool
+
+#endif // SPOOL_LIB_COMPILER_BINDING_H

@@ -1,0 +1,23 @@
+//===- Image.h - Describe a model inside its own code -----------*- C++ -*-===//
+
+#ifndef SPOOL_LIB_COMPILER_LIBRARY_IMAGE_H
+#define SPOOL_LIB_COMPILER_LIBRARY_IMAGE_H
+
+#include "Format.h"
+
+namespace llvm {
+class Module;
+class TargetMachine;
+} // namespace llvm
+
+namespace spool {
+
+/// Adds an `abi::LibraryImage` for the function `entryPoint` of `code`, and the
+/// functions that give it out, which become all that `code` exports.
+void addLibraryImage(llvm::Module &code, llvm::StringRef entryPoint,
+                     const LibraryContents &contents,
+                     const llvm::TargetMachine &target);
+
+} // namespace spool
+
+#endif // SPOOL_LIB_COMPILER_LIBRARY_IMAGE_H

@@ -1,0 +1,53 @@
+//===- Toolchain.h - Run the target's C++ compiler --------------*- C++ -*-===//
+
+#ifndef SPOOL_LIB_COMPILER_LIBRARY_TOOLCHAIN_H
+#define SPOOL_LIB_COMPILER_LIBRARY_TOOLCHAIN_H
+
+#include "llvm/Support/Error.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/TargetParser/Triple.h"
+
+#include <vector>
+
+namespace spool {
+
+using FileContents = std::unique_ptr<llvm::MemoryBuffer>;
+
+/// Whether code built for this process is also code for `triple`.
+bool isHost(const llvm::Triple &triple);
+
+/// A C++ compiler, and a temporary folder for it to work in.
+class Toolchain {
+public:
+  /// Without a `command`, this is the usual compiler for `triple`.
+  static llvm::Expected<std::unique_ptr<Toolchain>>
+  create(std::vector<std::string> command, const llvm::Triple &triple);
+  Toolchain(const Toolchain &) = delete;
+  Toolchain &operator=(const Toolchain &) = delete;
+  ~Toolchain();
+
+  /// Gives an object file for each of the runtime's sources.
+  llvm::Expected<std::vector<FileContents>> compileRuntime();
+
+  /// Makes a shared library of the member of `archive` that defines `root`, and
+  /// what that needs.
+  llvm::Expected<FileContents> linkShared(llvm::StringRef archive,
+                                          llvm::StringRef root,
+                                          llvm::StringRef soname,
+                                          bool allowUndefined);
+
+private:
+  Toolchain() = default;
+  llvm::Error write(llvm::StringRef path, llvm::StringRef contents);
+  /// Runs the compiler to make `output`, and reads that.
+  llvm::Expected<FileContents> run(std::vector<std::string> arguments,
+                                   llvm::StringRef output);
+
+  std::vector<std::string> command;
+  llvm::Triple triple;
+  std::string folder;
+};
+
+} // namespace spool
+
+#endif // SPOOL_LIB_COMPILER_LIBRARY_TOOLCHAIN_H

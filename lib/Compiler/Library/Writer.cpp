@@ -1,0 +1,188 @@
+//===- Writer.cpp - Compile a model ahead of time -------------------------===//
+
+#include "spool/Compiler/WriteLibrary.h"
+
+#include "../EntryFunction.h"
+#include "../Session.h"
+#include "Archive.h"
+#include "Header.h"
+#include "Image.h"
+
+#include "spool/Conversion/Passes.h"
+#include "spool/Runtime/Symbols.h"
+#include "spool/Support/Error.h"
+#include "spool/Support/OutputFiles.h"
+#include "spool/Target/CPU/Machine.h"
+#include "spool/Target/CPU/Object.h"
+
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/Support/Path.h"
+
+using namespace mlir;
+using namespace spool;
+namespace path = llvm::sys::path;
+
+static llvm::Error refuse(const Twine &message) {
+  return makeError(ErrorCode::InvalidArgument, message);
+}
+
+/// Sets the kind and the name from the options.
+static llvm::Error nameLibrary(const LibraryOptions &options,
+                               LibraryContents &contents) {
+  StringRef file = path::filename(options.path);
+  contents.isShared = !file.ends_with(".a");
+  if (contents.isShared && !file.ends_with(".so") && !file.contains(".so."))
+    return refuse("a library's name ends in .so or .a, but got '" +
+                  options.path + "'");
+  contents.name = options.name;
+  if (contents.name.empty()) {
+    StringRef stem = contents.isShared ? file.take_front(file.rfind(".so"))
+                                       : path::stem(file);
+    stem.consume_front("lib");
+    contents.name = joinWords(stem);
+    if (contents.name.empty() || llvm::isDigit(contents.name.front()))
+      contents.name = joinWords("model_" + contents.name);
+  }
+  if (!llvm::isAlpha(contents.name.front()) ||
+      !llvm::all_of(contents.name, [](char letter) {
+        return llvm::isAlnum(letter) || letter == '_';
+      }))
+    return refuse("a model's name is a letter and then letters, digits and "
+                  "underscores, but got '" +
+                  contents.name + "'");
+  return llvm::Error::success();
+}
+
+static llvm::Expected<std::string> findHeaderPath(const LibraryOptions &options,
+                                                  StringRef name) {
+  if (!options.headerPath.empty())
+    return options.headerPath;
+  SmallString<128> header = path::parent_path(options.path);
+  path::append(header, name + ".h");
+  // Nobody named this file, and it could be one of the application's own.
+  if (auto old = llvm::MemoryBuffer::getFile(header);
+      old && !(*old)->getBuffer().contains(kHeaderMark))
+    return makeError(ErrorCode::FailedPrecondition,
+                     header + " is not a header that spool-compile wrote; to "
+                              "replace it or to use another, pass --header");
+  return header.str().str();
+}
+
+static llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
+createTarget(const ObjectOptions &options) {
+  if (llvm::Triple triple(options.triple);
+      !options.triple.empty() &&
+      (!llvm::is_contained({llvm::Triple::x86_64, llvm::Triple::aarch64},
+                           triple.getArch()) ||
+       !triple.isOSLinux() || !triple.isOSBinFormatELF() || triple.isX32() ||
+       triple.getEnvironment() == llvm::Triple::GNUILP32))
+    return makeError(ErrorCode::Unimplemented,
+                     "libraries are for Linux on x86-64 or AArch64, such as "
+                     "aarch64-linux-gnu, but got " +
+                         options.triple);
+  auto target = createTargetMachine(options.triple, options.cpu);
+  if (target && (*target)->getTargetTriple().isX86() && !options.cpu.empty() &&
+      !(*target)->getMCSubtargetInfo()->checkFeatures("+64bit"))
+    return refuse(options.cpu + " is not a 64-bit CPU");
+  return target;
+}
+
+/// Gives the model's object file, and fills in what `contents` says of it.
+static llvm::Expected<SmallVector<char, 0>>
+compileModel(StringRef modelPath, const CompileOptions &options,
+             ObjectOptions object, const llvm::TargetMachine &target,
+             LibraryContents &contents) {
+  Session session;
+  auto program = session.load(modelPath, options.entry);
+  if (!program)
+    return program.takeError();
+  func::FuncOp function = program->function;
+  contents.signature = isMLIRFile(modelPath) ? function.getName().str()
+                                             : options.entry.signature;
+  for (unsigned position : program->inputs)
+    contents.inputs.push_back(describeArgument(function, position));
+  for (unsigned position : program->outputs)
+    contents.outputs.push_back(describeResult(function, position));
+  if (llvm::Error error =
+          arrangeSignature(function, program->inputs, program->outputs)
+              .moveInto(contents.initialValues))
+    return error;
+
+  std::string entryPoint = (kEntryPointPrefix + function.getName()).str();
+  object.finish = [&](llvm::Module &code) {
+    addLibraryImage(code, entryPoint, contents, target);
+  };
+  auto bytes = compileToObject(*program->module, options.cpu, object);
+  if (!bytes)
+    return session.explain(bytes.takeError());
+  return bytes;
+}
+
+static llvm::Expected<FileContents> buildLibrary(StringRef modelPath,
+                                                 const CompileOptions &options,
+                                                 const LibraryOptions &library,
+                                                 LibraryContents &contents) {
+  ObjectOptions object;
+  if (!library.triple.empty())
+    object.triple = llvm::Triple::normalize(library.triple);
+  object.cpu = library.cpu;
+  auto target = createTarget(object);
+  if (!target)
+    return target.takeError();
+  const llvm::Triple &triple = (*target)->getTargetTriple();
+  contents.triple = triple.str();
+  contents.cpu = (*target)->getTargetCPU();
+  if (contents.cpu.empty())
+    contents.cpu = "generic";
+
+  // Another compiler may have another C or C++ library.
+  bool usesHostRuntime = isHost(triple) && library.cxx.empty();
+  std::unique_ptr<Toolchain> toolchain;
+  if (contents.isShared || !usesHostRuntime)
+    if (llvm::Error error =
+            Toolchain::create(library.cxx, triple).moveInto(toolchain))
+      return error;
+
+  object.sanitize = usesHostRuntime && isRuntimeSanitized();
+  auto model = compileModel(modelPath, options, object, **target, contents);
+  if (!model)
+    return model.takeError();
+  auto runtime =
+      usesHostRuntime ? getHostRuntime() : toolchain->compileRuntime();
+  if (!runtime)
+    return runtime.takeError();
+  auto archive = buildArchive(llvm::toStringRef(*model), *runtime);
+  if (!archive)
+    return makeError(ErrorCode::Internal, toString(archive.takeError()));
+  if (!contents.isShared)
+    return archive;
+  // The program that loads a sanitized library brings the sanitizer.
+  return toolchain->linkShared(
+      (*archive)->getBuffer(), contents.getAccessorName(),
+      path::filename(library.path), /*allowUndefined=*/object.sanitize);
+}
+
+llvm::Error spool::writeLibrary(StringRef modelPath,
+                                const CompileOptions &options,
+                                const LibraryOptions &library) {
+  if (isLibraryFile(modelPath))
+    return refuse(modelPath + " is native code already, not a model");
+  LibraryContents contents;
+  if (llvm::Error error = nameLibrary(library, contents))
+    return error;
+  auto headerPath = findHeaderPath(library, contents.name);
+  if (!headerPath)
+    return headerPath.takeError();
+  auto code = buildLibrary(modelPath, options, library, contents);
+  if (!code)
+    return code.takeError();
+
+  OutputFiles files;
+  if (llvm::Error error = files.add(
+          library.path, [&](raw_ostream &os) { os << (*code)->getBuffer(); }))
+    return error;
+  if (llvm::Error error = files.add(
+          *headerPath, [&](raw_ostream &os) { os << buildHeader(contents); }))
+    return error;
+  return files.commit();
+}

@@ -1,0 +1,32 @@
+//===- Session.h - The context of one compilation ---------------*- C++ -*-===//
+
+#ifndef SPOOL_LIB_COMPILER_SESSION_H
+#define SPOOL_LIB_COMPILER_SESSION_H
+
+#include "MLIRModel.h"
+
+namespace spool {
+
+/// A context for one compilation, whose diagnostics become errors.
+class Session {
+public:
+  Session();
+
+  /// `path` is a GraphDef, a SavedModel or MLIR.
+  llvm::Expected<Program> load(llvm::StringRef path,
+                               const tf::ImportOptions &options);
+  llvm::Expected<Program> load(const tf::Model &model,
+                               const tf::ImportOptions &options);
+
+  /// Gives `error` the words of the diagnostic that led to it, if one did.
+  llvm::Error explain(llvm::Error error) const;
+
+  mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
+
+private:
+  std::string firstError;
+};
+
+} // namespace spool
+
+#endif // SPOOL_LIB_COMPILER_SESSION_H

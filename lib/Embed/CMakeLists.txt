@@ -1,0 +1,9 @@
+add_spool_library(SpoolEmbed
+  Channel.cpp
+  LowerInPlace.cpp
+  Outline.cpp
+  Ownership.cpp
+  Registration.cpp
+  LINK SpoolTargetCPU)
+
+add_spool_library(SpoolCAPI CAPI.cpp LINK SpoolEmbed)

@@ -1,0 +1,25 @@
+//===- Registration.cpp - Make all of Spool known to MLIR -----------------===//
+
+#include "spool/Conversion/Passes.h"
+#include "spool/Dialect/Transforms/Passes.h"
+#include "spool/Embed/Passes.h"
+#include "spool/Target/CPU/Executable.h"
+#include "spool/Target/CPU/Passes.h"
+
+#include <mutex>
+
+void spool::registerSpoolDialects(mlir::DialectRegistry &registry) {
+  registerCPUDialects(registry);
+}
+
+void spool::registerSpoolPasses() {
+  // MLIR aborts if a pipeline is registered twice.
+  static std::once_flag once;
+  std::call_once(once, [] {
+    registerTransformsPasses();
+    registerConversionPasses();
+    registerCPUPasses();
+    registerCPUPipeline();
+    registerEmbedPasses();
+  });
+}
