@@ -8,6 +8,7 @@ add_subdirectory(Runtime)
 add_subdirectory(Runtime/InPlace)
 add_subdirectory(Support)
 add_subdirectory(Target/CPU)
+add_subdirectory(Target/GPU)
 
 # This holds a copy of the runtime, so it comes after that.
 add_subdirectory(Compiler)

@@ -17,6 +17,7 @@ PASS_GROUPS = {
     "Transforms": "Dialect/Transforms/transforms.md",
     "Conversions": "Conversion/conversion.md",
     "CPU code generation": "Target/CPU/cpu.md",
+    "GPU code generation": "Target/GPU/gpu.md",
     "Embedding": "Embed/embed.md",
 }
 # What mlir-tblgen prints for those who work on the C++ classes.

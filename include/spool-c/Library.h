@@ -87,6 +87,18 @@ typedef struct SpoolOptions {
   int32_t device;
 } SpoolOptions;
 
+/* What a call asked of a GPU. */
+typedef struct SpoolStats {
+  /* Kernels, and copies and fills within the device. */
+  int64_t launches;
+  int64_t uploads;
+  int64_t uploadedBytes;
+  int64_t downloads;
+  int64_t downloadedBytes;
+  /* How often the host waited for the device, as it does for each download. */
+  int64_t synchronizations;
+} SpoolStats;
+
 /* One instance of a model, with its own variables, threads and memory. */
 typedef struct SpoolModel SpoolModel;
 
@@ -97,7 +109,7 @@ typedef struct SpoolLibrary {
   const char *name;
   /* Empty if the model was compiled without naming one. */
   const char *signature;
-  /* Where the model runs, such as "cpu". */
+  /* Where the model runs: "cpu", "cuda" or "opencl". */
   const char *target;
   const char *triple;
   const char *cpu;
@@ -127,6 +139,15 @@ typedef struct SpoolLibrary {
   void (*reset)(SpoolModel *model);
   /* Asks the calls in progress to fail with SPOOL_CANCELLED. */
   void (*cancel)(SpoolModel *model);
+
+  /* These are there only if `target` is not "cpu". */
+
+  /* For the call that ended last. */
+  void (*getStats)(SpoolModel *model, SpoolStats *stats);
+  /* Only for timing the device's work. From now on an input is uploaded just
+   * the first time that its address is seen, and the contents of outputs and
+   * variables are undefined. */
+  void (*stopTransfers)(SpoolModel *model);
 } SpoolLibrary;
 
 /* Every shared library also exports these two, for programs that use dlsym:

@@ -17,7 +17,7 @@ add_spool_library(SpoolCompiler
   Library/Writer.cpp
 
   LINK SpoolImportTensorFlow SpoolRuntime SpoolSupport SpoolTargetCPU
-    ${CMAKE_DL_LIBS})
+    SpoolTargetGPU ${CMAKE_DL_LIBS})
 
 include(Library/EmbedRuntime.cmake)
 spool_embed_runtime(Library/Embedded.cpp)

@@ -8,6 +8,7 @@
 #include "Session.h"
 
 #include "spool/Support/Error.h"
+#include "spool/Target/GPU/Passes.h"
 
 using namespace mlir;
 using namespace spool;
@@ -54,12 +55,16 @@ template <typename Source>
 llvm::Expected<std::unique_ptr<CompiledModel>>
 CompiledModel::loadAndCompile(const Source &source,
                               const CompileOptions &options) {
+  ObjectOptions host;
+  if (llvm::Error error = selectTarget(options.target, options.cpu, host))
+    return error;
   Session session;
   llvm::Expected<Program> program = session.load(source, options.entry);
   if (!program)
     return program.takeError();
 
   std::unique_ptr<CompiledModel> model(new CompiledModel(options.threads));
+  model->runner.setDeviceOptions({options.target.device});
   func::FuncOp function = program->function;
   for (unsigned position : program->inputs)
     model->inputs.push_back(describeArgument(function, position));
@@ -72,9 +77,10 @@ CompiledModel::loadAndCompile(const Source &source,
   for (const TensorData &value : *initialValues)
     model->variables.push_back({toHostTensor(value), toHostTensor(value)});
 
-  if (llvm::Error error = CPUExecutable::compile(
-                              *program->module, function.getName(), options.cpu)
-                              .moveInto(model->executable))
+  if (llvm::Error error =
+          CPUExecutable::compile(*program->module, function.getName(),
+                                 options.cpu, host)
+              .moveInto(model->executable))
     return session.explain(std::move(error));
   return model;
 }
@@ -156,6 +162,10 @@ void CompiledModel::cancel() {
     library->cancel();
   else
     runner.cancel();
+}
+
+DeviceStats CompiledModel::getDeviceStats() const {
+  return library ? library->getDeviceStats() : runner.getDeviceStats();
 }
 
 void CompiledModel::resetVariables() {

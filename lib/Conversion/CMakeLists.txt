@@ -3,6 +3,7 @@ add_spool_library(SpoolConversion
   Bufferize.cpp
   BufferUses.cpp
   CountReferences.cpp
+  IndependentRows.cpp
   MergeKernels.cpp
   PlanBuffers.cpp
   PollCancellation.cpp

@@ -4,6 +4,6 @@ add_spool_library(SpoolEmbed
   Outline.cpp
   Ownership.cpp
   Registration.cpp
-  LINK SpoolTargetCPU)
+  LINK SpoolTargetCPU SpoolTargetGPU)
 
 add_spool_library(SpoolCAPI CAPI.cpp LINK SpoolEmbed)

@@ -5,6 +5,7 @@
 #include "spool/Embed/Passes.h"
 #include "spool/Target/CPU/Executable.h"
 #include "spool/Target/CPU/Passes.h"
+#include "spool/Target/GPU/Passes.h"
 
 #include <mutex>
 
@@ -20,6 +21,8 @@ void spool::registerSpoolPasses() {
     registerConversionPasses();
     registerCPUPasses();
     registerCPUPipeline();
+    registerGPUPasses();
+    registerGPUPipeline();
     registerEmbedPasses();
   });
 }

@@ -209,6 +209,7 @@ Status Array::gather(Tensor *indices, ShapeRef asked, Tensor *&result) {
                         "but got ",
                         asked);
 
+  SPOOL_TRY(bringToHost(context, indices));
   const auto *slots = getData<int32_t>(indices);
   bool isOneRun =
       count > 0 && areConsecutive(indices) && areAllInSlab(slots[0], count);
@@ -304,6 +305,7 @@ Status Array::getAccumulator(const char *wantedSource, ShapeRef bound,
     if (countElements(prefix) > abi::kMaxRank)
       return context.fail(kUnimplemented, "cannot prepend ",
                           countElements(prefix), " dimensions");
+    SPOOL_TRY(bringToHost(context, prefix));
     front = Shape(getData<int32_t>(prefix), countElements(prefix));
     if (!front.ref().isFullyKnown())
       return context.refuse("cannot prepend the shape ", front);

@@ -1,6 +1,13 @@
 add_spool_library(SpoolRuntime NO_MLIR
   Array.cpp
   Context.cpp
+  Device/CUDA.cpp
+  Device/Driver.cpp
+  Device/Mirrors.cpp
+  Device/OpenCL.cpp
+  Device/OpenCLIsolation.cpp
+  Device/Queue.cpp
+  Device/Session.cpp
   Heap.cpp
   HostFeatures.cpp
   Joiner.cpp
@@ -16,7 +23,7 @@ add_spool_library(SpoolRuntime NO_MLIR
   Symbols.cpp
   Tensor.cpp
   ThreadPool.cpp
-  LINK Threads::Threads)
+  LINK Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(obj.SpoolRuntime PRIVATE
   -O3 -fno-exceptions -ffunction-sections -fdata-sections)
 

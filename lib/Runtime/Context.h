@@ -8,6 +8,7 @@
 #ifndef SPOOL_LIB_RUNTIME_CONTEXT_H
 #define SPOOL_LIB_RUNTIME_CONTEXT_H
 
+#include "Device.h"
 #include "Heap.h"
 #include "Shape.h"
 #include "ThreadPool.h"
@@ -83,6 +84,9 @@ public:
 
   Heap heap;
   ThreadPool &threads;
+  /// Null until code for a GPU has run.
+  std::unique_ptr<Device> device;
+  DeviceOptions deviceOptions;
 
 private:
   static std::string describe(std::string text) { return text; }

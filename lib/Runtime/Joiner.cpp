@@ -45,6 +45,15 @@ void Joiner::copyRange(char *target, uint64_t begin, uint64_t end) const {
   }
 }
 
+void Joiner::copyOnDevice(char *target) const {
+  for (int64_t index = 0; index < numRuns; ++index) {
+    uint64_t begin = runs[index].offset;
+    uint64_t end = index + 1 < numRuns ? runs[index + 1].offset : totalBytes;
+    context.device->copy(target + begin, runs[index].data,
+                         static_cast<int64_t>(end - begin));
+  }
+}
+
 Status Joiner::finish(Element element, ShapeRef shape, Tensor *&result) {
   if (isWorthAView()) {
     SPOOL_TRY(
@@ -54,7 +63,9 @@ Status Joiner::finish(Element element, ShapeRef shape, Tensor *&result) {
     auto copy = [&](uint64_t begin, uint64_t end) {
       copyRange(getData(result), begin, end);
     };
-    if (totalBytes >= kMinThreadedBytes)
+    if (context.device)
+      copyOnDevice(getData(result));
+    else if (totalBytes >= kMinThreadedBytes)
       context.threads.parallelFor(static_cast<int64_t>(totalBytes), copy);
     else
       copy(0, totalBytes);

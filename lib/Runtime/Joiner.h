@@ -39,6 +39,7 @@ private:
   };
 
   bool isWorthAView() const;
+  void copyOnDevice(char *target) const;
   void copyRange(char *target, uint64_t begin, uint64_t end) const;
 
   Context &context;

@@ -26,14 +26,17 @@ struct DTypeFacts {
 
 /// What a SpoolModel is.
 struct Instance {
-  Instance(const LibraryImage &image, unsigned threads)
-      : image(image), runner(threads) {}
+  Instance(const LibraryImage &image, const SpoolOptions &options)
+      : image(image), device(options.device), runner(options.threads) {
+    runner.setDeviceOptions({device});
+  }
 
   static Instance &get(SpoolModel *model) {
     return *reinterpret_cast<Instance *>(model);
   }
 
   const LibraryImage &image;
+  unsigned device;
   Runner runner;
   std::vector<HostTensor> variables;
   std::mutex variablesMutex;
@@ -150,11 +153,14 @@ int32_t spool::abi::spoolLibraryCreate(const SpoolLibrary *library,
     return report(error, SPOOL_INVALID_ARGUMENT,
                   "threads must be from 0 to " + std::to_string(kMaxThreads) +
                       ", but is " + std::to_string(chosen.threads));
-  if (chosen.device != 0)
+  if (chosen.device < 0)
+    return report(error, SPOOL_NOT_FOUND,
+                  "there is no device " + std::to_string(chosen.device));
+  if (chosen.device != 0 && std::strcmp(library->target, "cpu") == 0)
     return report(error, SPOOL_NOT_FOUND,
                   "the CPU has only device 0, not " +
                       std::to_string(chosen.device));
-  *model = reinterpret_cast<SpoolModel *>(new Instance(image, chosen.threads));
+  *model = reinterpret_cast<SpoolModel *>(new Instance(image, chosen));
   spoolLibraryReset(*model);
   return report(error, SPOOL_OK, {});
 }
@@ -238,4 +244,15 @@ void spool::abi::spoolLibraryReset(SpoolModel *model) {
 
 void spool::abi::spoolLibraryCancel(SpoolModel *model) {
   Instance::get(model).runner.cancel();
+}
+
+void spool::abi::spoolLibraryGetStats(SpoolModel *model, SpoolStats *stats) {
+  DeviceStats last = Instance::get(model).runner.getDeviceStats();
+  *stats = {last.launches,  last.uploads,         last.uploadedBytes,
+            last.downloads, last.downloadedBytes, last.synchronizations};
+}
+
+void spool::abi::spoolLibraryStopTransfers(SpoolModel *model) {
+  Instance &self = Instance::get(model);
+  self.runner.setDeviceOptions({self.device, /*keepsData=*/true});
 }

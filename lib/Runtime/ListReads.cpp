@@ -153,6 +153,7 @@ static Status concat(List &list, const Tensor *leadingDims, ShapeRef asked,
   int64_t defaultLength = 0;
   SPOOL_TRY(inferConcatShape(list, shape, row, defaultLength));
 
+  SPOOL_TRY(bringToHost(context, leadingDims));
   SPOOL_TRY(makeVector(context, Element::I64, list.size, lengths));
   Joiner joiner(context);
   SPOOL_TRY(joiner.reserve(list.size));
@@ -226,6 +227,7 @@ int32_t spoolListGather(abi::Context *call, const char *node,
                         abi::Container *list, Tensor *indices, abi::Shape asked,
                         Tensor **result) {
   List &self = List::enter(call, node, list);
+  SPOOL_TRY(bringToHost(self.getContext(), indices));
   const auto *slots = getData<int32_t>(indices);
   int64_t count = countElements(indices);
   // TensorFlow never looks at the indices of a result known to be empty.
@@ -272,8 +274,8 @@ int32_t spoolListElementShape(abi::Context *call, const char *node,
     SPOOL_TRY(makeVector(context, Element::I64, shape.getRank(), *result));
     std::copy(shape.begin(), shape.end(), getData<int64_t>(*result));
   } else {
-    SPOOL_TRY(makeUninitialized(context, Element::I64, ShapeRef::getScalar(),
-                                *result));
+    SPOOL_TRY(
+        makeOnHost(context, Element::I64, ShapeRef::getScalar(), *result));
     *getData<int64_t>(*result) = -1;
   }
   return kOk;

@@ -12,12 +12,13 @@ Status runtime::checkRows(Context &context, const Tensor *rows,
   if (indices && countElements(indices) != getShape(rows)[0])
     return context.refuse("there are ", countElements(indices),
                           " indices for a value of shape ", getShape(rows));
-  return kOk;
+  return bringToHost(context, indices);
 }
 
 Status runtime::checkLengths(Context &context, const Tensor *rows,
                              const Tensor *lengths) {
   SPOOL_TRY(checkRows(context, rows, nullptr));
+  SPOOL_TRY(bringToHost(context, lengths));
   int64_t total = 0;
   for (int64_t index = 0; index < countElements(lengths); ++index) {
     int64_t length = getData<int64_t>(lengths)[index];

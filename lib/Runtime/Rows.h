@@ -8,10 +8,11 @@
 namespace spool::runtime {
 
 /// Checks that `rows` has a first dimension, with an entry for each of
-/// `indices` unless that is null.
+/// `indices` unless that is null. Lets the host read the indices.
 Status checkRows(Context &context, const Tensor *rows, const Tensor *indices);
 
-/// Checks that `lengths` cut `rows` into parts and leave nothing over.
+/// Checks that `lengths` cut `rows` into parts and leave nothing over. Lets
+/// the host read them.
 Status checkLengths(Context &context, const Tensor *rows,
                     const Tensor *lengths);
 

@@ -15,6 +15,8 @@ struct Runner::State {
   explicit State(unsigned numThreads) : threads(numThreads) {}
 
   ThreadPool threads;
+  DeviceOptions deviceOptions;
+  DeviceStats deviceStats;
   std::mutex mutex;
   /// A context moves between these, and keeps its pool of memory.
   std::list<Context> idle;
@@ -25,16 +27,29 @@ Runner::Runner(unsigned threads) : state(std::make_unique<State>(threads)) {}
 
 Runner::~Runner() = default;
 
+void Runner::setDeviceOptions(const DeviceOptions &options) {
+  std::lock_guard lock(state->mutex);
+  state->deviceOptions = options;
+}
+
+DeviceStats Runner::getDeviceStats() const {
+  std::lock_guard lock(state->mutex);
+  return state->deviceStats;
+}
+
 /// Takes the reference to `tensor`, and its buffer too if nothing else needs
 /// that and it is not mostly unused.
 static Status handToHost(Context &context, Tensor *tensor, HostTensor &result) {
   ShapeRef shape = getShape(tensor);
   int64_t bytes = shape.countElements(getByteWidth(tensor->element));
+  bool fetches = !context.device || !context.deviceOptions.keepsData;
+  if (fetches)
+    SPOOL_TRY(bringToHost(context, tensor));
   if (!isSole(&tensor->object) || !isSole(tensor->buffer) ||
       bytes < Buffer::get(tensor->buffer)->bytes / 4) {
     Tensor *copy = nullptr;
     SPOOL_TRY(makeUninitialized(context, tensor->element, shape, copy));
-    if (bytes > 0)
+    if (bytes > 0 && fetches)
       std::memcpy(copy->data, tensor->data, bytes);
     context.release(&tensor->object);
     tensor = copy;
@@ -81,12 +96,18 @@ CallResult Runner::call(abi::EntryPoint entryPoint,
   auto context = state->idle.begin();
   state->active.splice(state->active.begin(), state->idle, context);
   context->cancelled = 0;
+  context->deviceOptions = state->deviceOptions;
   lock.unlock();
 
   CallResult result;
   result.outputs.resize(numOutputs);
   context->heap.beginCall();
   result.code = invoke(*context, entryPoint, inputs, result.outputs);
+  DeviceStats stats;
+  // The device's failure comes first, since it makes all later results void.
+  if (context->device)
+    if (Status failure = context->device->endCall(stats))
+      result.code = failure;
   result.allocations = context->heap.getAllocationCount();
   int64_t numLeft = context->heap.endCall();
   if (kSanitized && result.code == kOk && numLeft > 0)
@@ -98,6 +119,7 @@ CallResult Runner::call(abi::EntryPoint entryPoint,
   }
 
   lock.lock();
+  state->deviceStats = stats;
   state->idle.splice(state->idle.begin(), state->active, context);
   return result;
 }

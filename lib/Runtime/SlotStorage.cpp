@@ -4,7 +4,6 @@
 
 #include "Rows.h"
 
-#include <cstring>
 #include <utility>
 
 using namespace spool;
@@ -18,13 +17,6 @@ static constexpr int kMaxWritesBesideSlab = 4;
 /// The end of this is the states of a container that has none, so that
 /// compiled code can read `states[-1]`. Nothing writes to it.
 static uint8_t noStates[1] = {abi::kSlotUnset};
-
-static void copyOrZero(void *target, const void *source, int64_t bytes) {
-  if (source)
-    std::memcpy(target, source, bytes);
-  else
-    std::memset(target, 0, bytes);
-}
 
 SlotStorage::SlotStorage(Context &context, Element element, ShapeRef bound,
                          bool useSlab, ShapeRef elementShape)
@@ -197,8 +189,8 @@ bool SlotStorage::moveToNewSlab() {
     return false;
   }
   if (slab)
-    std::memcpy(buffer->getData(), slab,
-                std::min(size, slabCapacity) * itemBytes);
+    copyOrZero(context, buffer->getData(), slab,
+               std::min(size, slabCapacity) * itemBytes);
   context.release(std::exchange(slabBuffer, &buffer->object));
   slab = buffer->getData();
   slabCapacity = capacity;
@@ -206,7 +198,7 @@ bool SlotStorage::moveToNewSlab() {
   for (int64_t index = 0; items && index < size; ++index) {
     if (getState(index) != SlotState::Held)
       continue;
-    copyOrZero(getPlace(index), items[index].data, itemBytes);
+    copyOrZero(context, getPlace(index), items[index].data, itemBytes);
     states[index] = abi::kSlotInSlab;
     replace(items[index].holder, nullptr);
   }
@@ -274,7 +266,7 @@ Status SlotStorage::set(int64_t index, const Value &value) {
     return setItem(index, SlotState::Held, value.holder, value.data);
   void *memory = nullptr;
   SPOOL_TRY(prepareWrite(index, value.shape, memory));
-  copyOrZero(memory, value.data, countBytes(value.shape));
+  copyOrZero(context, memory, value.data, countBytes(value.shape));
   return kOk;
 }
 
@@ -300,7 +292,7 @@ Status SlotStorage::prepareAdd(int64_t index, ShapeRef shape, void *&memory) {
                          : hasPlace ? nullptr
                                     : slabBuffer);
   SPOOL_TRY(prepareWrite(index, shape, memory));
-  copyOrZero(memory, old.data, countBytes(shape));
+  copyOrZero(context, memory, old.data, countBytes(shape));
   context.release(owner);
   return kOk;
 }
@@ -326,7 +318,8 @@ Status SlotStorage::getZeros(ShapeRef shape, Tensor *&result) {
     return context.refuse("the slot holds no list");
   if (!zeros || getShape(asTensor(zeros)) != shape) {
     SPOOL_TRY(makeUninitialized(context, element, shape, result));
-    std::memset(result->data, 0, Buffer::get(result->buffer)->bytes);
+    copyOrZero(context, result->data, nullptr,
+               Buffer::get(result->buffer)->bytes);
     context.release(std::exchange(zeros, &result->object));
   }
   result = asTensor(zeros);
@@ -352,7 +345,7 @@ Status SlotStorage::materialize(const Value &value, Object *&item) {
   } else {
     // A view would make the next write copy the whole slab.
     SPOOL_TRY(makeUninitialized(context, element, value.shape, tensor));
-    std::memcpy(tensor->data, value.data, itemBytes);
+    copyOrZero(context, tensor->data, value.data, itemBytes);
   }
   item = &tensor->object;
   return kOk;

@@ -196,9 +196,14 @@ int32_t spoolSparseSlice(abi::Context *call, const char *node, Tensor *indices,
   SPOOL_TRY(checkLength(context, "shape", shape, rank));
   SPOOL_TRY(checkLength(context, "start", start, rank));
   SPOOL_TRY(checkLength(context, "size", size, rank));
+  for (const Tensor *vector : {shape, start, size})
+    SPOOL_TRY(bringToHost(context, vector));
   const auto *first = getData<int64_t>(start);
   const auto *extent = getData<int64_t>(size);
   SPOOL_TRY(clipWindow(context, shape, first, extent, *outputShape));
+  if (context.device)
+    return context.device->sliceSparse(indices, values, start, size,
+                                       *outputIndices, *outputValues);
 
   auto getRow = [&](int64_t row) {
     return getData<int64_t>(indices) + row * rank;
@@ -245,7 +250,17 @@ int32_t spoolSparseSliceGrad(abi::Context *call, const char *node,
                           inputs);
   SPOOL_TRY(checkLength(context, "backprop_val_grad", backprop, outputs[0]));
   SPOOL_TRY(checkLength(context, "input_start", inputStart, inputs[1]));
-  SPOOL_TRY(makeVector(context, backprop->element, inputs[0], *result));
+  SPOOL_TRY(makeUninitialized(context, backprop->element,
+                              Shape(inputs.begin(), 1), *result));
+  if (Device *device = context.device.get()) {
+    if (device->trySparseSliceGrad(backprop, inputIndices, inputStart,
+                                   outputIndices, *result))
+      return kOk;
+    // What is left is one sequential pass, at which the host is far faster.
+    for (Tensor *tensor : {backprop, inputIndices, inputStart, outputIndices})
+      SPOOL_TRY(bringToHost(context, tensor));
+    device->noteHostWrite((*result)->data, countBytes(*result));
+  }
 
   GradientScan scan{inputs[1],
                     inputs[0],

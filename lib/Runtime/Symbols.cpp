@@ -4,13 +4,15 @@
 
 #include "Heap.h"
 
+#include "spool/Runtime/DeviceABI.h"
+
 using namespace spool;
 
 std::vector<RuntimeSymbol> spool::getRuntimeSymbols() {
 #define SPOOL_SYMBOL(name, ...)                                                \
   {"spool" #name, reinterpret_cast<void *>(&abi::spool##name)},
-  return {SPOOL_FALLIBLE_FUNCTIONS(SPOOL_SYMBOL) SPOOL_SYMBOL(Release, )
-              SPOOL_SYMBOL(ParallelFor, )};
+  return {SPOOL_FALLIBLE_FUNCTIONS(SPOOL_SYMBOL) SPOOL_DEVICE_FUNCTIONS(
+      SPOOL_SYMBOL) SPOOL_SYMBOL(Release, ) SPOOL_SYMBOL(ParallelFor, )};
 #undef SPOOL_SYMBOL
 }
 

@@ -21,9 +21,13 @@ Buffer *Buffer::tryCreate(Context &context, int64_t bytes) {
   if (!memory)
     return nullptr;
   auto destroy = [](Context &context, Object *buffer) {
+    if (context.device)
+      context.device->forget(get(buffer)->getData());
     context.heap.deallocate(buffer);
   };
   auto *buffer = new (memory) Buffer{Context::makeObject(destroy), bytes};
+  if (context.device)
+    context.device->track(buffer->getData(), bytes);
 #ifdef SPOOL_SANITIZE
   // The padding before the data catches underruns.
   ASAN_POISON_MEMORY_REGION(buffer + 1,
@@ -110,9 +114,17 @@ Status runtime::makeUninitialized(Context &context, Element element,
   return kOk;
 }
 
+Status runtime::makeOnHost(Context &context, Element element, ShapeRef shape,
+                           Tensor *&result) {
+  SPOOL_TRY(makeUninitialized(context, element, shape, result));
+  if (context.device)
+    context.device->noteHostWrite(result->data, countBytes(result));
+  return kOk;
+}
+
 Status runtime::makeVector(Context &context, Element element, int64_t length,
                            Tensor *&result) {
-  return makeUninitialized(context, element, Shape(&length, 1), result);
+  return makeOnHost(context, element, Shape(&length, 1), result);
 }
 
 namespace {
@@ -144,8 +156,8 @@ static Status addAs(int64_t count, void *sum, const void *addend) {
   return kOk;
 }
 
-Status runtime::addInPlace(Context &context, Element element, int64_t count,
-                           void *sum, const void *addend) {
+static Status addOnHost(Context &context, Element element, int64_t count,
+                        void *sum, const void *addend) {
   switch (element) {
   case Element::I8:
     return addAs<uint8_t>(count, sum, addend);
@@ -172,6 +184,16 @@ Status runtime::addInPlace(Context &context, Element element, int64_t count,
     break;
   }
   return context.refuse("only numbers can be added");
+}
+
+Status runtime::addInPlace(Context &context, Element element, int64_t count,
+                           void *sum, const void *addend) {
+  if (context.device && context.device->tryAdd(element, count, sum, addend))
+    return kOk;
+  SPOOL_TRY(addOnHost(context, element, count, sum, addend));
+  if (context.device)
+    context.device->noteHostWrite(sum, count * getByteWidth(element));
+  return kOk;
 }
 
 namespace spool::runtime {
@@ -205,6 +227,7 @@ int32_t spoolTensorReshape(abi::Context *call, const char *node, Tensor *tensor,
                            Tensor *sizes, Tensor **result) {
   Context &context = Context::enter(call, node);
   SPOOL_TRY(checkRank(context, countElements(sizes)));
+  SPOOL_TRY(bringToHost(context, sizes));
   Shape shape(getData<int64_t>(sizes), countElements(sizes));
   if (!shape.ref().isFullyKnown() ||
       shape.ref().countElements() != countElements(tensor))

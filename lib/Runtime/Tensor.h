@@ -5,6 +5,8 @@
 
 #include "Context.h"
 
+#include <cstring>
+
 namespace spool::runtime {
 
 using abi::Element;
@@ -44,6 +46,27 @@ T *getData(const Tensor *tensor) {
 inline int64_t countElements(const Tensor *tensor) {
   return getShape(tensor).countElements();
 }
+inline int64_t countBytes(const Tensor *tensor) {
+  return getShape(tensor).countElements(getByteWidth(tensor->element));
+}
+
+/// Lets the host read `tensor`, which may be null, if a GPU has its contents.
+inline Status bringToHost(Context &context, const Tensor *tensor) {
+  return context.device && tensor
+             ? context.device->fetch(tensor->data, countBytes(tensor))
+             : kOk;
+}
+
+/// Copies on whichever side has the bytes. A null `source` stands for zeros.
+inline void copyOrZero(Context &context, void *target, const void *source,
+                       int64_t bytes) {
+  if (context.device)
+    context.device->copy(target, source, bytes);
+  else if (source)
+    std::memcpy(target, source, bytes);
+  else
+    std::memset(target, 0, bytes);
+}
 
 Status checkRank(Context &context, int64_t rank);
 /// Refuses a shape from a model that has too great a rank or a size below -1.
@@ -54,6 +77,10 @@ Status makeView(Context &context, Object *buffer, void *data, Element element,
                 ShapeRef shape, Tensor *&result);
 Status makeUninitialized(Context &context, Element element, ShapeRef shape,
                          Tensor *&result);
+/// Makes a tensor that the host then fills.
+Status makeOnHost(Context &context, Element element, ShapeRef shape,
+                  Tensor *&result);
+/// The same for a vector.
 Status makeVector(Context &context, Element element, int64_t length,
                   Tensor *&result);
 

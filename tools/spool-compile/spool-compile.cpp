@@ -37,7 +37,9 @@ LIBRARY ends in .so (shared) or .a (static).
   --cpu=CPU            the oldest CPU to run on, such as x86-64-v3 or cortex-a72;
                        by default this one, or with --triple the oldest of all
   --cxx=COMMAND        the C++ compiler that builds the runtime and links
-  --target=cpu         where the model runs
+  --target=TARGET      where the model runs: cpu (the default), cuda or opencl
+  --gpu-arch=ARCH      compile for sm_75 to sm_100, or for OpenCL's generic,
+                       instead of for this machine's first device
   -O0                  compile plain reference code
   --remarks            say how each array is stored, and what is optimised
   --help, --version
@@ -53,6 +55,7 @@ enum Flag : uint8_t {
   kCPU,
   kCXX,
   kHeader,
+  kGPUArch,
   kInput,
   kName,
   kOutput,
@@ -80,6 +83,7 @@ static constexpr const char *kShortFlags = "-:O:o:h";
 static constexpr option kLongFlags[] = {
     {"cpu", required_argument, nullptr, kCPU},
     {"cxx", required_argument, nullptr, kCXX},
+    {"gpu-arch", required_argument, nullptr, kGPUArch},
     {"header", required_argument, nullptr, kHeader},
     {"help", no_argument, nullptr, kHelp},
     {"input", required_argument, nullptr, kInput},
@@ -155,10 +159,10 @@ static llvm::Error apply(Request &request, int flag, StringRef word,
     library.cxx = splitCommand(value);
     break;
   case kTarget:
-    if (value != "cpu")
-      return makeError(ErrorCode::Unimplemented, "there is no target '" +
-                                                     value +
-                                                     "'; the targets are: cpu");
+    options.target.name = value;
+    break;
+  case kGPUArch:
+    options.target.gpuArch = value;
     break;
   case kOptimize:
     if (!llvm::is_contained({"0", "1", "2", "3"}, value))

@@ -18,6 +18,12 @@ using namespace spool;
 
 static constexpr unsigned kMaxThreads = 1024;
 
+static SmallVector<StringRef> getStages() {
+  SmallVector<StringRef> stages(getCPUStages());
+  stages.push_back("ptx");
+  return stages;
+}
+
 void CommandLine::printHelp(raw_ostream &os) {
   os << R"(Compile a model and run it once.
 
@@ -33,14 +39,18 @@ NAME is a tensor name (x or x:0), or a key of the signature.
   --signature=KEY           the SavedModel signature or MLIR function to call
   --describe                list signatures, inputs, outputs and missing ops
   --dynamic                 keep the dimensions that the model leaves unknown
-  --target=cpu              where to run
+  --target=TARGET           where to run: cpu (the default), cuda or opencl
+  --device=N                which GPU to use, from 0
+  --gpu-arch=ARCH           compile for sm_75 to sm_100, or for OpenCL's generic,
+                            instead of for the device
+  --stats                   print a call's launches, transfers and waits
   -O0                       compile plain reference code
   --threads=N               use N threads instead of one for each CPU
   --benchmark               also print the compile time and the median run time
   --remarks                 say how each array is stored, and what is optimised
   --print-ir-after=STAGE    print the program to standard error after one of:
                             )"
-     << llvm::join(getCPUStages(), ", ") << R"(
+     << llvm::join(getStages(), ", ") << R"(
   --help, --version
 
 example:
@@ -54,12 +64,15 @@ enum Flag : uint8_t {
   kPositional = 1,
   kBenchmark,
   kDescribe,
+  kDevice,
   kDynamic,
+  kGPUArch,
   kInput,
   kOutput,
   kPrintAfter,
   kRemarks,
   kSignature,
+  kStats,
   kTarget,
   kThreads,
   kVersion,
@@ -73,13 +86,16 @@ static constexpr const char *kShortFlags = "-:O:h";
 static constexpr option kLongFlags[] = {
     {"benchmark", no_argument, nullptr, kBenchmark},
     {"describe", no_argument, nullptr, kDescribe},
+    {"device", required_argument, nullptr, kDevice},
     {"dynamic", no_argument, nullptr, kDynamic},
+    {"gpu-arch", required_argument, nullptr, kGPUArch},
     {"help", no_argument, nullptr, kHelp},
     {"input", required_argument, nullptr, kInput},
     {"output", required_argument, nullptr, kOutput},
     {"print-ir-after", required_argument, nullptr, kPrintAfter},
     {"remarks", no_argument, nullptr, kRemarks},
     {"signature", required_argument, nullptr, kSignature},
+    {"stats", no_argument, nullptr, kStats},
     {"target", required_argument, nullptr, kTarget},
     {"threads", required_argument, nullptr, kThreads},
     {"version", no_argument, nullptr, kVersion},
@@ -120,10 +136,18 @@ static llvm::Error apply(CommandLine &line, int flag, StringRef word,
     options.entry.dynamic = true;
     break;
   case kTarget:
-    if (value != "cpu")
-      return makeError(ErrorCode::Unimplemented, "there is no target '" +
-                                                     value +
-                                                     "'; the targets are: cpu");
+    options.target.name = value;
+    break;
+  case kGPUArch:
+    options.target.gpuArch = value;
+    break;
+  case kDevice:
+    if (!llvm::to_integer(value, options.target.device, 10) ||
+        options.target.device > INT32_MAX)
+      return refuse("--device takes a number from 0, but got '" + value + "'");
+    break;
+  case kStats:
+    line.stats = true;
     break;
   case kOptimize:
     if (!llvm::is_contained({"0", "1", "2", "3"}, value))
@@ -137,10 +161,10 @@ static llvm::Error apply(CommandLine &line, int flag, StringRef word,
                     ", but got '" + value + "'");
     break;
   case kPrintAfter:
-    if (!llvm::is_contained(getCPUStages(), value))
+    if (!llvm::is_contained(getStages(), value))
       return makeError(ErrorCode::InvalidArgument,
                        "there is no stage '" + value + "'; the stages are: " +
-                           llvm::join(getCPUStages(), ", "));
+                           llvm::join(getStages(), ", "));
     options.cpu.printAfter = value;
     options.cpu.printStream = &llvm::errs();
     break;

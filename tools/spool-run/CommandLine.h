@@ -22,6 +22,7 @@ struct CommandLine {
   bool benchmark = false;
   bool describe = false;
   bool help = false;
+  bool stats = false;
   bool version = false;
 
   static llvm::Expected<CommandLine> parse(int argc, char **argv);

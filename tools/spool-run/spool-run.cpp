@@ -76,6 +76,15 @@ static llvm::Error benchmark(CompiledModel &model, ArrayRef<TensorData> inputs,
   return llvm::Error::success();
 }
 
+static void printStats(const DeviceStats &stats) {
+  llvm::outs() << "{\"launches\": " << stats.launches
+               << ", \"uploads\": " << stats.uploads
+               << ", \"uploaded_bytes\": " << stats.uploadedBytes
+               << ", \"downloads\": " << stats.downloads
+               << ", \"downloaded_bytes\": " << stats.downloadedBytes
+               << ", \"synchronizations\": " << stats.synchronizations << "}\n";
+}
+
 static llvm::Error flushStandardOutput() {
   llvm::outs().flush();
   std::error_code cause = llvm::outs().error();
@@ -120,6 +129,8 @@ static llvm::Error compileAndRun(const CommandLine &line) {
     tensor.print(llvm::outs());
     llvm::outs() << '\n';
   }
+  if (line.stats)
+    printStats((*model)->getDeviceStats());
   if (line.benchmark)
     if (llvm::Error error = benchmark(**model, inputs, compileTime))
       return error;

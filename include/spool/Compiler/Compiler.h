@@ -17,6 +17,7 @@
 #include "spool/Runtime/Runner.h"
 #include "spool/Support/Error.h"
 #include "spool/Target/CPU/Executable.h"
+#include "spool/Target/GPU/Machine.h"
 
 #include <mutex>
 
@@ -30,6 +31,8 @@ struct CompileOptions {
   CPUOptions cpu;
   /// Zero means one for each CPU that the process may run on.
   unsigned threads = 0;
+  /// For a GPU, `cpu` applies to the kernels too.
+  TargetOptions target;
 };
 
 /// Whether `path` holds native code, such as a library from `writeLibrary`, and
@@ -70,6 +73,9 @@ public:
 
   /// Asks the calls in progress to fail with the code `Cancelled`.
   void cancel();
+
+  /// What the call that ended last asked of a GPU.
+  DeviceStats getDeviceStats() const;
 
 private:
   struct Variable {

@@ -58,6 +58,8 @@ int32_t spoolLibraryCall(SpoolModel *model, const SpoolTensor *inputs,
 void spoolLibraryRelease(SpoolTensor *output);
 void spoolLibraryReset(SpoolModel *model);
 void spoolLibraryCancel(SpoolModel *model);
+void spoolLibraryGetStats(SpoolModel *model, SpoolStats *stats);
+void spoolLibraryStopTransfers(SpoolModel *model);
 }
 
 } // namespace spool::abi

@@ -21,6 +21,26 @@ struct HostTensor {
   std::shared_ptr<void> data;
 };
 
+/// What a call asked of a GPU.
+struct DeviceStats {
+  /// Kernels, and copies and fills within the device.
+  int64_t launches = 0;
+  int64_t uploads = 0;
+  int64_t uploadedBytes = 0;
+  int64_t downloads = 0;
+  int64_t downloadedBytes = 0;
+  /// How often the host waited for the device, as it does for each download.
+  int64_t synchronizations = 0;
+};
+
+struct DeviceOptions {
+  /// Which of the driver's devices to use.
+  unsigned device = 0;
+  /// Internal, for benchmarks. An input is uploaded only the first time that
+  /// its address is seen, and the outputs' contents are not fetched.
+  bool keepsData = false;
+};
+
 struct CallResult {
   /// Zero, or TensorFlow's number for the error.
   int32_t code = 0;
@@ -44,6 +64,14 @@ public:
   /// must have the types that it was compiled for.
   CallResult call(abi::EntryPoint entryPoint,
                   const std::vector<HostTensor> &inputs, size_t numOutputs);
+
+  /// For code that was compiled for a GPU. The first call fixes the device. The
+  /// runner keeps that code and its constants there, so it must not outlive
+  /// them.
+  void setDeviceOptions(const DeviceOptions &options);
+
+  /// For the call that ended last.
+  DeviceStats getDeviceStats() const;
 
   /// Asks the calls in progress to end with the code `Cancelled`.
   void cancel();

@@ -12,7 +12,7 @@ struct RuntimeSymbol {
   void *address;
 };
 
-/// Every function that ABI.h declares.
+/// Every function that ABI.h and DeviceABI.h declare.
 std::vector<RuntimeSymbol> getRuntimeSymbols();
 
 /// Whether the runtime was built with AddressSanitizer, in which case generated

@@ -25,6 +25,7 @@ static_assert(toSpoolDType(DType::Complex128) == SPOOL_COMPLEX128);
 struct LibraryContents {
   std::string name;
   std::string signature;
+  std::string target;
   std::string triple;
   std::string cpu;
   std::vector<TensorSpec> inputs;

@@ -43,7 +43,7 @@ public:
         builder.getInt32(SPOOL_FORMAT_VERSION),
         getString(contents.name),
         getString(contents.signature),
-        getString("cpu"),
+        getString(contents.target),
         getString(contents.triple),
         getString(contents.cpu),
         builder.getInt64(contents.inputs.size()),
@@ -57,6 +57,8 @@ public:
         getRuntimeFunction("spoolLibraryRelease"),
         getRuntimeFunction("spoolLibraryReset"),
         getRuntimeFunction("spoolLibraryCancel"),
+        getRuntimeFunction("spoolLibraryGetStats"),
+        getRuntimeFunction("spoolLibraryStopTransfers"),
     });
     return store(getStruct({
         library,

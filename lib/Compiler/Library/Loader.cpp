@@ -184,7 +184,14 @@ LibraryModel::open(StringRef path, const CompileOptions &options) {
   for (unsigned position : self->outputPositions)
     self->outputs.push_back(all.outputs[position]);
 
+  // The CPU is the default, and so does not count as a request.
+  if (StringRef wanted = options.target.name;
+      wanted != "cpu" && wanted != self->library->target)
+    return makeError(ErrorCode::InvalidArgument,
+                     path + " was compiled for the target " +
+                         self->library->target + ", not " + wanted);
   SpoolOptions chosen{};
+  chosen.device = static_cast<int32_t>(options.target.device);
   chosen.threads = static_cast<int32_t>(options.threads);
   SpoolError error;
   if (self->library->create(self->library.get(), &chosen, &self->model,
@@ -232,3 +239,11 @@ bool LibraryModel::hasVariables() const { return library->numVariables > 0; }
 void LibraryModel::resetVariables() { library->reset(model); }
 
 void LibraryModel::cancel() { library->cancel(model); }
+
+DeviceStats LibraryModel::getDeviceStats() const {
+  SpoolStats last{};
+  if (StringRef(library->target) != "cpu")
+    library->getStats(model, &last);
+  return {last.launches,  last.uploads,         last.uploadedBytes,
+          last.downloads, last.downloadedBytes, last.synchronizations};
+}

@@ -31,6 +31,7 @@ public:
   bool hasVariables() const;
   void resetVariables();
   void cancel();
+  DeviceStats getDeviceStats() const;
 
 private:
   LibraryModel() = default;

@@ -14,6 +14,7 @@
 #include "spool/Support/OutputFiles.h"
 #include "spool/Target/CPU/Machine.h"
 #include "spool/Target/CPU/Object.h"
+#include "spool/Target/GPU/Passes.h"
 
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/Support/Path.h"
@@ -126,6 +127,9 @@ static llvm::Expected<FileContents> buildLibrary(StringRef modelPath,
   if (!library.triple.empty())
     object.triple = llvm::Triple::normalize(library.triple);
   object.cpu = library.cpu;
+  if (llvm::Error error = selectTarget(options.target, options.cpu, object))
+    return error;
+  contents.target = options.target.name;
   auto target = createTarget(object);
   if (!target)
     return target.takeError();

@@ -81,8 +81,11 @@ static LogicalResult lower(ModuleOp module, const CPUOptions &options,
     PassManager manager(module.getContext());
     // Verifying after every pass would double their time.
     manager.enableVerifier(isRuntimeSanitized());
-    if (failed(buildCPUPipeline(manager, pipeline)) ||
-        failed(manager.run(module)))
+    if (object.buildStage)
+      object.buildStage(manager, stage);
+    else if (failed(buildCPUPipeline(manager, pipeline)))
+      return failure();
+    if (failed(manager.run(module)))
       return failure();
     if (options.printAfter == stage)
       *options.printStream << module << '\n';
@@ -162,8 +165,13 @@ spool::compileToObject(ModuleOp module, const CPUOptions &options,
 llvm::Expected<std::unique_ptr<CPUExecutable>>
 CPUExecutable::compile(ModuleOp module, StringRef function,
                        const CPUOptions &options) {
+  return compile(module, function, options, {});
+}
+
+llvm::Expected<std::unique_ptr<CPUExecutable>>
+CPUExecutable::compile(ModuleOp module, StringRef function,
+                       const CPUOptions &options, ObjectOptions host) {
   std::string symbol = (kEntryPointPrefix + function).str();
-  ObjectOptions host;
   host.sanitize = isRuntimeSanitized();
   auto object = compileToObject(module, options, host);
   if (!object)

@@ -14,6 +14,8 @@ class LLJIT;
 
 namespace spool {
 
+struct ObjectOptions;
+
 struct CPUOptions {
   /// False gives the reference code: ragged arrays and plain loops.
   bool optimize = true;
@@ -37,6 +39,10 @@ public:
   static llvm::Expected<std::unique_ptr<CPUExecutable>>
   compile(mlir::ModuleOp module, llvm::StringRef function,
           const CPUOptions &options);
+  /// Internal. `host` names no other machine.
+  static llvm::Expected<std::unique_ptr<CPUExecutable>>
+  compile(mlir::ModuleOp module, llvm::StringRef function,
+          const CPUOptions &options, ObjectOptions host);
   ~CPUExecutable();
 
   abi::EntryPoint getEntryPoint() const { return entryPoint; }

@@ -13,6 +13,10 @@ namespace llvm {
 class Module;
 } // namespace llvm
 
+namespace mlir {
+class OpPassManager;
+} // namespace mlir
+
 namespace spool {
 
 struct ObjectOptions {
@@ -21,6 +25,8 @@ struct ObjectOptions {
   std::string cpu;
   /// Instrument the code with AddressSanitizer.
   bool sanitize = false;
+  /// If set, adds the passes of each stage in place of the CPU's own.
+  std::function<void(mlir::OpPassManager &, llvm::StringRef stage)> buildStage;
   /// If set, sees the optimised code just before it is emitted.
   std::function<void(llvm::Module &)> finish;
 };

@@ -1,0 +1,53 @@
+//===- IndependentRows.h - Rows that never meet in a loop -------*- C++ -*-===//
+//
+// Internal. Works on buffers, for any target.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SPOOL_CONVERSION_INDEPENDENTROWS_H
+#define SPOOL_CONVERSION_INDEPENDENTROWS_H
+
+#include "mlir/IR/Operation.h"
+
+namespace spool {
+
+/// One op's use of a buffer's contents.
+struct BufferAccess {
+  mlir::OpOperand *use;
+  /// See `getViewBase`.
+  mlir::Value base;
+  bool reads;
+  bool writes;
+};
+
+/// The buffer that `view` is a view of in the end, or itself.
+mlir::Value getViewBase(mlir::Value view);
+
+/// The accesses of `op` and all that is in it. A use that is not understood
+/// reads and writes.
+llvm::SmallVector<BufferAccess> collectAccesses(mlir::Operation *op);
+
+/// Whether two bases, one of them written, may be the same memory.
+bool mayHaveAliases(llvm::ArrayRef<BufferAccess> accesses);
+
+/// A way to share out a loop, in which each worker runs all the steps on its
+/// own rows and never waits for another. All compute the same scalars.
+///
+/// A base that is written and not in `dims` is either allocated in the loop, so
+/// that each worker can have its own, or never read in it, so that one worker
+/// can write it for all. A kernel that is not in `loops` writes only those.
+struct IndependentRows {
+  /// `loop` must hold no container op and carry no buffer. The number of rows
+  /// is static, and more than one.
+  static std::optional<IndependentRows> find(mlir::Operation *loop);
+
+  int64_t count = 0;
+  /// For a `linalg` op or a copy, which of its loops goes over the rows.
+  llvm::DenseMap<mlir::Operation *, unsigned> loops;
+  /// For a base that is written, which of its dimensions has the rows.
+  llvm::DenseMap<mlir::Value, unsigned> dims;
+};
+
+} // namespace spool
+
+#endif // SPOOL_CONVERSION_INDEPENDENTROWS_H

@@ -1,0 +1,69 @@
+//===- Passes.td - Code generation for GPUs ----------------*- tablegen -*-===//
+
+#ifndef SPOOL_TARGET_GPU_PASSES_TD
+#define SPOOL_TARGET_GPU_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def GroupSmallKernelsPass
+    : Pass<"spool-gpu-group-small-kernels", "mlir::func::FuncOp"> {
+  let summary = "Internal: let neighbouring small kernels share a launch";
+  let description = [{
+    Moves them into an `scf.execute_region`, with the scalars that are computed
+    from their results, so that those need not be read back. Stops at a
+    container op, at control flow and at a check that needs a result. Run after
+    `spool-count-references`. Example: test/Target/GPU/group-small-kernels.mlir
+  }];
+  let dependentDialects = ["mlir::scf::SCFDialect"];
+  let statistics = [Statistic<"numGroups", "num-groups", "Groups made">];
+}
+
+def OutlineKernelsPass : Pass<"spool-gpu-outline-kernels", "mlir::ModuleOp"> {
+  let summary = "Internal: turn linalg ops and whole loops into kernels";
+  let description = [{
+    Fills a `gpu.module`, and leaves calls to the runtime that launch its
+    kernels. A loop of static shapes is one kernel if its steps, or each of its
+    independent rows, are small enough for one group of threads. Run after
+    `spool-count-references`. Example: test/Target/GPU/outline-kernels.mlir
+  }];
+  let options = [
+    Option<"threads", "threads", "int64_t", "256", "The most threads in a group">,
+    Option<"sharedBytes", "shared-bytes", "int64_t", "32768",
+           "A group's on-chip memory">,
+    Option<"argumentWords", "argument-words", "int64_t", "128",
+           "The most 64-bit arguments of a kernel">,
+    Option<"optimize", "optimize", "bool", "true",
+           "False gives a launch for each op and a thread for each result">];
+  let dependentDialects = ["mlir::arith::ArithDialect",
+    "mlir::complex::ComplexDialect", "mlir::gpu::GPUDialect",
+    "mlir::linalg::LinalgDialect", "mlir::math::MathDialect",
+    "mlir::memref::MemRefDialect", "mlir::scf::SCFDialect",
+    "spool::SpoolDialect", "spool::rt::RuntimeDialect"];
+  let statistics = [Statistic<"numLoops", "num-loops", "Loops made one kernel">];
+}
+
+def AnnounceHostAccessesPass
+    : Pass<"spool-gpu-announce-host-accesses", "mlir::func::FuncOp"> {
+  let summary = "Internal: tell the runtime what the host reads and writes";
+  let description = [{
+    The runtime then moves a buffer to the side that needs it. A loop that
+    stays on the host announces its buffers once. Run after
+    `spool-gpu-outline-kernels`.
+    Example: test/Target/GPU/announce-host-accesses.mlir
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect",
+    "mlir::memref::MemRefDialect", "spool::rt::RuntimeDialect"];
+}
+
+def EmbedKernelsPass : Pass<"spool-gpu-embed-kernels", "mlir::ModuleOp"> {
+  let summary = "Internal: compile the kernels to PTX or SPIR-V";
+  let description = [{
+    Replaces the `gpu.module` by data, which each entry point hands to the
+    runtime. Expects `scf` to be lowered.
+    Example: test/Target/GPU/embed-kernels.mlir
+  }];
+  let options = [Option<"arch", "arch", "std::string", "",
+    "An NVIDIA architecture such as sm_90, or none for SPIR-V">];
+}
+
+#endif // SPOOL_TARGET_GPU_PASSES_TD

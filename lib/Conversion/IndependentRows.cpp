@@ -1,0 +1,223 @@
+//===- IndependentRows.cpp - Rows that never meet in a loop ---------------===//
+
+#include "spool/Conversion/IndependentRows.h"
+
+#include "BufferUses.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "llvm/ADT/MapVector.h"
+
+using namespace mlir;
+using namespace spool;
+
+Value spool::getViewBase(Value view) {
+  for (Value source = getViewSource(view);
+       source && isa<MemRefType>(source.getType());
+       source = getViewSource(view))
+    view = source;
+  return view;
+}
+
+SmallVector<BufferAccess> spool::collectAccesses(Operation *root) {
+  SmallVector<BufferAccess> accesses;
+  root->walk([&](Operation *op) {
+    if (isa<memref::DimOp, rt::ReleaseOp, rt::RetainOp>(op))
+      return;
+    bool makesView =
+        op->getNumResults() != 0 && getViewSource(op->getResult(0));
+    for (OpOperand &use : op->getOpOperands().drop_front(makesView)) {
+      if (!isa<MemRefType>(use.get().getType()))
+        continue;
+      bool isKnown = isPlainAccess(use), writes = isWrite(use);
+      auto kernel = dyn_cast<linalg::LinalgOp>(op);
+      bool reads = kernel ? kernel.payloadUsesValueFromOperand(&use) : !writes;
+      accesses.push_back(
+          {&use, getViewBase(use.get()), reads, writes || !isKnown});
+    }
+  });
+  return accesses;
+}
+
+/// What a loop or a branch passes on may be any buffer that was given to one.
+static bool hasUnknownOrigin(Value base) {
+  return !isa_and_present<memref::AllocOp, memref::AllocaOp,
+                          memref::GetGlobalOp, rt::ViewOp, rt::SlotOp>(
+      base.getDefiningOp());
+}
+
+static bool isPassedOn(Value base) {
+  return hasUnknownOrigin(base) ||
+         llvm::any_of(getUsesThroughViews(base), [](OpOperand *use) {
+           return !isPlainAccess(*use) &&
+                  !isa<rt::WrapOp, rt::ReleaseOp, rt::RetainOp,
+                       memref::ExtractAlignedPointerAsIndexOp>(use->getOwner());
+         });
+}
+
+bool spool::mayHaveAliases(ArrayRef<BufferAccess> accesses) {
+  llvm::SmallMapVector<Value, bool, 16> isWritten;
+  for (const BufferAccess &access : accesses)
+    isWritten[access.base] |= access.writes;
+  for (auto [unknown, writes] : isWritten) {
+    if (!hasUnknownOrigin(unknown))
+      continue;
+    for (auto [other, otherWrites] : isWritten)
+      if (other != unknown && (writes || otherWrites) && isPassedOn(other))
+        return true;
+  }
+  return false;
+}
+
+/// The one dimension of `group` whose size is not 1, if there is just one.
+static std::optional<unsigned> findOnlyDim(ArrayRef<int64_t> group,
+                                           MemRefType type) {
+  auto large = llvm::filter_to_vector(
+      group, [&](int64_t dim) { return type.getDimSize(dim) != 1; });
+  return large.size() == 1 ? std::optional<unsigned>(large[0]) : std::nullopt;
+}
+
+/// The dimension of the base that `dim` of `view` shows in full, and alone.
+static std::optional<unsigned> traceToBase(Value view, unsigned dim) {
+  for (Value base = getViewBase(view); view != base;
+       view = getViewSource(view)) {
+    Operation *op = view.getDefiningOp();
+    std::optional<unsigned> source;
+    if (auto slice = dyn_cast<memref::SubViewOp>(op)) {
+      llvm::SmallBitVector kept = ~slice.getDroppedDims();
+      unsigned at = *std::next(kept.set_bits_begin(), dim);
+      if (isZeroInteger(slice.getMixedOffsets()[at]) &&
+          isOneInteger(slice.getMixedStrides()[at]) &&
+          !slice.isDynamicSize(at) &&
+          slice.getStaticSize(at) == slice.getSourceType().getDimSize(at))
+        source = at;
+    } else if (auto collapse = dyn_cast<memref::CollapseShapeOp>(op)) {
+      source = findOnlyDim(collapse.getReassociationIndices()[dim],
+                           collapse.getSrcType());
+    } else if (auto expand = dyn_cast<memref::ExpandShapeOp>(op)) {
+      for (auto [at, group] : llvm::enumerate(expand.getReassociationIndices()))
+        if (findOnlyDim(group, expand.getResultType()) == dim)
+          source = at;
+    } else if (isa<memref::CastOp>(op)) {
+      source = dim;
+    }
+    if (!source)
+      return std::nullopt;
+    dim = *source;
+  }
+  return dim;
+}
+
+static bool isKernel(Operation *op) {
+  return isa<linalg::LinalgOp, memref::CopyOp>(op);
+}
+
+static AffineMap getMap(OpOperand &use) {
+  if (auto kernel = dyn_cast<linalg::LinalgOp>(use.getOwner()))
+    return kernel.getMatchingIndexingMap(&use);
+  return AffineMap::getMultiDimIdentityMap(
+      cast<MemRefType>(use.get().getType()).getRank(), use.get().getContext());
+}
+
+/// The kernel's loop that alone indexes `baseDim` of the operand's base.
+static std::optional<unsigned> findLoop(OpOperand &use, unsigned baseDim) {
+  AffineMap map = getMap(use);
+  for (auto [dim, subscript] : llvm::enumerate(map.getResults()))
+    if (auto loop = dyn_cast<AffineDimExpr>(subscript);
+        loop && traceToBase(use.get(), dim) == baseDim)
+      return loop.getPosition();
+  return std::nullopt;
+}
+
+/// Spreads the choice of rows from one buffer through all that it meets.
+/// `accesses` are those of written bases.
+static bool spread(IndependentRows &rows, ArrayRef<BufferAccess> accesses) {
+  for (size_t known = 0; known != rows.dims.size() + rows.loops.size();) {
+    known = rows.dims.size() + rows.loops.size();
+    for (const BufferAccess &access : accesses) {
+      Operation *op = access.use->getOwner();
+      if (auto dim = rows.dims.find(access.base); dim != rows.dims.end()) {
+        std::optional<unsigned> loop =
+            isKernel(op) ? findLoop(*access.use, dim->second) : std::nullopt;
+        if (!loop || rows.loops.try_emplace(op, *loop).first->second != *loop)
+          return false;
+        continue;
+      }
+      auto loop = rows.loops.find(op);
+      if (loop == rows.loops.end())
+        continue;
+      std::optional<unsigned> dim = getMap(*access.use)
+                                        .getResultPosition(getAffineDimExpr(
+                                            loop->second, op->getContext()));
+      if (dim)
+        dim = traceToBase(access.use->get(), *dim);
+      if (dim)
+        rows.dims[access.base] = *dim;
+      else if (access.writes)
+        return false;
+    }
+  }
+  return true;
+}
+
+/// Whether what is not shared out can be repeated or left to one worker.
+static bool canReplicateRest(const IndependentRows &rows, Operation *loop,
+                             ArrayRef<BufferAccess> accesses) {
+  for (auto [op, number] : rows.loops)
+    if (auto kernel = dyn_cast<linalg::LinalgOp>(op);
+        kernel &&
+        kernel.getIteratorTypesArray()[number] != utils::IteratorType::parallel)
+      return false;
+  return llvm::all_of(accesses, [&](const BufferAccess &access) {
+    return rows.dims.contains(access.base) || !access.reads ||
+           (access.base.getDefiningOp<memref::AllocOp>() &&
+            loop->isAncestor(access.base.getDefiningOp()));
+  });
+}
+
+std::optional<IndependentRows> IndependentRows::find(Operation *loop) {
+  SmallVector<BufferAccess> accesses = collectAccesses(loop);
+  if (mayHaveAliases(accesses))
+    return std::nullopt;
+  DenseSet<Value> written;
+  for (const BufferAccess &access : accesses)
+    if (access.writes)
+      written.insert(access.base);
+  llvm::erase_if(accesses, [&](const BufferAccess &access) {
+    return !written.contains(access.base);
+  });
+
+  // The rows are a dimension of the largest result that is read again, or else
+  // of the largest of all.
+  DenseSet<Value> read;
+  for (const BufferAccess &access : accesses)
+    if (access.reads)
+      read.insert(access.base);
+  const BufferAccess *largest = nullptr;
+  std::pair<bool, int64_t> best;
+  for (const BufferAccess &access : accesses) {
+    auto type = cast<MemRefType>(access.use->get().getType());
+    if (!access.writes || !type.hasStaticShape())
+      continue;
+    std::pair rank(read.contains(access.base), type.getNumElements());
+    if (rank > best) {
+      best = rank;
+      largest = &access;
+    }
+  }
+  if (!largest)
+    return std::nullopt;
+  Value view = largest->use->get();
+  for (auto [dim, size] :
+       llvm::enumerate(cast<MemRefType>(view.getType()).getShape())) {
+    std::optional<unsigned> baseDim = traceToBase(view, dim);
+    if (size <= 1 || !baseDim)
+      continue;
+    IndependentRows rows;
+    rows.count = size;
+    rows.dims[largest->base] = *baseDim;
+    if (spread(rows, accesses) && canReplicateRest(rows, loop, accesses))
+      return rows;
+  }
+  return std::nullopt;
+}

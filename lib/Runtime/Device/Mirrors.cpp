@@ -1,0 +1,120 @@
+//===- Mirrors.cpp - Which side has each buffer's contents ----------------===//
+
+#include "Mirrors.h"
+
+using namespace spool;
+using namespace spool::runtime;
+
+/// Moving less than this takes no less time.
+static constexpr uintptr_t kWindowBytes = 4096;
+
+static uintptr_t toNumber(const void *data) {
+  return reinterpret_cast<uintptr_t>(data);
+}
+
+Mirrors::Map::iterator Mirrors::erase(Map::iterator position) {
+  queue.recycle(position->second.block, position->second.getBlockBytes());
+  return mirrors.erase(position);
+}
+
+Mirrors::Mirror *Mirrors::find(const void *data) {
+  auto after = mirrors.upper_bound(toNumber(data));
+  if (after == mirrors.begin())
+    return nullptr;
+  Mirror &mirror = std::prev(after)->second;
+  return toNumber(data) < mirror.end ? &mirror : nullptr;
+}
+
+void Mirrors::track(const void *data, int64_t bytes, Kind kind) {
+  if (bytes == 0)
+    return;
+  uintptr_t begin = toNumber(data), end = begin + bytes;
+  // A caller's inputs may overlap, and then share one mirror.
+  if (Mirror *known = find(data)) {
+    if (end <= known->end)
+      return;
+    begin = known->begin;
+  }
+  for (auto next = mirrors.lower_bound(begin);
+       next != mirrors.end() && next->first < end; next = erase(next))
+    end = std::max(end, next->second.end);
+  mirrors.emplace(begin, Mirror{begin, end, kind, kind != Kind::Buffer});
+}
+
+void Mirrors::forget(const void *data) {
+  if (auto found = mirrors.find(toNumber(data)); found != mirrors.end())
+    erase(found);
+}
+
+void Mirrors::clear(bool constantsToo) {
+  for (auto next = mirrors.begin(); next != mirrors.end();)
+    next = constantsToo || next->second.kind != Kind::Constant
+               ? erase(next)
+               : std::next(next);
+}
+
+DevicePlace Mirrors::use(const void *data, bool writes) {
+  Mirror *mirror = find(data);
+  if (!mirror)
+    return {};
+  if (!mirror->block)
+    mirror->block = queue.allocate(mirror->getBlockBytes());
+  if (mirror->isOnHost && !mirror->isOnDevice)
+    queue.upload(mirror->locate(mirror->begin),
+                 reinterpret_cast<const void *>(mirror->begin),
+                 static_cast<int64_t>(mirror->end - mirror->begin));
+  if (queue.getStatus() != kOk)
+    return {};
+  mirror->isOnDevice = true;
+  if (writes) {
+    mirror->isOnHost = false;
+    mirror->windowEnd = 0;
+  }
+  return mirror->locate(toNumber(data));
+}
+
+void Mirrors::fetch(const void *data, int64_t bytes) {
+  Mirror *mirror = find(data);
+  if (bytes <= 0 || !mirror || !mirror->isOnlyOnDevice())
+    return;
+  uintptr_t begin = toNumber(data), end = begin + bytes;
+  if (begin >= mirror->windowBegin && end <= mirror->windowEnd)
+    return;
+  begin -= (begin - mirror->begin) % kWindowBytes;
+  end = std::min(mirror->end, std::max(end, begin + kWindowBytes));
+  queue.download(reinterpret_cast<void *>(begin), mirror->locate(begin),
+                 static_cast<int64_t>(end - begin));
+  mirror->windowBegin = begin;
+  mirror->windowEnd = end;
+  mirror->isOnHost = begin == mirror->begin && end == mirror->end;
+}
+
+void Mirrors::noteHostWrite(const void *data, int64_t bytes) {
+  Mirror *mirror = find(data);
+  if (bytes <= 0 || !mirror)
+    return;
+  uintptr_t size = mirror->end - mirror->begin;
+  if (mirror->isOnDevice && static_cast<uintptr_t>(bytes) < size &&
+      (!mirror->isOnHost || size > kWindowBytes)) {
+    queue.upload(mirror->locate(toNumber(data)), data, bytes);
+    return;
+  }
+  mirror->isOnHost = true;
+  mirror->isOnDevice = false;
+}
+
+bool Mirrors::isOnHost(const void *data) {
+  Mirror *mirror = find(data);
+  return !mirror || !mirror->isOnlyOnDevice();
+}
+
+bool Mirrors::suitsHost(const void *target, const void *source, int64_t bytes) {
+  if (!isOnHost(target) || !isOnHost(source))
+    return false;
+  if (bytes <= kMaxHostWorkBytes)
+    return true;
+  // What the host computed, such as a list of counters, it will want again.
+  Mirror *from = find(source ? source : target);
+  return from && from->kind == Kind::Buffer && from->isOnHost &&
+         !from->isOnDevice;
+}

@@ -1,0 +1,85 @@
+//===- Queue.h - Pooled memory and batched copies on a device ---*- C++ -*-===//
+
+#ifndef SPOOL_LIB_RUNTIME_DEVICE_QUEUE_H
+#define SPOOL_LIB_RUNTIME_DEVICE_QUEUE_H
+
+#include "Driver.h"
+
+#include <optional>
+#include <set>
+#include <unordered_map>
+#include <unordered_set>
+
+namespace spool::runtime {
+
+/// Work takes effect in the order in which it is given, so a block can be
+/// reused as soon as the last work on it has been queued. After a failure
+/// nothing more is done until the next call.
+class Queue {
+public:
+  Queue(std::unique_ptr<Driver> driver, std::string_view code)
+      : driver(std::move(driver)), code(code) {}
+  ~Queue();
+
+  Status getStatus() const { return driver->getStatus(); }
+  const std::string &getMessage() const { return driver->getMessage(); }
+
+  void beginCall();
+  DeviceStats endCall();
+
+  DeviceBlock allocate(int64_t bytes);
+  void recycle(DeviceBlock block, int64_t bytes);
+
+  void upload(DevicePlace target, const void *source, int64_t bytes);
+  void download(void *target, DevicePlace source, int64_t bytes);
+  void launch(const Launch &launch, std::vector<uint64_t> &words);
+  /// Runs one of the runtime's own kernels on at least `count` threads.
+  void launch(const std::string &kernel, int64_t count,
+              std::vector<uint64_t> words);
+
+  /// Copies a row, or adds it if given the `summed` element, which is real. A
+  /// source without a block is zeros. Like rows between the same two blocks
+  /// take one launch together.
+  void moveRow(DevicePlace target, DevicePlace source, int64_t bytes,
+               std::optional<abi::Element> summed = std::nullopt);
+
+private:
+  /// The rows that are waiting, which do not overlap in the target.
+  struct Batch {
+    DeviceBlock target = 0;
+    DeviceBlock source = 0;
+    int64_t rowBytes = 0;
+    std::optional<abi::Element> summed;
+    /// Each row's offset in the target, and then in the source or -1.
+    std::vector<int64_t> offsets;
+    /// The offsets in the target, once they have stopped rising.
+    std::unordered_set<int64_t> seen;
+
+    bool tryAppend(DevicePlace to, DevicePlace from, int64_t bytes);
+    /// Makes one row of rows that lie end to end.
+    void join();
+  };
+  struct FreeList {
+    std::vector<DeviceBlock> blocks;
+    bool usedLately = false;
+  };
+
+  /// Starts the waiting rows, and gives whether more work can follow.
+  bool flush();
+  void finish();
+  void releaseUnused(bool all);
+
+  std::unique_ptr<Driver> driver;
+  std::string_view code;
+  bool isLoaded = false;
+  bool isBusy = false;
+  Batch batch;
+  std::unordered_map<int64_t, FreeList> freeLists;
+  std::set<std::string> kernelNames;
+  uint64_t callCount = 0;
+  DeviceStats stats;
+};
+
+} // namespace spool::runtime
+
+#endif // SPOOL_LIB_RUNTIME_DEVICE_QUEUE_H

@@ -1,0 +1,15 @@
+add_spool_library(SpoolTargetGPU
+  AnnounceHostAccesses.cpp
+  DeviceCode.cpp
+  EmbedKernels.cpp
+  GroupSmallKernels.cpp
+  Kernel/KernelBuilder.cpp
+  Kernel/Matmul.cpp
+  Kernel/Nest.cpp
+  Kernel/RegionKernel.cpp
+  Kernel/RegionPlan.cpp
+  Kernel/RuntimeKernels.cpp
+  Machine.cpp
+  OutlineKernels.cpp
+  Pipeline.cpp
+  LINK SpoolConversion SpoolRuntime SpoolSupport SpoolTargetCPU)

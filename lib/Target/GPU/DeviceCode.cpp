@@ -1,0 +1,236 @@
+//===- DeviceCode.cpp - From LLVM IR to PTX or SPIR-V ---------------------===//
+
+#include "DeviceCode.h"
+
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IRReader/IRReader.h"
+#include "llvm/Linker/Linker.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/Process.h"
+#include "llvm/Support/SourceMgr.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+
+#include <mutex>
+
+using namespace llvm;
+
+static Expected<std::unique_ptr<TargetMachine>>
+retarget(Module &module, StringRef name, StringRef chip, StringRef features) {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    InitializeAllTargetInfos();
+    InitializeAllTargets();
+    InitializeAllTargetMCs();
+    InitializeAllAsmPrinters();
+  });
+  Triple triple(name);
+  std::string problem;
+  const Target *target = TargetRegistry::lookupTarget(triple, problem);
+  if (!target)
+    return createStringError(problem);
+  std::unique_ptr<TargetMachine> machine(target->createTargetMachine(
+      triple, chip, features, TargetOptions(), std::nullopt, std::nullopt,
+      triple.isSPIRV() ? CodeGenOptLevel::None : CodeGenOptLevel::Default));
+  module.setTargetTriple(triple);
+  module.setDataLayout(machine->createDataLayout());
+  return machine;
+}
+
+static void optimize(Module &module, TargetMachine &target,
+                     StringRef pipeline) {
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager components;
+  ModuleAnalysisManager modules;
+  PassBuilder builder(&target);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  ModulePassManager passes;
+  cantFail(builder.parsePassPipeline(passes, pipeline));
+  passes.run(module, modules);
+}
+
+static std::string emit(Module &module, TargetMachine &target,
+                        CodeGenFileType kind) {
+  SmallString<0> bytes;
+  raw_svector_ostream stream(bytes);
+  legacy::PassManager passes;
+  target.addPassesToEmitFile(passes, stream, nullptr, kind);
+  passes.run(module);
+  return std::string(bytes);
+}
+
+/// Replaces each instruction for which `rewrite` gives a value.
+static void
+rewriteAll(Module &module,
+           function_ref<Value *(IRBuilder<> &, Instruction &)> rewrite) {
+  for (Function &function : module) {
+    for (Instruction &old : make_early_inc_range(instructions(function))) {
+      IRBuilder<> builder(&old);
+      if (Value *replacement = rewrite(builder, old)) {
+        old.replaceAllUsesWith(replacement);
+        old.eraseFromParent();
+      }
+    }
+  }
+}
+
+/// The name of the `double` function that `instruction` needs, or none.
+static StringRef getMathFunction(Instruction &instruction) {
+  if (instruction.getOpcode() == Instruction::FRem)
+    return "fmod";
+  auto *call = dyn_cast<CallInst>(&instruction);
+  if (!call || !call->getType()->isFloatingPointTy())
+    return "";
+  static constexpr StringRef kFunctions[] = {
+      "acos", "acosh", "asin",  "asinh", "atan", "atan2", "atanh", "cbrt",
+      "cos",  "cosh",  "erf",   "erfc",  "exp",  "exp2",  "expm1", "log",
+      "log2", "log10", "log1p", "pow",   "sin",  "sinh",  "tan",   "tanh"};
+  StringRef name = call->getCalledFunction()->getName();
+  if (name.consume_front("llvm."))
+    name = name.split('.').first;
+  else if (call->getType()->isFloatTy())
+    name.consume_back("f");
+  const StringRef *found = find(kFunctions, name);
+  return found == std::end(kFunctions) ? "" : *found;
+}
+
+/// Has math that is no instruction call the function that `rename` gives, and
+/// says whether there was any.
+static bool
+bindMath(Module &module, CallingConv::ID convention,
+         function_ref<std::string(StringRef, FunctionType *)> rename) {
+  bool isUsed = false;
+  rewriteAll(module, [&](IRBuilder<> &builder, Instruction &old) -> Value * {
+    StringRef name = getMathFunction(old);
+    if (name.empty())
+      return nullptr;
+    isUsed = true;
+    SmallVector<Value *> operands(old.operand_values());
+    operands.pop_back_n(isa<CallInst>(old));
+    auto *type = FunctionType::get(
+        old.getType(), SmallVector<Type *>(operands.size(), old.getType()),
+        /*isVarArg=*/false);
+    auto *callee = cast<Function>(
+        module.getOrInsertFunction(rename(name, type), type).getCallee());
+    callee->setCallingConv(convention);
+    CallInst *call = builder.CreateCall(callee, operands);
+    call->setCallingConv(convention);
+    return call;
+  });
+  return isUsed;
+}
+
+static Error linkLibdevice(Module &module) {
+  std::string path =
+      sys::Process::GetEnv("CUDA_HOME").value_or("/usr/local/cuda") +
+      "/nvvm/libdevice/libdevice.10.bc";
+  SMDiagnostic problem;
+  std::unique_ptr<Module> library =
+      getLazyIRFileModule(path, problem, module.getContext());
+  if (!library)
+    return createStringError(
+        "the model's math needs the CUDA toolkit's libdevice; set CUDA_HOME, "
+        "since " +
+        path + " cannot be read: " + problem.getMessage());
+  library->setTargetTriple(module.getTargetTriple());
+  library->setDataLayout(module.getDataLayout());
+  if (Linker::linkModules(module, std::move(library), Linker::LinkOnlyNeeded))
+    return createStringError("cannot link " + path);
+  return Error::success();
+}
+
+Expected<std::string> spool::device::compileToPTX(Module &kernels,
+                                                  StringRef arch) {
+  // The oldest versions that know the architectures, for older drivers.
+  auto target = retarget(kernels, "nvptx64-nvidia-cuda", arch,
+                         arch == "sm_100" ? "+ptx86" : "+ptx78");
+  if (!target)
+    return target.takeError();
+  if (bindMath(kernels, CallingConv::C, [](StringRef name, FunctionType *type) {
+        return ("__nv_" + name +
+                (type->getReturnType()->isFloatTy() ? "f" : ""))
+            .str();
+      }))
+    if (Error error = linkLibdevice(kernels))
+      return error;
+  kernels.addModuleFlag(Module::Override, "nvvm-reflect-ftz", 1);
+  for (Function &function : kernels) {
+    if (function.isDeclaration())
+      continue;
+    function.addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
+    // Otherwise ptxas spills registers so that more groups run at once.
+    if (function.getCallingConv() == CallingConv::PTX_Kernel)
+      function.addFnAttr("nvvm.minctasm", "1");
+    else
+      function.setLinkage(GlobalValue::InternalLinkage);
+  }
+  optimize(kernels, **target, "default<O2>");
+  return emit(kernels, **target, CodeGenFileType::AssemblyFile);
+}
+
+/// LLVM would use OpenCL's `fmax` and `fmin`, which drop a NaN.
+static Value *expandExtremum(IRBuilder<> &builder, Instruction &old) {
+  auto *call = dyn_cast<IntrinsicInst>(&old);
+  if (!call || !is_contained({Intrinsic::maximum, Intrinsic::minimum},
+                             call->getIntrinsicID()))
+    return nullptr;
+  Value *lhs = call->getArgOperand(0), *rhs = call->getArgOperand(1);
+  Value *isBeyond = call->getIntrinsicID() == Intrinsic::maximum
+                        ? builder.CreateFCmpOGT(lhs, rhs)
+                        : builder.CreateFCmpOLT(lhs, rhs);
+  Value *isNaN = builder.CreateFCmpUNO(lhs, lhs);
+  return builder.CreateSelect(builder.CreateOr(isBeyond, isNaN), lhs, rhs);
+}
+
+/// SPIR-V's bools have logic, but no arithmetic and no order.
+static Value *widenBooleans(IRBuilder<> &builder, Instruction &old) {
+  bool isArithmetic = (isa<BinaryOperator>(old) && !old.isBitwiseLogicOp()) ||
+                      isa<ICmpInst, MinMaxIntrinsic>(old);
+  if (!isArithmetic || !old.getOperand(0)->getType()->isIntegerTy(1))
+    return nullptr;
+  // Extending the sign keeps both the signed and the unsigned order.
+  Value *lhs = builder.CreateSExt(old.getOperand(0), builder.getInt32Ty());
+  Value *rhs = builder.CreateSExt(old.getOperand(1), builder.getInt32Ty());
+  if (auto *comparison = dyn_cast<ICmpInst>(&old))
+    return builder.CreateICmp(comparison->getPredicate(), lhs, rhs);
+  auto *extremum = dyn_cast<MinMaxIntrinsic>(&old);
+  Value *wide =
+      extremum
+          ? builder.CreateBinaryIntrinsic(extremum->getIntrinsicID(), lhs, rhs)
+          : builder.CreateBinOp(cast<BinaryOperator>(old).getOpcode(), lhs,
+                                rhs);
+  return builder.CreateTrunc(wide, old.getType());
+}
+
+Expected<std::string> spool::device::compileToSPIRV(Module &kernels) {
+  auto target = retarget(kernels, "spirv64v1.2-unknown-unknown", "", "");
+  if (!target)
+    return target.takeError();
+  bindMath(kernels, CallingConv::SPIR_FUNC,
+           [](StringRef name, FunctionType *type) {
+             char code = type->getReturnType()->isFloatTy() ? 'f' : 'd';
+             return "_Z" + std::to_string(name.size()) + name.str() +
+                    std::string(type->getNumParams(), code);
+           });
+  // The driver optimises. More here would only make IR that SPIR-V cannot say.
+  optimize(kernels, **target,
+           "function(instsimplify,early-cse,adce),globaldce");
+  rewriteAll(kernels, expandExtremum);
+  rewriteAll(kernels, widenBooleans);
+  for (Function &function : kernels)
+    for (Instruction &instruction : instructions(function))
+      instruction.dropPoisonGeneratingFlags();
+  // The back end keeps state in globals.
+  static std::mutex mutex;
+  std::lock_guard lock(mutex);
+  return emit(kernels, **target, CodeGenFileType::ObjectFile);
+}

@@ -1,0 +1,58 @@
+//===- HostCalls.h - Build the host's side of a GPU program -----*- C++ -*-===//
+
+#ifndef SPOOL_LIB_TARGET_GPU_HOSTCALLS_H
+#define SPOOL_LIB_TARGET_GPU_HOSTCALLS_H
+
+#include "Kernel/Index.h"
+
+#include "spool/Dialect/IR/Spool.h"
+#include "spool/Dialect/Runtime/Runtime.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+namespace spool::device {
+
+/// Calls a function of DeviceABI.h.
+inline void callRuntime(mlir::OpBuilder &builder, mlir::Location loc,
+                        llvm::StringRef function, mlir::ValueRange arguments) {
+  rt::CallOp::create(builder, loc, mlir::TypeRange(), function, arguments);
+}
+
+/// Where a strided buffer is in the host's memory.
+struct HostLayout {
+  HostLayout(mlir::OpBuilder &builder, mlir::Value buffer) {
+    auto type = llvm::cast<mlir::MemRefType>(buffer.getType());
+    auto metadata = mlir::memref::ExtractStridedMetadataOp::create(
+        builder, buffer.getLoc(), buffer);
+    auto choose = [&](int64_t known, mlir::Value otherwise) {
+      return mlir::ShapedType::isStatic(known) ? Index(known)
+                                               : Index(builder, otherwise);
+    };
+    auto [knownStrides, knownOffset] = type.getStridesAndOffset();
+    for (auto [dim, size] : llvm::enumerate(type.getShape())) {
+      sizes.push_back(choose(size, metadata.getSizes()[dim]));
+      strides.push_back(choose(knownStrides[dim], metadata.getStrides()[dim]));
+    }
+    elementBytes = getByteSize(type.getElementType());
+    mlir::Value start = mlir::memref::ExtractAlignedPointerAsIndexOp::create(
+        builder, buffer.getLoc(), buffer);
+    address = Index(builder, start) +
+              choose(knownOffset, metadata.getOffset()) * elementBytes;
+  }
+
+  Index countBytes() const {
+    return multiply(sizes, llvm::to_vector(llvm::seq<unsigned>(sizes.size()))) *
+           elementBytes;
+  }
+
+  /// Of the first element.
+  Index address;
+  int64_t elementBytes;
+  Indices sizes;
+  /// In elements.
+  Indices strides;
+};
+
+} // namespace spool::device
+
+#endif // SPOOL_LIB_TARGET_GPU_HOSTCALLS_H

@@ -1,0 +1,476 @@
+//===- KernelBuilder.cpp - Build a kernel and its launch ------------------===//
+
+#include "KernelBuilder.h"
+
+#include "../HostCalls.h"
+
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace spool;
+using namespace spool::device;
+
+static bool isScalar(Type type) {
+  return type.isIndex() || isElementType(type);
+}
+
+static bool isBuffer(Type type) {
+  auto buffer = dyn_cast<MemRefType>(type);
+  return buffer && buffer.isStrided() && isScalar(buffer.getElementType());
+}
+
+bool device::isSimpleView(Operation *op) {
+  return isa_and_present<memref::SubViewOp, memref::CollapseShapeOp,
+                         memref::ExpandShapeOp, memref::CastOp>(op) &&
+         isBuffer(op->getOperand(0).getType()) &&
+         isBuffer(op->getResult(0).getType());
+}
+
+bool device::canCopyToKernel(Operation *op) {
+  if (auto dim = dyn_cast<memref::DimOp>(op))
+    return dim.getConstantIndex() && isBuffer(dim.getSource().getType());
+  if (isa<linalg::LinalgOp, memref::LoadOp, memref::StoreOp>(op))
+    return llvm::all_of(op->getOperandTypes(), [](Type type) {
+      return isScalar(type) || isBuffer(type);
+    });
+  // The powers become functions in the host's module.
+  bool isArithmetic =
+      llvm::is_contained({"arith", "complex", "index", "math", "ub"},
+                         op->getName().getDialectNamespace()) &&
+      !isa<math::IPowIOp, math::FPowIOp>(op);
+  return (isArithmetic ||
+          isa<scf::ForOp, scf::WhileOp, scf::IfOp, scf::ExecuteRegionOp,
+              scf::YieldOp, scf::ConditionOp, linalg::IndexOp, linalg::YieldOp>(
+              op)) &&
+         llvm::all_of(op->getOperandTypes(), isScalar) &&
+         llvm::all_of(op->getResultTypes(), isScalar);
+}
+
+void device::appendWords(OpBuilder &builder, Value scalar,
+                         SmallVector<Value> &words) {
+  Location loc = scalar.getLoc();
+  Type type = scalar.getType();
+  if (isa<ComplexType>(type)) {
+    appendWords(builder, complex::ReOp::create(builder, loc, scalar), words);
+    appendWords(builder, complex::ImOp::create(builder, loc, scalar), words);
+    return;
+  }
+  if (isa<FloatType>(type))
+    scalar = arith::BitcastOp::create(
+        builder, loc, builder.getIntegerType(type.getIntOrFloatBitWidth()),
+        scalar);
+  if (!type.isIndex())
+    scalar = arith::IndexCastUIOp::create(builder, loc, builder.getIndexType(),
+                                          scalar);
+  words.push_back(scalar);
+}
+
+Value device::takeScalar(OpBuilder &builder, Type type,
+                         ArrayRef<Value> &words) {
+  Location loc = words.front().getLoc();
+  if (auto complex = dyn_cast<ComplexType>(type)) {
+    Value real = takeScalar(builder, complex.getElementType(), words);
+    Value imaginary = takeScalar(builder, complex.getElementType(), words);
+    return complex::CreateOp::create(builder, loc, type, real, imaginary);
+  }
+  Value scalar = words.consume_front();
+  if (type.isIndex())
+    return scalar;
+  scalar = arith::IndexCastUIOp::create(
+      builder, loc, builder.getIntegerType(type.getIntOrFloatBitWidth()),
+      scalar);
+  return isa<FloatType>(type)
+             ? arith::BitcastOp::create(builder, loc, type, scalar)
+             : scalar;
+}
+
+//===----------------------------------------------------------------------===//
+// Functions
+//===----------------------------------------------------------------------===//
+
+KernelLibrary::KernelLibrary(ModuleOp module) {
+  auto builder = OpBuilder::atBlockEnd(module.getBody());
+  body = gpu::GPUModuleOp::create(builder, module.getLoc(), "spool.kernels")
+             .getBody();
+}
+
+StringRef KernelLibrary::add(Operation *function, StringRef name) {
+  std::string text = name.str();
+  llvm::raw_string_ostream stream(text);
+  function->print(stream,
+                  OpPrintingFlags().printGenericOpForm().useLocalScope());
+  auto [entry, isNew] = namesByText.try_emplace(text);
+  if (isNew) {
+    SymbolTable::setSymbolName(
+        function, name.empty() ? "spool_" + std::to_string(namesByText.size())
+                               : name.str());
+    body->push_back(function);
+    entry->second = SymbolTable::getSymbolName(function);
+  } else {
+    function->erase();
+  }
+  return entry->second;
+}
+
+KernelBuilder::KernelBuilder(Operation *anchor, int64_t threads)
+    : ImplicitLocOpBuilder(anchor->getLoc(), anchor->getContext()),
+      host(anchor), threads(threads) {
+  auto kernel =
+      gpu::GPUFuncOp::create(*this, "kernel", getFunctionType({}, {}));
+  kernel->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), getUnitAttr());
+  kernel.setKnownBlockSizeAttr(
+      getDenseI32ArrayAttr({static_cast<int32_t>(threads), 1, 1}));
+  function = kernel;
+  setInsertionPointToStart(&kernel.front());
+  prologueEnd = gpu::ThreadIdOp::create(*this, gpu::Dimension::x);
+  thread = {*this, Value(prologueEnd->getResult(0))};
+  group = {*this, Value(gpu::BlockIdOp::create(*this, gpu::Dimension::x))};
+}
+
+Operation *KernelBuilder::finish() {
+  gpu::ReturnOp::create(*this);
+  auto kernel = cast<gpu::GPUFuncOp>(function);
+  kernel.setType(getFunctionType(kernel.front().getArgumentTypes(), {}));
+  return function;
+}
+
+void KernelBuilder::define(KernelLibrary &library, StringRef name) {
+  library.add(finish(), name);
+}
+
+void KernelBuilder::launch(KernelLibrary &library, Index groups) {
+  auto constant = [&](int64_t number) {
+    return Index(number).materialize(host);
+  };
+  SmallVector<Value> words{constant(static_cast<int64_t>(arguments.size()))};
+  for (auto [kind, value] : arguments)
+    words.append({constant(static_cast<int64_t>(kind)), value});
+  callRuntime(host, getLoc(), "DeviceLaunch",
+              {rt::StringOp::create(host, getLoc(), library.add(finish())),
+               groups.materialize(host), constant(threads),
+               constant(sharedBytes),
+               rt::ShapeOp::create(host, getLoc(), words)});
+}
+
+//===----------------------------------------------------------------------===//
+// Arguments and memory
+//===----------------------------------------------------------------------===//
+
+Value KernelBuilder::addArgument(Type type) {
+  return prologueEnd->getBlock()->addArgument(type, getLoc());
+}
+
+Index KernelBuilder::addWord() { return {*this, addArgument(getIndexType())}; }
+
+Value KernelBuilder::get(Value scalar) {
+  if (Value known = scalars.lookupOrNull(scalar))
+    return known;
+  InsertionGuard guard(*this);
+  setInsertionPoint(prologueEnd);
+  if (matchPattern(scalar, m_Constant()))
+    return clone(*scalar.getDefiningOp(), scalars)->getResult(0);
+  SmallVector<Value> words;
+  appendWords(host, scalar, words);
+  for (Value &word : words) {
+    arguments.push_back({abi::KernelArgument::Word, word});
+    word = addArgument(getIndexType());
+  }
+  ArrayRef<Value> rest = words;
+  scalars.map(scalar, takeScalar(*this, scalar.getType(), rest));
+  return scalars.lookup(scalar);
+}
+
+Index KernelBuilder::getIndex(OpFoldResult index) {
+  if (std::optional<int64_t> known = getConstantIntValue(index))
+    return *known;
+  return {*this, get(cast<Value>(index))};
+}
+
+View KernelBuilder::viewBytes(Value bytes, Value offset, Type element) {
+  Type stored = element;
+  if (auto complex = dyn_cast<ComplexType>(element))
+    stored = complex.getElementType();
+  else if (element.isInteger(1))
+    stored = getI8Type();
+  auto type =
+      MemRefType::get(ShapedType::kDynamic, stored, MemRefLayoutAttrInterface(),
+                      cast<MemRefType>(bytes.getType()).getMemorySpace());
+  // Nothing looks at the size.
+  Value size = Index(INT64_MAX).materialize(*this);
+  View view;
+  view.memory = memref::ViewOp::create(*this, type, bytes, offset, size);
+  view.element = element;
+  view.strides = {1};
+  return view;
+}
+
+View KernelBuilder::addVector(Type element) {
+  InsertionGuard guard(*this);
+  setInsertionPoint(prologueEnd);
+  // A static size lets it be passed as one pointer.
+  Value bytes = addArgument(MemRefType::get(
+      1, getI8Type(), MemRefLayoutAttrInterface(),
+      getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Global)));
+  View view = viewBytes(bytes, addArgument(getIndexType()), element);
+  view.argument = arguments.size();
+  arguments.push_back({abi::KernelArgument::ReadBuffer, nullptr});
+  return view;
+}
+
+View KernelBuilder::captureView(Value buffer) {
+  if (auto found = captured.find(buffer); found != captured.end())
+    return found->second;
+  HostLayout layout(host, buffer);
+  View view = addVector(getElementTypeOrSelf(buffer));
+  arguments.back().hostValue = layout.address.materialize(host);
+  auto pass = [&](Index index) {
+    return index.isConstant() ? index : getIndex(index.materialize(host));
+  };
+  view.sizes = llvm::map_to_vector<4>(layout.sizes, pass);
+  view.strides = llvm::map_to_vector<4>(layout.strides, pass);
+  return captured[buffer] = view;
+}
+
+/// Whether `buffer` must be worked out from its source, and not be passed.
+bool KernelBuilder::isFollowed(Value buffer) {
+  for (; isSimpleView(buffer.getDefiningOp());
+       buffer = buffer.getDefiningOp()->getOperand(0))
+    if ((root && root->isAncestor(buffer.getDefiningOp())) ||
+        views.contains(buffer.getDefiningOp()->getOperand(0)))
+      return true;
+  return false;
+}
+
+View KernelBuilder::getView(Value buffer) {
+  if (auto found = views.find(buffer); found != views.end())
+    return found->second;
+  return isFollowed(buffer) ? follow(buffer.getDefiningOp())
+                            : captureView(buffer);
+}
+
+View KernelBuilder::follow(Operation *viewOp) {
+  View source = getView(viewOp->getOperand(0)), view = source;
+  view.head = nullptr;
+  if (isa<memref::CastOp>(viewOp))
+    return view;
+  view.sizes.clear();
+  view.strides.clear();
+  if (auto slice = dyn_cast<memref::SubViewOp>(viewOp)) {
+    llvm::SmallBitVector dropped = slice.getDroppedDims();
+    for (auto [dim, stride] : llvm::enumerate(source.strides)) {
+      view.offset =
+          view.offset + getIndex(slice.getMixedOffsets()[dim]) * stride;
+      if (dropped[dim])
+        continue;
+      view.sizes.push_back(getIndex(slice.getMixedSizes()[dim]));
+      view.strides.push_back(getIndex(slice.getMixedStrides()[dim]) * stride);
+    }
+  } else if (auto collapse = dyn_cast<memref::CollapseShapeOp>(viewOp)) {
+    for (ArrayRef<int64_t> dims : collapse.getReassociationIndices()) {
+      Index size = 1, stride = 1;
+      for (int64_t dim : dims) {
+        size = size * source.sizes[dim];
+        if (!source.sizes[dim].is(1))
+          stride = source.strides[dim];
+      }
+      view.sizes.push_back(size);
+      view.strides.push_back(stride);
+    }
+  } else {
+    auto expand = cast<memref::ExpandShapeOp>(viewOp);
+    for (OpFoldResult size : expand.getMixedOutputShape())
+      view.sizes.push_back(getIndex(size));
+    view.strides.resize(view.sizes.size(), 1);
+    for (auto [dim, dims] : llvm::enumerate(expand.getReassociationIndices())) {
+      Index stride = source.strides[dim];
+      for (int64_t inner : llvm::reverse(dims)) {
+        view.strides[inner] = stride;
+        stride = stride * view.sizes[inner];
+      }
+    }
+  }
+  return view;
+}
+
+View KernelBuilder::viewOnChip(int64_t offset, Type element) {
+  InsertionGuard guard(*this);
+  setInsertionPoint(prologueEnd);
+  if (!shared)
+    shared = gpu::DynamicSharedMemoryOp::create(
+        *this,
+        MemRefType::get(
+            ShapedType::kDynamic, getI8Type(), MemRefLayoutAttrInterface(),
+            getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup)));
+  return viewBytes(shared, Index(offset).materialize(*this), element);
+}
+
+View KernelBuilder::allocateOnChip(Type element, ArrayRef<int64_t> shape) {
+  View view = viewOnChip(sharedBytes, element);
+  view.sizes.assign(shape.begin(), shape.end());
+  view.strides.resize(shape.size());
+  int64_t count = 1;
+  for (size_t dim : llvm::reverse(llvm::seq(shape.size()))) {
+    view.strides[dim] = count;
+    count *= shape[dim];
+  }
+  sharedBytes += llvm::alignTo(
+      std::max<int64_t>(count, 1) * getByteSize(element), kMaxElementBytes);
+  return view;
+}
+
+View KernelBuilder::getScratch(Type element) {
+  if (!scratchOffset) {
+    scratchOffset = sharedBytes;
+    sharedBytes += threads * kMaxElementBytes;
+  }
+  return viewOnChip(*scratchOffset, element);
+}
+
+Value KernelBuilder::locate(const View &view, ArrayRef<Index> position,
+                            int64_t part) {
+  Index offset = view.offset;
+  for (auto [index, stride] : llvm::zip_equal(position, view.strides))
+    offset = offset + index * stride;
+  if (isa<ComplexType>(view.element))
+    offset = offset * 2 + part;
+  return offset.materialize(*this);
+}
+
+Value KernelBuilder::load(const View &view, ArrayRef<Index> position) {
+  auto loadPart = [&](int64_t part) -> Value {
+    return memref::LoadOp::create(*this, view.memory,
+                                  locate(view, position, part));
+  };
+  Value first = loadPart(0);
+  if (isa<ComplexType>(view.element))
+    return complex::CreateOp::create(*this, view.element, first, loadPart(1));
+  if (view.element.isInteger(1))
+    return arith::TruncIOp::create(*this, view.element, first);
+  return first;
+}
+
+void KernelBuilder::store(Value scalar, const View &view,
+                          ArrayRef<Index> position) {
+  if (view.argument)
+    arguments[*view.argument].kind = abi::KernelArgument::WrittenBuffer;
+  auto storePart = [&](Value value, int64_t part) {
+    memref::StoreOp::create(*this, value, view.memory,
+                            locate(view, position, part));
+  };
+  if (isa<ComplexType>(view.element)) {
+    storePart(complex::ReOp::create(*this, scalar), 0);
+    storePart(complex::ImOp::create(*this, scalar), 1);
+  } else if (view.element.isInteger(1)) {
+    storePart(arith::ExtUIOp::create(*this, getI8Type(), scalar), 0);
+  } else {
+    storePart(scalar, 0);
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// Ops
+//===----------------------------------------------------------------------===//
+
+void KernelBuilder::copy(Operation *op, function_ref<void(Block &)> fill) {
+  auto getPosition = [&](ValueRange indices) {
+    return llvm::map_to_vector(indices,
+                               [&](Value index) { return getIndex(index); });
+  };
+  if (auto read = dyn_cast<memref::LoadOp>(op)) {
+    View view = getView(read.getMemRef());
+    return map(read, load(view, getPosition(read.getIndices())));
+  }
+  if (auto write = dyn_cast<memref::StoreOp>(op)) {
+    View view = getView(write.getMemRef());
+    Value scalar = get(write.getValue());
+    return store(scalar, view, getPosition(write.getIndices()));
+  }
+  if (auto dim = dyn_cast<memref::DimOp>(op))
+    return map(dim, getView(dim.getSource())
+                        .sizes[*dim.getConstantIndex()]
+                        .materialize(*this));
+  // The emitter of a `linalg` op has said what its indices are.
+  if (isa<linalg::IndexOp>(op))
+    return;
+
+  for (Value operand : op->getOperands())
+    get(operand);
+  Operation *made = cloneWithoutRegions(*op, scalars);
+  InsertionGuard guard(*this);
+  for (auto [from, to] : llvm::zip(op->getRegions(), made->getRegions())) {
+    for (Block &block : from) {
+      Block *target = createBlock(&to);
+      for (BlockArgument argument : block.getArguments())
+        map(argument, target->addArgument(argument.getType(), getLoc()));
+      if (fill)
+        fill(block);
+      else
+        for (Operation &nested : block)
+          copy(&nested);
+    }
+  }
+}
+
+Value KernelBuilder::compare(arith::CmpIPredicate predicate, Index lhs,
+                             Index rhs) {
+  Value left = lhs.materialize(*this), right = rhs.materialize(*this);
+  return createOrFold<arith::CmpIOp>(predicate, left, right);
+}
+
+Value KernelBuilder::both(Value lhs, Value rhs) {
+  return createOrFold<arith::AndIOp>(lhs, rhs);
+}
+
+void KernelBuilder::when(Value condition, function_ref<void()> body) {
+  if (matchPattern(condition, m_One()))
+    return body();
+  auto branch = scf::IfOp::create(*this, condition, /*withElseRegion=*/false);
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(branch.thenBlock());
+  body();
+}
+
+Value KernelBuilder::when(Value condition, function_ref<Value()> body,
+                          Value otherwise) {
+  if (matchPattern(condition, m_One()))
+    return body();
+  auto branch = scf::IfOp::create(*this, otherwise.getType(), condition,
+                                  /*withElseRegion=*/true);
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(branch.thenBlock());
+  scf::YieldOp::create(*this, body());
+  setInsertionPointToStart(branch.elseBlock());
+  scf::YieldOp::create(*this, otherwise);
+  return branch.getResult(0);
+}
+
+KernelBuilder::Values
+KernelBuilder::loop(Index begin, Index end, Index step, ValueRange initial,
+                    function_ref<Values(Index, ValueRange)> body) {
+  if (begin.is(0) && end.is(1))
+    return body(0, initial);
+  Values bounds;
+  for (Index bound : {begin, end, step})
+    bounds.push_back(bound.materialize(*this));
+  return scf::ForOp::create(
+             *this, bounds[0], bounds[1], bounds[2], initial,
+             [&](OpBuilder &, Location, Value counter, ValueRange carried) {
+               scf::YieldOp::create(*this, body({*this, counter}, carried));
+             })
+      .getResults();
+}
+
+void KernelBuilder::loop(Index begin, Index end, Index step,
+                         function_ref<void(Index)> body) {
+  loop(begin, end, step, {}, [&](Index counter, ValueRange) {
+    body(counter);
+    return Values();
+  });
+}
+
+void KernelBuilder::barrier() { gpu::BarrierOp::create(*this); }

@@ -1,0 +1,294 @@
+//===- OutlineKernels.cpp - Turn linalg ops and loops into kernels --------===//
+
+#include "HostCalls.h"
+#include "Kernel/Region.h"
+#include "Kernel/RuntimeKernels.h"
+
+#include "spool/Dialect/Transforms/Remarks.h"
+#include "spool/Target/GPU/Passes.h"
+
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Linalg/Utils/Utils.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace spool {
+#define GEN_PASS_DEF_OUTLINEKERNELSPASS
+#include "spool/Target/GPU/Passes.h.inc"
+} // namespace spool
+
+using namespace mlir;
+using namespace spool;
+using namespace spool::device;
+
+/// A loop with no known end returns to the host after this many steps, so that
+/// it can be cancelled.
+constexpr int64_t kStepsPerLaunch = 1 << 16;
+
+/// Whether `op` copies one block of bytes.
+static bool isPlainCopy(linalg::LinalgOp op) {
+  Operation *first = &op.getBlock()->front();
+  return op->getNumOperands() == 2 && isa<linalg::YieldOp>(first) &&
+         first->getNumOperands() == 1 &&
+         first->getOperand(0) == op.getBlock()->getArgument(0) &&
+         llvm::all_of(op->getOpOperands(), [&](OpOperand &operand) {
+           auto type = dyn_cast<MemRefType>(operand.get().getType());
+           return type && op.getMatchingIndexingMap(&operand).isIdentity() &&
+                  type.areTrailingDimsContiguous(type.getRank());
+         });
+}
+
+/// Whether `op` counts out the slots for a scatter or a gather, which the host
+/// would otherwise have to read back.
+static bool onlyListsSlots(linalg::LinalgOp op) {
+  SmallVector<BufferAccess> accesses = collectAccesses(op);
+  if (accesses.size() != 1 ||
+      !accesses[0].base.getDefiningOp<memref::AllocOp>())
+    return false;
+  auto namesSlots = [](OpOperand &use) {
+    auto call = dyn_cast<rt::CallOp>(use.getOwner());
+    unsigned position = StringSwitch<unsigned>(call ? call.getFunction() : "")
+                            .Cases({"ArrayScatter", "ArrayGather"}, 1)
+                            .Cases({"ListScatterInto", "ListGather"}, 1)
+                            .Case("ListScatter", 4)
+                            .Default(~0U);
+    return isa<rt::ReleaseOp>(use.getOwner()) ||
+           use.getOperandNumber() == position;
+  };
+  return llvm::all_of(accesses[0].base.getUsers(), [&](Operation *user) {
+    return user == op || isa<rt::ReleaseOp>(user) ||
+           (isa<rt::WrapOp>(user) && llvm::all_of(user->getUses(), namesSlots));
+  });
+}
+
+/// Makes `loop` stop after `kStepsPerLaunch` steps, inside a new loop that
+/// starts it again. Gives the loop that stands for it.
+static scf::WhileOp limitSteps(scf::WhileOp loop) {
+  Location loc = loop.getLoc();
+  ImplicitLocOpBuilder builder(loc, loop);
+  auto constant = [&](int64_t number) {
+    return Index(number).materialize(builder);
+  };
+  // Both loops give the results, and then the state to resume from.
+  SmallVector<Type> types(loop.getResultTypes());
+  llvm::append_range(types, loop.getInits().getTypes());
+  scf::WhileOp inner;
+  auto runSteps = [&](OpBuilder &, Location, ValueRange state) {
+    CheckOp::create(builder, rt::RunningOp::create(builder),
+                    ErrorCode::Cancelled, "the call was cancelled",
+                    ValueRange());
+    SmallVector<Value> inits(state);
+    inits.push_back(constant(0));
+    SmallVector<Type> withCount(types);
+    withCount.push_back(builder.getIndexType());
+    inner = scf::WhileOp::create(builder, withCount, inits);
+    Value wasStopped = arith::CmpIOp::create(builder, arith::CmpIPredicate::eq,
+                                             inner.getResults().back(),
+                                             constant(kStepsPerLaunch));
+    scf::ConditionOp::create(builder, wasStopped,
+                             inner.getResults().drop_back());
+  };
+  auto outer = scf::WhileOp::create(
+      builder, types, loop.getInits(), runSteps,
+      [&](OpBuilder &, Location, ValueRange all) {
+        scf::YieldOp::create(builder, all.drop_front(loop.getNumResults()));
+      });
+  inner.getBefore().takeBody(loop.getBefore());
+  inner.getAfter().takeBody(loop.getAfter());
+
+  scf::ConditionOp condition = inner.getConditionOp();
+  builder.setInsertionPoint(condition);
+  Value count = inner.getBefore().addArgument(builder.getIndexType(), loc);
+  Value hasTime = arith::CmpIOp::create(builder, arith::CmpIPredicate::ne,
+                                        count, constant(kStepsPerLaunch));
+  condition.getConditionMutable().set(
+      arith::AndIOp::create(builder, condition.getCondition(), hasTime));
+  condition.getArgsMutable().append(inner.getBeforeArguments());
+  for (Type type : inner.getBefore().getArgumentTypes())
+    count = inner.getAfter().addArgument(type, loc);
+  builder.setInsertionPoint(inner.getYieldOp());
+  inner.getYieldOp().getResultsMutable().append(
+      (Index(builder, count) + 1).materialize(builder));
+
+  loop->replaceAllUsesWith(outer.getResults().take_front(loop.getNumResults()));
+  loop.erase();
+  return inner;
+}
+
+namespace {
+class Outliner {
+public:
+  Outliner(ModuleOp module, GPUMachine machine, bool optimize)
+      : library(module), machine(std::move(machine)), optimize(optimize) {}
+
+  void outlineIn(Block &block);
+
+  KernelLibrary library;
+  int64_t numLoops = 0;
+
+private:
+  void outlineNest(linalg::LinalgOp op);
+  void launchOnGrid(const Nest &nest);
+  void outlineRegion(Operation *op);
+
+  GPUMachine machine;
+  bool optimize;
+};
+} // namespace
+
+void Outliner::launchOnGrid(const Nest &nest) {
+  int64_t threads = std::min(kGridThreads, machine.threads);
+  int64_t likelyPoints = std::max<int64_t>(nest.estimatePoints(), 1);
+  Schedule schedule;
+  if (optimize && nest.combiner) {
+    OpOperand *largest = nest.findLargestInput();
+    schedule =
+        Schedule::forGrid(likelyPoints, nest.estimateTerms(),
+                          largest && nest.hasAdjacentTerms(*largest), threads);
+  }
+  OpBuilder host(nest.op);
+  Location loc = nest.op.getLoc();
+  Indices extents = nest.getExtents(host);
+  Index points = multiply(extents, nest.pointLoops);
+  Value partials;
+  if (schedule.chunks > 1)
+    partials = memref::AllocOp::create(
+        host, loc,
+        MemRefType::get({schedule.chunks, ShapedType::kDynamic},
+                        nest.combiner->getResult(0).getType()),
+        ValueRange(points.materialize(host)));
+
+  auto launch = [&](const Schedule &stage, bool combinesPartials) {
+    KernelBuilder kernel(nest.op, threads);
+    NestEmitter emitter(kernel, nest, passExtents(kernel, extents));
+    if (partials)
+      emitter.partials = kernel.getView(partials);
+    emitter.combinesPartials = combinesPartials;
+    emitter.emitPass(stage, kernel.group / stage.chunks,
+                     kernel.group % stage.chunks);
+    kernel.launch(library,
+                  divideUp(points, threads / stage.lanes) * stage.chunks);
+  };
+  launch(schedule, /*combinesPartials=*/false);
+  if (!partials)
+    return;
+  Schedule second = Schedule::forGrid(likelyPoints, schedule.chunks,
+                                      /*areAdjacent=*/false, threads);
+  second.chunks = 1;
+  launch(second, /*combinesPartials=*/true);
+  rt::ReleaseOp::create(host, loc, partials);
+}
+
+void Outliner::outlineNest(linalg::LinalgOp op) {
+  if (onlyListsSlots(op))
+    return;
+  if (!Nest::isSupported(op))
+    return explain(op.getLoc(), "host",
+                   "runs on the host: an op in it has no device code");
+  if (isPlainCopy(op)) {
+    OpBuilder host(op);
+    HostLayout source(host, op->getOperand(0)), target(host, op->getOperand(1));
+    callRuntime(host, op.getLoc(), "DeviceCopy",
+                {target.address.materialize(host),
+                 source.address.materialize(host),
+                 source.countBytes().materialize(host)});
+    return op->erase();
+  }
+  Nest nest(op);
+  if (optimize &&
+      tryLaunchMatmul(nest, library, machine.threads, machine.sharedBytes))
+    explain(op.getLoc(), "kernels", "tiled: through shared memory");
+  else
+    launchOnGrid(nest);
+  if (nest.fill)
+    nest.fill.erase();
+  op->erase();
+}
+
+void Outliner::outlineRegion(Operation *op) {
+  Location loc = op->getLoc();
+  bool isLoop = isa<scf::ForOp, scf::WhileOp>(op);
+  StringRef obstacle = "the code is not optimised";
+  std::optional<RegionPlan> plan;
+  if (optimize && (isLoop || isa<scf::ExecuteRegionOp>(op)))
+    plan = RegionPlan::make(op, machine, obstacle);
+  if (plan) {
+    if (auto loop = dyn_cast<scf::WhileOp>(op))
+      op = limitSteps(loop);
+    int64_t bytes = launchRegion(op, *plan, machine, library);
+    if (!isLoop)
+      return;
+    ++numLoops;
+    return explain(loc, "kernels",
+                   "one kernel: " + Twine(plan->getGroups()) + " x " +
+                       Twine(plan->threads) + " threads, with " + Twine(bytes) +
+                       " bytes on chip");
+  }
+  if (isLoop) {
+    bool hasKernels =
+        op->walk([](Operation *nested) {
+            return isa<linalg::LinalgOp, rt::CallOp, rt::SlotOp>(nested)
+                       ? WalkResult::interrupt()
+                       : WalkResult::advance();
+          }).wasInterrupted();
+    if (!hasKernels)
+      return explain(loc, "host", "runs on the host: its steps are scalar");
+    explain(loc, "kernels", "launched step by step: " + obstacle);
+  }
+  for (Region &region : op->getRegions())
+    for (Block &block : region)
+      outlineIn(block);
+}
+
+void Outliner::outlineIn(Block &block) {
+  // A fill is left to the kernel that follows it, if that can do it too.
+  SmallVector<Operation *> ops;
+  for (Operation &op : block) {
+    auto nest = dyn_cast<linalg::LinalgOp>(op);
+    if (nest && Nest::isSupported(nest) && !isPlainCopy(nest) && !ops.empty() &&
+        Nest(nest).fill == ops.back())
+      ops.pop_back();
+    if (op.getNumRegions() != 0)
+      ops.push_back(&op);
+  }
+  for (Operation *op : ops) {
+    if (auto nest = dyn_cast<linalg::LinalgOp>(op))
+      outlineNest(nest);
+    else
+      outlineRegion(op);
+  }
+}
+
+namespace {
+struct OutlineKernels : spool::impl::OutlineKernelsPassBase<OutlineKernels> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    WalkResult found = module.walk([](Operation *op) -> WalkResult {
+      if (isa<memref::AllocaOp>(op))
+        return op->emitError("a GPU cannot reach the host's stack; use "
+                             "tensors or memref.alloc");
+      if (auto copy = dyn_cast<memref::CopyOp>(op)) {
+        OpBuilder builder(copy);
+        linalg::makeMemRefCopyOp(builder, copy.getLoc(), copy.getSource(),
+                                 copy.getTarget());
+        copy.erase();
+      }
+      return WalkResult::advance();
+    });
+    if (found.wasInterrupted())
+      return signalPassFailure();
+
+    Outliner outliner(module, {"", threads, sharedBytes, argumentWords},
+                      optimize);
+    addRuntimeKernels(module, outliner.library);
+    for (auto function : module.getOps<func::FuncOp>())
+      for (Block &block : function.getBody())
+        outliner.outlineIn(block);
+    numLoops += outliner.numLoops;
+  }
+};
+} // namespace
