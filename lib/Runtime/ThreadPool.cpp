@@ -69,14 +69,56 @@ static bool spinUntil(Condition isReady) {
   return false;
 }
 
+/// Enough for a thread on a slow core to hand over most of its lag.
+static constexpr int64_t kPiecesPerShare = 8;
+
 namespace {
-struct Share {
+/// A loop, cut into pieces of equal length.
+struct Job {
   abi::ParallelBody body;
   void *captures;
-  int64_t begin;
-  int64_t end;
+  int64_t count;
+  int32_t numPieces;
+  uint16_t numShares;
+  bool goesBackwards;
 
-  void run() const { body(captures, begin, end); }
+  void run(int64_t piece) const {
+    int64_t length = count / numPieces, numLonger = count % numPieces;
+    int64_t begin = piece * length + std::min(piece, numLonger);
+    body(captures, begin, begin + length + (piece < numLonger));
+  }
+};
+
+/// The pieces of one share that no thread has taken yet.
+class Share {
+public:
+  void assign(const Job &job, int64_t index) {
+    auto getFirst = [&](int64_t share) {
+      return static_cast<uint32_t>(job.numPieces * share / job.numShares);
+    };
+    left.store({getFirst(index), getFirst(index + 1)},
+               std::memory_order_release);
+  }
+
+  /// The owner and its helpers start from opposite ends.
+  void runPieces(const Job &job, bool isOwner) {
+    bool fromEnd = isOwner == job.goesBackwards;
+    Range seen = left.load(std::memory_order_relaxed);
+    while (seen.begin != seen.end) {
+      Range rest{seen.begin + !fromEnd, seen.end - fromEnd};
+      if (!left.compare_exchange_weak(seen, rest, std::memory_order_acquire,
+                                      std::memory_order_relaxed))
+        continue;
+      job.run(fromEnd ? rest.end : seen.begin);
+      seen = rest;
+    }
+  }
+
+private:
+  struct alignas(8) Range {
+    uint32_t begin, end;
+  };
+  std::atomic<Range> left{Range{0, 0}};
 };
 } // namespace
 
@@ -90,25 +132,26 @@ public:
     pthread_join(thread, nullptr);
   }
 
-  void post(const Share &next) {
-    // Without a thread the share stays posted, and the caller runs it.
+  /// Has the thread run its share, and then help with that of `next`.
+  void post(const Job &posted, Worker &next) {
+    // Without a thread the share stays, and the caller runs it.
     if (!hasThread)
       hasThread = pthread_create(&thread, nullptr, serve, this) == 0;
-    share = next;
+    job = posted;
+    neighbour = &next.share;
     announce(State::Posted);
   }
 
-  /// Runs the posted share here if the worker has not started it.
-  void runIfUnclaimed() {
+  /// Expects that all pieces have been taken.
+  void finish() {
     if (state.load(std::memory_order_relaxed) == State::Posted &&
         change(State::Posted, State::Idle))
-      share.run();
-  }
-
-  void finish() {
+      return;
     if (!spinUntil([&] { return state != State::Running; }))
       sleepIf(State::Running, State::Awaited);
   }
+
+  Share share;
 
 private:
   /// In `Asleep` the worker waits for the caller, and in `Awaited` the reverse.
@@ -146,7 +189,9 @@ private:
       if (!spinUntil([&] { return self.state != State::Idle; })) {
         self.sleepIf(State::Idle, State::Asleep);
       } else if (self.change(State::Posted, State::Running)) {
-        self.share.run();
+        self.share.runPieces(self.job, /*isOwner=*/true);
+        if (self.job.numPieces > self.job.numShares)
+          self.neighbour->runPieces(self.job, /*isOwner=*/false);
         self.announce(State::Idle);
       }
     }
@@ -155,7 +200,8 @@ private:
 
   std::atomic<State> state{State::Idle};
   bool hasThread = false;
-  Share share{};
+  Job job{};
+  Share *neighbour = nullptr;
   pthread_t thread{};
   std::mutex mutex;
   std::condition_variable changed;
@@ -168,7 +214,7 @@ static unsigned countUsableCPUs() {
 
 ThreadPool::ThreadPool(unsigned threads)
     : numThreads(threads ? threads : countUsableCPUs()),
-      workers(std::make_unique<Worker[]>(numThreads - 1)) {}
+      workers(std::make_unique<Worker[]>(numThreads)) {}
 
 ThreadPool::~ThreadPool() = default;
 
@@ -176,25 +222,32 @@ void ThreadPool::parallelFor(int64_t count, abi::ParallelBody body,
                              void *captures) {
   if (count <= 0)
     return;
-  int64_t numShares = std::min<int64_t>(count, numThreads);
-  int64_t length = count / numShares;
-  int64_t numLonger = count % numShares;
-  auto getShare = [&](int64_t index) {
-    int64_t begin = index * length + std::min(index, numLonger);
-    return Share{body, captures, begin, begin + length + (index < numLonger)};
-  };
+  int64_t numShares = std::min<int64_t>({count, numThreads, UINT16_MAX});
+  if (numShares == 1 || inUse.exchange(true, std::memory_order_acquire))
+    return body(captures, 0, count);
 
-  if (numShares == 1 || inUse.exchange(true, std::memory_order_acquire)) {
-    for (int64_t index = 0; index < numShares; ++index)
-      getShare(index).run();
-    return;
-  }
+  // Helping takes a round trip between cores, which a short share is not worth.
+  int64_t numPieces = count <= 2 * numShares
+                          ? numShares
+                          : std::min(count, kPiecesPerShare * numShares);
+  // What a loop read last is still in cache when it next runs, so start there.
+  uint64_t bit = uint64_t{1} << reinterpret_cast<uintptr_t>(body) / 16 % 61;
+  directions ^= bit;
+  Job job{body,
+          captures,
+          count,
+          static_cast<int32_t>(numPieces),
+          static_cast<uint16_t>(numShares),
+          (directions & bit) == 0};
+
+  for (int64_t index = 0; index < numShares; ++index)
+    workers[index].share.assign(job, index);
   for (int64_t index = 1; index < numShares; ++index)
-    workers[index - 1].post(getShare(index));
-  getShare(0).run();
+    workers[index].post(job, workers[index - 1]);
+  workers[0].share.runPieces(job, /*isOwner=*/true);
+  for (int64_t index = numShares - 1; index > 0; --index)
+    workers[index].share.runPieces(job, /*isOwner=*/false);
   for (int64_t index = 1; index < numShares; ++index)
-    workers[index - 1].runIfUnclaimed();
-  for (int64_t index = 1; index < numShares; ++index)
-    workers[index - 1].finish();
+    workers[index].finish();
   inUse.store(false, std::memory_order_release);
 }

@@ -23,18 +23,19 @@ private:
   uint64_t savedMode;
 };
 
-/// Runs one parallel loop at a time, a fixed share on each thread. Workers
-/// start with the first loop, spin briefly after each, and then sleep.
+/// Runs one parallel loop at a time. Each thread has a fixed share, and helps
+/// with another's if it is done first. Workers start with the first loop, spin
+/// briefly after each, and then sleep.
 class ThreadPool {
 public:
   /// `threads` includes the caller's. Zero means one for each usable CPU.
   explicit ThreadPool(unsigned threads);
   ~ThreadPool();
 
-  /// A nested or concurrent loop runs the same shares on its own thread.
+  /// A nested or concurrent loop runs whole on its own thread.
   void parallelFor(int64_t count, abi::ParallelBody body, void *captures);
 
-  /// Calls `body(begin, end)` for each share of `[0, count)`.
+  /// Calls `body(begin, end)` for each piece of `[0, count)`.
   template <typename Body>
   void parallelFor(int64_t count, Body body) {
     auto run = [](void *captures, int64_t begin, int64_t end) {
@@ -47,7 +48,10 @@ private:
   class Worker;
 
   unsigned numThreads;
+  /// The first stands for the caller, and has no thread.
   std::unique_ptr<Worker[]> workers;
+  /// A bit for each loop body, by hash, that flips whenever it runs.
+  uint64_t directions = 0;
   std::atomic<bool> inUse{false};
 };
 

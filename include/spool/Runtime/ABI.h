@@ -235,8 +235,8 @@ SPOOL_FALLIBLE_FUNCTIONS(SPOOL_DECLARE)
 /// Drops one reference. `object` may be null.
 void spoolRelease(Context *context, Object *object);
 
-/// Runs `body` over `[0, count)`, giving each thread the same contiguous share
-/// whenever `count` is the same, so that its data stays in its cache.
+/// Runs `body` over `[0, count)` in pieces. Each thread starts with the same
+/// ones whenever `count` is the same, so that its data stays in its cache.
 void spoolParallelFor(Context *context, int64_t count, ParallelBody body,
                       void *captures);
 }

@@ -2,6 +2,7 @@ add_spool_library(SpoolTargetCPU
   Executable.cpp
   ExpandMath.cpp
   GenerateKernels.cpp
+  InlineMath.cpp
   Kernel/BodyEmitter.cpp
   Kernel/Kernel.cpp
   Kernel/LoopEmitter.cpp

@@ -1,5 +1,7 @@
 //===- ExpandMath.cpp - Expand math that has no instruction ---------------===//
 
+#include "InlineMath.h"
+
 #include "spool/Target/CPU/Passes.h"
 
 #include "mlir/Conversion/MathToLibm/MathToLibm.h"
@@ -19,11 +21,6 @@ namespace spool {
 
 using namespace mlir;
 using namespace spool;
-
-static Type withElement(Type type, Type element) {
-  auto vector = dyn_cast<VectorType>(type);
-  return vector ? vector.clone(element) : element;
-}
 
 static bool isHalf(Type type) {
   return isa<Float16Type, BFloat16Type>(getElementTypeOrSelf(type));
@@ -64,117 +61,6 @@ static bool needsSingle(Operation *op) {
 }
 
 namespace {
-/// Branch-free `f64` functions, which upstream has only for `f32`.
-class DoubleMath {
-public:
-  explicit DoubleMath(Operation *op)
-      : builder(op->getLoc(), op), type(op->getResult(0).getType()),
-        bitsType(withElement(type, builder.getI64Type())) {}
-
-  Value exp(Value x);
-  Value tanh(Value x);
-
-private:
-  Value splat(Type shaped, TypedAttr scalar) {
-    if (auto vector = dyn_cast<VectorType>(shaped))
-      scalar = SplatElementsAttr::get(vector, scalar);
-    return arith::ConstantOp::create(builder, scalar);
-  }
-  Value real(double value) {
-    return splat(type, builder.getF64FloatAttr(value));
-  }
-  Value integer(int64_t value) {
-    return splat(bitsType, builder.getI64IntegerAttr(value));
-  }
-  Value fma(Value a, Value b, Value c) {
-    return math::FmaOp::create(builder, a, b, c);
-  }
-  /// `bound` if `x` lies on its far side, and else `x`, so that NaN stays.
-  Value limit(Value x, arith::CmpFPredicate side, double bound) {
-    return arith::SelectOp::create(
-        builder, arith::CmpFOp::create(builder, side, x, real(bound)),
-        real(bound), x);
-  }
-  Value powerOfTwo(Value exponent);
-  /// Gives n and p such that exp(x) = 2^n * (1 + p).
-  std::pair<Value, Value> reduce(Value x);
-
-  ImplicitLocOpBuilder builder;
-  Type type, bitsType;
-};
-} // namespace
-
-Value DoubleMath::powerOfTwo(Value exponent) {
-  Value biased = arith::AddIOp::create(builder, exponent, integer(1023));
-  return arith::BitcastOp::create(
-      builder, type, arith::ShLIOp::create(builder, biased, integer(52)));
-}
-
-std::pair<Value, Value> DoubleMath::reduce(Value x) {
-  // Adding this rounds to an integer and leaves it in the low bits.
-  constexpr double kRounder = 0x1.8p52;
-  constexpr double kLn2Tail = 0x1.abc9e3b39803fp-56;
-  Value shifted = fma(x, real(llvm::numbers::log2e), real(kRounder));
-  Value n = arith::SubFOp::create(builder, shifted, real(kRounder));
-  Value r = fma(n, real(-kLn2Tail), fma(n, real(-llvm::numbers::ln2), x));
-
-  // Taylor's series of (exp(r) - 1 - r) / r^2, summed as a tree for latency.
-  SmallVector<Value> terms;
-  double factorial = 1;
-  for (int power = 2; power <= 13; ++power)
-    terms.push_back(real(1 / (factorial *= power)));
-  Value square = arith::MulFOp::create(builder, r, r);
-  for (Value weight = r; terms.size() > 1;) {
-    SmallVector<Value> pairs;
-    for (size_t low = 0; low < terms.size(); low += 2)
-      pairs.push_back(low + 1 < terms.size()
-                          ? fma(terms[low + 1], weight, terms[low])
-                          : terms[low]);
-    terms = pairs;
-    weight = arith::MulFOp::create(builder, weight, weight);
-  }
-  Value exponent = arith::SubIOp::create(
-      builder, arith::BitcastOp::create(builder, bitsType, shifted),
-      integer(llvm::bit_cast<int64_t>(kRounder)));
-  return {exponent, fma(terms[0], square, r)};
-}
-
-Value DoubleMath::exp(Value x) {
-  x = limit(limit(x, arith::CmpFPredicate::OGT, 710), arith::CmpFPredicate::OLT,
-            -746);
-  auto [n, p] = reduce(x);
-  // In two halves, since 2^n itself may be out of range.
-  Value half = arith::ShRSIOp::create(builder, n, integer(1));
-  Value scale = powerOfTwo(half);
-  return arith::MulFOp::create(
-      builder, fma(p, scale, scale),
-      powerOfTwo(arith::SubIOp::create(builder, n, half)));
-}
-
-Value DoubleMath::tanh(Value x) {
-  Value size =
-      limit(math::AbsFOp::create(builder, x), arith::CmpFPredicate::OGT, 20);
-  auto [n, p] = reduce(arith::AddFOp::create(builder, size, size));
-  Value scale = powerOfTwo(n);
-  auto expPlus = [&, p = p](double offset) {
-    return fma(p, scale, arith::AddFOp::create(builder, scale, real(offset)));
-  };
-  Value ratio = arith::DivFOp::create(builder, expPlus(-1), expPlus(1));
-  return math::CopySignOp::create(builder, ratio, x);
-}
-
-static void expandDouble(Operation *op) {
-  if (!isa<math::ExpOp, math::TanhOp>(op) ||
-      !getElementTypeOrSelf(op->getResult(0)).isF64())
-    return;
-  DoubleMath math(op);
-  Value x = op->getOperand(0);
-  op->getResult(0).replaceAllUsesWith(isa<math::ExpOp>(op) ? math.exp(x)
-                                                           : math.tanh(x));
-  op->erase();
-}
-
-namespace {
 struct ExpandMath : spool::impl::ExpandMathPassBase<ExpandMath> {
   using Base::Base;
 
@@ -182,8 +68,8 @@ struct ExpandMath : spool::impl::ExpandMathPassBase<ExpandMath> {
     getOperation().walk([&](Operation *op) {
       if (needsSingle(op))
         computeInSingle(op);
-      else if (approximate)
-        expandDouble(op);
+      if (approximate)
+        inlineMath(op);
     });
 
     RewritePatternSet patterns(&getContext());
@@ -205,15 +91,14 @@ struct ExpandMath : spool::impl::ExpandMathPassBase<ExpandMath> {
         });
     arith::populateExpandBFloat16Patterns(patterns);
     if (approximate) {
-      target.addDynamicallyLegalOp<math::ExpOp, math::LogOp, math::TanhOp>(
+      target.addDynamicallyLegalOp<math::LogOp, math::TanhOp>(
           [](Operation *op) {
             return !getElementTypeOrSelf(op->getResult(0)).isF32();
           });
       populateMathPolynomialApproximationPatterns(
           patterns,
           [](StringRef name) {
-            return llvm::is_contained({"math.exp", "math.log", "math.tanh"},
-                                      name);
+            return name == "math.log" || name == "math.tanh";
           },
           /*benefit=*/2);
     }

@@ -25,7 +25,7 @@ static bool flushesDenormals() {
   return half == 0;
 }
 
-TEST(Threads, SharesAreFixedAndEven) {
+TEST(Threads, PiecesAreFixedAndEven) {
   using Shares = std::set<std::pair<int64_t, int64_t>>;
   Runner runner(3);
   auto getShares = [&](int64_t count) {
@@ -42,7 +42,29 @@ TEST(Threads, SharesAreFixedAndEven) {
   };
   EXPECT_EQ(getShares(0), Shares());
   EXPECT_EQ(getShares(2), Shares({{0, 1}, {1, 2}}));
-  EXPECT_EQ(getShares(10), Shares({{0, 4}, {4, 7}, {7, 10}}));
+  EXPECT_EQ(getShares(5), Shares({{0, 2}, {2, 4}, {4, 5}}));
+  Shares many{{0, 5}};
+  for (int64_t begin = 5; begin < 97; begin += 4)
+    many.emplace(begin, begin + 4);
+  EXPECT_EQ(getShares(97), many);
+}
+
+TEST(Threads, AThreadThatIsHeldUpLosesItsShare) {
+  constexpr int64_t kCount = 16;
+  Runner runner(2);
+  for (int round = 0; round < 4; ++round) {
+    std::atomic<int64_t> started = 0, done = 0;
+    run(runner, [&](Call call) {
+      parallelFor(call, kCount, [&](int64_t begin, int64_t end) {
+        if (started++ == round / 2)
+          while (done + end - begin < kCount)
+            std::this_thread::yield();
+        done += end - begin;
+      });
+      return 0;
+    });
+    EXPECT_EQ(done, kCount);
+  }
 }
 
 TEST(Threads, NestedAndConcurrentLoopsVisitEachIndexOnce) {

@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "BodyEmitter.h"
+#include "../InlineMath.h"
 
 #include "spool/Dialect/IR/Spool.h"
 
@@ -17,11 +18,6 @@
 
 using namespace mlir;
 using namespace spool;
-
-static Type withElement(Type type, Type element) {
-  auto vector = dyn_cast<VectorType>(type);
-  return vector ? vector.clone(element) : element;
-}
 
 Value BodyEmitter::getConstant(int64_t value) {
   Value &constant = constants[value];

@@ -63,7 +63,7 @@ private:
   Values forEachTile(unsigned loop, const Cursor &cursor, Values carried,
                      TileFn emitTile);
 
-  void emitOutermost(TileRange range);
+  void emitOutermost();
   void emitParallelLoops(ArrayRef<unsigned> loops, const Cursor &cursor,
                          int64_t rows, int64_t columns);
   SmallVector<Piece> cutIntoPieces(int64_t rows, int64_t columns) const;
@@ -186,10 +186,16 @@ Values LoopEmitter::forEachTile(unsigned loop, const Cursor &cursor,
 SmallVector<Piece> LoopEmitter::cutIntoPieces(int64_t rows,
                                               int64_t columns) const {
   SmallVector<Piece> pieces;
-  for (int64_t row : llvm::seq(rows))
-    for (int64_t offset = 0; offset < columns; offset += schedule.lanes)
-      pieces.push_back(
-          {row, offset, std::min(schedule.lanes, columns - offset)});
+  for (int64_t row : llvm::seq(rows)) {
+    for (int64_t offset = 0; offset < columns; offset += pieces.back().width) {
+      // LLVM takes a vector of one register and a part apart into scalars.
+      int64_t left = columns - offset;
+      pieces.push_back({row, offset,
+                        left >= schedule.lanes
+                            ? schedule.lanes
+                            : std::min(schedule.lanesInRegister, left)});
+    }
+  }
   if (rows * schedule.lanes < columns)
     llvm::sort(pieces, [](const Piece &lhs, const Piece &rhs) {
       return std::tie(lhs.offset, lhs.row) < std::tie(rhs.offset, rhs.row);
@@ -367,13 +373,12 @@ void LoopEmitter::emitParallelLoops(ArrayRef<unsigned> loops,
               });
 }
 
-/// `range` is of the tiles of the loop that is blocked or threaded.
-void LoopEmitter::emitOutermost(TileRange range) {
-  if (schedule.rowTilesInBlock == 0 || !schedule.rowLoop) {
-    if (schedule.threadedLoop)
-      ranges[*schedule.threadedLoop] = range;
+void LoopEmitter::emitOutermost() {
+  if (schedule.rowTilesInBlock == 0 || !schedule.rowLoop)
     return emitParallelLoops(parallelLoops, body.getOrigin(), 1, 1);
-  }
+  TileRange range = ranges.lookup_or(
+      *schedule.rowLoop,
+      TileRange{body.getConstant(0), countTiles(*schedule.rowLoop)});
   Value blockSize = body.getConstant(schedule.rowTilesInBlock);
   auto blocks =
       scf::ForOp::create(builder, loc, range.begin, range.end, blockSize);
@@ -392,9 +397,7 @@ void LoopEmitter::emit() {
     (loop.isReduction ? reductionLoops : parallelLoops).push_back(number);
   }
   if (!schedule.threadedLoop)
-    return emitOutermost(
-        {body.getConstant(0),
-         schedule.rowLoop ? countTiles(*schedule.rowLoop) : Value()});
+    return emitOutermost();
 
   Value points = body.getConstant(1);
   for (unsigned loop : llvm::seq<unsigned>(kernel.loops.size()))
@@ -408,7 +411,9 @@ void LoopEmitter::emit() {
   Type index = builder.getIndexType();
   Block *share =
       builder.createBlock(&parallel.getBody(), {}, {index, index}, {loc, loc});
-  emitOutermost({share->getArgument(0), share->getArgument(1)});
+  ranges[*schedule.threadedLoop] = {share->getArgument(0),
+                                    share->getArgument(1)};
+  emitOutermost();
   rt::DoneOp::create(builder, loc);
 }
 

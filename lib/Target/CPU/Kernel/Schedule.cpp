@@ -16,11 +16,8 @@ using namespace spool;
 
 /// Stands for a dynamic size in costs.
 constexpr int64_t kTypicalSize = 128;
-/// Below this, threads cost more than they save. An element-wise kernel needs
-/// more, since all its data has to move between cores, and a product's weights
-/// do not.
-constexpr double kMinThreadedProductCycles = 7'000;
-constexpr double kMinThreadedCycles = 25'000;
+/// Below this, threads cost more than they save.
+constexpr double kMinThreadedCycles = 9'000;
 constexpr double kMaxUnrolledCost = 320;
 constexpr double kHorizontalCost = 8;
 
@@ -162,7 +159,7 @@ static double chooseVectorLoop(Schedule &schedule, const Kernel &kernel,
     if (cost <= least * 1.001) {
       least = cost;
       schedule.vectorLoop = number;
-      schedule.lanes = lanes;
+      schedule.lanes = schedule.lanesInRegister = lanes;
     }
   }
   return least;
@@ -244,10 +241,14 @@ static void choosePrefetch(Schedule &schedule, const Kernel &kernel,
   }
 }
 
-static void chooseThreads(Schedule &schedule, const Kernel &kernel) {
-  // Arithmetic issues several a cycle; a vector streams from cache in about
-  // one.
-  double cycles = getBodyCost(*kernel.body) / 4;
+static void chooseThreads(Schedule &schedule, const Kernel &kernel,
+                          const Machine &machine) {
+  // Arithmetic issues several a cycle, and the second cache gives about 32
+  // bytes.
+  auto registers =
+      static_cast<double>(schedule.lanes / schedule.lanesInRegister);
+  double load = registers * std::max(1.0, machine.vectorBytes / 32.0);
+  double cycles = registers * getBodyCost(*kernel.body) / 4;
   for (unsigned operand : llvm::seq<unsigned>(kernel.operands.size())) {
     if (kernel.isOutput(operand) && kernel.hasReduction())
       continue;
@@ -256,20 +257,21 @@ static void chooseThreads(Schedule &schedule, const Kernel &kernel) {
       continue;
     bool isShared = schedule.rowLoop &&
                     kernel.loops[*schedule.rowLoop].hasStride(operand, 0);
-    cycles += isShared ? 1.0 / static_cast<double>(schedule.rows) : 1.0;
+    cycles += isShared ? load / static_cast<double>(schedule.rows) : load;
   }
-  bool isProduct = kernel.hasReduction() && kernel.numInputs == 2 &&
-                   getBodyCost(*kernel.body) == 2;
-  double minPoints =
-      (isProduct ? kMinThreadedProductCycles : kMinThreadedCycles) *
-      static_cast<double>(schedule.lanes) / std::max(cycles, 0.5);
+  double minPoints = kMinThreadedCycles * static_cast<double>(schedule.lanes) /
+                     std::max(cycles, 0.5);
   schedule.minThreadedPoints = static_cast<int64_t>(minPoints);
   bool isStatic = llvm::all_of(kernel.loops, [](const KernelLoop &loop) {
     return ShapedType::isStatic(loop.getStaticSize());
   });
   if (isStatic && countPoints(kernel, /*withReductions=*/true) < minPoints)
     return;
-  if (schedule.rowTilesInBlock != 0) {
+  // Threads take a few tiles at a time, which should not cut up a block.
+  constexpr int64_t kEnoughBlocks = 16;
+  if (schedule.rowTilesInBlock != 0 && schedule.rowLoop &&
+      getLikelySize(kernel.loops[*schedule.rowLoop]) >=
+          kEnoughBlocks * schedule.rowTilesInBlock * schedule.rows) {
     schedule.threadedLoop = schedule.rowLoop;
     return;
   }
@@ -301,7 +303,7 @@ Schedule::Schedule(const Kernel &kernel, const Machine &machine) {
     return !isa<memref::LoadOp>(op) && !isMemoryEffectFree(&op);
   });
   if (!isTiny && !hasEffects)
-    chooseThreads(*this, kernel);
+    chooseThreads(*this, kernel, machine);
 }
 
 int64_t Schedule::getTileSize(unsigned loop) const {

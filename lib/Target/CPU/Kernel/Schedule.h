@@ -19,6 +19,8 @@ struct Schedule {
 
   std::optional<unsigned> vectorLoop;
   int64_t lanes = 1;
+  /// How many of the lanes fit in one register.
+  int64_t lanesInRegister = 1;
   int64_t vectors = 1;
   /// A parallel loop along which loaded vectors are used again.
   std::optional<unsigned> rowLoop;

@@ -1,0 +1,24 @@
+//===- InlineMath.h - Functions as branch-free arithmetic -------*- C++ -*-===//
+
+#ifndef SPOOL_LIB_TARGET_CPU_INLINEMATH_H
+#define SPOOL_LIB_TARGET_CPU_INLINEMATH_H
+
+#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/Operation.h"
+
+namespace spool {
+
+/// A scalar or vector like `type`, of `element`.
+inline mlir::Type withElement(mlir::Type type, mlir::Type element) {
+  auto vector = llvm::dyn_cast<mlir::VectorType>(type);
+  return vector ? vector.clone(element) : element;
+}
+
+/// Replaces `op` by arithmetic if it is an exponential in `f32` or `f64`, or a
+/// hyperbolic tangent in `f64`. Upstream has none for `f64`, and its
+/// exponential takes half as long again.
+void inlineMath(mlir::Operation *op);
+
+} // namespace spool
+
+#endif // SPOOL_LIB_TARGET_CPU_INLINEMATH_H
