@@ -62,6 +62,18 @@ bool spool::isWrite(OpOperand &use) {
   return isa<memref::StoreOp, vector::StoreOp>(user);
 }
 
+bool spool::isKernel(Operation *op) {
+  return isa<linalg::LinalgOp, memref::CopyOp>(op);
+}
+
+AffineMap spool::getAccessMap(OpOperand &operand) {
+  if (auto kernel = dyn_cast<linalg::LinalgOp>(operand.getOwner()))
+    return kernel.getMatchingIndexingMap(&operand);
+  return AffineMap::getMultiDimIdentityMap(
+      cast<MemRefType>(operand.get().getType()).getRank(),
+      operand.get().getContext());
+}
+
 static bool isNewContainer(Value container) {
   auto call = container.getDefiningOp<rt::CallOp>();
   return call && call.getFunction().ends_with("Create");

@@ -26,6 +26,12 @@ bool isPlainAccess(mlir::OpOperand &use);
 /// Whether a plain access changes the buffer.
 bool isWrite(mlir::OpOperand &use);
 
+/// Whether `op` is a `linalg` op or a copy.
+bool isKernel(mlir::Operation *op);
+
+/// How a kernel indexes `operand`.
+mlir::AffineMap getAccessMap(mlir::OpOperand &operand);
+
 /// Whether `op`, or anything in it, may work on the container of `slot`.
 bool mayReach(mlir::Operation *op, rt::SlotOp slot);
 

@@ -14,5 +14,6 @@ add_spool_library(SpoolConversion
   ToLLVM/RuntimePatterns.cpp
   ToLLVM/SlotPattern.cpp
   ToLLVM/SpoolToLLVM.cpp
+  ThreadRows.cpp
   UseSlotsInPlace.cpp
   LINK SpoolDialect SpoolRuntimeDialect SpoolTransforms)

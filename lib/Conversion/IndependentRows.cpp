@@ -4,6 +4,9 @@
 
 #include "BufferUses.h"
 
+#include "spool/Dialect/Transforms/Loops.h"
+#include "spool/Dialect/Transforms/Matmul.h"
+
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/ADT/MapVector.h"
@@ -108,25 +111,25 @@ static std::optional<unsigned> traceToBase(Value view, unsigned dim) {
   return dim;
 }
 
-static bool isKernel(Operation *op) {
-  return isa<linalg::LinalgOp, memref::CopyOp>(op);
-}
-
-static AffineMap getMap(OpOperand &use) {
-  if (auto kernel = dyn_cast<linalg::LinalgOp>(use.getOwner()))
-    return kernel.getMatchingIndexingMap(&use);
-  return AffineMap::getMultiDimIdentityMap(
-      cast<MemRefType>(use.get().getType()).getRank(), use.get().getContext());
-}
-
 /// The kernel's loop that alone indexes `baseDim` of the operand's base.
 static std::optional<unsigned> findLoop(OpOperand &use, unsigned baseDim) {
-  AffineMap map = getMap(use);
+  AffineMap map = getAccessMap(use);
   for (auto [dim, subscript] : llvm::enumerate(map.getResults()))
     if (auto loop = dyn_cast<AffineDimExpr>(subscript);
         loop && traceToBase(use.get(), dim) == baseDim)
       return loop.getPosition();
   return std::nullopt;
+}
+
+/// The op that folds terms into the base of `write`, if that is all that
+/// happens to it.
+static Operation *findCombiner(const BufferAccess &write,
+                               ArrayRef<BufferAccess> accesses) {
+  auto sum = dyn_cast<linalg::GenericOp>(write.use->getOwner());
+  bool isAlone = llvm::all_of(accesses, [&](const BufferAccess &other) {
+    return other.base != write.base || other.use == write.use;
+  });
+  return sum && isAlone ? getCombiner(sum) : nullptr;
 }
 
 /// Spreads the choice of rows from one buffer through all that it meets.
@@ -146,9 +149,15 @@ static bool spread(IndependentRows &rows, ArrayRef<BufferAccess> accesses) {
       auto loop = rows.loops.find(op);
       if (loop == rows.loops.end())
         continue;
-      std::optional<unsigned> dim = getMap(*access.use)
+      std::optional<unsigned> dim = getAccessMap(*access.use)
                                         .getResultPosition(getAffineDimExpr(
                                             loop->second, op->getContext()));
+      if (!dim && access.writes) {
+        if (Operation *combiner = findCombiner(access, accesses)) {
+          rows.totals[access.base] = combiner;
+          continue;
+        }
+      }
       if (dim)
         dim = traceToBase(access.use->get(), *dim);
       if (dim)
@@ -166,16 +175,20 @@ static bool canReplicateRest(const IndependentRows &rows, Operation *loop,
   for (auto [op, number] : rows.loops)
     if (auto kernel = dyn_cast<linalg::LinalgOp>(op);
         kernel &&
+        !rows.totals.contains(getViewBase(op->getOperands().back())) &&
         kernel.getIteratorTypesArray()[number] != utils::IteratorType::parallel)
       return false;
   return llvm::all_of(accesses, [&](const BufferAccess &access) {
+    if (rows.totals.contains(access.base))
+      return isDefinedOutside(access.base, loop);
     return rows.dims.contains(access.base) || !access.reads ||
            (access.base.getDefiningOp<memref::AllocOp>() &&
             loop->isAncestor(access.base.getDefiningOp()));
   });
 }
 
-std::optional<IndependentRows> IndependentRows::find(Operation *loop) {
+std::optional<IndependentRows> IndependentRows::find(Operation *loop,
+                                                     bool allowTotals) {
   SmallVector<BufferAccess> accesses = collectAccesses(loop);
   if (mayHaveAliases(accesses))
     return std::nullopt;
@@ -197,7 +210,8 @@ std::optional<IndependentRows> IndependentRows::find(Operation *loop) {
   std::pair<bool, int64_t> best;
   for (const BufferAccess &access : accesses) {
     auto type = cast<MemRefType>(access.use->get().getType());
-    if (!access.writes || !type.hasStaticShape())
+    if (!access.writes || !type.hasStaticShape() ||
+        (allowTotals && findCombiner(access, accesses)))
       continue;
     std::pair rank(read.contains(access.base), type.getNumElements());
     if (rank > best) {
@@ -216,7 +230,8 @@ std::optional<IndependentRows> IndependentRows::find(Operation *loop) {
     IndependentRows rows;
     rows.count = size;
     rows.dims[largest->base] = *baseDim;
-    if (spread(rows, accesses) && canReplicateRest(rows, loop, accesses))
+    if (spread(rows, accesses) && (allowTotals || rows.totals.empty()) &&
+        canReplicateRest(rows, loop, accesses))
       return rows;
   }
   return std::nullopt;

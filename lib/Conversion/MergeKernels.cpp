@@ -39,14 +39,9 @@ static MemRefType getResultType(Operation *kernel) {
 }
 
 static SmallVector<Access> getAccesses(Operation *kernel) {
-  auto generic = dyn_cast<linalg::GenericOp>(kernel);
   SmallVector<Access> accesses;
   for (OpOperand &use : kernel->getOpOperands())
-    accesses.push_back({use.get(),
-                        generic ? generic.getMatchingIndexingMap(&use)
-                                : Builder(kernel).getMultiDimIdentityMap(
-                                      getResultType(kernel).getRank()),
-                        isWrite(use)});
+    accesses.push_back({use.get(), getAccessMap(use), isWrite(use)});
   return accesses;
 }
 
@@ -96,6 +91,14 @@ static bool areDisjointSlices(Value lhs, Value rhs) {
       });
 }
 
+static bool isUnaliasedRoot(Value root) {
+  // What a loop or a branch passes on may be any buffer. The runtime never lets
+  // compiled code write to memory that another object shows.
+  return isa<rt::RefType>(root.getType()) ||
+         isa_and_present<memref::AllocOp, memref::GetGlobalOp>(
+             root.getDefiningOp());
+}
+
 /// Whether each point of one access is independent of all other points of the
 /// other.
 static bool canInterleave(const Access &lhs, const Access &rhs) {
@@ -103,16 +106,9 @@ static bool canInterleave(const Access &lhs, const Access &rhs) {
     return true;
   if (lhs.buffer == rhs.buffer)
     return lhs.map == rhs.map;
-  // What a loop or a branch passes on may be any buffer. The runtime never lets
-  // compiled code write to memory that another object shows.
-  auto isItsOwn = [](Value root) {
-    return isa<rt::RefType>(root.getType()) ||
-           isa_and_present<memref::AllocOp, memref::GetGlobalOp>(
-               root.getDefiningOp());
-  };
   Value left = getViewRoot(lhs.buffer), right = getViewRoot(rhs.buffer);
   return left == right ? areDisjointSlices(lhs.buffer, rhs.buffer)
-                       : isItsOwn(left) && isItsOwn(right);
+                       : isUnaliasedRoot(left) && isUnaliasedRoot(right);
 }
 
 static bool canMerge(Operation *first, Operation *second) {

@@ -69,8 +69,23 @@ static bool spinUntil(Condition isReady) {
   return false;
 }
 
+/// Linux may wake a worker on its caller's CPU, and leave it there for seconds
+/// although another is idle.
+static void leaveCPU(int cpu) {
+  cpu_set_t allowed;
+  if (cpu < 0 || sched_getcpu() != cpu ||
+      sched_getaffinity(0, sizeof(allowed), &allowed) != 0)
+    return;
+  cpu_set_t others = allowed;
+  CPU_CLR(cpu, &others);
+  if (sched_setaffinity(0, sizeof(others), &others) == 0)
+    sched_setaffinity(0, sizeof(allowed), &allowed);
+}
+
 /// Enough for a thread on a slow core to hand over most of its lag.
-static constexpr int64_t kPiecesPerShare = 8;
+static constexpr int64_t kPiecesPerShare = 16;
+/// Helping with a shorter share would only move its data between caches.
+static constexpr std::chrono::microseconds kShortShare(12);
 
 namespace {
 /// A loop, cut into pieces of equal length.
@@ -138,6 +153,7 @@ public:
     if (!hasThread)
       hasThread = pthread_create(&thread, nullptr, serve, this) == 0;
     job = posted;
+    callerCPU.store(sched_getcpu(), std::memory_order_relaxed);
     neighbour = &next.share;
     announce(State::Posted);
   }
@@ -186,6 +202,7 @@ private:
     auto &self = *static_cast<Worker *>(argument);
     FlushDenormals flush;
     while (self.state != State::Stopping) {
+      leaveCPU(self.callerCPU.load(std::memory_order_relaxed));
       if (!spinUntil([&] { return self.state != State::Idle; })) {
         self.sleepIf(State::Idle, State::Asleep);
       } else if (self.change(State::Posted, State::Running)) {
@@ -200,6 +217,7 @@ private:
 
   std::atomic<State> state{State::Idle};
   bool hasThread = false;
+  std::atomic<int> callerCPU{-1};
   Job job{};
   Share *neighbour = nullptr;
   pthread_t thread{};
@@ -226,25 +244,25 @@ void ThreadPool::parallelFor(int64_t count, abi::ParallelBody body,
   if (numShares == 1 || inUse.exchange(true, std::memory_order_acquire))
     return body(captures, 0, count);
 
-  // Helping takes a round trip between cores, which a short share is not worth.
-  int64_t numPieces = count <= 2 * numShares
-                          ? numShares
-                          : std::min(count, kPiecesPerShare * numShares);
+  Habit &habit = habits[reinterpret_cast<uintptr_t>(body) / 16 % habits.size()];
+  int64_t numPieces =
+      habit.isShort ? numShares : std::min(count, kPiecesPerShare * numShares);
   // What a loop read last is still in cache when it next runs, so start there.
-  uint64_t bit = uint64_t{1} << reinterpret_cast<uintptr_t>(body) / 16 % 61;
-  directions ^= bit;
+  habit.wentForward = !habit.wentForward;
   Job job{body,
           captures,
           count,
           static_cast<int32_t>(numPieces),
           static_cast<uint16_t>(numShares),
-          (directions & bit) == 0};
+          !habit.wentForward};
 
   for (int64_t index = 0; index < numShares; ++index)
     workers[index].share.assign(job, index);
   for (int64_t index = 1; index < numShares; ++index)
     workers[index].post(job, workers[index - 1]);
+  auto start = std::chrono::steady_clock::now();
   workers[0].share.runPieces(job, /*isOwner=*/true);
+  habit.isShort = std::chrono::steady_clock::now() - start < kShortShare;
   for (int64_t index = numShares - 1; index > 0; --index)
     workers[index].share.runPieces(job, /*isOwner=*/false);
   for (int64_t index = 1; index < numShares; ++index)

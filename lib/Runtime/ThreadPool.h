@@ -5,6 +5,7 @@
 
 #include "spool/Runtime/ABI.h"
 
+#include <array>
 #include <atomic>
 #include <memory>
 
@@ -47,11 +48,17 @@ public:
 private:
   class Worker;
 
+  /// How a loop went when it last ran.
+  struct Habit {
+    bool isShort = false;
+    bool wentForward = false;
+  };
+
   unsigned numThreads;
   /// The first stands for the caller, and has no thread.
   std::unique_ptr<Worker[]> workers;
-  /// A bit for each loop body, by hash, that flips whenever it runs.
-  uint64_t directions = 0;
+  /// By a hash of the loop's body.
+  std::array<Habit, 61> habits;
   std::atomic<bool> inUse{false};
 };
 

@@ -39,13 +39,17 @@ bool mayHaveAliases(llvm::ArrayRef<BufferAccess> accesses);
 struct IndependentRows {
   /// `loop` must hold no container op and carry no buffer. The number of rows
   /// is static, and more than one.
-  static std::optional<IndependentRows> find(mlir::Operation *loop);
+  static std::optional<IndependentRows> find(mlir::Operation *loop,
+                                             bool allowTotals = false);
 
   int64_t count = 0;
   /// For a `linalg` op or a copy, which of its loops goes over the rows.
   llvm::DenseMap<mlir::Operation *, unsigned> loops;
   /// For a base that is written, which of its dimensions has the rows.
   llvm::DenseMap<mlir::Value, unsigned> dims;
+  /// For a base that one kernel folds all rows into, the op that does it. Each
+  /// worker needs a total of its own.
+  llvm::DenseMap<mlir::Value, mlir::Operation *> totals;
 };
 
 } // namespace spool

@@ -84,6 +84,22 @@ def MergeKernelsPass : Pass<"spool-merge-kernels", "mlir::func::FuncOp"> {
   let statistics = [Statistic<"numMerged", "num-merged", "Kernels merged">];
 }
 
+def ThreadRowsPass : Pass<"spool-thread-rows", "mlir::func::FuncOp"> {
+  let summary = "Internal: run a whole loop on each group of independent rows";
+  let description = [{
+    Applies to a counted loop on buffers whose kernels never mix the rows of a
+    batch, other than by adding them to a total. Threads then meet once for the
+    loop instead of once for each kernel. Declines if the loop uses a container,
+    if a check or a branch depends on a kernel, if a step is small, or if the
+    weights are better divided among threads.
+    Example: test/Conversion/thread-rows.mlir
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect",
+    "mlir::linalg::LinalgDialect", "mlir::memref::MemRefDialect",
+    "spool::rt::RuntimeDialect"];
+  let statistics = [Statistic<"numThreaded", "num-threaded", "Loops threaded">];
+}
+
 def PlanBuffersPass : Pass<"spool-plan-buffers", "mlir::func::FuncOp"> {
   let summary = "Internal: take allocations out of loops";
   let description = [{

@@ -16,4 +16,5 @@ add_spool_library(SpoolTransforms
   Simplify.cpp
   SinkSums.cpp
   Storage.cpp
+  TabulateMatmuls.cpp
   LINK SpoolDialect)

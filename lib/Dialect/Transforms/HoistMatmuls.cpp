@@ -71,11 +71,9 @@ static Value hoistProduct(IRRewriter &rewriter, const Matmul &matmul,
 static bool hoist(IRRewriter &rewriter, const Matmul &matmul) {
   linalg::GenericOp op = matmul.op;
   auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
-  auto fill = op.getOutputs()[0].getDefiningOp<linalg::FillOp>();
   if (!loop || !countsFromZero(loop) || matmul.left.isTransposed ||
       !isDefinedOutside(matmul.right.tensor, loop) || op.hasDynamicShape() ||
-      matmul.rows < 1 || matmul.rows >= kEnoughRows || !fill ||
-      !matchPattern(fill.getInputs()[0], m_AnyZeroFloat()))
+      matmul.rows < 1 || matmul.rows >= kEnoughRows || !matmul.startsFromZero())
     return false;
 
   SmallVector<Value> parts{matmul.left.tensor};

@@ -2,6 +2,8 @@
 
 #include "spool/Dialect/Transforms/Matmul.h"
 
+#include "mlir/IR/Matchers.h"
+
 using namespace mlir;
 using namespace spool;
 
@@ -69,6 +71,11 @@ std::optional<Matmul> Matmul::match(linalg::GenericOp op) {
                   depth};
   }
   return std::nullopt;
+}
+
+bool Matmul::startsFromZero() const {
+  auto fill = op->getOperands().back().getDefiningOp<linalg::FillOp>();
+  return fill && matchPattern(fill.getInputs()[0], m_AnyZeroFloat());
 }
 
 Value spool::buildContraction(OpBuilder &builder, Location loc, Value left,

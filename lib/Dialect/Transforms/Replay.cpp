@@ -113,9 +113,14 @@ void Replay::plan(ArrayRef<Value> wanted) {
     choices[value] = again;
   };
   for (auto [state, next] :
-       llvm::zip_equal(loop.getRegionIterArgs(), loop.getYieldedValues()))
+       llvm::zip_equal(loop.getRegionIterArgs(), loop.getYieldedValues())) {
+    // A kernel can store a state as it computes it, for both steps that use it.
+    if (isWanted.contains(state) && next.getDefiningOp<linalg::GenericOp>() &&
+        !isDefinedOutside(next, loop) && rows.try_emplace(next).second)
+      stored.insert(next);
     choose(state, {rows.contains(next) ? countElements(state.getType())
                                        : kImpossible});
+  }
   for (Operation &op : loop.getBody()->without_terminator()) {
     Choice again{getComputeCost(&op)};
     if (again.cost != kImpossible) {

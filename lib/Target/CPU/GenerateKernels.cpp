@@ -76,6 +76,15 @@ static Value takeInitialValue(GenericOp kernel) {
   return scalar;
 }
 
+/// Whether `kernel` is sure to be threaded, on any machine.
+static bool isHeavy(GenericOp kernel) {
+  constexpr double kMinPoints = 1 << 20;
+  double points = 1;
+  for (int64_t size : kernel.getStaticLoopRanges())
+    points *= ShapedType::isDynamic(size) ? 1 : static_cast<double>(size);
+  return points >= kMinPoints;
+}
+
 /// Only a sum of products may use FMA. Elsewhere rounding after each op is
 /// kept, since a comparison may hang on it.
 static void allowFastMath(const Kernel &kernel) {
@@ -180,7 +189,12 @@ struct GenerateKernels : spool::impl::GenerateKernelsPassBase<GenerateKernels> {
     Kernel kernel(rewriter, op);
     kernel.initial = initial;
     allowFastMath(kernel);
-    Schedule schedule(kernel, machine);
+    Threads threads = Threads::Idle;
+    if (op->getParentOfType<rt::ParallelOp>())
+      threads = Threads::Taken;
+    else if (heavySteps.contains(op->getBlock()))
+      threads = Threads::Near;
+    Schedule schedule(kernel, machine, threads);
     // A buffer whose address goes to a function cannot live in registers.
     auto isHot = [&](Value buffer) { return usedInLoops.contains(buffer); };
     if (schedule.isTiny &&
@@ -192,7 +206,7 @@ struct GenerateKernels : spool::impl::GenerateKernelsPassBase<GenerateKernels> {
 
     if (schedule.vectorLoop)
       ++numVectorized;
-    if (schedule.threadedLoop) {
+    if (!schedule.threadedLoops.empty()) {
       ++numThreaded;
       explain(op.getLoc(), "threads", "threaded: its tiles are shared out");
     }
@@ -206,12 +220,15 @@ struct GenerateKernels : spool::impl::GenerateKernelsPassBase<GenerateKernels> {
       return signalPassFailure();
     }
     usedInLoops.clear();
+    heavySteps.clear();
     IRRewriter rewriter(&getContext());
     KernelLibrary library(getOperation());
     DenseMap<Operation *, Value> initialValues;
     getOperation().walk([&](GenericOp op) {
       if (optimize && Kernel::isLinear(op))
         initialValues[op] = takeInitialValue(op);
+      if (isa<LoopLikeOpInterface>(op->getParentOp()) && isHeavy(op))
+        heavySteps.insert(op->getBlock());
     });
     SmallVector<Operation *> ops;
     getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {
@@ -235,5 +252,7 @@ struct GenerateKernels : spool::impl::GenerateKernelsPassBase<GenerateKernels> {
 
   /// The stack buffers that kernels in loops use.
   DenseSet<Value> usedInLoops;
+  /// The bodies of loops that keep all threads busy.
+  DenseSet<Block *> heavySteps;
 };
 } // namespace

@@ -78,6 +78,7 @@ static void addFuse(OpPassManager &module, const CPUPipelineOptions &options) {
     return;
   addCleanUp(functions);
   functions.addPass(createHoistInvariantsPass());
+  functions.addPass(createTabulateMatmulsPass());
   functions.addPass(createHoistMatmulsPass());
   functions.addPass(createFuseKernelsPass());
   functions.addPass(createSinkSumsPass());
@@ -105,6 +106,7 @@ static void addBufferize(OpPassManager &module,
   if (options.optimize) {
     buffers.addPass(createUseSlotsInPlacePass());
     buffers.addPass(createMergeKernelsPass());
+    buffers.addPass(createThreadRowsPass());
     buffers.addPass(createPlanBuffersPass());
   }
   buffers.addPass(createCountReferencesPass());

@@ -27,8 +27,8 @@ static bool flushesDenormals() {
 
 TEST(Threads, PiecesAreFixedAndEven) {
   using Shares = std::set<std::pair<int64_t, int64_t>>;
-  Runner runner(3);
   auto getShares = [&](int64_t count) {
+    Runner runner(3);
     Shares shares;
     std::mutex mutex;
     run(runner, [&](Call call) {
@@ -43,16 +43,16 @@ TEST(Threads, PiecesAreFixedAndEven) {
   EXPECT_EQ(getShares(0), Shares());
   EXPECT_EQ(getShares(2), Shares({{0, 1}, {1, 2}}));
   EXPECT_EQ(getShares(5), Shares({{0, 2}, {2, 4}, {4, 5}}));
-  Shares many{{0, 5}};
-  for (int64_t begin = 5; begin < 97; begin += 4)
-    many.emplace(begin, begin + 4);
+  Shares many{{0, 3}};
+  for (int64_t begin = 3; begin < 97; begin += 2)
+    many.emplace(begin, begin + 2);
   EXPECT_EQ(getShares(97), many);
 }
 
 TEST(Threads, AThreadThatIsHeldUpLosesItsShare) {
   constexpr int64_t kCount = 16;
-  Runner runner(2);
   for (int round = 0; round < 4; ++round) {
+    Runner runner(2);
     std::atomic<int64_t> started = 0, done = 0;
     run(runner, [&](Call call) {
       parallelFor(call, kCount, [&](int64_t begin, int64_t end) {

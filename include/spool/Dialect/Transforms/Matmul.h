@@ -23,6 +23,9 @@ struct MatmulOperand {
 struct Matmul {
   static std::optional<Matmul> match(mlir::linalg::GenericOp op);
 
+  /// Whether the third matrix is filled with zeros.
+  bool startsFromZero() const;
+
   mlir::linalg::GenericOp op;
   MatmulOperand left, right;
   /// Each is dynamic unless the result or the right operand has it.

@@ -123,6 +123,17 @@ def HoistMatmulsPass : Spool_Pass<"spool-hoist-matmuls"> {
   let statistics = [Statistic<"numHoisted", "num-hoisted", "Products hoisted">];
 }
 
+def TabulateMatmulsPass : Spool_Pass<"spool-tabulate-matmuls"> {
+  let summary = "Multiply a constant embedding by its weights when compiling";
+  let description = [{
+    In a loop, `table[token] @ w` becomes a row of `table @ w`, if both are `f32`
+    constants. Declines if that would take long or make the model much larger.
+    Example: test/Dialect/Transforms/tabulate-matmuls.mlir
+  }];
+  let statistics = [
+    Statistic<"numTabulated", "num-tabulated", "Products made into tables">];
+}
+
 def FuseKernelsPass : Spool_Pass<"spool-fuse-kernels"> {
   let summary = "Merge element-wise kernels into their consumers";
   let description = [{

@@ -124,6 +124,12 @@ static bool canMerge(const KernelLoop &outer, const KernelLoop &inner) {
   if (outer.isReduction != inner.isReduction || outer.indexedAs ||
       inner.indexedAs || ShapedType::isDynamic(size))
     return false;
+  // A small matrix stays in registers only if every kernel goes by its rows.
+  constexpr int64_t kMinRowLength = 3, kMaxInRegisters = 160;
+  if (size >= kMinRowLength && !llvm::isPowerOf2_64(size) &&
+      ShapedType::isStatic(outer.getStaticSize()) &&
+      outer.getStaticSize() <= kMaxInRegisters / size)
+    return false;
   return llvm::equal(outer.strides, inner.strides,
                      [&](OpFoldResult far, OpFoldResult near) {
                        std::optional<int64_t> step = getConstantIntValue(near);

@@ -63,6 +63,7 @@ private:
   Values forEachTile(unsigned loop, const Cursor &cursor, Values carried,
                      TileFn emitTile);
 
+  void emitShare(TileRange share);
   void emitOutermost();
   void emitParallelLoops(ArrayRef<unsigned> loops, const Cursor &cursor,
                          int64_t rows, int64_t columns);
@@ -345,6 +346,20 @@ void LoopEmitter::emitReductionLanes(const Cursor &cursor, int64_t rows) {
       Value &sum = byWidth[slot.width];
       sum = sum ? combine(sum, total) : total;
     }
+    // Halving a vector until it meets a narrower one saves a horizontal step.
+    for (int64_t width = schedule.lanes; width > 2; width /= 2) {
+      if (!byWidth.count(width) || byWidth.begin()->first >= width)
+        continue;
+      auto getHalf = [&](int64_t first) -> Value {
+        return vector::ShuffleOp::create(
+            builder, loc, byWidth[width], byWidth[width],
+            llvm::to_vector(llvm::seq(first, first + width / 2)));
+      };
+      Value low = getHalf(0), both = combine(low, getHalf(width / 2));
+      Value &sum = byWidth[width / 2];
+      sum = sum ? combine(sum, both) : both;
+      byWidth.erase(width);
+    }
     Cursor place = moveTo(cursor, {row, 0, 1});
     Value result = loadOutputs(place, 1)[0];
     for (auto [width, total] : byWidth)
@@ -391,12 +406,37 @@ void LoopEmitter::emitOutermost() {
   emitParallelLoops(parallelLoops, body.getOrigin(), 1, 1);
 }
 
+/// `share` counts through the tiles of all the threaded loops.
+void LoopEmitter::emitShare(TileRange share) {
+  unsigned outer = schedule.threadedLoops.front();
+  unsigned inner = schedule.threadedLoops.back();
+  if (outer == inner) {
+    ranges[outer] = share;
+    return emitOutermost();
+  }
+  Value one = body.getConstant(1), across = countTiles(inner);
+  Value divisor = apply<arith::MaxUIOp>(across, one);
+  forEach(apply<arith::DivUIOp>(share.begin, divisor),
+          apply<arith::CeilDivUIOp>(share.end, divisor), {},
+          [&](Value tile, Values none) {
+            Value passed = apply<arith::MulIOp>(tile, across);
+            ranges[outer] = {tile, apply<arith::AddIOp>(tile, one)};
+            ranges[inner] = {
+                apply<arith::MaxSIOp>(apply<arith::SubIOp>(share.begin, passed),
+                                      body.getConstant(0)),
+                apply<arith::MinSIOp>(apply<arith::SubIOp>(share.end, passed),
+                                      across)};
+            emitOutermost();
+            return none;
+          });
+}
+
 void LoopEmitter::emit() {
   for (auto [number, loop] : llvm::enumerate(kernel.loops)) {
     segments.push_back(cutIntoSegments(number));
     (loop.isReduction ? reductionLoops : parallelLoops).push_back(number);
   }
-  if (!schedule.threadedLoop)
+  if (schedule.threadedLoops.empty())
     return emitOutermost();
 
   Value points = body.getConstant(1);
@@ -405,15 +445,15 @@ void LoopEmitter::emit() {
   auto isLarge = builder.createOrFold<arith::CmpIOp>(
       loc, arith::CmpIPredicate::uge, points,
       body.getConstant(schedule.minThreadedPoints));
-  auto parallel = rt::ParallelOp::create(
-      builder, loc, countTiles(*schedule.threadedLoop), isLarge);
+  Value tiles = body.getConstant(1);
+  for (unsigned loop : schedule.threadedLoops)
+    tiles = apply<arith::MulIOp>(countTiles(loop), tiles);
+  auto parallel = rt::ParallelOp::create(builder, loc, tiles, isLarge);
   OpBuilder::InsertionGuard guard(builder);
   Type index = builder.getIndexType();
   Block *share =
       builder.createBlock(&parallel.getBody(), {}, {index, index}, {loc, loc});
-  ranges[*schedule.threadedLoop] = {share->getArgument(0),
-                                    share->getArgument(1)};
-  emitOutermost();
+  emitShare({share->getArgument(0), share->getArgument(1)});
   rt::DoneOp::create(builder, loc);
 }
 

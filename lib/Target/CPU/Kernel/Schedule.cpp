@@ -17,8 +17,11 @@ using namespace spool;
 /// Stands for a dynamic size in costs.
 constexpr int64_t kTypicalSize = 128;
 /// Below this, threads cost more than they save.
-constexpr double kMinThreadedCycles = 9'000;
+constexpr double kMinThreadedCycles = 16'000;
+constexpr double kMinCyclesNearThreads = 1'500;
 constexpr double kMaxUnrolledCost = 320;
+/// No register could hold a larger operand, and LLVM is slow on long blocks.
+constexpr double kMaxUnrolledBytes = 1024;
 constexpr double kHorizontalCost = 8;
 
 static int64_t getLikelySize(const KernelLoop &loop) {
@@ -32,6 +35,15 @@ static double countPoints(const Kernel &kernel, bool withReductions) {
     if (withReductions || !loop.isReduction)
       points *= static_cast<double>(getLikelySize(loop));
   return points;
+}
+
+static double countBytes(const Kernel &kernel, unsigned operand) {
+  auto bytes =
+      static_cast<double>(getByteSize(kernel.operands[operand].elementType));
+  for (const KernelLoop &loop : kernel.loops)
+    if (!loop.hasStride(operand, 0))
+      bytes *= static_cast<double>(getLikelySize(loop));
+  return bytes;
 }
 
 /// How many lanes fit in a register: 1 if the body cannot work on vectors.
@@ -128,6 +140,7 @@ static double estimateCost(const Kernel &kernel, unsigned vectorLoop,
         lanes == 1) {
       perStep += 0.5;
     } else if (kernel.isOutput(operand)) {
+      perStep += 0.5;
       perResult += 2;
     } else {
       double uses = 1;
@@ -227,14 +240,11 @@ static void choosePrefetch(Schedule &schedule, const Kernel &kernel,
     return;
   for (unsigned input : llvm::seq(kernel.numInputs)) {
     int64_t elementBytes = getByteSize(kernel.operands[input].elementType);
-    auto bytes = static_cast<double>(elementBytes);
-    for (const KernelLoop &loop : kernel.loops)
-      if (!loop.hasStride(input, 0))
-        bytes *= static_cast<double>(getLikelySize(loop));
     if (kernel.loops[vectorLoop].hasStride(input, 1) &&
         kernel.loops.back().hasStride(input,
                                       schedule.getTileSize(vectorLoop)) &&
-        bytes > static_cast<double>(machine.level2Bytes) / 4) {
+        countBytes(kernel, input) >
+            static_cast<double>(machine.level2Bytes) / 4) {
       schedule.streamedInput = input;
       schedule.prefetchDistance = kPrefetchBytes / elementBytes;
     }
@@ -242,7 +252,7 @@ static void choosePrefetch(Schedule &schedule, const Kernel &kernel,
 }
 
 static void chooseThreads(Schedule &schedule, const Kernel &kernel,
-                          const Machine &machine) {
+                          const Machine &machine, double minCycles) {
   // Arithmetic issues several a cycle, and the second cache gives about 32
   // bytes.
   auto registers =
@@ -259,8 +269,8 @@ static void chooseThreads(Schedule &schedule, const Kernel &kernel,
                     kernel.loops[*schedule.rowLoop].hasStride(operand, 0);
     cycles += isShared ? load / static_cast<double>(schedule.rows) : load;
   }
-  double minPoints = kMinThreadedCycles * static_cast<double>(schedule.lanes) /
-                     std::max(cycles, 0.5);
+  double minPoints =
+      minCycles * static_cast<double>(schedule.lanes) / std::max(cycles, 0.5);
   schedule.minThreadedPoints = static_cast<int64_t>(minPoints);
   bool isStatic = llvm::all_of(kernel.loops, [](const KernelLoop &loop) {
     return ShapedType::isStatic(loop.getStaticSize());
@@ -272,38 +282,52 @@ static void chooseThreads(Schedule &schedule, const Kernel &kernel,
   if (schedule.rowTilesInBlock != 0 && schedule.rowLoop &&
       getLikelySize(kernel.loops[*schedule.rowLoop]) >=
           kEnoughBlocks * schedule.rowTilesInBlock * schedule.rows) {
-    schedule.threadedLoop = schedule.rowLoop;
+    schedule.threadedLoops = {*schedule.rowLoop};
     return;
   }
 
-  constexpr int64_t kEnoughTiles = 6;
-  int64_t most = 1;
+  // An outer loop keeps each thread to its own part of the data, and an inner
+  // one cuts that finely enough to even out.
+  constexpr int64_t kEnoughTiles = 32;
+  int64_t total = 1;
   for (auto [number, loop] : llvm::enumerate(kernel.loops)) {
     int64_t tiles = llvm::divideCeilSigned(getLikelySize(loop),
                                            schedule.getTileSize(number));
-    if (!loop.isReduction && most < kEnoughTiles && tiles > most) {
-      most = tiles;
-      schedule.threadedLoop = number;
-    }
+    if (loop.isReduction || tiles < 2 || total >= kEnoughTiles ||
+        schedule.threadedLoops.size() == 2)
+      continue;
+    schedule.threadedLoops.push_back(number);
+    // A size that is not known may be small.
+    if (ShapedType::isStatic(loop.getStaticSize()))
+      total *= tiles;
   }
 }
 
-Schedule::Schedule(const Kernel &kernel, const Machine &machine) {
+Schedule::Schedule(const Kernel &kernel, const Machine &machine,
+                   Threads threads) {
   double cost = chooseVectorLoop(*this, kernel, machine);
   if (vectorLoop) {
     chooseTile(*this, kernel, machine, *vectorLoop);
     choosePrefetch(*this, kernel, machine, *vectorLoop);
   }
-  isTiny = cost <= kMaxUnrolledCost &&
-           llvm::all_of(kernel.loops, [](const KernelLoop &loop) {
-             int64_t size = loop.getStaticSize();
-             return size > 0;
-           });
+  isTiny =
+      cost <= kMaxUnrolledCost &&
+      llvm::all_of(kernel.loops,
+                   [](const KernelLoop &loop) {
+                     int64_t size = loop.getStaticSize();
+                     return size > 0;
+                   }) &&
+      llvm::all_of(llvm::seq<unsigned>(kernel.operands.size()),
+                   [&](unsigned operand) {
+                     return countBytes(kernel, operand) <= kMaxUnrolledBytes;
+                   });
   bool hasEffects = llvm::any_of(*kernel.body, [](Operation &op) {
     return !isa<memref::LoadOp>(op) && !isMemoryEffectFree(&op);
   });
-  if (!isTiny && !hasEffects)
-    chooseThreads(*this, kernel, machine);
+  if (!isTiny && !hasEffects && threads != Threads::Taken)
+    chooseThreads(*this, kernel, machine,
+                  threads == Threads::Near ? kMinCyclesNearThreads
+                                           : kMinThreadedCycles);
 }
 
 int64_t Schedule::getTileSize(unsigned loop) const {

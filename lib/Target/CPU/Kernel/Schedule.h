@@ -9,10 +9,19 @@
 
 namespace spool {
 
+/// What the other threads are doing around a kernel.
+enum class Threads : uint8_t {
+  Idle,
+  /// They share its neighbours, so its data is in their caches.
+  Near,
+  /// They have work of their own.
+  Taken
+};
+
 /// Parallel loops run in their order, outside the reductions. Each step of the
 /// innermost covers a tile of `rows` by `vectors` vectors of `lanes`.
 struct Schedule {
-  Schedule(const Kernel &kernel, const Machine &machine);
+  Schedule(const Kernel &kernel, const Machine &machine, Threads threads);
 
   /// How many steps of `loop` one full tile covers.
   int64_t getTileSize(unsigned loop) const;
@@ -33,7 +42,8 @@ struct Schedule {
   std::optional<unsigned> streamedInput;
   int64_t prefetchDistance = 0;
 
-  std::optional<unsigned> threadedLoop;
+  /// Up to two loops whose tiles threads share out, the outer one first.
+  llvm::SmallVector<unsigned, 2> threadedLoops;
   /// The fewest points for which threads are worth waking.
   int64_t minThreadedPoints = 0;
 

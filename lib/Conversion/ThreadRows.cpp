@@ -1,0 +1,396 @@
+//===- ThreadRows.cpp - Run a whole loop on each group of rows ------------===//
+//
+// The loop stays behind with its scalar code, to make the checks and give the
+// results. Copies of it without checks then do the kernels' work, one for each
+// group, and never wait for each other.
+//
+//===----------------------------------------------------------------------===//
+
+#include "BufferUses.h"
+
+#include "spool/Conversion/IndependentRows.h"
+#include "spool/Conversion/Passes.h"
+#include "spool/Dialect/IR/Spool.h"
+#include "spool/Dialect/Transforms/Cost.h"
+#include "spool/Dialect/Transforms/Loops.h"
+#include "spool/Dialect/Transforms/Matmul.h"
+#include "spool/Dialect/Transforms/Remarks.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/IR/Iterators.h"
+
+namespace spool {
+#define GEN_PASS_DEF_THREADROWSPASS
+#include "spool/Conversion/Passes.h.inc"
+} // namespace spool
+
+using namespace mlir;
+using namespace spool;
+
+// Work is counted in additions of single numbers.
+constexpr double kMinWorkInStep = 4'000;
+constexpr double kMinWorkInLoop = 1'000'000;
+/// Every group reads all the weights, which takes this many rows to hide unless
+/// they are small. Past the larger size, threads should divide them instead.
+constexpr int64_t kRowsToHideWeights = 8;
+constexpr int64_t kSmallWeightBytes = 192 << 10, kMaxWeightBytes = 768 << 10;
+constexpr int64_t kMaxGroups = 16;
+/// Threads that write closer together than this take lines from each other.
+constexpr int64_t kMinRunBytes = 192;
+constexpr int64_t kMaxPrivateBytes = 64 << 10;
+constexpr int64_t kLineBytes = 64, kPageBytes = 4096;
+
+static MemRefType getType(Value buffer) {
+  return cast<MemRefType>(buffer.getType());
+}
+
+static bool fitsPrivately(Value base) {
+  return getType(base).hasStaticShape() &&
+         getByteSize(base.getType()) <= kMaxPrivateBytes;
+}
+
+/// Rows `first` to `first + count` of `buffer` in `dim`.
+static Value buildRows(OpBuilder &builder, Location loc, Value buffer,
+                       unsigned dim, Value first, int64_t count) {
+  SmallVector<OpFoldResult> sizes = memref::getMixedSizes(builder, loc, buffer);
+  SmallVector<OpFoldResult> offsets(sizes.size(), builder.getIndexAttr(0));
+  offsets[dim] = first;
+  sizes[dim] = builder.getIndexAttr(count);
+  return memref::SubViewOp::create(
+      builder, loc, buffer, offsets, sizes,
+      SmallVector<OpFoldResult>(sizes.size(), builder.getIndexAttr(1)));
+}
+
+/// Makes `kernel` cover only `count` steps of `rowLoop`.
+static void narrow(Operation *kernel, unsigned rowLoop, Value first,
+                   int64_t count) {
+  OpBuilder builder(kernel);
+  for (OpOperand &use : kernel->getOpOperands())
+    if (isa<MemRefType>(use.get().getType()))
+      if (std::optional<unsigned> dim = getAccessMap(use).getResultPosition(
+              builder.getAffineDimExpr(rowLoop)))
+        use.set(buildRows(builder, kernel->getLoc(), use.get(), *dim, first,
+                          count));
+  kernel->walk([&](linalg::IndexOp index) {
+    if (index.getDim() != rowLoop)
+      return;
+    builder.setInsertionPointAfter(index);
+    auto row = arith::AddIOp::create(builder, index.getLoc(), index, first);
+    index.getResult().replaceAllUsesExcept(row, row);
+  });
+}
+
+static void eraseDeadOps(Operation *scope) {
+  scope->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
+    if (op != scope && isOpTriviallyDead(op))
+      op->erase();
+  });
+}
+
+namespace {
+class RowThreader {
+public:
+  RowThreader(scf::ForOp loop, const IndependentRows &rows)
+      : loop(loop), rows(rows), builder(loop.getLoc(), loop) {}
+
+  /// Gives false if threads cannot run the loop, or would not pay.
+  bool plan() { return findBuffers() && measureStep() && chooseGroups(); }
+  void rewrite();
+
+private:
+  Value constant(int64_t value) {
+    return arith::ConstantIndexOp::create(builder, value);
+  }
+  bool findBuffers();
+  bool measureStep();
+  bool chooseGroups();
+  void makeScratch();
+  Value buildPrivate(Value base, Value group);
+  Value buildView(Value view, IRMapping &mapping);
+  void buildGroup(Value group, Value first, int64_t count);
+  void buildSteps(IRMapping &mapping, Value first, int64_t count);
+  void buildTotals();
+
+  scf::ForOp loop;
+  const IndependentRows &rows;
+  ImplicitLocOpBuilder builder;
+  SmallVector<Operation *> kernels;
+  SetVector<Value> written;
+  double workInStep = 0;
+  int64_t weightBytes = 0;
+  bool hasProduct = false;
+  int64_t numGroups = 0;
+  /// Each group has a part of `scratch` with its own copy of some bases.
+  Value scratch;
+  llvm::MapVector<Value, int64_t> privateOffsets;
+  int64_t groupBytes = 0;
+};
+} // namespace
+
+/// Whether a thread can run all of `loop`, once the checks are out of it.
+static bool suitsThreads(scf::ForOp loop) {
+  auto visit = [&](Operation *op) {
+    auto isBuffer = llvm::IsaPred<BaseMemRefType, rt::RefType>;
+    bool suits =
+        isMemoryEffectFree(op) || isKernel(op) || isa<memref::LoadOp>(op);
+    if (auto alloc = dyn_cast<memref::AllocOp>(op))
+      suits = alloc.getType().hasStaticShape();
+    else if (isa<CheckOp, memref::StoreOp>(op))
+      suits = !op->getParentOfType<linalg::LinalgOp>();
+    else if (op->getNumRegions() != 0 && !isKernel(op))
+      suits = (op == loop || isa<scf::IfOp>(op)) &&
+              llvm::none_of(op->getResultTypes(), isBuffer);
+    return suits ? WalkResult::advance() : WalkResult::interrupt();
+  };
+  return countsFromZero(loop) && !loop->getParentOfType<linalg::LinalgOp>() &&
+         !loop->walk(visit).wasInterrupted();
+}
+
+bool RowThreader::findBuffers() {
+  SmallVector<BufferAccess> accesses = collectAccesses(loop);
+  DenseSet<Value> computed;
+  for (const BufferAccess &access : accesses) {
+    if (access.writes)
+      written.insert(access.base);
+    if (access.writes && isKernel(access.use->getOwner()))
+      computed.insert(access.base);
+  }
+  // The scalar code has to run without the kernels.
+  for (const BufferAccess &access : accesses)
+    if (!isKernel(access.use->getOwner()) && computed.contains(access.base))
+      return false;
+  return llvm::all_of(written, [&](Value base) {
+    if (!base.getDefiningOp<memref::AllocOp>())
+      return false;
+    if (rows.totals.contains(base))
+      return getType(base).hasStaticShape() &&
+             getByteSize(base.getType()) <= kMaxWeightBytes;
+    return rows.dims.contains(base) ||
+           (!isDefinedOutside(base, loop) && fitsPrivately(base));
+  });
+}
+
+bool RowThreader::measureStep() {
+  loop.walk([&](Operation *op) {
+    if (isKernel(op))
+      kernels.push_back(op);
+  });
+  double repeatedWork = 0;
+  for (Operation *kernel : kernels) {
+    auto op = dyn_cast<linalg::LinalgOp>(kernel);
+    SmallVector<int64_t> sizes =
+        op ? op.getStaticLoopRanges()
+           : llvm::to_vector(getType(kernel->getOperand(1)).getShape());
+    if (ShapedType::isDynamicShape(sizes))
+      return false;
+    double work = op ? 1 + getBodyCost(*op.getBlock()) : 1;
+    for (int64_t size : sizes)
+      work *= static_cast<double>(size);
+    auto rowLoop = rows.loops.find(kernel);
+    (rowLoop == rows.loops.end() ? repeatedWork : workInStep) += work;
+    if (!op || rowLoop == rows.loops.end())
+      continue;
+    for (OpOperand &use : kernel->getOpOperands()) {
+      AffineMap map = getAccessMap(use);
+      std::optional<unsigned> dim =
+          map.getResultPosition(builder.getAffineDimExpr(rowLoop->second));
+      // Only a plain subscript can be narrowed by slicing.
+      if ((dim ? map.dropResult(*dim) : map).isFunctionOfDim(rowLoop->second))
+        return false;
+      if (dim)
+        continue;
+      weightBytes +=
+          std::min(getByteSize(use.get().getType()), kMaxWeightBytes + 1);
+      hasProduct |= op.getNumReductionLoops() != 0 && op.getNumDpsInputs() == 2;
+    }
+  }
+  std::optional<int64_t> steps = getConstantIntValue(loop.getUpperBound());
+  return repeatedWork * kMaxGroups <= workInStep &&
+         (!steps || static_cast<double>(*steps) * workInStep >= kMinWorkInLoop);
+}
+
+bool RowThreader::chooseGroups() {
+  // More groups than threads let a fast core take over from a slow one.
+  int64_t least = hasProduct ? kRowsToHideWeights : kRowsToHideWeights / 2;
+  for (numGroups = std::clamp<int64_t>(rows.count / least, 2, kMaxGroups);
+       numGroups >= 2; numGroups /= 2) {
+    int64_t count = rows.count / numGroups;
+    auto isApart = [&](const auto &buffer) {
+      MemRefType type = getType(buffer.first);
+      MemRefType run =
+          type.clone(type.getShape().drop_front(buffer.second + 1));
+      return fitsPrivately(buffer.first) ||
+             (run.hasStaticShape() && getByteSize(run) >= kMinRunBytes / count);
+    };
+    if (workInStep >= kMinWorkInStep * static_cast<double>(numGroups) &&
+        weightBytes <= (count >= kRowsToHideWeights ? kMaxWeightBytes
+                                                    : kSmallWeightBytes) &&
+        llvm::all_of(rows.dims, isApart))
+      return true;
+  }
+  return false;
+}
+
+void RowThreader::makeScratch() {
+  for (Value base : written) {
+    if (fitsPrivately(base) || rows.totals.contains(base)) {
+      privateOffsets[base] = groupBytes;
+      groupBytes += llvm::alignTo(getByteSize(base.getType()), kLineBytes);
+    } else if (!isDefinedOutside(base, loop)) {
+      base.getDefiningOp()->moveBefore(loop);
+    }
+  }
+  // Hardware prefetches as far as the end of a page.
+  groupBytes += kPageBytes;
+  scratch = memref::AllocOp::create(
+      builder, MemRefType::get({numGroups * groupBytes}, builder.getI8Type()));
+}
+
+Value RowThreader::buildPrivate(Value base, Value group) {
+  Value offset = arith::AddIOp::create(
+      builder, arith::MulIOp::create(builder, group, constant(groupBytes)),
+      constant(privateOffsets[base]));
+  return memref::ViewOp::create(builder, base.getType(), scratch, offset,
+                                ValueRange());
+}
+
+/// Makes again a view from before the loop, if its base is now private.
+Value RowThreader::buildView(Value view, IRMapping &mapping) {
+  if (!mapping.contains(view) && isDefinedOutside(view, loop) &&
+      privateOffsets.contains(getViewBase(view))) {
+    buildView(getViewSource(view), mapping);
+    builder.clone(*view.getDefiningOp(), mapping);
+  }
+  return mapping.lookupOrDefault(view);
+}
+
+void RowThreader::buildSteps(IRMapping &mapping, Value first, int64_t count) {
+  loop.getBody()->walk([&](Operation *op) {
+    for (Value operand : op->getOperands())
+      buildView(operand, mapping);
+  });
+  IRMapping privates = mapping;
+  auto steps = cast<scf::ForOp>(builder.clone(*loop, mapping));
+  for (Value base : llvm::make_first_range(privateOffsets))
+    if (!isDefinedOutside(base, loop))
+      mapping.lookup(base).replaceAllUsesWith(privates.lookup(base));
+  for (Operation *kernel : kernels)
+    if (rows.loops.contains(kernel))
+      narrow(mapping.lookup(kernel), rows.loops.at(kernel), first, count);
+  steps.walk([](CheckOp check) { check.erase(); });
+  eraseDeadOps(steps);
+}
+
+void RowThreader::buildGroup(Value group, Value first, int64_t count) {
+  Location loc = loop.getLoc();
+  IRMapping mapping;
+  SmallVector<std::pair<Value, Value>> states;
+  for (Value base : llvm::make_first_range(privateOffsets)) {
+    Value own = buildPrivate(base, group);
+    mapping.map(base, own);
+    if (Operation *combiner = rows.totals.lookup(base)) {
+      linalg::FillOp::create(builder, buildNeutral(builder, loc, combiner),
+                             own);
+    } else if (isDefinedOutside(base, loop)) {
+      unsigned dim = rows.dims.at(base);
+      states.emplace_back(buildRows(builder, loc, base, dim, first, count),
+                          buildRows(builder, loc, own, dim, first, count));
+    }
+  }
+  for (auto [shared, own] : states)
+    memref::CopyOp::create(builder, shared, own);
+  buildSteps(mapping, first, count);
+  for (auto [shared, own] : states)
+    memref::CopyOp::create(builder, own, shared);
+}
+
+/// Goes in the groups' order, whichever threads ran them.
+void RowThreader::buildTotals() {
+  if (rows.totals.empty())
+    return;
+  auto groups = scf::ForOp::create(builder, constant(0), constant(numGroups),
+                                   constant(1));
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToStart(groups.getBody());
+  for (Value total : written) {
+    Operation *combiner = rows.totals.lookup(total);
+    if (!combiner)
+      continue;
+    int64_t rank = getType(total).getRank();
+    linalg::GenericOp::create(
+        builder, buildPrivate(total, groups.getInductionVar()), total,
+        SmallVector<AffineMap>(2, builder.getMultiDimIdentityMap(rank)),
+        SmallVector<utils::IteratorType>(rank, utils::IteratorType::parallel),
+        [&](OpBuilder &body, Location loc, ValueRange scalars) {
+          Operation *both = body.clone(*combiner);
+          both->setOperands(scalars);
+          linalg::YieldOp::create(body, loc, both->getResults());
+        });
+  }
+}
+
+void RowThreader::rewrite() {
+  builder.setInsertionPointAfter(loop);
+  makeScratch();
+  Value isLong = builder.createOrFold<arith::CmpIOp>(
+      arith::CmpIPredicate::sge, loop.getUpperBound(),
+      constant(static_cast<int64_t>(kMinWorkInLoop / workInStep)));
+  auto parallel = rt::ParallelOp::create(builder, constant(numGroups), isLong);
+  Type index = builder.getIndexType();
+  Block *share = builder.createBlock(&parallel.getBody(), {}, {index, index},
+                                     {loop.getLoc(), loop.getLoc()});
+  auto groups = scf::ForOp::create(builder, share->getArgument(0),
+                                   share->getArgument(1), constant(1));
+  rt::DoneOp::create(builder);
+
+  // The first groups take the rows that are left over, one each.
+  builder.setInsertionPointToStart(groups.getBody());
+  Value group = groups.getInductionVar();
+  int64_t count = rows.count / numGroups, numLonger = rows.count % numGroups;
+  Value first = arith::AddIOp::create(
+      builder, arith::MulIOp::create(builder, group, constant(count)),
+      arith::MinUIOp::create(builder, group, constant(numLonger)));
+  if (numLonger != 0) {
+    auto branch = scf::IfOp::create(
+        builder,
+        arith::CmpIOp::create(builder, arith::CmpIPredicate::ult, group,
+                              constant(numLonger)),
+        /*withElseRegion=*/true);
+    builder.setInsertionPointToStart(branch.thenBlock());
+    buildGroup(group, first, count + 1);
+    builder.setInsertionPointToStart(branch.elseBlock());
+  }
+  buildGroup(group, first, count);
+
+  builder.setInsertionPointAfter(parallel);
+  buildTotals();
+  explain(kernels.front()->getLoc(), "threads",
+          "threaded: its loop runs apart on " + Twine(numGroups) +
+              " groups of its " + Twine(rows.count) + " rows");
+  for (Operation *kernel : kernels)
+    kernel->erase();
+  eraseDeadOps(loop);
+}
+
+namespace {
+struct ThreadRows : spool::impl::ThreadRowsPassBase<ThreadRows> {
+  void runOnOperation() override {
+    SmallVector<scf::ForOp> loops;
+    getOperation().walk([&](scf::ForOp loop) {
+      if (suitsThreads(loop))
+        loops.push_back(loop);
+    });
+    for (scf::ForOp loop : loops) {
+      std::optional<IndependentRows> rows =
+          IndependentRows::find(loop, /*allowTotals=*/true);
+      if (!rows)
+        continue;
+      if (RowThreader threader(loop, *rows); threader.plan()) {
+        threader.rewrite();
+        ++numThreaded;
+      }
+    }
+  }
+};
+} // namespace

@@ -1,0 +1,85 @@
+//===- TabulateMatmuls.cpp - Multiply a constant table when compiling -----===//
+
+#include "PassDetail.h"
+
+#include "spool/Dialect/Transforms/Matmul.h"
+#include "spool/Dialect/Transforms/Remarks.h"
+#include "spool/Dialect/Transforms/Storage.h"
+
+namespace spool {
+#define GEN_PASS_DEF_TABULATEMATMULSPASS
+#include "spool/Dialect/Transforms/Passes.h.inc"
+} // namespace spool
+
+using namespace mlir;
+using namespace spool;
+
+/// These bound the compiler's time, and how much larger the model gets.
+constexpr int64_t kMaxMultiplications = int64_t{1} << 27;
+constexpr int64_t kMaxGrowth = 4;
+
+static DenseElementsAttr multiply(DenseElementsAttr table,
+                                  DenseElementsAttr weights,
+                                  const Matmul &matmul) {
+  int64_t count = table.getType().getDimSize(0);
+  SmallVector<float> left(table.getValues<float>());
+  SmallVector<float> right(weights.getValues<float>());
+  SmallVector<float> products(count * matmul.columns);
+  for (int64_t row : llvm::seq(count)) {
+    float *sums = products.data() + row * matmul.columns;
+    for (int64_t k : llvm::seq(matmul.depth)) {
+      float factor = left[row * matmul.depth + k];
+      const float *terms = right.data() + k * matmul.columns;
+      for (int64_t n = 0; n < matmul.columns; ++n)
+        sums[n] += factor * terms[n];
+    }
+  }
+  return DenseElementsAttr::get(table.getType().clone({count, matmul.columns}),
+                                ArrayRef(products));
+}
+
+static bool tabulate(IRRewriter &rewriter, const Matmul &matmul) {
+  linalg::GenericOp op = matmul.op;
+  auto matrix = matmul.left.tensor.getDefiningOp<tensor::ExpandShapeOp>();
+  auto row = matrix ? matrix.getSrc().getDefiningOp<tensor::ExtractSliceOp>()
+                    : nullptr;
+  DenseElementsAttr table, weights;
+  if (!row || matmul.rows != 1 || matmul.left.isTransposed ||
+      matmul.right.isTransposed || !matmul.startsFromZero() ||
+      op.hasDynamicShape() || !op->getParentOfType<LoopLikeOpInterface>() ||
+      !matchPattern(row.getSource(), m_Constant(&table)) ||
+      !matchPattern(matmul.right.tensor, m_Constant(&weights)) ||
+      !table.getElementType().isF32())
+    return false;
+  Value index = getRowIndex(row, row.getSourceType(), row.getType());
+  int64_t count = table.getType().getDimSize(0);
+  if (!index || weights.empty() ||
+      count > kMaxMultiplications / weights.size() ||
+      count * matmul.columns > kMaxGrowth * (table.size() + weights.size()))
+    return false;
+
+  Location loc = op.getLoc();
+  rewriter.setInsertionPoint(op);
+  Value products = arith::ConstantOp::create(rewriter, loc,
+                                             multiply(table, weights, matmul));
+  rewriter.replaceOpWithNewOp<tensor::ExpandShapeOp>(
+      op, op.getResult(0).getType(),
+      buildExistingRow(rewriter, loc, products, index),
+      ArrayRef<ReassociationIndices>{{0, 1}});
+  explain(loc, "hoist",
+          "hoisted: multiplied for the whole table when compiling");
+  return true;
+}
+
+namespace {
+struct TabulateMatmuls : spool::impl::TabulateMatmulsPassBase<TabulateMatmuls> {
+  void runOnOperation() override {
+    IRRewriter rewriter(&getContext());
+    getOperation().walk([&](linalg::GenericOp op) {
+      if (std::optional<Matmul> matmul = Matmul::match(op))
+        if (tabulate(rewriter, *matmul))
+          ++numTabulated;
+    });
+  }
+};
+} // namespace
