@@ -135,6 +135,13 @@ static Operation *findCombiner(const BufferAccess &write,
 /// Spreads the choice of rows from one buffer through all that it meets.
 /// `accesses` are those of written bases.
 static bool spread(IndependentRows &rows, ArrayRef<BufferAccess> accesses) {
+  // What scalar code fills, each worker fills whole.
+  auto isStoredTo = [&](Value base) {
+    return llvm::any_of(accesses, [&](const BufferAccess &access) {
+      return access.base == base &&
+             isa<memref::StoreOp>(access.use->getOwner());
+    });
+  };
   for (size_t known = 0; known != rows.dims.size() + rows.loops.size();) {
     known = rows.dims.size() + rows.loops.size();
     for (const BufferAccess &access : accesses) {
@@ -147,7 +154,8 @@ static bool spread(IndependentRows &rows, ArrayRef<BufferAccess> accesses) {
         continue;
       }
       auto loop = rows.loops.find(op);
-      if (loop == rows.loops.end())
+      if (loop == rows.loops.end() ||
+          (!access.writes && isStoredTo(access.base)))
         continue;
       std::optional<unsigned> dim = getAccessMap(*access.use)
                                         .getResultPosition(getAffineDimExpr(

@@ -7,6 +7,7 @@
 
 #include "BufferUses.h"
 
+#include "spool/Conversion/IndependentRows.h"
 #include "spool/Conversion/Passes.h"
 #include "spool/Dialect/IR/Spool.h"
 
@@ -25,6 +26,8 @@ using namespace spool;
 /// More streams than this would run out of registers and cache ways.
 constexpr size_t kMaxBuffers = 20;
 constexpr size_t kMaxOps = 80;
+/// Keeps the search linear.
+constexpr size_t kMaxOpen = 8;
 
 namespace {
 struct Access {
@@ -99,16 +102,29 @@ static bool isUnaliasedRoot(Value root) {
              root.getDefiningOp());
 }
 
+static bool areApart(Value lhs, Value rhs) {
+  Value left = getViewRoot(lhs), right = getViewRoot(rhs);
+  return left == right ? areDisjointSlices(lhs, rhs)
+                       : isUnaliasedRoot(left) && isUnaliasedRoot(right);
+}
+
 /// Whether each point of one access is independent of all other points of the
 /// other.
 static bool canInterleave(const Access &lhs, const Access &rhs) {
   if (!lhs.writes && !rhs.writes)
     return true;
-  if (lhs.buffer == rhs.buffer)
-    return lhs.map == rhs.map;
-  Value left = getViewRoot(lhs.buffer), right = getViewRoot(rhs.buffer);
-  return left == right ? areDisjointSlices(lhs.buffer, rhs.buffer)
-                       : isUnaliasedRoot(left) && isUnaliasedRoot(right);
+  return lhs.buffer == rhs.buffer ? lhs.map == rhs.map
+                                  : areApart(lhs.buffer, rhs.buffer);
+}
+
+static bool areIndependent(Operation *first, Operation *second) {
+  SmallVector<BufferAccess> later = collectAccesses(second);
+  return llvm::all_of(collectAccesses(first), [&](const BufferAccess &lhs) {
+    return llvm::all_of(later, [&](const BufferAccess &rhs) {
+      return (!lhs.writes && !rhs.writes) ||
+             areApart(lhs.use->get(), rhs.use->get());
+    });
+  });
 }
 
 static bool canMerge(Operation *first, Operation *second) {
@@ -127,6 +143,8 @@ static bool canMerge(Operation *first, Operation *second) {
 static bool canWaitFor(Operation *kernel, Operation *op) {
   if (auto slot = dyn_cast<rt::SlotOp>(op))
     return canGoBefore(slot, kernel);
+  if (isa<linalg::FillOp, linalg::GenericOp, memref::CopyOp>(op))
+    return areIndependent(kernel, op);
   return isa<CheckOp, memref::AllocOp>(op) ||
          (op->getNumRegions() == 0 && isMemoryEffectFree(op) &&
           !op->hasTrait<OpTrait::IsTerminator>());
@@ -211,17 +229,24 @@ static Operation *merge(Operation *first, Operation *second) {
 namespace {
 struct MergeKernels : spool::impl::MergeKernelsPassBase<MergeKernels> {
   void mergeIn(Block &block) {
-    Operation *open = nullptr;
-    for (Operation &op : llvm::make_early_inc_range(block)) {
-      if (!isCandidate(&op)) {
-        if (open && !canWaitFor(open, &op))
-          open = nullptr;
-      } else if (open && canMerge(open, &op)) {
-        open = merge(open, &op);
+    // The kernels that could still run as late as the current op.
+    SmallVector<Operation *> open;
+    for (Operation &next : llvm::make_early_inc_range(block)) {
+      Operation *op = &next;
+      bool isOpen = isCandidate(op);
+      for (size_t number = open.size(); isOpen && number-- > 0;) {
+        if (!canMerge(open[number], op))
+          continue;
+        op = merge(open[number], op);
+        open.erase(open.begin() + number);
         ++numMerged;
-      } else {
-        open = &op;
       }
+      llvm::erase_if(
+          open, [&](Operation *kernel) { return !canWaitFor(kernel, op); });
+      if (open.size() == kMaxOpen)
+        open.erase(open.begin());
+      if (isOpen)
+        open.push_back(op);
     }
   }
 

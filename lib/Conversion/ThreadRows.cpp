@@ -38,6 +38,7 @@ constexpr int64_t kSmallWeightBytes = 192 << 10, kMaxWeightBytes = 768 << 10;
 constexpr int64_t kMaxGroups = 16;
 /// Threads that write closer together than this take lines from each other.
 constexpr int64_t kMinRunBytes = 192;
+constexpr double kWorkOfSharingALine = 20'000;
 constexpr int64_t kMaxPrivateBytes = 64 << 10;
 constexpr int64_t kLineBytes = 64, kPageBytes = 4096;
 
@@ -216,17 +217,18 @@ bool RowThreader::chooseGroups() {
   for (numGroups = std::clamp<int64_t>(rows.count / least, 2, kMaxGroups);
        numGroups >= 2; numGroups /= 2) {
     int64_t count = rows.count / numGroups;
-    auto isApart = [&](const auto &buffer) {
+    auto isCrowded = [&](const auto &buffer) {
       MemRefType type = getType(buffer.first);
       MemRefType run =
           type.clone(type.getShape().drop_front(buffer.second + 1));
-      return fitsPrivately(buffer.first) ||
-             (run.hasStaticShape() && getByteSize(run) >= kMinRunBytes / count);
+      return !fitsPrivately(buffer.first) &&
+             (!run.hasStaticShape() || getByteSize(run) < kMinRunBytes / count);
     };
-    if (workInStep >= kMinWorkInStep * static_cast<double>(numGroups) &&
-        weightBytes <= (count >= kRowsToHideWeights ? kMaxWeightBytes
-                                                    : kSmallWeightBytes) &&
-        llvm::all_of(rows.dims, isApart))
+    auto numCrowded = static_cast<double>(llvm::count_if(rows.dims, isCrowded));
+    if (workInStep / static_cast<double>(numGroups) >=
+            kMinWorkInStep + numCrowded * kWorkOfSharingALine &&
+        weightBytes <=
+            (count >= kRowsToHideWeights ? kMaxWeightBytes : kSmallWeightBytes))
       return true;
   }
   return false;

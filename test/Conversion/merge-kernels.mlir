@@ -34,3 +34,24 @@ func.func @slices_overlap(%n: index) {
   }
   return
 }
+
+// CHECK-LABEL: @waits_only_past_what_is_independent
+// CHECK:         scf.for
+// CHECK-NEXT:      memref.copy {{.*}} : memref<100xf32> to
+// CHECK-NEXT:      linalg.generic {{.*}} outs(%{{.+}}, %{{.+}} :
+// CHECK:           linalg.fill
+// CHECK-NEXT:      memref.copy {{.*}} : memref<128xf32> to
+func.func @waits_only_past_what_is_independent(%n: index, %zero: f32) {
+  %state = memref.alloc() : !half
+  %log = memref.alloc() : !half
+  %from = memref.alloc() : memref<100xf32>
+  %to = memref.alloc() : memref<100xf32>
+  scf.for %i = %n to %n step %n {
+    linalg.exp ins(%state : !half) outs(%state : !half)
+    memref.copy %from, %to : memref<100xf32> to memref<100xf32>
+    memref.copy %state, %log : !half to !half
+    linalg.fill ins(%zero : f32) outs(%log : !half)
+    memref.copy %log, %state : !half to !half
+  }
+  return
+}

@@ -11,3 +11,21 @@ func.func @endless(%true: i1) {
   }
   return
 }
+
+// CHECK-LABEL: @threads_skip_their_steps
+// CHECK:         scf.for
+// CHECK-NEXT:      %[[RUNNING:.+]] = spool_rt.running
+// CHECK-NEXT:      scf.if %[[RUNNING]]
+// CHECK-NEXT:        memref.copy
+// CHECK:         spool_rt.done
+// CHECK:         spool.check %{{.+}}, Cancelled
+func.func @threads_skip_their_steps(%n: index, %true: i1, %buffer: memref<4xf32>) {
+  spool_rt.parallel %n if %true {
+  ^bb0(%begin: index, %end: index):
+    scf.for %step = %begin to %end step %n {
+      memref.copy %buffer, %buffer : memref<4xf32> to memref<4xf32>
+    }
+    spool_rt.done
+  }
+  return
+}

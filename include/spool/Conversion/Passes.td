@@ -77,7 +77,8 @@ def MergeKernelsPass : Pass<"spool-merge-kernels", "mlir::func::FuncOp"> {
   let description = [{
     Element-wise kernels and copies of one static shape in a loop become one
     kernel with several results, so that threads meet once and keep their rows.
-    Declines if two buffers overlap in any but the same elements.
+    A kernel may wait past others that share no memory with it. Declines if two
+    buffers overlap in any but the same elements.
     Example: test/Conversion/merge-kernels.mlir
   }];
   let dependentDialects = ["mlir::linalg::LinalgDialect"];

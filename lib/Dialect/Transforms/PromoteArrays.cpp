@@ -6,6 +6,8 @@
 #include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Dialect/Transforms/Storage.h"
 
+#include "llvm/ADT/TypeSwitch.h"
+
 namespace spool {
 #define GEN_PASS_DEF_PROMOTEARRAYSPASS
 #include "spool/Dialect/Transforms/Passes.h.inc"
@@ -193,12 +195,86 @@ static bool promoteFilled(IRRewriter &rewriter, ArrayCreateOp create) {
   return true;
 }
 
+/// Whether `access` visits slots below `size` only, each at most once.
+static bool staysWithin(ArrayCreateOp create, Operation *access, Value index) {
+  scf::ForOp loop = getSteppingLoop(create, access, index);
+  if (!loop)
+    return false;
+  OpBuilder builder(loop);
+  std::optional<int64_t> size = getConstantIntValue(create.getSize());
+  std::optional<int64_t> trips = getConstantIntValue(loop.getUpperBound());
+  std::optional<int64_t> first =
+      getConstantIntValue(buildFirstValueOf(builder, index, loop));
+  if (!size || !trips || !first || *first < 0 || *first >= *size)
+    return false;
+  return *trips <= (getStepOf(index, loop) == 1 ? *size - *first : *first + 1);
+}
+
+/// Makes a plain array of an accumulator that never adds and is never read past
+/// its end, if its unwritten slots are known to be zeros of one shape.
+static ArrayCreateOp detachAccumulator(IRRewriter &rewriter,
+                                       ArrayCreateOp create) {
+  auto lookups = getUsers<ArrayGradOp>(create);
+  auto itemType = dyn_cast<RankedTensorType>(create.getType().getItemType());
+  if (lookups.empty() || create.getDynamicSize() || !itemType ||
+      !itemType.hasStaticShape() ||
+      !alwaysFits(itemType, create.getElementShape()) ||
+      !llvm::all_of(create->getUsers(),
+                    llvm::IsaPred<ArrayGatherOp, ArrayGradOp, ArrayReadOp,
+                                  ArrayScatterOp, ArrayWriteOp>))
+    return {};
+  auto coversAll = [&](Operation *op, Value indices) {
+    return op->getBlock() == create->getBlock() &&
+           countsUpTo(indices, create.getSize());
+  };
+  auto shapesAll = [&](ArrayScatterOp scatter) {
+    return coversAll(scatter, scatter.getIndices()) &&
+           llvm::all_of(lookups, [&](ArrayGradOp lookup) {
+             return comesBefore(scatter, lookup);
+           });
+  };
+  if (!isFull(create.getElementShape()) &&
+      llvm::none_of(getUsers<ArrayScatterOp>(create), shapesAll))
+    return {};
+
+  unsigned numWriters = 0;
+  for (ArrayGradOp lookup : lookups) {
+    if (lookup.getPrefix() || lookup.getSource() != lookups[0].getSource() ||
+        lookup.getType() != create.getType())
+      return {};
+    for (Operation *user : lookup->getUsers()) {
+      numWriters += isa<ArrayScatterOp, ArrayWriteOp>(user);
+      bool isTame = TypeSwitch<Operation *, bool>(user)
+                        .Case<ArrayGatherOp, ArrayScatterOp>([&](auto op) {
+                          return coversAll(op, op.getIndices());
+                        })
+                        .Case<ArrayReadOp, ArrayWriteOp>([&](auto op) {
+                          return staysWithin(create, op, op.getIndex());
+                        })
+                        .Default(false);
+      if (!isTame || numWriters > 1)
+        return {};
+    }
+  }
+  rewriter.setInsertionPointAfter(create);
+  auto plain = cast<ArrayCreateOp>(rewriter.clone(*create));
+  plain->setLoc(lookups[0].getLoc());
+  plain.setElementShape(itemType.getShape());
+  plain.setClearAfterRead(true);
+  for (ArrayGradOp lookup : lookups)
+    rewriter.replaceOp(lookup, plain);
+  return plain;
+}
+
 namespace {
 struct PromoteArrays : spool::impl::PromoteArraysPassBase<PromoteArrays> {
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
     SmallVector<ArrayCreateOp> arrays;
     getOperation().walk([&](ArrayCreateOp op) { arrays.push_back(op); });
+    for (ArrayCreateOp create : SmallVector<ArrayCreateOp>(arrays))
+      if (ArrayCreateOp plain = detachAccumulator(rewriter, create))
+        arrays.push_back(plain);
     for (ArrayCreateOp create : arrays) {
       if (!promoteUnstacked(rewriter, create) &&
           !promoteFilled(rewriter, create))

@@ -2,8 +2,8 @@
 
 import numpy as np
 import tensorflow as tf
-from arrays import NUMBERS, Array, Group, f32, i32, i64, ramp
-from casefile import CASES
+from arrays import NUMBERS, Array, Group, ramp
+from casefile import CASES, f32, i32, i64
 
 case = Group(CASES / "array_grad")
 

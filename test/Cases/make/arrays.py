@@ -9,7 +9,7 @@ import re
 
 import numpy as np
 import tensorflow as tf
-from casefile import CASES, run_in_tensorflow, v1_graph, write_case
+from casefile import CASES, f32, i32, i64, run_in_tensorflow, v1_graph, write_case
 
 raw, v1 = tf.raw_ops, tf.compat.v1
 
@@ -78,18 +78,6 @@ class Group:
                 raise AssertionError(f"{build.__name__}: the answer changes from run to run")
             about = " ".join(build.__doc__.split())
             write_case(self.folder / build.__name__, about, graph_def, feeds, fetches, fails=fails)
-
-
-def i32(value):
-    return np.array(value, np.int32)
-
-
-def i64(value):
-    return np.array(value, np.int64)
-
-
-def f32(value):
-    return np.array(value, np.float32)
 
 
 def ramp(*shape, dtype=np.float32, start=1):

@@ -2,8 +2,8 @@
 
 import numpy as np
 import tensorflow as tf
-from arrays import NUMBERS, Group, f32, ramp, raw
-from casefile import CASES
+from arrays import NUMBERS, Group, ramp, raw
+from casefile import CASES, f32
 
 case = Group(CASES / "bias")
 

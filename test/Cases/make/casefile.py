@@ -21,6 +21,22 @@ v1 = tf.compat.v1
 Feeds = Mapping[str, np.ndarray]
 
 
+def f32(value):
+    return np.array(value, np.float32)
+
+
+def f64(value):
+    return np.array(value, np.float64)
+
+
+def i32(value):
+    return np.array(value, np.int32)
+
+
+def i64(value):
+    return np.array(value, np.int64)
+
+
 def plain_config() -> v1.ConfigProto:
     """Run graphs exactly as written: no Grappler rewrite may hide a kernel's behaviour."""
     config = v1.ConfigProto()

@@ -6,8 +6,8 @@ Run with no arguments to record every case, or name the cases to record.
 import keras
 import numpy as np
 import tensorflow as tf
-from casefile import CASES
-from programs import Catalog, f32, f64, gradients, growing, i32, noise, predict, sgd_step
+from casefile import CASES, f32, f64, i32
+from programs import Catalog, gradients, growing, noise, predict, sgd_step
 
 case = Catalog(CASES / "everyday")
 layers = keras.layers

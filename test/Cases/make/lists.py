@@ -2,8 +2,8 @@
 
 import numpy as np
 import tensorflow as tf
-from arrays import NUMBERS, Group, after, f32, i32, i64, ramp, raw
-from casefile import CASES, v2_graph
+from arrays import NUMBERS, Group, after, ramp, raw
+from casefile import CASES, f32, i32, i64, v2_graph
 
 
 class List:

@@ -13,7 +13,7 @@ from collections.abc import Callable
 import keras
 import numpy as np
 import tensorflow as tf
-from casefile import CASES, v1_graph, v2_graph, write_case
+from casefile import CASES, f32, f64, i32, i64, v1_graph, v2_graph, write_case
 
 raw, layers = tf.raw_ops, keras.layers
 
@@ -104,22 +104,6 @@ def shorten_names(graph, keep):
 def noise(stream, *shape, scale=1.0, dtype=np.float32):
     """Normally distributed values, the same for the same `stream` on every run."""
     return (scale * np.random.RandomState(stream).standard_normal(shape)).astype(dtype)
-
-
-def f32(value):
-    return np.array(value, np.float32)
-
-
-def f64(value):
-    return np.array(value, np.float64)
-
-
-def i32(value):
-    return np.array(value, np.int32)
-
-
-def i64(value):
-    return np.array(value, np.int64)
 
 
 def growing(dtype, **options):

@@ -5,8 +5,8 @@ Run with no arguments to record every case, or name the cases to record.
 """
 
 import tensorflow as tf
-from casefile import CASES
-from programs import Catalog, f32, gradients, growing, i32, i64, noise
+from casefile import CASES, f32, i32, i64
+from programs import Catalog, gradients, growing, noise
 
 case = Catalog(CASES / "reports")
 

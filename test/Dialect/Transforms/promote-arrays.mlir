@@ -61,3 +61,35 @@ func.func @loop_may_stop_short(%x: !row, %n: index) -> !rows {
   %0 = spool.array_gather %out[%all] : !array[tensor<3xi32>] -> !rows
   return %0 : !rows
 }
+
+// CHECK-LABEL: @gradient_of_an_unstack
+// CHECK-NOT:     spool.array
+func.func @gradient_of_an_unstack(%rows: !rows) -> !rows {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c3 = arith.constant 3 : index
+  %all = arith.constant dense<[0, 1, 2]> : tensor<3xi32>
+  %in = spool.array_create %c3 : !array
+  spool.array_scatter %rows, %in[%all] : !rows, !array[tensor<3xi32>]
+  scf.for %i = %c0 to %c3 step %c1 {
+    %x = spool.array_read %in[%i] : !array -> !row
+    %g = spool.array_grad %in source "g" : !array -> !array
+    spool.array_write %x, %g[%i] : !row, !array
+  }
+  %g = spool.array_grad %in source "g" : !array -> !array
+  %0 = spool.array_gather %g[%all] : !array[tensor<3xi32>] -> !rows
+  return %0 : !rows
+}
+
+// CHECK-LABEL: @accumulator_adds
+// CHECK:         spool.array_grad
+func.func @accumulator_adds(%rows: !rows) -> !rows {
+  %c3 = arith.constant 3 : index
+  %all = arith.constant dense<[0, 1, 2]> : tensor<3xi32>
+  %in = spool.array_create %c3 {element_shape = array<i64: 4>} : !array
+  %g = spool.array_grad %in source "g" : !array -> !array
+  spool.array_scatter %rows, %g[%all] : !rows, !array[tensor<3xi32>]
+  spool.array_scatter %rows, %g[%all] : !rows, !array[tensor<3xi32>]
+  %0 = spool.array_gather %g[%all] : !array[tensor<3xi32>] -> !rows
+  return %0 : !rows
+}

@@ -8,11 +8,12 @@
 // CHECK-LABEL: @stored_or_computed_again
 // CHECK-NOT:     spool.list
 // CHECK:         %[[TAPE:.+]]:2 = scf.for %[[T:arg[0-9]+]] = {{.*}} -> (tensor<8xf32>, tensor<?x8xf32>)
-// CHECK:           tensor.insert_slice {{.*}}[%[[T]], 0]
 // CHECK:           spool.check {{.*}} "the list is full at its max_num_elements of {}"
+// CHECK:           tensor.insert_slice {{.*}}[%[[T]], 0]
 // CHECK:         scf.for
 // CHECK:           spool.check {{.*}} "cannot pop an empty list"
-// CHECK:           %[[STATE:.+]] = tensor.extract_slice %[[TAPE]]#1
+// CHECK:           %[[BEFORE:.+]] = tensor.extract_slice %[[TAPE]]#1
+// CHECK:           %[[STATE:.+]] = linalg.generic {{.*}} ins(%arg0, %[[BEFORE]] :
 // CHECK:           linalg.generic {{.*}} ins(%[[STATE]], %[[STATE]] :
 // CHECK-NOT:     spool.list
 func.func @stored_or_computed_again(%start: !row, %n: index, %m: index, %limit: index) -> !row {

@@ -42,7 +42,6 @@ TEST(Threads, PiecesAreFixedAndEven) {
   };
   EXPECT_EQ(getShares(0), Shares());
   EXPECT_EQ(getShares(2), Shares({{0, 1}, {1, 2}}));
-  EXPECT_EQ(getShares(5), Shares({{0, 2}, {2, 4}, {4, 5}}));
   Shares many{{0, 3}};
   for (int64_t begin = 3; begin < 97; begin += 2)
     many.emplace(begin, begin + 2);

@@ -72,8 +72,9 @@ def PromoteArraysPass : Spool_Pass<"spool-promote-arrays"> {
   let description = [{
     Applies to an array that is unstacked from a tensor and then only read, and
     to one that a counted loop fills in order and that is then stacked. Declines
-    if a slot might be written or cleared twice, or if the array grows or has a
-    gradient. Run after `spool-count-loops`.
+    if a slot might be written or cleared twice, or if the array grows. A
+    gradient accumulator of constant size that is used in those ways is promoted
+    too, and any other keeps its array as it is. Run after `spool-count-loops`.
     Example: test/Dialect/Transforms/promote-arrays.mlir
   }];
   let statistics = [Statistic<"numPromoted", "num-promoted", "Arrays promoted">];
