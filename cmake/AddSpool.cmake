@@ -23,6 +23,17 @@ else()
   target_link_libraries(SpoolUpstream INTERFACE ${upstream} ${components})
 endif()
 
+# The same from MLIR's separate libraries. Loading the whole shared one would be
+# half of the time that it takes to run a precompiled model.
+add_library(SpoolUpstreamInParts INTERFACE)
+if(TARGET MLIR AND TARGET LLVM)
+  target_link_libraries(SpoolUpstreamInParts INTERFACE MLIRParser
+    MLIRRegisterAllDialects MLIRRegisterAllExtensions MLIRRegisterAllPasses
+    MLIRToLLVMIRTranslationRegistration LLVM)
+else()
+  target_link_libraries(SpoolUpstreamInParts INTERFACE SpoolUpstream)
+endif()
+
 add_custom_target(SpoolGenerated)
 add_custom_target(spool-doc ALL)
 
@@ -90,11 +101,12 @@ function(add_spool_library name)
   set_property(GLOBAL APPEND PROPERTY SPOOL_LIBRARIES ${name})
 endfunction()
 
-# add_spool_tool(<name> <sources>... [LINK <libraries>...])
+# add_spool_tool(<name> <sources>... [STARTS_FAST] [LINK <libraries>...])
 function(add_spool_tool name)
-  cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
+  cmake_parse_arguments(ARG "STARTS_FAST" "" "LINK" ${ARGN})
   add_library(obj.${name} OBJECT ${ARG_UNPARSED_ARGUMENTS})
   spool_use_mlir(obj.${name})
   add_executable(${name})
-  target_link_libraries(${name} PRIVATE obj.${name} ${ARG_LINK} SpoolUpstream)
+  target_link_libraries(${name} PRIVATE obj.${name} ${ARG_LINK}
+    $<IF:$<BOOL:${ARG_STARTS_FAST}>,SpoolUpstreamInParts,SpoolUpstream>)
 endfunction()

@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 # The libraries of passes leave it to their user which MLIR to link.
-target_link_libraries(SpoolCompiler INTERFACE SpoolUpstream)
+target_link_libraries(SpoolCompiler INTERFACE $<INSTALL_INTERFACE:Spool::Upstream>)
 
 get_property(libraries GLOBAL PROPERTY SPOOL_LIBRARIES)
 foreach(library IN LISTS libraries)

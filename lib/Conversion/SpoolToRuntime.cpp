@@ -406,6 +406,9 @@ void Lowering::lowerSignature(func::FuncOp function) {
   function.removeResAttrsAttr();
 }
 
+static constexpr StringLiteral kMixedModuleHint =
+    "; for a module that is not one model, use spool-lower-in-place";
+
 static LogicalResult verifyLowerable(func::FuncOp function) {
   FunctionType type = function.getFunctionType();
   for (Type each :
@@ -414,11 +417,12 @@ static LogicalResult verifyLowerable(func::FuncOp function) {
       return function.emitError("an entry point takes and gives tensors of "
                                 "bools, integers, floats or complex numbers, "
                                 "but this has ")
-             << each;
+             << each << kMixedModuleHint;
   WalkResult found = function.walk([](Operation *op) -> WalkResult {
     if (auto call = dyn_cast<func::CallOp>(op))
       return call.emitError("cannot inline the call to ")
-             << call.getCalleeAttr() << ": it is recursive or has no body";
+             << call.getCalleeAttr() << ": it is recursive or has no body"
+             << kMixedModuleHint;
     if (isa<BiasAddOp, BiasAddGradOp>(op))
       return op->emitError("needs convert-spool-to-linalg to run first");
     return WalkResult::advance();

@@ -45,6 +45,9 @@ bool Ownership::isForeign(Operation *op) {
     return true;
   if (auto call = dyn_cast<func::CallOp>(op))
     return call.getNoInline() || !canInline(getCallee(call));
+  // This is how a list changes what its type says of its items.
+  if (isa<UnrealizedConversionCastOp>(op))
+    return !isSpoolOp(op);
   if (isa<scf::ForOp, scf::WhileOp, scf::IfOp, scf::YieldOp, scf::ConditionOp,
           func::ReturnOp, affine::AffineApplyOp, affine::AffineMinOp,
           affine::AffineMaxOp, ub::PoisonOp>(op) ||

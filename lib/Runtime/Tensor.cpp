@@ -128,6 +128,13 @@ Status runtime::makeVector(Context &context, Element element, int64_t length,
 }
 
 namespace {
+#ifdef __aarch64__
+// GCC 12 has no _Float16 in C++ here.
+using Float16 = __fp16;
+#else
+using Float16 = _Float16;
+#endif
+
 /// The upper half of a float.
 struct BFloat16 {
   uint16_t bits;
@@ -168,7 +175,7 @@ static Status addOnHost(Context &context, Element element, int64_t count,
   case Element::I64:
     return addAs<uint64_t>(count, sum, addend);
   case Element::F16:
-    return addAs<_Float16>(count, sum, addend);
+    return addAs<Float16>(count, sum, addend);
   case Element::BF16:
     return addAs<BFloat16>(count, sum, addend);
   case Element::F32:

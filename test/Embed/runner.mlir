@@ -54,7 +54,8 @@ func.func @stops() {
     memref.store %new, %cell[] : memref<f32>
     scf.yield %longer : !list
   }
-  %all = spool.list_stack %full : !list -> tensor<*xf32>
+  %vague = builtin.unrealized_conversion_cast %full : !list to !spool.list<tensor<*xf32>>
+  %all = spool.list_stack %vague : !spool.list<tensor<*xf32>> -> tensor<*xf32>
   call @printMemrefF32(%all) : (tensor<*xf32>) -> ()
   %end = memref.load %cell[] : memref<f32>
   vector.print %end : f32

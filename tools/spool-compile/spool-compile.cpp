@@ -153,7 +153,7 @@ static llvm::Error apply(Request &request, int flag, StringRef word,
     library.triple = value;
     break;
   case kCPU:
-    library.cpu = value == "native" ? "" : value;
+    library.cpu = value;
     break;
   case kCXX:
     library.cxx = splitCommand(value);

@@ -126,7 +126,8 @@ static llvm::Expected<FileContents> buildLibrary(StringRef modelPath,
   ObjectOptions object;
   if (!library.triple.empty())
     object.triple = llvm::Triple::normalize(library.triple);
-  object.cpu = library.cpu;
+  if (library.cpu != "native" || !library.triple.empty())
+    object.cpu = library.cpu;
   if (llvm::Error error = selectTarget(options.target, options.cpu, object))
     return error;
   contents.target = options.target.name;

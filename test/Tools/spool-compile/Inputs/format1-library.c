@@ -61,9 +61,9 @@ static const Spec outputs[] = {{"y", kFloat32, -1, NULL},
                                SCALAR(14),
                                SCALAR(15)};
 static const Library library = {
-    VERSION, "stored", "echo",         "cpu",   "",    "",
-    1,       &input,   1 + kNumDTypes, outputs, 0,     create,
-    free,    call,     release,        ignore,  ignore};
+    VERSION, "stored",       "echo",  "cpu", "",     "",   1,
+    &input,  1 + kNumDTypes, outputs, 0,     create, free, call,
+    release, ignore,         ignore,  NULL,  NULL};
 
 const int32_t spoolFormatVersion = VERSION;
 const Library *spoolGetLibrary(void) { return &library; }

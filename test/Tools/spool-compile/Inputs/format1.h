@@ -26,6 +26,11 @@ typedef struct {
   int32_t threads, device;
 } Options;
 
+typedef struct {
+  int64_t launches, uploads, uploadedBytes, downloads, downloadedBytes,
+      synchronizations;
+} Stats;
+
 typedef struct Library {
   int32_t formatVersion;
   const char *name, *signature, *target, *triple, *cpu;
@@ -40,6 +45,9 @@ typedef struct Library {
   void (*release)(Tensor *);
   void (*reset)(void *);
   void (*cancel)(void *);
+  /* Only if the target is not "cpu". */
+  void (*getStats)(void *, Stats *);
+  void (*stopTransfers)(void *);
 } Library;
 
 enum { kInt32 = 4, kFloat32 = 12, kNumDTypes = 15 };
