@@ -43,6 +43,58 @@ def resource_gather(d, op):
     return op(resource=resource(d, shape, dtype), indices=indices, dtype=dtype, batch_dims=batch)
 
 
+def read_after(effect, handle, dtype):
+    return after(effect, lambda: raw.ReadVariableOp(resource=handle, dtype=dtype))
+
+
+@draws("DisableCopyOnRead")
+def disable_copy_on_read(d, op):
+    dtype = d.pick(ANY)
+    handle = resource(d, d.shape(), dtype)
+    return read_after(op(resource=handle), handle, dtype)
+
+
+@draws(*(f"ResourceScatter{kind}" for kind in ["Add", "Div", "Max", "Min", "Mul", "Sub", "Update"]))
+def resource_scatter(d, op):
+    shape, outer = d.shape(1, 3), d.shape(0, 2)
+    dtype = d.pick(WIDE_FLOATS if d.op_name.endswith("Div") else WIDE_FLOATS + INDICES)
+    handle, indices = resource(d, shape, dtype), d.indices(outer, shape[0])
+    updates = d.tensor([] if d.chance(0.2) else outer + shape[1:], dtype)
+    return read_after(op(resource=handle, indices=indices, updates=updates), handle, dtype)
+
+
+@draws("ResourceGatherNd", "TensorScatterMax", "TensorScatterMin")
+@draws(*(f"ResourceScatterNd{kind}" for kind in ["Add", "Max", "Min", "Sub", "Update"]))
+def resource_index_nd(d, op):
+    shape, outer, dtype = d.shape(1, 3), d.shape(1, 2), d.pick(WIDE_FLOATS + INDICES)
+    depth = d.between(1, len(shape))
+    indices = d.indices([*outer, depth], shape[:depth])
+    if d.op_name == "ResourceGatherNd":
+        return op(resource=resource(d, shape, dtype), indices=indices, dtype=dtype)
+    updates = d.tensor(outer + shape[depth:], dtype)
+    if d.op_name.startswith("Tensor"):
+        return op(tensor=d.tensor(shape, dtype), indices=indices, updates=updates)
+    handle = resource(d, shape, dtype)
+    return read_after(op(ref=handle, indices=indices, updates=updates), handle, dtype)
+
+
+@draws("ResourceStridedSliceAssign")
+def resource_slice(d, op):
+    shape, dtype = d.shape(1, 3, empty=False), d.pick(ANY)
+    begin, end, stride = d.between(-shape[0], shape[0]), d.between(-shape[0], shape[0]), d.pick([1, 1, 2, -1])
+    part = d.broadcastable([len(range(shape[0])[begin:end:stride]), *shape[1:]])
+    handle, value = resource(d, shape, dtype), d.tensor(part, dtype)
+    begins, ends, strides = (d.sizes([entry], tf.int32) for entry in (begin, end, stride))
+    return read_after(op(ref=handle, begin=begins, end=ends, strides=strides, value=value), handle, dtype)
+
+
+@draws("RngReadAndSkip")
+def read_and_skip(d, op):
+    handle = resource(d, [3], tf.int64)
+    state = op(resource=handle, alg=1, delta=d.tensor([], tf.uint64, edges=True))
+    return state, read_after(state, handle, tf.int64)
+
+
 @draws("Assign", "RefEnter", "RefSwitch", "VariableV2")
 def reference(d, _):
     shape, dtype = d.shape(), d.pick(WIDE_FLOATS + INDICES)

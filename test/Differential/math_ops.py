@@ -226,7 +226,7 @@ def seed(d):
     return d.tensor([2], d.pick(INDICES), edges=True)
 
 
-@draws("StatelessRandomUniform")
+@draws("StatelessRandomNormal", "StatelessRandomUniform")
 def stateless_uniform(d, op):
     return op(shape=d.sizes(d.shape()), seed=seed(d), dtype=d.pick(FLOATS))
 
@@ -244,6 +244,50 @@ def stateless_uniform_v2(d, _):
     return raw.StatelessRandomUniformV2(shape=shape, key=key, counter=counter, alg=algorithm, dtype=d.pick(FLOATS))
 
 
-@draws("RandomUniform")
+def bounds(d):
+    """Now and then the range is empty, or wider than a signed integer can hold."""
+    dtype, low = d.pick(INDICES), d.between(-9, 9)
+    low, high = (dtype.min + 1, dtype.max) if d.chance(0.2) else (low, low + d.between(0, 12))
+    return {"minval": d.operand(low, dtype), "maxval": d.operand(high, dtype)}
+
+
+def words(d):
+    return {"dtype": d.pick([tf.int32, tf.int64, tf.uint32, tf.uint64])}
+
+
+@draws("StatelessRandomUniformFullInt", "StatelessRandomUniformInt")
+def stateless_integers(d, op):
+    return op(shape=d.sizes(d.shape()), seed=seed(d), **(words if "Full" in d.op_name else bounds)(d))
+
+
+@draws("StatelessRandomNormalV2", "StatelessRandomUniformFullIntV2", "StatelessRandomUniformIntV2")
+def keyed(d, op):
+    key, counter = d.tensor([1], tf.uint64, edges=True), d.tensor([2], tf.uint64, edges=True)
+    more = {"dtype": d.pick(FLOATS)} if "Normal" in d.op_name else (words if "Full" in d.op_name else bounds)(d)
+    return op(shape=d.sizes(d.shape()), key=key, counter=counter, alg=1, **more)
+
+
+@draws("RandomUniformInt")
+def uniform_integers(d, op):
+    return op(shape=d.sizes(d.shape()), seed=d.between(1, 2**40), seed2=d.between(0, 2**40), **bounds(d))
+
+
+@draws("Multinomial", "StatelessMultinomial")
+def multinomial(d, op):
+    # So few rows that TensorFlow does not share them among threads.
+    logits = d.tensor([d.between(0, 3), d.between(1, 5)], d.pick(WIDE_FLOATS), edges=True)
+    chosen = seed(d) if d.op_name.startswith("Stateless") else d.between(1, 2**40)
+    return op(logits=logits, num_samples=d.sizes(d.between(0, 5), tf.int32), seed=chosen, output_dtype=d.pick(INDICES))
+
+
+@draws("Bitcast")
+def bitcast(d, op):
+    # Through the target and on to bytes, which compare exactly whatever they mean.
+    source, target = d.pick(REALS), d.pick(REALS)
+    parts = [target.size // source.size + d.chance(0.05)] if target.size > source.size else []
+    return op(input=op(input=d.tensor(d.shape(0, 3) + parts, source), type=target), type=tf.uint8)
+
+
+@draws("RandomStandardNormal", "RandomUniform")
 def uniform(d, op):
     return op(shape=d.sizes(d.shape()), dtype=d.pick(FLOATS), seed=d.between(1, 2**40), seed2=d.between(0, 2**40))

@@ -97,8 +97,7 @@ private:
 };
 } // namespace
 
-static void importGatherNd(OpContext &op) {
-  const Tensor &params = op[0];
+static void yieldGatherNd(OpContext &op, const Tensor &params) {
   Coordinates coordinates(op, op[1], params.shape);
   Indices outer = coordinates.getOuterShape();
   op.require(product(outer) == 0 || params.getNumElements() > 0,
@@ -113,8 +112,21 @@ static void importGatherNd(OpContext &op) {
       }));
 }
 
+static void importResourceGatherNd(OpContext &op) {
+  Tensor params = readVariable(op, op.getDType("dtype"));
+  if (params && op.require(params.getRank() > 0, "cannot index a scalar"))
+    yieldGatherNd(op, params);
+}
+
 /// Null for a plain replacement.
 using Combiner = Scalar (*)(Scalar, Scalar);
+
+static Scalar keepLower(Scalar old, Scalar x) {
+  return select(x < old, x, old);
+}
+static Scalar keepHigher(Scalar old, Scalar x) {
+  return select(x > old, x, old);
+}
 
 /// Combines the rows of `updates` under the positions of `outer`, in order,
 /// into the rows of `target` that `locate` gives, unless it says to skip them.
@@ -141,9 +153,9 @@ scatterRows(const Tensor &target, const Tensor &updates, Indices outer,
   });
 }
 
-static void yieldScatterNd(OpContext &op, const Tensor &target,
-                           const Tensor &listed, const Tensor &updates,
-                           Combiner combine) {
+static Tensor scatterNd(OpContext &op, const Tensor &target,
+                        const Tensor &listed, const Tensor &updates,
+                        Combiner combine) {
   // A vector lists single indices, unless the updates say it is one position.
   Tensor indices = listed;
   if (listed.getRank() == 1 && updates.getRank() == target.getRank())
@@ -152,12 +164,40 @@ static void yieldScatterNd(OpContext &op, const Tensor &target,
   Indices outer = coordinates.getOuterShape();
   if (!op.requireShape(updates.shape, join(outer, coordinates.getRowShape()),
                        "the updates"))
-    return;
+    return {};
   op.require(target.getNumElements() > 0 || indices.getNumElements() == 0,
              "cannot scatter into an empty tensor of shape ", target.shape);
   coordinates.requireValid();
-  op.yield(scatterRows(target, updates, outer, combine,
-                       [&](Indices at) { return coordinates.locate(at); }));
+  return scatterRows(target, updates, outer, combine,
+                     [&](Indices at) { return coordinates.locate(at); });
+}
+
+static void importResourceScatterNd(OpContext &op, Combiner combine) {
+  updateVariable(op, op[2].dtype, [&](const Tensor &old) {
+    if (!op.require(old.getRank() > 0, "cannot index a scalar"))
+      return old;
+    return scatterNd(op, old, op[1], op[2], combine);
+  });
+}
+
+/// Input 1 lists rows of the variable. Input 2 has a row for each, or is one
+/// scalar for all.
+static void importResourceScatter(OpContext &op, Combiner combine) {
+  const Tensor &indices = op[1];
+  updateVariable(op, op[2].dtype, [&](const Tensor &old) {
+    if (!op.require(old.getRank() > 0, "cannot index a scalar"))
+      return old;
+    Shape shape = join(indices.shape, Indices(old.shape).drop_front());
+    Tensor updates = op[2].getRank() == 0
+                         ? fill(op, old.dtype, shape, op[2].getScalar())
+                         : op[2];
+    op.requireShape(updates.shape, shape, "the updates");
+    if (!op.requireInRange(indices, old.shape[0], "index"))
+      return old;
+    return scatterRows(old, updates, indices.shape, combine, [&](Indices at) {
+      return std::pair(Shape{indices.at(at).toIndex()}, Condition(true));
+    });
+  });
 }
 
 static bool requirePrefix(OpContext &op, const Tensor &ids, const Tensor &data,
@@ -263,29 +303,58 @@ void tf::addGatherOps(OpTable &table) {
   table.add("GatherV2", "T any int:0", kAnyDType,
             [](OpContext &op) { yieldGather(op, op[0], op[2].getIndex()); });
   table.add("ResourceGather", "resource int", kAnyDType, importResourceGather);
-  table.add("GatherNd", "T:1+ any:1+", kAnyDType, importGatherNd);
+  table.add("GatherNd", "T:1+ any:1+", kAnyDType,
+            [](OpContext &op) { yieldGatherNd(op, op[0]); });
+  table.add("ResourceGatherNd", "resource int:1+", kAnyDType,
+            importResourceGatherNd);
 
   table.add("ScatterNd", "any:1+ T:1+ any:1", kAnyDType, [](OpContext &op) {
     if (op.require(isInteger(op[2].dtype), "a shape cannot be of ",
                    op[2].dtype))
-      yieldScatterNd(op, zeros(op, op[1].dtype, op.getShape(op[2])), op[0],
-                     op[1], tf::operator+);
+      op.yield(scatterNd(op, zeros(op, op[1].dtype, op.getShape(op[2])), op[0],
+                         op[1], tf::operator+));
   });
   auto addScatter = [&](StringRef name, DTypeSet dtypes, Combiner combine) {
     table.add(name, "T:1+ any:1+ T", dtypes, [=](OpContext &op) {
-      yieldScatterNd(op, op[0], op[1], op[2], combine);
+      op.yield(scatterNd(op, op[0], op[1], op[2], combine));
     });
   };
   addScatter("TensorScatterUpdate", kAnyDType, nullptr);
   addScatter("TensorScatterAdd", kAnyDType, tf::operator+);
   addScatter("TensorScatterSub", kNumbers, tf::operator-);
+  addScatter("TensorScatterMin", kReals, keepLower);
+  addScatter("TensorScatterMax", kReals, keepHigher);
+
+  auto addRowUpdate = [&](StringRef name, DTypeSet dtypes, Combiner combine) {
+    table.add(
+        name, "resource int T", dtypes,
+        [=](OpContext &op) { importResourceScatter(op, combine); },
+        Role::Effect);
+  };
+  addRowUpdate("ResourceScatterUpdate", kAnyDType, nullptr);
+  addRowUpdate("ResourceScatterAdd", kNumbers, tf::operator+);
+  addRowUpdate("ResourceScatterSub", kNumbers, tf::operator-);
+  addRowUpdate("ResourceScatterMul", kNumbers, tf::operator*);
+  addRowUpdate("ResourceScatterDiv", kFloats, tf::operator/);
+  addRowUpdate("ResourceScatterMin", kReals, keepLower);
+  addRowUpdate("ResourceScatterMax", kReals, keepHigher);
+  auto addUpdate = [&](StringRef name, DTypeSet dtypes, Combiner combine) {
+    table.add(
+        name, "resource int:1+ T", dtypes,
+        [=](OpContext &op) { importResourceScatterNd(op, combine); },
+        Role::Effect);
+  };
+  addUpdate("ResourceScatterNdUpdate", kAnyDType, nullptr);
+  addUpdate("ResourceScatterNdAdd", kNumbers, tf::operator+);
+  addUpdate("ResourceScatterNdSub", kNumbers, tf::operator-);
+  addUpdate("ResourceScatterNdMin", kReals, keepLower);
+  addUpdate("ResourceScatterNdMax", kReals, keepHigher);
 
   table.add("UnsortedSegmentSum", "T any int:0", kNumbers,
             [](OpContext &op) { importUnsortedSegment(op, tf::operator+, 0); });
   table.add("UnsortedSegmentMax", "T any int:0", kReals, [](OpContext &op) {
-    importUnsortedSegment(
-        op, [](Scalar best, Scalar x) { return select(x > best, x, best); },
-        Scalar::getLowest(op, op[0].dtype, /*finite=*/true));
+    importUnsortedSegment(op, keepHigher,
+                          Scalar::getLowest(op, op[0].dtype, /*finite=*/true));
   });
   table.add("SegmentSum", "T:1+ int:1", kNumbers, importSegmentSum);
   table.add("DynamicPartition", "T i32", kAnyDType, importDynamicPartition);

@@ -1,6 +1,9 @@
-//===- Random.cpp - Uniform random numbers --------------------------------===//
+//===- Random.cpp - Random numbers ----------------------------------------===//
 
-#include "OpContext.h"
+#include "Ops/Shared.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "llvm/Support/MathExtras.h"
 
 #include <random>
 
@@ -17,8 +20,16 @@ struct Stream {
 /// Four uint32.
 using Block = std::array<Scalar, 4>;
 
+/// Gives the stream, of which `count` numbers are about to be drawn.
+using Source = function_ref<Stream(Index count)>;
+/// Yields a tensor of `shape`. Any bounds are the op's last two inputs.
+using Distribution = void (*)(OpContext &, Indices shape, const Stream &);
+
 enum Algorithm : uint8_t { Philox = 1, Automatic = 3 };
 } // namespace
+
+/// How far a stream moves on for each number that is drawn from it.
+constexpr int64_t kBlocksPerElement = 256;
 
 static Scalar getLow(Scalar word) { return word.to(DType::UInt32); }
 static Scalar getHigh(Scalar word) { return getLow(word >> 32); }
@@ -44,37 +55,164 @@ static Block drawBlock(const Stream &stream, Scalar skipped) {
   return block;
 }
 
-/// Each float in [0, 1) takes its fraction from the low bits of one word, or
-/// for float64 of two.
+static int64_t countPerBlock(DType dtype) {
+  return getByteWidth(dtype) == 8 ? 2 : 4;
+}
+
+/// The bits of number `lane` in `block`: one word, or for a 64-bit `dtype` two.
+static Scalar getLane(const Block &block, DType dtype, Index lane) {
+  auto getBits = [&](int64_t index) {
+    if (countPerBlock(dtype) == 4)
+      return block[index];
+    Scalar first = block[2 * index], second = block[2 * index + 1];
+    return isFloat(dtype) ? joinWords(second, first) : joinWords(first, second);
+  };
+  Scalar bits = getBits(0);
+  for (int64_t index : llvm::seq<int64_t>(1, countPerBlock(dtype)))
+    bits = select(lane == index, getBits(index), bits);
+  return bits;
+}
+
+/// Each element is `formula` of its block and its place in that.
+static Tensor draw(OpContext &op, DType dtype, Indices shape,
+                   const Stream &stream,
+                   function_ref<Scalar(const Block &, Index lane)> formula) {
+  int64_t perBlock = countPerBlock(dtype);
+  return generate(op, dtype, shape, [&](Indices at) {
+    Index offset = linearize(at, shape);
+    Block block = drawBlock(
+        stream, Scalar::fromIndex(op, DType::UInt64, offset / perBlock));
+    return formula(block, offset % perBlock);
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// Distributions
+//===----------------------------------------------------------------------===//
+
+/// A float in [0, 1), whose fraction is the low bits of its lane.
+static Scalar getFraction(const Block &block, DType dtype, Index lane) {
+  auto type = mlir::cast<mlir::FloatType>(block[0].getEmitter().getType(dtype));
+  double scale =
+      std::ldexp(1.0, static_cast<int>(type.getFPMantissaWidth() - 1));
+  return ((getLane(block, dtype, lane) & (scale - 1)).to(widen(dtype)) / scale)
+      .to(dtype);
+}
+
+static Tensor drawUniform(OpContext &op, DType dtype, Indices shape,
+                          const Stream &stream) {
+  return draw(op, dtype, shape, stream, [&](const Block &block, Index lane) {
+    return getFraction(block, dtype, lane);
+  });
+}
+
 static void yieldUniform(OpContext &op, Indices shape, const Stream &stream) {
+  DType dtype = op.getDType("dtype", DType::Float32);
+  if (op.require(isFloat(dtype), "cannot draw numbers of ", dtype))
+    op.yield(drawUniform(op, dtype, shape, stream));
+}
+
+/// The Box-Muller transform of each pair of lanes.
+static void yieldNormal(OpContext &op, Indices shape, const Stream &stream) {
   DType dtype = op.getDType("dtype", DType::Float32);
   if (!op.require(isFloat(dtype), "cannot draw numbers of ", dtype))
     return;
-  int fractionBits =
-      static_cast<int>(mlir::cast<mlir::FloatType>(op.emitter.getType(dtype))
-                           .getFPMantissaWidth() -
-                       1);
-  double scale = std::ldexp(1.0, fractionBits);
-  int64_t perBlock = dtype == DType::Float64 ? 2 : 4;
-  op.yield(generate(op, dtype, shape, [&](Indices at) {
-    Index offset = linearize(at, shape), lane = offset % perBlock;
-    Block block = drawBlock(
-        stream, Scalar::fromIndex(op, DType::UInt64, offset / perBlock));
-    auto getBits = [&](int64_t index) {
-      return perBlock == 2 ? joinWords(block[2 * index + 1], block[2 * index])
-                           : block[index];
-    };
-    Scalar bits = getBits(0);
-    for (int64_t index : llvm::seq<int64_t>(1, perBlock))
-      bits = select(lane == index, getBits(index), bits);
-    return ((bits & (scale - 1)).to(widen(dtype)) / scale).to(dtype);
+  op.yield(draw(op, dtype, shape, stream, [&](const Block &block, Index lane) {
+    constexpr double kLeastFraction = 1e-7;
+    Index first = lane - lane % 2;
+    Scalar radius = sqrt(
+        -2 * log(max(getFraction(block, widen(dtype), first), kLeastFraction)));
+    Scalar angle =
+        2 * llvm::numbers::pi * getFraction(block, widen(dtype), first + 1);
+    Scalar side = select(lane == first, apply<mlir::math::SinOp>(angle),
+                         apply<mlir::math::CosOp>(angle));
+    return (radius * side).to(dtype);
   }));
 }
 
+static void yieldBoundedIntegers(OpContext &op, Indices shape,
+                                 const Stream &stream) {
+  ArrayRef<Tensor> bounds = op.getInputs().take_back(2);
+  Scalar low = bounds[0].getScalar(), high = bounds[1].getScalar();
+  DType dtype = low.getDType();
+  DType word = dtype == DType::Int64 ? DType::UInt64 : DType::UInt32;
+  if (!op.require(high.getDType() == dtype,
+                  "minval and maxval differ in dtype") ||
+      !op.require(low < high || product(shape) == 0, "minval ", low.toIndex(),
+                  " is not below maxval ", high.toIndex()))
+    return;
+  Scalar range = max(high.to(word) - low.to(word), 1);
+  op.yield(draw(op, dtype, shape, stream, [&](const Block &block, Index lane) {
+    return (low.to(word) + getLane(block, dtype, lane) % range).to(dtype);
+  }));
+}
+
+static void yieldBits(OpContext &op, Indices shape, const Stream &stream) {
+  DType dtype = op.getDType("dtype", DType::UInt64);
+  if (!op.require(isInteger(dtype) && getByteWidth(dtype) >= 4,
+                  "cannot draw numbers of ", dtype))
+    return;
+  op.yield(draw(op, dtype, shape, stream, [&](const Block &block, Index lane) {
+    return getLane(block, dtype, lane).to(dtype);
+  }));
+}
+
+/// The running sums of each row's probabilities, up to a factor. A logit that
+/// is not finite has none.
+static Tensor accumulateWeights(OpContext &op, const Tensor &logits) {
+  auto getLogit = [&](Indices at) {
+    Scalar logit = logits.at(at).to(DType::Float64);
+    return select(abs(logit) < INFINITY, logit, -INFINITY);
+  };
+  Tensor highest = reduce(
+      op, Reducer::Max, DType::Float64, {logits.shape[0]}, {logits.shape[1]},
+      [&](Indices row, Indices column) { return getLogit(join(row, column)); },
+      Scalar::getLowest(op, DType::Float64, /*finite=*/true));
+  Tensor weights = generate(op, DType::Float64, logits.shape, [&](Indices at) {
+    return exp(getLogit(at) - highest.at({at[0]}));
+  });
+  return updateEach({logits.shape[0], logits.shape[1] - 1}, weights,
+                    [&](Indices at, const Tensor &sums) {
+                      Shape next = {at[0], at[1] + 1};
+                      return sums.with(next, sums.at(at) + sums.at(next));
+                    });
+}
+
+/// TensorFlow's draws depend on how it shares the rows among threads. These are
+/// its draws on one thread.
+static void yieldCategories(OpContext &op, Source source) {
+  const Tensor &logits = op[0];
+  DType dtype = op.getDType("output_dtype", DType::Int64);
+  Shape shape = {logits.shape[0],
+                 op.getSize(op[1].getIndex(), "the number of samples")};
+  op.require(dtype == DType::Int32 || dtype == DType::Int64,
+             "cannot draw numbers of ", dtype);
+  op.requireAddressable(shape);
+  if (!op.require(logits.shape[1] > 0, "expects some classes, but got shape ",
+                  logits.shape))
+    return;
+  Tensor fractions = drawUniform(op, DType::Float64, shape,
+                                 source(shape[0] * ceilDiv(shape[1], 4) * 8));
+  Tensor sums = accumulateWeights(op, logits);
+  Tensor targets = generate(op, DType::Float64, shape, [&](Indices at) {
+    return fractions.at(at) * sums.at({at[0], logits.shape[1] - 1});
+  });
+  op.yield(reduce(op, Reducer::Sum, dtype, shape, {logits.shape[1]},
+                  [&](Indices at, Indices category) {
+                    return Scalar::fromCondition(
+                               op,
+                               sums.at({at[0], category[0]}) <= targets.at(at))
+                        .to(dtype);
+                  }));
+}
+
+//===----------------------------------------------------------------------===//
+// Streams
+//===----------------------------------------------------------------------===//
+
 /// The place in the stream is a variable, so each run and each trip of a loop
 /// draws new numbers.
-static void importRandomUniform(OpContext &op) {
-  Shape shape = op.getShape(op[0]);
+static Stream reserveOwnStream(OpContext &op, Index count) {
   uint64_t seeds[] = {static_cast<uint64_t>(op.getInt("seed", 0)),
                       static_cast<uint64_t>(op.getInt("seed2", 0))};
   if (seeds[0] == 0 && seeds[1] == 0) {
@@ -85,14 +223,11 @@ static void importRandomUniform(OpContext &op) {
   VariableTable &variables = op.getImporter().variables;
   Variable &counter = op.getCounter();
   Scalar used = variables.read(counter).getScalar();
-  yieldUniform(op, shape,
-               {Scalar::getBits(op, DType::UInt64, seeds[0]), used,
-                Scalar::getBits(op, DType::UInt64, seeds[1])});
-  constexpr int64_t kBlocksPerElement = 256;
-  Index reserved = product(shape) * kBlocksPerElement;
-  variables.assign(
-      counter,
-      Tensor::get(used + Scalar::fromIndex(op, DType::UInt64, reserved)));
+  variables.assign(counter, Tensor::get(used + Scalar::fromIndex(
+                                                   op, DType::UInt64,
+                                                   count * kBlocksPerElement)));
+  return {Scalar::getBits(op, DType::UInt64, seeds[0]), used,
+          Scalar::getBits(op, DType::UInt64, seeds[1])};
 }
 
 /// Scrambles a pair of seeds, so that close ones give unrelated streams.
@@ -114,30 +249,74 @@ static void importGetKeyCounter(OpContext &op) {
       {stream.counterLow.getValue(), stream.counterHigh.getValue()}));
 }
 
-static void importStatelessUniform(OpContext &op) {
-  Shape shape = op.getShape(op[0]);
-  yieldUniform(op, shape, getSeededStream(op, op[1]));
-}
-
-static void importStatelessUniformV2(OpContext &op) {
-  const Tensor &key = op[1], &counter = op[2];
-  Shape shape = op.getShape(op[0]);
-  Index algorithm = op[3].getIndex();
+static void requirePhilox(OpContext &op, Index algorithm) {
   op.require(algorithm == Philox || algorithm == Automatic, "algorithm ",
              algorithm, " is not Philox");
+}
+
+static void importWithKey(OpContext &op, Distribution distribution) {
+  const Tensor &key = op[1], &counter = op[2];
+  Shape shape = op.getShape(op[0]);
+  requirePhilox(op, op[3].getIndex());
   op.require(key.dtype == DType::UInt64 && counter.dtype == DType::UInt64,
              "the key and the counter must be uint64");
   op.requireShape(key.shape, {1}, "the key");
   if (op.require(counter.shape[0] >= 2, "the counter needs two entries"))
-    yieldUniform(op, shape, {key.at({0}), counter.at({0}), counter.at({1})});
+    distribution(op, shape, {key.at({0}), counter.at({0}), counter.at({1})});
+}
+
+/// The variable of a `tf.random.Generator` holds a counter and then a key.
+static void importReadAndSkip(OpContext &op) {
+  constexpr int64_t kStateSize = 3;
+  requirePhilox(op, op[1].getIndex());
+  updateVariable(op, DType::Int64, [&](const Tensor &state) {
+    if (!op.require(state.getRank() == 1 ? state.shape[0] >= kStateSize : false,
+                    "expects a state of 3 entries, but got shape ",
+                    state.shape))
+      return state;
+    op.yield(extract(state, Window(state.shape).narrow(0, 0, kStateSize)));
+    Scalar skipped = op[2].getScalar() * kBlocksPerElement;
+    Scalar low = state.at({0}).to(DType::UInt64) + skipped;
+    Scalar high = select(low < skipped, state.at({1}) + 1, state.at({1}));
+    return state.with({0}, low.to(DType::Int64)).with({1}, high);
+  });
 }
 
 void tf::addRandomOps(OpTable &table) {
-  table.add("RandomUniform", "int:1", kFloats, importRandomUniform);
-  table.add("StatelessRandomUniform", "int:1 int:1", kFloats,
-            importStatelessUniform);
-  table.add("StatelessRandomUniformV2", "int:1 any:1 any:1 i32:0", kFloats,
-            importStatelessUniformV2);
+  // The names are of the op with a stream of its own, with a pair of seeds, and
+  // with a key and a counter.
+  auto add = [&](StringRef stateful, StringRef seeded, StringRef keyed,
+                 const std::string &bounds, Distribution distribution) {
+    if (!stateful.empty())
+      table.add(stateful, "int:1" + bounds, kIndices, [=](OpContext &op) {
+        Shape shape = op.getShape(op[0]);
+        distribution(op, shape, reserveOwnStream(op, product(shape)));
+      });
+    table.add(seeded, "int:1 int:1" + bounds, kIndices, [=](OpContext &op) {
+      Shape shape = op.getShape(op[0]);
+      distribution(op, shape, getSeededStream(op, op[1]));
+    });
+    table.add(keyed, "int:1 any:1 any:1 i32:0" + bounds, kIndices,
+              [=](OpContext &op) { importWithKey(op, distribution); });
+  };
+  add("RandomUniform", "StatelessRandomUniform", "StatelessRandomUniformV2", "",
+      yieldUniform);
+  add("RandomStandardNormal", "StatelessRandomNormal",
+      "StatelessRandomNormalV2", "", yieldNormal);
+  add("RandomUniformInt", "StatelessRandomUniformInt",
+      "StatelessRandomUniformIntV2", " int:0 int:0", yieldBoundedIntegers);
+  add("", "StatelessRandomUniformFullInt", "StatelessRandomUniformFullIntV2",
+      "", yieldBits);
+  table.add("Multinomial", "T:2 i32:0", kFloats, [](OpContext &op) {
+    yieldCategories(op,
+                    [&](Index count) { return reserveOwnStream(op, count); });
+  });
+  table.add(
+      "StatelessMultinomial", "T:2 i32:0 int:1", kFloats, [](OpContext &op) {
+        yieldCategories(op, [&](Index) { return getSeededStream(op, op[2]); });
+      });
+  table.add("RngReadAndSkip", "resource i32:0 T:0", getDTypeSet(DType::UInt64),
+            importReadAndSkip, Role::Effect);
   table.add("StatelessRandomGetKeyCounter", "int:1 -> key counter", kIndices,
             importGetKeyCounter);
   table.add("StatelessRandomGetAlg", "", kIndices, [](OpContext &op) {

@@ -43,6 +43,18 @@ Tensor addLists(OpContext &op, const Tensor &lhs, const Tensor &rhs);
 Tensor getZerosLikeList(OpContext &op, const Tensor &list);
 
 //===----------------------------------------------------------------------===//
+// Variables, in Variable.cpp
+//===----------------------------------------------------------------------===//
+
+/// The value, with a rank, of the variable that is input 0 and holds `dtype`.
+/// Absent if the emitter has halted.
+Tensor readVariable(OpContext &op, DType dtype);
+
+/// Assigns `update` of its value to the variable that is input 0.
+void updateVariable(OpContext &op, DType dtype,
+                    function_ref<Tensor(const Tensor &)> update);
+
+//===----------------------------------------------------------------------===//
 // Tensors
 //===----------------------------------------------------------------------===//
 

@@ -1,6 +1,6 @@
 //===- Slice.cpp - Taking parts of a tensor -------------------------------===//
 
-#include "OpContext.h"
+#include "Ops/Shared.h"
 
 using namespace spool;
 using namespace spool::tf;
@@ -109,18 +109,18 @@ static void importStridedSlice(OpContext &op) {
     op.yield(reshape(extract(op[0], selection->window), selection->shape));
 }
 
-/// Yields `target` with input 4 in place of what the subscript selects.
-static void yieldAssigned(OpContext &op, const Tensor &target,
+/// `target` with input 4 in place of what the subscript selects.
+static Tensor assignSlice(OpContext &op, const Tensor &target,
                           bool broadcasts) {
   std::optional<Selection> selection = getSelection(op, target.shape);
   if (!selection)
-    return;
+    return {};
   Tensor part = op[4];
   if (broadcasts)
     part = op.broadcastTo(part, selection->shape);
   op.requireShape(part.shape, selection->shape, "the slice");
-  op.yield(insert(reshape(part, selection->window.getShape()), target,
-                  selection->window));
+  return insert(reshape(part, selection->window.getShape()), target,
+                selection->window);
 }
 
 static void importSplit(OpContext &op) {
@@ -188,12 +188,22 @@ void tf::addSliceOps(OpTable &table) {
             importStridedSlice);
   table.add("StridedSliceGrad", "int:1 int:1 int:1 int:1 T", kAnyDType,
             [](OpContext &op) {
-              yieldAssigned(op, zeros(op, op[4].dtype, op.getShape(op[0])),
-                            /*broadcasts=*/false);
+              op.yield(assignSlice(op,
+                                   zeros(op, op[4].dtype, op.getShape(op[0])),
+                                   /*broadcasts=*/false));
+            });
+  table.add("TensorStridedSliceUpdate", "T int:1 int:1 int:1 T", kAnyDType,
+            [](OpContext &op) {
+              op.yield(assignSlice(op, op[0], /*broadcasts=*/true));
             });
   table.add(
-      "TensorStridedSliceUpdate", "T int:1 int:1 int:1 T", kAnyDType,
-      [](OpContext &op) { yieldAssigned(op, op[0], /*broadcasts=*/true); });
+      "ResourceStridedSliceAssign", "resource int:1 int:1 int:1 T", kAnyDType,
+      [](OpContext &op) {
+        updateVariable(op, op[4].dtype, [&](const Tensor &old) {
+          return assignSlice(op, old, /*broadcasts=*/true);
+        });
+      },
+      Role::Effect);
   table.add("Split", "i32:1- T", kAnyDType, importSplit);
   table.add("SplitV", "T any:1 i32:1-", kAnyDType, importSplitV);
   table.add("Unpack", "T", kAnyDType, importUnpack);

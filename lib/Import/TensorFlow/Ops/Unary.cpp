@@ -54,6 +54,56 @@ static Scalar logGamma(Scalar original) {
   return select(abs(x) == INFINITY, abs(x), result).to(original.getDType());
 }
 
+/// The number of `dtype`, which is as wide, that has the same bits.
+static Scalar reinterpret(Scalar x, DType dtype) {
+  Emitter &emitter = x.getEmitter();
+  return {emitter,
+          emitter.fold<mlir::arith::BitcastOp>(emitter.getType(dtype),
+                                               x.getValue()),
+          dtype};
+}
+
+static DType getWord(DType dtype) {
+  constexpr DType kWords[] = {DType::UInt8, DType::UInt16, DType::UInt32,
+                              DType::UInt64};
+  return kWords[llvm::Log2_32(getByteWidth(dtype))];
+}
+
+/// A last dimension lists the narrow numbers that make up a wide one, the
+/// lowest first.
+static void importBitcast(OpContext &op) {
+  const Tensor &x = op[0];
+  DType target = op.getDType("type");
+  if (!isInteger(target) && !isFloat(target))
+    return op.refuseUnsupported("a bitcast to " + getName(target));
+  int64_t from = 8 * getByteWidth(x.dtype), to = 8 * getByteWidth(target);
+  if (from == to)
+    return op.yield(map(
+        x, target, [&](Scalar value) { return reinterpret(value, target); }));
+  auto getBits = [&](Indices at) {
+    return reinterpret(x.at(at), getWord(x.dtype));
+  };
+  if (from > to)
+    return op.yield(
+        generate(op, target, join(x.shape, Index(from / to)), [&](Indices at) {
+          Scalar shift =
+              Scalar::fromIndex(op, getWord(x.dtype), at.back() * to);
+          return reinterpret(
+              (getBits(at.drop_back()) >> shift).to(getWord(target)), target);
+        }));
+  if (!op.require(x.shape.empty() ? false : x.shape.back() == to / from,
+                  "expects a last dimension of ", to / from, ", but got shape ",
+                  x.shape))
+    return;
+  op.yield(generate(op, target, Indices(x.shape).drop_back(), [&](Indices at) {
+    Scalar bits = 0;
+    for (int64_t part : llvm::seq(to / from))
+      bits = bits | getBits(join(at, Index(part))).to(getWord(target))
+                        << static_cast<double>(part * from);
+    return reinterpret(bits, target);
+  }));
+}
+
 /// Clears the bits of a float that a narrower one has no room for.
 static Scalar truncateMantissa(Scalar x, DType target) {
   Emitter &emitter = x.getEmitter();
@@ -63,13 +113,7 @@ static Scalar truncateMantissa(Scalar x, DType target) {
   };
   if (getByteWidth(target) >= getByteWidth(x.getDType()))
     return x;
-  DType word = x.getDType() == DType::Float64 ? DType::UInt64 : DType::UInt32;
-  auto reinterpret = [&](Scalar bits, DType dtype) -> Scalar {
-    return {emitter,
-            emitter.fold<mlir::arith::BitcastOp>(emitter.getType(dtype),
-                                                 bits.getValue()),
-            dtype};
-  };
+  DType word = getWord(x.getDType());
   Scalar mask = Scalar::getBits(
       emitter, word,
       ~0ULL << (getPrecision(x.getDType()) - getPrecision(target)));
@@ -149,6 +193,7 @@ void tf::addUnaryOps(OpTable &table) {
   add("Invert", kIntegers, [](Scalar x) { return x ^ -1; });
   add("LogicalNot", kBool, [](Scalar x) { return x ^ 1; });
   table.add("Cast", "any", kAnyDType, importCast);
+  table.add("Bitcast", "T", kReals, importBitcast);
 
   auto addTest = [&](StringRef name, Condition (*test)(Scalar)) {
     table.add(name, "T", kFloats, [=](OpContext &op) {

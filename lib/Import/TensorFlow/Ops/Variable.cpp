@@ -1,6 +1,6 @@
 //===- Variable.cpp - Reading and assigning variables ---------------------===//
 
-#include "OpContext.h"
+#include "Ops/Shared.h"
 
 using namespace spool;
 using namespace spool::tf;
@@ -43,16 +43,32 @@ static void importAssign(OpContext &op) {
   assign(op, op[1]);
 }
 
+Tensor tf::readVariable(OpContext &op, DType dtype) {
+  Tensor value = getVariables(op).read(*op[0].variable);
+  if (!requireDType(op, dtype))
+    return {};
+  value = op.getRanked(value);
+  return op.isHalted() ? Tensor() : value;
+}
+
+void tf::updateVariable(OpContext &op, DType dtype,
+                        function_ref<Tensor(const Tensor &)> update) {
+  Tensor old = readVariable(op, dtype);
+  if (!old)
+    return;
+  Tensor value = update(old);
+  if (!op.isHalted())
+    assign(op, value);
+}
+
 static void importUpdate(OpContext &op, Scalar (*combine)(Scalar, Scalar)) {
-  Tensor old = getVariables(op).read(*op[0].variable);
-  if (!requireDType(op, op[1].dtype))
-    return;
-  old = op.getRanked(old);
-  if (!op.requireShape(op[1].shape, old.shape, "the update"))
-    return;
-  assign(op, generate(op, old.dtype, old.shape, [&](Indices at) {
-           return combine(old.at(at), op[1].at(at));
-         }));
+  updateVariable(op, op[1].dtype, [&](const Tensor &old) {
+    if (!op.requireShape(op[1].shape, old.shape, "the update"))
+      return old;
+    return generate(op, old.dtype, old.shape, [&](Indices at) {
+      return combine(old.at(at), op[1].at(at));
+    });
+  });
 }
 
 void tf::addVariableOps(OpTable &table) {
@@ -61,6 +77,7 @@ void tf::addVariableOps(OpTable &table) {
   table.add("Variable VariableV2", "", kAnyDType,
             [](OpContext &op) { importHandle(op, Kind::Reference); });
   table.add("ReadVariableOp", "resource", kAnyDType, importRead);
+  table.add("DisableCopyOnRead", "resource", kAnyDType, [](OpContext &) {});
 
   auto add = [](OpContext &op) { importUpdate(op, tf::operator+); };
   auto subtract = [](OpContext &op) { importUpdate(op, tf::operator-); };
