@@ -1,0 +1,88 @@
+//===- Arrays.cpp - NumPy arrays as tensors, without copies ---------------===//
+//
+// nanobind's own ndarray goes through DLPack, which would take longer than the
+// rest of a call. So this uses NumPy's C API.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Arrays.h"
+
+#include <nanobind/ndarray.h>
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#include <numpy/arrayobject.h>
+
+using namespace spool;
+namespace nb = nanobind;
+
+/// In the order of DType. bfloat16 gets its number when ml_dtypes is imported.
+static int typeNumbers[] = {
+    NPY_BOOL,   NPY_INT8,    NPY_INT16,   NPY_INT32,     NPY_INT64,
+    NPY_UINT8,  NPY_UINT16,  NPY_UINT32,  NPY_UINT64,    NPY_FLOAT16,
+    NPY_NOTYPE, NPY_FLOAT32, NPY_FLOAT64, NPY_COMPLEX64, NPY_COMPLEX128};
+
+void python::importNumPy() {
+  if (PyArray_ImportNumPyAPI() < 0)
+    throw nb::python_error();
+  nb::object dtype = nb::module_::import_("numpy").attr("dtype")(
+      nb::module_::import_("ml_dtypes").attr("bfloat16"));
+  typeNumbers[llvm::to_underlying(DType::BFloat16)] =
+      nb::cast<int>(dtype.attr("num"));
+}
+
+std::optional<TensorData> python::borrowArray(nb::handle value) {
+  if (!PyArray_CheckExact(value.ptr()))
+    return std::nullopt;
+  auto *array = reinterpret_cast<PyArrayObject *>(value.ptr());
+  // `long long` is a second name for the 64-bit integers.
+  int number = PyArray_TYPE(array);
+  if (number == NPY_LONGLONG || number == NPY_ULONGLONG)
+    number = number == NPY_LONGLONG ? NPY_INT64 : NPY_UINT64;
+  const int *found = llvm::find(typeNumbers, number);
+  if (found == std::end(typeNumbers) || !PyArray_ISCARRAY_RO(array))
+    return std::nullopt;
+  const npy_intp *sizes = PyArray_DIMS(array);
+  return TensorData{static_cast<DType>(found - typeNumbers),
+                    {sizes, sizes + PyArray_NDIM(array)},
+                    {std::shared_ptr<void>(), PyArray_DATA(array)}};
+}
+
+/// Null `strides` mean row-major order.
+static nb::object wrapMemory(DType dtype, llvm::ArrayRef<int64_t> shape,
+                             const int64_t *strides, std::shared_ptr<void> data,
+                             int flags) {
+  nb::object array = nb::steal(
+      PyArray_New(&PyArray_Type, static_cast<int>(shape.size()), shape.data(),
+                  typeNumbers[llvm::to_underlying(dtype)], strides, data.get(),
+                  /*itemsize=*/0, data ? flags : 0, /*obj=*/nullptr));
+  if (!array)
+    throw nb::python_error();
+  nb::capsule owner(new std::shared_ptr<void>(std::move(data)),
+                    [](void *pointer) noexcept {
+                      delete static_cast<std::shared_ptr<void> *>(pointer);
+                    });
+  if (PyArray_SetBaseObject(reinterpret_cast<PyArrayObject *>(array.ptr()),
+                            owner.release().ptr()) < 0)
+    throw nb::python_error();
+  return array;
+}
+
+nb::object python::makeArray(TensorData tensor) {
+  return wrapMemory(tensor.dtype, tensor.shape, /*strides=*/nullptr,
+                    std::move(tensor.data), NPY_ARRAY_WRITEABLE);
+}
+
+nb::object python::viewBFloat16(nb::handle value) {
+  constexpr nb::dlpack::dtype kBFloat16{
+      llvm::to_underlying(nb::dlpack::dtype_code::Bfloat), 16, 1};
+  auto tensor = std::make_shared<nb::ndarray<nb::ro, nb::device::cpu>>();
+  if (!nb::try_cast(value, *tensor, /*convert=*/false) ||
+      tensor->dtype() != kBFloat16)
+    return nb::none();
+  llvm::SmallVector<int64_t> strides;
+  for (size_t dim = 0; dim < tensor->ndim(); ++dim)
+    strides.push_back(tensor->stride(dim) * getByteWidth(DType::BFloat16));
+  return wrapMemory(DType::BFloat16, {tensor->shape_ptr(), tensor->ndim()},
+                    strides.data(),
+                    {tensor, const_cast<void *>(tensor->data())}, /*flags=*/0);
+}

@@ -1,0 +1,111 @@
+//===- Interrupt.cpp - Let Ctrl-C cancel a call ---------------------------===//
+//
+// Python runs a signal's handler only between bytecodes. Cancelling takes a
+// lock, which a handler must not, so ours wakes a thread to do it.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Interrupt.h"
+
+#include "spool/Compiler/Compiler.h"
+
+#include <atomic>
+#include <csignal>
+#include <pthread.h>
+#include <semaphore.h>
+#include <thread>
+
+using namespace spool;
+using namespace spool::python;
+
+namespace {
+struct Watch {
+  explicit Watch(pthread_t mainThread) : mainThread(mainThread) {
+    sem_init(&signalled, /*pshared=*/0, /*value=*/0);
+  }
+
+  /// Goes on until the call has ended, since it may not have begun yet.
+  void cancelOnSignals() {
+    for (;;) {
+      sem_wait(&signalled);
+      while (cancelIfInterrupted())
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+  }
+
+  bool cancelIfInterrupted() {
+    std::lock_guard lock(mutex);
+    if (!model || !isInterrupted)
+      return false;
+    model->cancel();
+    return true;
+  }
+
+  void setModel(CompiledModel *next) {
+    std::lock_guard lock(mutex);
+    model = next;
+    isInterrupted = false;
+  }
+
+  pthread_t mainThread;
+  bool hasThread = false;
+  sem_t signalled{};
+  std::atomic<bool> isInterrupted = false;
+  std::mutex mutex;
+  CompiledModel *model = nullptr;
+};
+} // namespace
+
+/// Never freed, as its thread never ends.
+static Watch *watch;
+static struct sigaction previous;
+
+static bool hasHandler(const struct sigaction &action) {
+  return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+}
+
+static void onInterrupt(int number, siginfo_t *info, void *context) {
+  if (!hasHandler(previous))
+    return;
+  if (previous.sa_flags & SA_SIGINFO)
+    previous.sa_sigaction(number, info, context);
+  else
+    previous.sa_handler(number);
+  watch->isInterrupted = true;
+  sem_post(&watch->signalled);
+}
+
+void InterruptScope::initialize(unsigned long mainThread) {
+  watch = new Watch(mainThread);
+  pthread_atfork(nullptr, nullptr, [] {
+    // Another thread may have forked during the main thread's call.
+    if (watch->model)
+      sigaction(SIGINT, &previous, nullptr);
+    watch = new Watch(pthread_self());
+  });
+}
+
+InterruptScope::InterruptScope(CompiledModel &model) {
+  if (!pthread_equal(pthread_self(), watch->mainThread) || watch->model)
+    return;
+  if (!watch->hasThread) {
+    std::thread(&Watch::cancelOnSignals, watch).detach();
+    watch->hasThread = true;
+  }
+  watch->setModel(&model);
+  struct sigaction action = {};
+  action.sa_sigaction = onInterrupt;
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+  sigaction(SIGINT, &action, &previous);
+  // A signal that ends the process, or is ignored, stays so.
+  if (!hasHandler(previous))
+    sigaction(SIGINT, &previous, nullptr);
+  isActive = true;
+}
+
+InterruptScope::~InterruptScope() {
+  if (!isActive)
+    return;
+  sigaction(SIGINT, &previous, nullptr);
+  watch->setModel(nullptr);
+}

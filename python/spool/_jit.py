@@ -1,0 +1,123 @@
+"""`spool.jit`. TensorFlow is imported only when a function is decorated."""
+
+import copy
+import functools
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, Self, TypeVar, cast, overload
+
+from ._executables import Settings
+
+Result = TypeVar("Result")
+
+
+class Function(Generic[Result]):
+    """A function that TensorFlow traces and Spool compiles, made by `jit`."""
+
+    def __init__(self, function: Callable[..., Result], settings: Settings, **tracing: object) -> None:
+        try:
+            from ._tensorflow.dispatch import Dispatcher
+        except ModuleNotFoundError as cause:
+            if cause.name == "tensorflow":
+                cause.add_note("spool.jit traces with TensorFlow: pip install tensorflow")
+            raise
+        # A callable object, such as a Keras model, keeps its attributes to itself.
+        functools.update_wrapper(self, function, updated=())
+        self._dispatcher = Dispatcher.create(function, settings, tracing)
+        self._methods: weakref.WeakKeyDictionary[object, Dispatcher] = weakref.WeakKeyDictionary()
+        self._instance: object = None
+
+    def __call__(self, /, *args: object, **kwargs: object) -> Result:
+        """Run the function, tracing and compiling it first if these kinds of arguments are new.
+
+        Raises:
+            Error: A node fails, or the function needs something that Spool lacks. No variable has then changed. The
+                exception is also of the class in `tf.errors` that has its code.
+        """
+        return cast(Result, self._dispatcher.call(args, kwargs))
+
+    def __get__(self, instance: object, owner: type | None = None) -> Self:
+        if instance is None:
+            return self
+        if instance not in self._methods:
+            self._methods[instance] = self._dispatcher.bind(instance, owner)
+        method = copy.copy(self)
+        # The dispatcher refers to the instance weakly, so that the instance can die.
+        method._dispatcher, method._instance = self._methods[instance], instance
+        return method
+
+    def ir(self, stage: str, /, *args: object, **kwargs: object) -> str:
+        """The program for these arguments after `stage`, which is one of `STAGES`.
+
+        A `tf.TensorSpec` may stand for a tensor. With an `input_signature`, no arguments are needed.
+        """
+        return self._dispatcher.print_ir(stage, args, kwargs)
+
+    def get_concrete_function(self, /, *args: object, **kwargs: object) -> Callable[..., Any]:
+        """TensorFlow's trace for these arguments, as `tf.saved_model.save` takes it. TensorFlow runs it, not Spool."""
+        return self._dispatcher.traced.get_concrete_function(*args, **kwargs)
+
+
+@overload
+def jit(
+    function: Callable[..., Result],
+    /,
+    *,
+    input_signature: Sequence[Any] | None = None,
+    autograph: bool = True,
+    reduce_retracing: bool = False,
+    optimize: bool = True,
+    threads: int | None = None,
+    target: str = "cpu",
+    device: int = 0,
+    gpu_arch: str | None = None,
+) -> Function[Result]: ...
+@overload
+def jit(
+    *,
+    input_signature: Sequence[Any] | None = None,
+    autograph: bool = True,
+    reduce_retracing: bool = False,
+    optimize: bool = True,
+    threads: int | None = None,
+    target: str = "cpu",
+    device: int = 0,
+    gpu_arch: str | None = None,
+) -> Callable[[Callable[..., Result]], Function[Result]]: ...
+def jit(
+    function: Callable[..., Result] | None = None,
+    /,
+    *,
+    input_signature: Sequence[Any] | None = None,
+    autograph: bool = True,
+    reduce_retracing: bool = False,
+    optimize: bool = True,
+    threads: int | None = None,
+    target: str = "cpu",
+    device: int = 0,
+    gpu_arch: str | None = None,
+) -> Function[Result] | Callable[[Callable[..., Result]], Function[Result]]:
+    """Compile a function, a method or a Keras model with Spool, in place of `tf.function(jit_compile=True)`.
+
+    Arguments and results are those of `tf.function`. Every call reads the variables that the function uses, and
+    writes back those that it assigns. What Spool cannot compile raises `Error`, and never runs in TensorFlow instead.
+
+    Args:
+        function: What to compile. Without it, the result is a decorator.
+        input_signature: As for `tf.function`. One compiled version serves every size of a dimension that is `None`.
+        autograph: As for `tf.function`.
+        reduce_retracing: As for `tf.function`.
+        optimize: False gives the reference code, as `spool-run -O0` does.
+        threads: How many threads a call may use. By default one for each CPU that the process may run on.
+        target: Where to run: `"cpu"`, `"cuda"` or `"opencl"`. Inputs and outputs are on the host in any case.
+        device: Which GPU to use.
+        gpu_arch: What to compile for, such as `"sm_90"`, instead of the device's own architecture.
+    """
+    settings = Settings(optimize, threads, target, device, gpu_arch)
+
+    def decorate(function: Callable[..., Result]) -> Function[Result]:
+        return Function(
+            function, settings, input_signature=input_signature, autograph=autograph, reduce_retracing=reduce_retracing
+        )
+
+    return decorate if function is None else decorate(function)

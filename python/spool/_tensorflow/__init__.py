@@ -1,0 +1,1 @@
+"""The parts of `spool.jit` that import TensorFlow."""

@@ -1,0 +1,150 @@
+"""From the arguments of a call to the program that serves them."""
+
+import contextvars
+import functools
+import threading
+import weakref
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from tensorflow.python.eager.polymorphic_function.function_type_utils import canonicalize_function_inputs
+
+from .._errors import Error
+from .._executables import Settings
+from .program import EagerTensor, Program
+
+_MAX_SHORTCUTS = 256
+_PLAIN_TYPES = {bool, int, float, str, type(None)}
+
+# Set while Spool has TensorFlow trace, so that a function which is called meanwhile joins that trace.
+_tracing = contextvars.ContextVar("tracing", default=False)
+
+
+class _Opaque(Exception):
+    """Only TensorFlow can tell which trace serves an argument."""
+
+
+def _describe(value: object, leaves: list[Any]) -> object:
+    """A key that is equal only for values which share a trace. Adds the tensors to `leaves`, in `tf.nest`'s order."""
+    kind = type(value)
+    if isinstance(value, EagerTensor):
+        leaves.append(value)
+        return kind, value._datatype_enum(), value._shape_tuple()
+    if isinstance(value, np.ndarray) and kind is np.ndarray:
+        leaves.append(value)
+        return kind, value.dtype, value.shape
+    if kind in _PLAIN_TYPES:
+        return kind, value
+    if type(value) is tuple or type(value) is list or (isinstance(value, tuple) and hasattr(value, "_fields")):
+        return kind, *[_describe(item, leaves) for item in value]
+    if type(value) is dict and all(type(name) is str for name in value):
+        return kind, *[(name, _describe(value[name], leaves)) for name in sorted(value)]
+    # Modules, Keras models and optimizers, which TensorFlow tells apart by identity.
+    is_module = isinstance(value, tf.__internal__.tracking.AutoTrackable) and kind.__hash__ is object.__hash__
+    if is_module and not hasattr(value, "__tf_tracing_type__"):
+        return weakref.ref(value)
+    raise _Opaque
+
+
+@functools.cache
+def _get_error_type(code: str) -> type[Error]:
+    """Code that catches TensorFlow's errors goes on working."""
+    theirs = getattr(tf.errors, f"{code}Error", tf.errors.UnknownError)
+    number = theirs(None, None, "").error_code
+    members = {"__module__": "spool", "error_code": number, "op": None, "node_def": None, "experimental_payloads": {}}
+    return type("Error", (Error, theirs), members)
+
+
+class Dispatcher:
+    """TensorFlow decides which trace serves a call. That takes far longer than a small program, so the decision is
+    remembered as a shortcut: the program, and which of the call's tensors each of its arguments is."""
+
+    def __init__(self, traced: tf.types.experimental.PolymorphicFunction, settings: Settings) -> None:
+        self.traced = traced
+        self._settings = settings
+        self._programs: dict[object, Program] = {}
+        self._shortcuts: dict[object, tuple[Program, list[int]] | None] = {}
+        self._lock = threading.RLock()
+
+    @classmethod
+    def create(cls, function: Callable[..., Any], settings: Settings, tracing: Mapping[str, object]) -> "Dispatcher":
+        return cls(tf.function(function, **tracing), settings)
+
+    def bind(self, instance: object, owner: type | None) -> "Dispatcher":
+        return Dispatcher(self.traced.__get__(instance, owner), self._settings)
+
+    @tf.autograph.experimental.do_not_convert
+    def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> object:
+        if not tf.executing_eagerly():
+            if _tracing.get():
+                return self.traced(*args, **kwargs)
+            raise _get_error_type("Unimplemented")(
+                "Unimplemented",
+                f"{self.traced.__name__} is under spool.jit, and was called while TensorFlow builds a graph that Spool "
+                "would not run; put spool.jit on the outermost function, or give Keras's compile run_eagerly=True",
+            )
+        if tf.config.functions_run_eagerly():
+            return self.traced(*args, **kwargs)
+        try:
+            program, arguments = self._resolve(args, kwargs)
+            return program.call(arguments)
+        except Error as error:
+            raise _get_error_type(error.code)(*error.args) from None
+
+    def print_ir(self, stage: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
+        return self._trace(args, kwargs).print_ir(stage)
+
+    def _resolve(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Program, list[Any]]:
+        leaves: list[Any] = []
+        try:
+            key = _describe((args, kwargs) if kwargs else args, leaves), bool(kwargs)
+        except _Opaque:
+            key = None
+        if shortcut := self._shortcuts.get(key):
+            return shortcut[0], [leaves[position] for position in shortcut[1]]
+        program = self._trace(args, kwargs)
+        arguments = self._flatten(program, args, kwargs)
+        if key is not None and key not in self._shortcuts:
+            if len(self._shortcuts) >= _MAX_SHORTCUTS:
+                self._shortcuts.clear()
+            self._shortcuts[key] = self._find_shortcut(program, args, kwargs)
+        return program, arguments
+
+    def _trace(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Program:
+        if self.traced.input_signature is not None:
+            args, kwargs = (), {}
+        with self._lock:
+            token = _tracing.set(True)
+            try:
+                concrete = self.traced.get_concrete_function(*args, **kwargs)
+            finally:
+                _tracing.reset(token)
+            if concrete not in self._programs:
+                self._programs[concrete] = Program(concrete, self._settings)
+            return self._programs[concrete]
+
+    def _flatten(self, program: Program, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
+        # The function's type has the defaults, and the trace's type has the conversions.
+        bound = canonicalize_function_inputs(args, kwargs, self.traced.function_type, self.traced._default_values)
+        trace_type = program.concrete.function_type
+        return list(trace_type.unpack_inputs(canonicalize_function_inputs(bound.args, bound.kwargs, trace_type)))
+
+    def _find_shortcut(
+        self, program: Program, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[Program, list[int]] | None:
+        """Follows a distinct tensor from each leaf. There is no shortcut if TensorFlow converts or adds any."""
+        positions: dict[int, int] = {}
+
+        def mark(leaf: object) -> object:
+            if type(leaf) is EagerTensor or type(leaf) is np.ndarray:
+                leaf = tf.identity(leaf)
+                positions[id(leaf)] = len(positions)
+            return leaf
+
+        try:
+            marked = tf.nest.map_structure(mark, (args, kwargs))
+            return program, [positions[id(tensor)] for tensor in self._flatten(program, *marked)]
+        except (KeyError, TypeError, ValueError):
+            return None

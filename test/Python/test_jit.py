@@ -1,0 +1,321 @@
+"""spool.jit, mostly by comparison with tf.function."""
+
+import collections
+import dataclasses
+import gc
+import inspect
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import spool
+
+tf = pytest.importorskip("tensorflow")
+keras = pytest.importorskip("keras")
+
+Pair = collections.namedtuple("Pair", "right left")
+
+
+def floats(*values):
+    return np.array(values, np.float32)
+
+
+def assert_same(got, wanted, tolerance=1e-5):
+    tf.nest.assert_same_structure(got, wanted, expand_composites=True)
+    for ours, theirs in zip(*(tf.nest.flatten(each, expand_composites=True) for each in (got, wanted)), strict=True):
+        assert type(ours) is type(theirs)
+        if theirs is not None:
+            assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
+            np.testing.assert_allclose(*(x.numpy().astype(complex) for x in (ours, theirs)), tolerance, tolerance)
+
+
+def like_tensorflow(scenario, tolerance=1e-5):
+    """`scenario` takes the decorator, and returns all that it wants compared."""
+    outcomes = []
+    for decorate in (spool.jit, tf.function):
+        keras.utils.set_random_seed(0)
+        outcomes.append(scenario(decorate))
+    assert_same(*outcomes, tolerance)
+    return outcomes[0]
+
+
+@pytest.fixture
+def compiled(monkeypatch):
+    """Gets an entry for each compilation."""
+    from spool._executables import Entry
+
+    calls, original = [], Entry.compile
+    monkeypatch.setattr(Entry, "compile", lambda *args: calls.append(args) or original(*args))
+    return calls
+
+
+def test_arguments_and_results_keep_their_structure():
+    def function(pair, table, *rest, scale=2, bias=floats(1, 2), **more):  # noqa: B008
+        total = pair.left - 2 * pair.right + 3 * table["b"] - table["a"][0] + 5 * rest[0] + more["z"] * scale + bias
+        return {"sum": total, "more": [None, Pair(3, (rest[0],))]}
+
+    def scenario(decorate):
+        decorated, results = decorate(function), []
+        same = tf.constant(floats(1, 1))
+        for step in range(4):
+            x = [same if step == 0 else floats(step, index * index) for index in range(6)]
+            options = {"scale": 3} if step == 3 else {"bias": tf.constant(floats(step, 0))}
+            results.append(decorated(Pair(x[0], x[1]), {"b": x[2], "a": [x[3]]}, x[4], z=x[5], **options))
+        return results
+
+    like_tensorflow(scenario)
+
+
+def test_composite_tensors_and_objects_are_arguments():
+    @dataclasses.dataclass(frozen=True)
+    class Options:
+        gain: float
+
+    def function(ragged, sparse, options):
+        return ragged * options.gain, sparse.with_values(-sparse.values)
+
+    ragged, sparse = tf.ragged.constant([[1.0], [2.0, 3.0]]), tf.SparseTensor([[1]], [4.0], [3])
+    like_tensorflow(lambda decorate: [decorate(function)(ragged, sparse, Options(gain)) for gain in (2.0, 3.0)])
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int64", "float16", "bfloat16", "float64", "complex64"])
+def test_dtypes_and_scalars(dtype):
+    x = tf.cast([1, 0], dtype)
+    like_tensorflow(lambda decorate: decorate(lambda x: (x[::-1], x[0], x[:0]))(x))
+
+
+def test_it_compiles_once_for_each_signature(compiled):
+    scale = spool.jit(lambda x, factor: x * factor)
+    for x, factor, count in [(floats(1), 2, 1), (tf.ones(1), 2, 1), (floats(1, 2), 2, 2), (floats(3), 4, 3)]:
+        for _ in range(2):
+            assert scale(x, factor).numpy().tolist() == (np.asarray(x) * factor).tolist() and len(compiled) == count
+    assert scale(np.arange(4, dtype=np.float32)[::2], 2).numpy().tolist() == [0, 4] and len(compiled) == 3
+
+
+def test_an_input_signature_serves_every_size(compiled):
+    @spool.jit(input_signature=[tf.TensorSpec([None, None]), tf.TensorSpec([])])
+    def total(x, start):
+        for row in x:
+            start += tf.reduce_sum(row)
+        return start
+
+    for x in (np.ones((2, 3), np.float32), np.ones((5, 1)), [[1.0, 1.0]], tf.ones([0, 2])) * 2:
+        assert total(x, 1).numpy() == 1 + np.size(x) == total(start=floats(1)[0], x=x).numpy()
+    assert len(compiled) == 1 and "tensor<?x?xf32>" in total.ir("import")
+    with pytest.raises(TypeError, match="Binding inputs"):
+        total(tf.ones([3]), 0)
+
+
+def test_an_input_signature_may_leave_the_rank_unknown():
+    count = tf.Variable(0)
+
+    @spool.jit(input_signature=[tf.TensorSpec(None)])
+    def negate(x):
+        count.assign_add(1)
+        return -x
+
+    assert [negate(x).numpy().tolist() for x in (1.0, [[2.0]], 3.0)] == [-1, [[-2]], -3] and count.numpy() == 3
+
+
+def test_methods_have_the_variables_of_their_instance():
+    class Counter(tf.Module):
+        total = None
+
+        @spool.jit(input_signature=[tf.TensorSpec([])])
+        def add(self, step):
+            """Adds."""
+            if self.total is None:
+                self.total = tf.Variable(10.0)
+            return self.total.assign_add(step)
+
+    first, second = Counter(), Counter()
+    assert [each.add(2.0).numpy() for each in (first, second, first)] == [12, 12, 14]
+    assert Counter().add(1.0).numpy() == 11
+    assert (first.add.__name__, first.add.__doc__) == ("add", "Adds.")
+    assert list(inspect.signature(Counter.add).parameters) == ["self", "step"]
+    alive = weakref.ref(first)
+    del first
+    gc.collect()
+    assert alive() is None
+
+
+def test_variables_are_read_on_every_call_and_written_back():
+    def scenario(decorate):
+        gain, total, table = tf.Variable(2.0), tf.Variable(0.0), tf.Variable(tf.zeros([4, 2]))
+        log = tf.Variable(tf.zeros([0]), shape=[None])
+        captured = tf.range(500.0)
+
+        @decorate
+        def step(count):
+            for index in tf.range(count):
+                if index % 2 == 0:
+                    total.assign_add(gain * captured[index + 1])
+            table[count, 1:].assign([total])
+            table.scatter_add(tf.IndexedSlices([[1.0, 1.0], [2.0, 2.0]], [0, 0]))
+            table.scatter_nd_sub([[count, 0]], [gain])
+            log.assign(tf.concat([log, [total]], 0))
+
+        seen = []
+        for count in (3, 0, 2):
+            seen += [step(tf.constant(count)), *map(tf.identity, (gain, total, table, log))]
+            gain.assign_add(1)
+        return seen
+
+    like_tensorflow(scenario)
+
+
+def test_variables_are_arguments_and_may_be_one_another():
+    def scenario(decorate):
+        a, b, c = tf.Variable(1.0), tf.Variable(10.0), tf.Variable(100.0)
+
+        @decorate
+        def bump(x, y):
+            x.assign_add(1)
+            y.assign(y * 2)
+            return a + x + y
+
+        # A trace with `a` as an argument would take that argument for `a` ever after.
+        return [bump(*pair) for pair in [(b, c), (b, b), (a, b), (b, a), (a, a)]], a + 0, b + 0
+
+    # tf.function would leave the order of the reads and writes to chance.
+    assert_same(scenario(spool.jit), scenario(lambda function: function))
+
+
+def test_threads_lose_no_update():
+    total = tf.Variable(0)
+    functions = [spool.jit(lambda: total.assign_add(1)), spool.jit(lambda: total.assign_add(1000))]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda index: functions[index % 2](), range(600)))
+    assert total.numpy() == 300_300
+
+
+def test_random_numbers_are_tensorflows():
+    def scenario(decorate):
+        generator = tf.random.Generator.from_seed(1)
+
+        @decorate
+        def draw():
+            own = tf.random.uniform([3], seed=1), tf.random.normal([3], seed=2), tf.random.categorical([[0.0, 1]], 9)
+            return own, generator.normal([5]), generator.uniform([4], 0, 9, tf.int32), generator.make_seeds(2)
+
+        return [draw() for _ in range(3)]
+
+    like_tensorflow(scenario)
+
+
+def test_a_failed_call_names_its_node_and_changes_no_variable():
+    count = tf.Variable(0)
+
+    @spool.jit
+    def pick(index):
+        count.assign_add(1)
+        tf.debugging.assert_less(index, 9, "far too large", name="limit")
+        return tf.gather([5, 6], index, name="choice")
+
+    with pytest.raises(tf.errors.InvalidArgumentError) as caught:
+        pick(tf.constant(2))
+    assert isinstance(caught.value, spool.Error) and caught.value.error_code == tf.errors.INVALID_ARGUMENT
+    assert (caught.value.code, caught.value.node) == ("InvalidArgument", "choice")
+    with pytest.raises(spool.Error, match="far too large"):
+        pick(tf.constant(9))
+    assert count.numpy() == 0 and pick(tf.constant(1)).numpy() == 6 and count.numpy() == 1
+
+
+def test_what_cannot_be_honoured_is_refused_by_name():
+    table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(tf.constant([1]), tf.constant([2])), 0)
+    x = tf.constant([1])
+    for function, argument, name in [
+        (lambda x: [tf.print(x), x][1], x, "PrintV2"),
+        (lambda x: [tf.py_function(print, [x], []), x][1], x, "EagerPyFunc"),
+        (lambda x: table.lookup(x), x, "LookupTableFindV2"),
+        (lambda x: x, tf.constant("text"), "x: inputs of string"),
+        (lambda x: tf.TensorArray(tf.int32, 1).unstack(x), x, "TensorList cannot be an output"),
+    ]:
+        with pytest.raises(spool.Error, match=name) as caught:
+            spool.jit(function)(argument)
+        assert caught.value.code == "Unimplemented"
+
+
+def test_it_nests_in_itself_and_not_in_a_graph_of_tensorflows(compiled):
+    inner = spool.jit(lambda x: x + 1)
+    assert spool.jit(lambda x: inner(tf.function(inner)(x)))(tf.constant(1)).numpy() == 3 and len(compiled) == 1
+    with pytest.raises(Exception, match=r"put spool\.jit on the outermost function"):
+        tf.function(lambda x: inner(x))(tf.constant(1))
+
+
+def test_a_tape_outside_gets_gradients():
+    def scenario(decorate):
+        weight, rows, calls = tf.Variable([0.5, -0.3]), tf.Variable(tf.eye(2)), tf.Variable(0.0, trainable=False)
+
+        @decorate
+        def function(x, steps):
+            for _ in tf.range(steps):
+                x = tf.sin(x) * weight + tf.gather(rows, 1)
+            return {"y": x * calls.assign_add(1), "steps": steps, "unused": x * x}
+
+        x = tf.constant([1.0, 2.0])
+        with tf.GradientTape() as outer:
+            with tf.GradientTape() as tape:
+                tape.watch(x)
+                y = function(function(x, tf.constant(2))["y"], tf.constant(1))["y"]
+                y = tf.gather(y, [1, 1, 0])
+            slopes = tape.gradient(y, [x, weight, rows])
+        return [tf.convert_to_tensor(each) for each in slopes], outer.gradient(slopes[0], weight), calls + 0
+
+    like_tensorflow(scenario)
+
+
+def test_a_gradient_that_would_draw_again_is_refused():
+    weight = tf.Variable(1.0)
+    with tf.GradientTape() as tape:
+        y = spool.jit(lambda: weight * tf.random.uniform([]))()
+    with pytest.raises(spool.Error, match="move the GradientTape inside"):
+        tape.gradient(y, weight)
+
+
+def test_a_keras_model_is_a_function():
+    def scenario(decorate):
+        layers = [keras.layers.GRU(4), keras.layers.BatchNormalization(), keras.layers.Dropout(0.5)]
+        model = keras.Sequential([keras.Input([None, 2]), *layers, keras.layers.GaussianNoise(0.1)])
+        decorated, x = decorate(model), np.random.default_rng(0).normal(size=(3, 5, 2)).astype(np.float32)
+        with tf.GradientTape() as tape:
+            noisy = decorated(x, training=True)
+        slopes = tape.gradient(noisy, model.trainable_weights)
+        return noisy, slopes, decorated(x, training=True), decorated(x), [weight + 0 for weight in model.weights]
+
+    like_tensorflow(scenario, 1e-4)
+
+
+def test_a_keras_lstm_follows_tensorflows_loss_curve():
+    def scenario(decorate):
+        recurrent = keras.layers.LSTM(16, dropout=0.2, recurrent_dropout=0.1)
+        layers = [keras.layers.Embedding(10, 8, mask_zero=True), recurrent, keras.layers.Dropout(0.2)]
+        model = keras.Sequential([keras.Input([None], dtype="int32"), *layers, keras.layers.Dense(2)])
+        optimizer, rng = keras.optimizers.Adam(0.03, clipnorm=1.0), np.random.default_rng(0)
+        measure = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+
+        @decorate(input_signature=[tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([None], tf.int32)])
+        def train(tokens, labels):
+            with tf.GradientTape() as tape:
+                loss = measure(labels, model(tokens, training=True))
+            optimizer.apply(tape.gradient(loss, model.trainable_weights), model.trainable_weights)
+            return loss
+
+        batches = [rng.integers(0, 10, (32, rng.integers(3, 7)), np.int32) for _ in range(50)]
+        return tf.stack([train(tokens, np.any(tokens == 7, 1).astype(np.int32)) for tokens in batches])
+
+    losses = like_tensorflow(scenario, 1e-3)
+    assert np.mean(losses[-10:]) < np.mean(losses[:5]) / 2
+
+
+def test_keras_fit_can_use_a_compiled_step():
+    def scenario(decorate):
+        model = keras.Sequential([keras.Input([4, 1]), keras.layers.SimpleRNN(3), keras.layers.Dense(1)])
+        model.compile(keras.optimizers.RMSprop(0.01), "mse", metrics=["mae"], run_eagerly=True)
+        model.train_step = decorate(model.train_step)
+        x = np.random.default_rng(0).normal(size=(16, 4, 1)).astype(np.float32)
+        history = model.fit(x, x.sum(1), batch_size=8, epochs=3, shuffle=False, verbose=0).history
+        return tf.constant(history["loss"] + history["mae"])
+
+    like_tensorflow(scenario, 1e-4)
