@@ -226,7 +226,7 @@ def seed(d):
     return d.tensor([2], d.pick(INDICES), edges=True)
 
 
-@draws("StatelessRandomNormal", "StatelessRandomUniform")
+@draws("StatelessRandomNormal", "StatelessTruncatedNormal", "StatelessRandomUniform")
 def stateless_uniform(d, op):
     return op(shape=d.sizes(d.shape()), seed=seed(d), dtype=d.pick(FLOATS))
 
@@ -260,7 +260,8 @@ def stateless_integers(d, op):
     return op(shape=d.sizes(d.shape()), seed=seed(d), **(words if "Full" in d.op_name else bounds)(d))
 
 
-@draws("StatelessRandomNormalV2", "StatelessRandomUniformFullIntV2", "StatelessRandomUniformIntV2")
+@draws("StatelessRandomNormalV2", "StatelessTruncatedNormalV2")
+@draws("StatelessRandomUniformFullIntV2", "StatelessRandomUniformIntV2")
 def keyed(d, op):
     key, counter = d.tensor([1], tf.uint64, edges=True), d.tensor([2], tf.uint64, edges=True)
     more = {"dtype": d.pick(FLOATS)} if "Normal" in d.op_name else (words if "Full" in d.op_name else bounds)(d)
@@ -280,6 +281,20 @@ def multinomial(d, op):
     return op(logits=logits, num_samples=d.sizes(d.between(0, 5), tf.int32), seed=chosen, output_dtype=d.pick(INDICES))
 
 
+@draws("InTopKV2")
+def in_top_k(d, op):
+    rows, classes, dtype = d.size(), d.size(), d.pick(INDICES)
+    scores, targets = d.tensor([rows, classes], tf.float32, edges=True), d.indices([rows], classes, dtype)
+    return op(predictions=scores, targets=targets, k=d.sizes(d.between(0, 5), dtype))
+
+
+@draws("LowerBound", "UpperBound")
+def bound(d, op):
+    rows, dtype = d.size(), d.pick(WIDE_FLOATS + INDICES)
+    ordered = d.operand(np.sort(d.values([rows, d.size()], dtype, edges=True)), dtype)
+    return op(sorted_inputs=ordered, values=d.tensor([rows, d.size()], dtype, edges=True), out_type=d.pick(INDICES))
+
+
 @draws("Bitcast")
 def bitcast(d, op):
     # Through the target and on to bytes, which compare exactly whatever they mean.
@@ -288,6 +303,6 @@ def bitcast(d, op):
     return op(input=op(input=d.tensor(d.shape(0, 3) + parts, source), type=target), type=tf.uint8)
 
 
-@draws("RandomStandardNormal", "RandomUniform")
+@draws("RandomStandardNormal", "RandomUniform", "TruncatedNormal")
 def uniform(d, op):
     return op(shape=d.sizes(d.shape()), dtype=d.pick(FLOATS), seed=d.between(1, 2**40), seed2=d.between(0, 2**40))

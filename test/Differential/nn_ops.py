@@ -65,12 +65,20 @@ def convolution(d, op):
     return op(input=d.tensor(image, dtype), filter_sizes=d.sizes(kernel, tf.int32), out_backprop=gradient, **flags)
 
 
-@draws("DepthwiseConv2dNative")
+@draws("DepthwiseConv2dNative", "DepthwiseConv2dNativeBackpropFilter", "DepthwiseConv2dNativeBackpropInput")
 def depthwise(d, op):
     dtype, stride = d.pick(WIDE_FLOATS), d.between(1, 2)
     kernel = [d.between(1, 3), d.between(1, 3), d.size(empty=False), d.between(1, 2)]
-    image = d.tensor(image_shape(d, kernel[2]), dtype)
-    return op(input=image, filter=d.tensor(kernel, dtype), strides=[1, stride, stride, 1], **padding(d, explicit=True))
+    shape = image_shape(d, kernel[2])
+    image, weights = d.tensor(shape, dtype), d.tensor(kernel, dtype)
+    flags = {"strides": [1, stride, stride, 1], **padding(d, explicit=True)}
+    if d.op_name == "DepthwiseConv2dNative":
+        return op(input=image, filter=weights, **flags)
+    output = raw.DepthwiseConv2dNative(input=tf.zeros(shape), filter=tf.zeros(kernel), **flags)
+    gradient = d.tensor(output.shape.as_list(), dtype)
+    if d.op_name.endswith("Input"):
+        return op(input_sizes=d.sizes(shape, tf.int32), filter=weights, out_backprop=gradient, **flags)
+    return op(input=image, filter_sizes=d.sizes(kernel, tf.int32), out_backprop=gradient, **flags)
 
 
 @draws("AvgPool", "AvgPoolGrad", "MaxPool", "MaxPoolGrad")

@@ -203,25 +203,24 @@ static void importConv(OpContext &op) {
       }));
 }
 
-static void importConvFilterGrad(OpContext &op) {
+static Tensor buildFilterGrad(OpContext &op, Indices filter) {
   const Tensor &gradient = op[2];
-  Shape filter = op.getShape(op[1]);
   Convolution conv(op, op[0].shape, filter);
   if (!op.requireShape(gradient.shape, conv.outputShape, "the gradient"))
-    return;
+    return {};
   Tensor image = conv.padImage(op[0], 0);
   Shape outputs = removeDim(conv.normalize(gradient.shape), 3);
-  op.yield(sumWidened(
+  return sumWidened(
       op, gradient.dtype, filter, outputs, [&](Indices tap, Indices output) {
         Scalar pixel = image.at(
             conv.locate(output, tap, conv.getInputChannel(tap[3], tap[2])));
         return pixel.widen() *
                gradient.at(conv.arrange(join(output, tap[3]))).widen();
-      }));
+      });
 }
 
-static void importConvInputGrad(OpContext &op) {
-  const Tensor &filter = op[1], &gradient = op[2];
+static void yieldInputGrad(OpContext &op, const Tensor &filter) {
+  const Tensor &gradient = op[2];
   Shape shape = op.getShape(op[0]);
   // The batch and the channels may be left to the other inputs.
   if (Geometry layout(op); shape.size() == 2)
@@ -267,6 +266,31 @@ static void importDepthwiseConv(OpContext &op) {
             image.at(geometry.locate(output, tap, output[3] / max(copies, 1)));
         return pixel.widen() * weights.at(join(tap, output[3])).widen();
       }));
+}
+
+/// The shape of a depthwise filter as one with a group for each channel.
+static Shape groupByChannel(OpContext &op, Indices filter, Indices image) {
+  if (!op.require(filter.size() == 4 && image.size() == 4,
+                  "expects an image and a filter of rank 4, but got shapes ",
+                  Shape(image), " and ", Shape(filter)))
+    return {};
+  Index channels = Geometry(op).normalize(image)[3];
+  op.requireEqual(channels, filter[2], "a filter of shape ", Shape(filter),
+                  " does not fit ", channels, " channels");
+  return {filter[0], filter[1], 1, filter[2] * filter[3]};
+}
+
+static void importDepthwiseFilterGrad(OpContext &op) {
+  Shape filter = op.getShape(op[1]);
+  Tensor grouped = buildFilterGrad(op, groupByChannel(op, filter, op[0].shape));
+  if (!op.isHalted())
+    op.yield(reshape(grouped, filter));
+}
+
+static void importDepthwiseInputGrad(OpContext &op) {
+  Shape grouped = groupByChannel(op, op[1].shape, op.getShape(op[0]));
+  if (!op.isHalted())
+    yieldInputGrad(op, reshape(op[1], grouped));
 }
 
 namespace {
@@ -385,11 +409,16 @@ static void importAvgPoolGrad(OpContext &op) {
 
 void tf::addConvolutionOps(OpTable &table) {
   table.add("Conv2D", "T:4 T:4", kReals, importConv);
-  table.add("Conv2DBackpropFilter", "T:4 i32:1 T:4", kReals,
-            importConvFilterGrad);
+  table.add("Conv2DBackpropFilter", "T:4 i32:1 T:4", kReals, [](OpContext &op) {
+    op.yield(buildFilterGrad(op, op.getShape(op[1])));
+  });
   table.add("Conv2DBackpropInput", "i32:1 T:4 T:4", kReals,
-            importConvInputGrad);
+            [](OpContext &op) { yieldInputGrad(op, op[1]); });
   table.add("DepthwiseConv2dNative", "T:4 T:4", kFloats, importDepthwiseConv);
+  table.add("DepthwiseConv2dNativeBackpropFilter", "T:4 i32:1 T:4", kFloats,
+            importDepthwiseFilterGrad);
+  table.add("DepthwiseConv2dNativeBackpropInput", "i32:1 T:4 T:4", kFloats,
+            importDepthwiseInputGrad);
   table.add("MaxPool", "T:4", kReals, importMaxPool);
   table.add("MaxPoolGrad", "T:4 T:4 T:4", kReals, importMaxPoolGrad);
   table.add("AvgPool", "T:4", kFloats, importAvgPool);

@@ -112,22 +112,69 @@ static void yieldUniform(OpContext &op, Indices shape, const Stream &stream) {
     op.yield(drawUniform(op, dtype, shape, stream));
 }
 
-/// The Box-Muller transform of each pair of lanes.
+/// The Box-Muller transform of the pair of lanes that starts at `first`.
+static std::array<Scalar, 2> getNormals(const Block &block, DType dtype,
+                                        Index first) {
+  constexpr double kLeastFraction = 1e-7;
+  Scalar radius = sqrt(
+      -2 * log(max(getFraction(block, widen(dtype), first), kLeastFraction)));
+  Scalar angle =
+      2 * llvm::numbers::pi * getFraction(block, widen(dtype), first + 1);
+  return {radius * apply<mlir::math::SinOp>(angle),
+          radius * apply<mlir::math::CosOp>(angle)};
+}
+
 static void yieldNormal(OpContext &op, Indices shape, const Stream &stream) {
   DType dtype = op.getDType("dtype", DType::Float32);
   if (!op.require(isFloat(dtype), "cannot draw numbers of ", dtype))
     return;
   op.yield(draw(op, dtype, shape, stream, [&](const Block &block, Index lane) {
-    constexpr double kLeastFraction = 1e-7;
-    Index first = lane - lane % 2;
-    Scalar radius = sqrt(
-        -2 * log(max(getFraction(block, widen(dtype), first), kLeastFraction)));
-    Scalar angle =
-        2 * llvm::numbers::pi * getFraction(block, widen(dtype), first + 1);
-    Scalar side = select(lane == first, apply<mlir::math::SinOp>(angle),
-                         apply<mlir::math::CosOp>(angle));
-    return (radius * side).to(dtype);
+    auto [even, odd] = getNormals(block, dtype, lane - lane % 2);
+    return select(lane % 2 == 0, even, odd).to(dtype);
   }));
+}
+
+/// Each group of as many numbers as a block has lanes gets a stretch of the
+/// stream, and draws from it until it has enough that are below 2 in size.
+static void yieldTruncatedNormal(OpContext &op, Indices shape,
+                                 const Stream &stream) {
+  DType dtype = op.getDType("dtype", DType::Float32);
+  if (!op.require(isFloat(dtype), "cannot draw numbers of ", dtype))
+    return;
+  int64_t lanes = countPerBlock(dtype);
+  Index count = product(shape), groups = ceilDiv(count, lanes);
+  auto toTensor = [&](Index index) {
+    return Tensor::fromIndex(op, DType::Int64, index);
+  };
+  auto fillGroup = [&](Indices group, const Tensor &numbers) {
+    // The state is the numbers, the next to write, and the lanes used.
+    auto head = [&](const Tensors &state) {
+      return LoopTest{state[1].getIndex() < (group[0] + 1) * lanes, state};
+    };
+    auto drawPair = [&](const Tensors &state) -> Tensors {
+      Index next = state[1].getIndex(), used = state[2].getIndex();
+      Index skipped = group[0] * (lanes * kBlocksPerElement / 4) + used / lanes;
+      Block block =
+          drawBlock(stream, Scalar::fromIndex(op, DType::UInt64, skipped));
+      Tensor written = state[0];
+      for (Scalar number : getNormals(block, dtype, used % lanes)) {
+        written = written.with({next}, number.to(dtype));
+        next = select(abs(number) < 2, next + 1, next);
+      }
+      return {written, toTensor(next), toTensor(used + 2)};
+    };
+    llvm::BitVector varying;
+    Tensors last = buildWhile(
+        op, varying, {numbers, toTensor(group[0] * lanes), toTensor(0)}, head,
+        drawPair);
+    return op.isHalted() ? numbers : last[0];
+  };
+  // A group's last pair may write one number beyond it.
+  Tensor numbers =
+      updateEach({groups}, zeros(op, dtype, {groups * lanes + 1}), fillGroup);
+  if (!op.isHalted())
+    op.yield(reshape(
+        extract(numbers, Window(numbers.shape).narrow(0, 0, count)), shape));
 }
 
 static void yieldBoundedIntegers(OpContext &op, Indices shape,
@@ -303,6 +350,8 @@ void tf::addRandomOps(OpTable &table) {
       yieldUniform);
   add("RandomStandardNormal", "StatelessRandomNormal",
       "StatelessRandomNormalV2", "", yieldNormal);
+  add("TruncatedNormal", "StatelessTruncatedNormal",
+      "StatelessTruncatedNormalV2", "", yieldTruncatedNormal);
   add("RandomUniformInt", "StatelessRandomUniformInt",
       "StatelessRandomUniformIntV2", " int:0 int:0", yieldBoundedIntegers);
   add("", "StatelessRandomUniformFullInt", "StatelessRandomUniformFullIntV2",
