@@ -160,6 +160,23 @@ static void moveToNewBuffer(OpResult result) {
     use->set(copy);
 }
 
+/// Whether `value` may be in a buffer that a copy has to write in place.
+static bool isInDestination(Value value, const BranchVersions &branches) {
+  value = getFirstVersion(value, branches);
+  while (isa_and_present<tensor::CastOp, tensor::ExtractSliceOp,
+                         tensor::ReshapeOp>(value.getDefiningOp()))
+    value = getFirstVersion(value.getDefiningOp()->getOperand(0), branches);
+  // The loop around the branch has not been given its copies yet.
+  if (isa<BlockArgument>(value))
+    return isa<LoopLikeOpInterface>(value.getParentBlock()->getParentOp()) &&
+           cast<TensorType>(value.getType()).hasStaticShape();
+  return llvm::any_of(value.getUses(), [](OpOperand &use) {
+    auto copy =
+        dyn_cast<bufferization::MaterializeInDestinationOp>(use.getOwner());
+    return copy && &use == &copy.getDestMutable();
+  });
+}
+
 static void assignBranch(scf::IfOp branch, BranchVersions &branches,
                          DenseMap<Value, unsigned> &chainLengths) {
   if (!branch->getParentOfType<LoopLikeOpInterface>())
@@ -179,8 +196,14 @@ static void assignBranch(scf::IfOp branch, BranchVersions &branches,
         moveToNewBuffer(result);
       continue;
     }
-    if (!type.hasStaticShape() || getByteSize(type) > kMaxBranchCopyBytes)
+    if (!type.hasStaticShape() || getByteSize(type) > kMaxBranchCopyBytes) {
+      // Bufferization takes both sides for one buffer, and would give up on
+      // seeing such a copy overwrite the other side.
+      for (scf::YieldOp yield : {branch.thenYield(), branch.elseYield()})
+        if (isInDestination(yield.getOperand(number), branches))
+          replaceWithCopy(yield->getOpOperand(number));
       continue;
+    }
     Value buffer =
         tensor::EmptyOp::create(builder, branch.getLoc(), type, ValueRange());
     for (scf::YieldOp yield : {branch.thenYield(), branch.elseYield()})
