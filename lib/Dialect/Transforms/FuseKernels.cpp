@@ -4,6 +4,7 @@
 
 #include "spool/Dialect/Transforms/Cost.h"
 #include "spool/Dialect/Transforms/Matmul.h"
+#include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Dialect/Transforms/Storage.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
@@ -252,6 +253,7 @@ struct ComputeRowInLoop : OpRewritePattern<tensor::ExtractSliceOp> {
     rewriter.cloneRegionBefore(kernel.getRegion(), part.getRegion(),
                                part.getRegion().end());
     rewriter.replaceOp(row, part);
+    explain(loc, "fuse", "fused: each row is computed as a loop reads it");
     return success();
   }
 };

@@ -270,6 +270,7 @@ static void blockDepth(IRRewriter &rewriter, const Matmul &matmul) {
     total =
         buildDepthBlock(rewriter, matmul, end, getAsOpFoldResult(rest), total);
   rewriter.replaceOp(op, total);
+  explain(loc, "split", "split: a deep product goes block by block");
 }
 
 namespace {

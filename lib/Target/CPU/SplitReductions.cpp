@@ -4,6 +4,7 @@
 
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/Transforms/Matmul.h"
+#include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Target/CPU/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -103,8 +104,11 @@ struct SplitReductions : spool::impl::SplitReductionsPassBase<SplitReductions> {
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
     getOperation().walk([&](GenericOp op) {
-      if (split(rewriter, op))
-        ++numSplit;
+      Location loc = op.getLoc();
+      if (!split(rewriter, op))
+        return;
+      explain(loc, "split", "split: reduced in two stages");
+      ++numSplit;
     });
   }
 };
