@@ -1,13 +1,18 @@
 #!/usr/bin/env bash
-# Builds the wheel in build-wheel/dist, for the Python in $PYTHON or else the
-# system's. After utils/build.sh, ccache has nearly all of its objects.
+# Builds the wheel in build-wheel/dist, for the Python in $PYTHON or else
+# python3. After utils/build.sh, ccache has nearly all of its objects.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 build=$root/build-wheel
+python=${PYTHON:-python3}
 
-"$root/utils/install-packages.sh" libzstd-dev python3-dev python3-venv
+"$root/utils/install-packages.sh"
 # The build's tools stay, because clang-tidy reads their headers.
-[[ -d $build/tools ]] || "${PYTHON:-/usr/bin/python3}" -m venv "$build/tools"
+version=$("$python" --version)
+if [[ $("$build/tools/bin/python" --version 2>/dev/null) != "$version" ]]; then
+  rm -rf "$build"
+  "$python" -m venv "$build/tools"
+fi
 pip=("$build/tools/bin/pip" --disable-pip-version-check)
 "$build/tools/bin/python" -c '
 import sys, tomllib

@@ -6,7 +6,8 @@ set -euo pipefail
 
 packages=(
   ccache clang-22 cmake g++ libgtest-dev libleveldb-dev libprotobuf-dev
-  libsnappy-dev lld-22 ninja-build protobuf-compiler python3-numpy xz-utils "$@"
+  libsnappy-dev libzstd-dev lld-22 ninja-build protobuf-compiler python3-dev
+  python3-numpy python3-venv xz-utils "$@"
 )
 if [[ -z ${MLIR_DIR:-} ]]; then
   packages+=(libmlir-22-dev llvm-22-dev llvm-22-tools mlir-22-tools)

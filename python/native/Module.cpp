@@ -18,7 +18,9 @@
 #include <nanobind/stl/vector.h>
 
 #include "llvm/Support/BuryPointer.h"
+#include "llvm/Support/DynamicLibrary.h"
 
+#include <gnu/lib-names.h>
 #include <unistd.h>
 
 using namespace spool;
@@ -255,6 +257,11 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);
   InterruptScope::initialize(nb::cast<unsigned long>(
       nb::module_::import_("threading").attr("main_thread")().attr("ident")));
+
+  // The JIT finds the helpers that compiled code calls among the process's
+  // global symbols, where a module's own libraries are not.
+  for (const char *library : {LIBGCC_S_SO, LIBM_SO})
+    llvm::sys::DynamicLibrary::LoadLibraryPermanently(library);
 
   module.attr("VERSION") = SPOOL_VERSION;
   module.attr("DTYPES") = getDTypeNames();

@@ -1,9 +1,8 @@
 """`spool.jit`. TensorFlow is imported only when a function is decorated."""
 
-import copy
 import functools
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, Self, TypeVar, cast, overload
 
 from ._executables import Settings
@@ -14,7 +13,7 @@ Result = TypeVar("Result")
 class Function(Generic[Result]):
     """A function that TensorFlow traces and Spool compiles, made by `jit`."""
 
-    def __init__(self, function: Callable[..., Result], settings: Settings, **tracing: object) -> None:
+    def __init__(self, function: Callable[..., Result], settings: Settings, tracing: Mapping[str, object]) -> None:
         try:
             from ._tensorflow.dispatch import Dispatcher
         except ModuleNotFoundError as cause:
@@ -23,9 +22,10 @@ class Function(Generic[Result]):
             raise
         # A callable object, such as a Keras model, keeps its attributes to itself.
         functools.update_wrapper(self, function, updated=())
+        self.__wrapped__ = function
+        self._options = settings, tracing
         self._dispatcher = Dispatcher.create(function, settings, tracing)
         self._methods: weakref.WeakKeyDictionary[object, Dispatcher] = weakref.WeakKeyDictionary()
-        self._instance: object = None
 
     def __call__(self, /, *args: object, **kwargs: object) -> Result:
         """Run the function, tracing and compiling it first if these kinds of arguments are new.
@@ -37,14 +37,22 @@ class Function(Generic[Result]):
         return cast(Result, self._dispatcher.call(args, kwargs))
 
     def __get__(self, instance: object, owner: type | None = None) -> Self:
-        if instance is None:
+        if instance is None or not hasattr(self.__wrapped__, "__get__"):
             return self
         if instance not in self._methods:
             self._methods[instance] = self._dispatcher.bind(instance, owner)
-        method = copy.copy(self)
-        # The dispatcher refers to the instance weakly, so that the instance can die.
-        method._dispatcher, method._instance = self._methods[instance], instance
+        method = object.__new__(type(self))
+        # Only the bound function keeps the instance alive. The dispatcher refers to it weakly.
+        bound = self.__wrapped__.__get__(instance, owner)
+        vars(method).update(vars(self), __wrapped__=bound, _dispatcher=self._methods[instance])
         return method
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A copy traces and compiles afresh, as one of a `tf.function` does."""
+        return type(self), (self.__wrapped__, *self._options)
+
+    def __repr__(self) -> str:
+        return f"spool.jit({self.__wrapped__!r})"
 
     def ir(self, stage: str, /, *args: object, **kwargs: object) -> str:
         """The program for these arguments after `stage`, which is one of `STAGES`.
@@ -114,10 +122,9 @@ def jit(
         gpu_arch: What to compile for, such as `"sm_90"`, instead of the device's own architecture.
     """
     settings = Settings(optimize, threads, target, device, gpu_arch)
+    tracing = {"input_signature": input_signature, "autograph": autograph, "reduce_retracing": reduce_retracing}
 
     def decorate(function: Callable[..., Result]) -> Function[Result]:
-        return Function(
-            function, settings, input_signature=input_signature, autograph=autograph, reduce_retracing=reduce_retracing
-        )
+        return Function(function, settings, tracing)
 
     return decorate if function is None else decorate(function)

@@ -1,6 +1,7 @@
 """spool.jit, mostly by comparison with tf.function."""
 
 import collections
+import copy
 import dataclasses
 import gc
 import inspect
@@ -140,6 +141,40 @@ def test_methods_have_the_variables_of_their_instance():
     assert alive() is None
 
 
+def test_a_copy_has_the_variables_of_the_copied_object():
+    class Counter:
+        def __init__(self):
+            self.total = tf.Variable(0)
+            self.add = spool.jit(self.bump)
+
+        def bump(self):
+            return self.total.assign_add(1)
+
+    first = Counter()
+    first.add()
+    second = copy.deepcopy(first)
+    assert [each.add().numpy() for each in (second, second, first)] == [2, 3, 2]
+
+
+def test_a_module_is_saved_with_a_trace_as_its_signature(tmp_path):
+    class Scale(tf.Module):
+        def __init__(self):
+            self.gain = tf.Variable(2.0)
+
+        @spool.jit(input_signature=[tf.TensorSpec([None])])
+        def apply(self, x):
+            return self.gain * x
+
+    module = Scale()
+    tf.saved_model.save(module, tmp_path, signatures=module.apply.get_concrete_function())
+    assert spool.load(tmp_path)([3]).tolist() == module.apply([3]).numpy().tolist() == [6]
+
+
+def test_an_argument_that_is_not_used_may_be_of_any_dtype():
+    function = spool.jit(lambda batch: batch["x"] + 1)
+    assert [function({"id": tf.constant(["a"]), "x": tf.constant(x)}).numpy() for x in (1, 5)] == [2, 6]
+
+
 def test_variables_are_read_on_every_call_and_written_back():
     def scenario(decorate):
         gain, total, table = tf.Variable(2.0), tf.Variable(0.0), tf.Variable(tf.zeros([4, 2]))
@@ -199,7 +234,9 @@ def test_random_numbers_are_tensorflows():
             own = tf.random.uniform([3], seed=1), tf.random.normal([3], seed=2), tf.random.categorical([[0.0, 1]], 9)
             return own, generator.normal([5]), generator.uniform([4], 0, 9, tf.int32), generator.make_seeds(2)
 
-        return [draw() for _ in range(3)]
+        first = [draw() for _ in range(3)]
+        tf.random.set_seed(0)
+        return first, draw(), draw()
 
     like_tensorflow(scenario)
 
@@ -272,6 +309,35 @@ def test_a_gradient_that_would_draw_again_is_refused():
         y = spool.jit(lambda: weight * tf.random.uniform([]))()
     with pytest.raises(spool.Error, match="move the GradientTape inside"):
         tape.gradient(y, weight)
+
+
+def test_a_jacobian_from_outside_needs_a_plain_loop():
+    x = tf.constant([2.0, 3.0])
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch(x)
+        y = spool.jit(tf.square)(x)
+    with pytest.raises(Exception, match="experimental_use_pfor=False"):
+        tape.jacobian(y, x)
+    assert tape.jacobian(y, x, experimental_use_pfor=False).numpy().tolist() == [[4, 0], [0, 6]]
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_keras_models_own_call_is_compiled(compiled):
+    def scenario(decorate):
+        class Network(keras.Model):
+            def __init__(self):
+                super().__init__()
+                self.dense, self.dropout = keras.layers.Dense(8), keras.layers.Dropout(0.5)
+
+            @decorate
+            def call(self, x, training=False):
+                return self.dropout(self.dense(x), training=training)
+
+        network, x = Network(), tf.ones([1, 3])
+        return network(x), network(x, training=True), network(x, training=True)
+
+    like_tensorflow(scenario)
+    assert len(compiled) == 2
 
 
 def test_a_keras_model_is_a_function():

@@ -126,13 +126,6 @@ def test_every_dtype_comes_back_in_memory_of_its_own(load, name):
         assert y.flags.writeable and not np.shares_memory(x, y)
 
 
-@pytest.mark.parametrize("name", ["float16", "bfloat16", "complex64"])
-def test_arithmetic_finds_the_compilers_helper_functions(load, name):
-    cast = 'node { name: "x" op: "Cast" input: "wide" attr { key: "DstT" value { type: DT_%s } } }'
-    model = load(placeholder("wide", "float64"), cast % TYPES[name], node("y", "RealDiv", "x", "x"))
-    assert model(np.array([3.0])).astype(np.complex64).tolist() == [1]
-
-
 def test_any_layout_works(running_sum):
     rows = np.arange(6 * 64, dtype=np.float32).reshape(6, 64)
     frozen = rows.copy()

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 import spool
 
-SPIN = Path(__file__).parent / "Inputs/spin.mlir"
+INPUTS = Path(__file__).parent / "Inputs"
+SPIN = INPUTS / "spin.mlir"
 BIN = Path(sys.executable).parent
 
 # Each compiles something, so that it uses its own LLVM and protobuf.
@@ -39,6 +40,11 @@ def test_it_loads_when_others_have_taken_most_of_the_static_thread_storage(run_p
     (tmp_path / "greedy.cpp").write_text(source)
     run("c++", "-shared", "-fPIC", tmp_path / "greedy.cpp", "-o", tmp_path / "greedy.so")
     assert run_python("import ctypes; ctypes.CDLL('./greedy.so'); import spool; print('loaded')") == "loaded\n"
+
+
+def test_compiled_code_finds_the_helpers_in_libgcc(run_python):
+    script = "import spool, sys; print(spool.load(sys.argv[1])(-45, 7))"
+    assert run_python(script, INPUTS / "wide-division.mlir") == "289\n"
 
 
 def test_the_package_is_typed_and_documented():

@@ -78,7 +78,8 @@ class Dispatcher:
     @tf.autograph.experimental.do_not_convert
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> object:
         if not tf.executing_eagerly():
-            if _tracing.get():
+            # Keras finds a layer's shapes in a graph that it never runs.
+            if _tracing.get() or getattr(tf.compat.v1.get_default_graph(), "name", "").startswith("scratch_graph"):
                 return self.traced(*args, **kwargs)
             raise _get_error_type("Unimplemented")(
                 "Unimplemented",

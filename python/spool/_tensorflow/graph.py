@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.eager import context
 from tensorflow.python.ops.handle_data_util import get_resource_handle_data
 
 from .. import _native
@@ -25,6 +26,11 @@ def _describe(name: str, dtype: tf.DType, shape: tf.TensorShape) -> TensorSpec:
 def _view(value: tf.Tensor) -> Array:
     """Unlike `numpy`, `_numpy` shares the memory of a tensor on the host."""
     return np.asarray(value if type(value) is np.ndarray else value._numpy())
+
+
+def _get_seeding() -> object:
+    """An object that `tf.random.set_seed` replaces. That also restarts the streams of TensorFlow's random ops."""
+    return getattr(context.context(), "_rng", None)
 
 
 def describe_variable(placeholder: tf.Tensor) -> TensorSpec | None:
@@ -66,26 +72,28 @@ class Graph:
             if position not in originals:
                 variables[position] = variable
 
-        self._positions = [*tensors, *variables]
-        self._variable_positions = {spec.name: position for position, spec in variables.items()}
         self._num_results = len(concrete.outputs)
         outputs = [output.name for output in concrete.outputs]
         if concrete.graph.control_outputs or not outputs:
             outputs.append(_add_effects(graph_def, concrete.graph))
         self._num_outputs = len(outputs)
         entry = Entry(_native.Source.parse(graph_def.SerializeToString()), settings, outputs, "", len(variables))
-        declared = [*tensors.values(), *variables.values()]
-        self._executables = Executables(entry, declared, specialize=False, capacity=_MAX_VERSIONS)
 
-        # Ops that Spool lacks tell more than the types of their inputs do.
-        entry.source.describe_inputs(entry.get_options([spec._replace(shape=None) for spec in declared]))
-        for spec in declared:
+        # An input that nothing uses may be of any dtype.
+        needed = {name for name, _, _ in entry.source.describe_inputs(entry.get_options([])) or ()}
+        tensors = {position: spec for position, spec in tensors.items() if spec.name in needed}
+        for spec in tensors.values():
             if spec.dtype not in _native.DTYPES:
                 raise Error("Unimplemented", f"{spec.name}: inputs of {spec.dtype} are not supported", spec.name)
 
+        self._positions = [*tensors, *variables]
+        self._variable_positions = {spec.name: position for position, spec in variables.items()}
+        declared = [*tensors.values(), *variables.values()]
+        self._executables = Executables(entry, declared, specialize=False, capacity=_MAX_VERSIONS)
         self._only = entry.compile(declared) if all(spec.shape is not None for spec in declared) else None
         # The positions of the variables that a call assigns, unless that depends on the inputs' ranks.
         self.assigned = self._find_assigned(self._only) if self._only else None
+        self._seeding = _get_seeding()
 
     @property
     def has_random_stream(self) -> bool:
@@ -95,6 +103,9 @@ class Graph:
         """The results for the values of all inputs, and the position and new value of each assigned variable."""
         arrays = tuple([_view(values[position]) for position in self._positions])
         executable = self._only or self._executables.find(arrays)
+        if (seeding := _get_seeding()) is not self._seeding:
+            self._seeding = seeding
+            executable.reset_variables()
         outputs = executable.call(arrays)
         if outputs is None:
             outputs = executable.call(self._executables.convert(arrays))

@@ -102,6 +102,12 @@ class Program:
         outputs = [result for result in results if _is_differentiable(result)]
 
         def backward(*given: tf.Tensor) -> object:
+            if not tf.executing_eagerly():
+                raise Error(
+                    "Unimplemented",
+                    "a gradient from outside spool.jit was asked for while TensorFlow builds a graph, as "
+                    "GradientTape.jacobian does; give that experimental_use_pfor=False, or move the tape inside",
+                )
             if graph.has_random_stream:
                 raise Error(
                     "Unimplemented",
