@@ -98,7 +98,9 @@ static llvm::Expected<std::string> getUniqueSpelling(StringRef path) {
   SmallString<256> absolute;
   fs::UniqueID id;
   std::error_code cause = fs::real_path(path, absolute);
-  if (cause || (cause = fs::getUniqueID(absolute, id)))
+  if (!cause)
+    cause = fs::getUniqueID(absolute, id);
+  if (cause)
     return makeFileError(path, cause);
   std::string spelling;
   for (uint64_t bits = id.getFile(); bits != 0; bits >>= 1)

@@ -35,14 +35,13 @@ getUsualCompilers(const llvm::Triple &triple) {
 }
 
 llvm::Expected<std::unique_ptr<Toolchain>>
-Toolchain::create(std::vector<std::string> command,
+Toolchain::create(const std::vector<std::string> &command,
                   const llvm::Triple &triple) {
   std::unique_ptr<Toolchain> self(new Toolchain);
   self->triple = triple;
   SmallVector<std::string> tried;
   for (std::vector<std::string> &candidate :
-       command.empty() ? getUsualCompilers(triple)
-                       : std::vector(1, std::move(command))) {
+       command.empty() ? getUsualCompilers(triple) : std::vector(1, command)) {
     auto program = llvm::sys::findProgramByName(candidate.front());
     if (program && fs::can_execute(*program)) {
       candidate.front() = *program;
@@ -66,7 +65,7 @@ Toolchain::create(std::vector<std::string> command,
 
 Toolchain::~Toolchain() {
   if (!folder.empty())
-    (void)fs::remove_directories(folder);
+    std::ignore = fs::remove_directories(folder);
 }
 
 llvm::Error Toolchain::write(StringRef path, StringRef contents) {

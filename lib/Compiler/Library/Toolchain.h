@@ -21,7 +21,7 @@ class Toolchain {
 public:
   /// Without a `command`, this is the usual compiler for `triple`.
   static llvm::Expected<std::unique_ptr<Toolchain>>
-  create(std::vector<std::string> command, const llvm::Triple &triple);
+  create(const std::vector<std::string> &command, const llvm::Triple &triple);
   Toolchain(const Toolchain &) = delete;
   Toolchain &operator=(const Toolchain &) = delete;
   ~Toolchain();
