@@ -195,6 +195,26 @@ static bool canReplicateRest(const IndependentRows &rows, Operation *loop,
   });
 }
 
+/// Splits by rows also the work that shares no written buffer with the rest.
+static void spreadFurther(IndependentRows &rows, Operation *loop,
+                          ArrayRef<BufferAccess> accesses) {
+  for (const BufferAccess &access : accesses) {
+    Value view = access.use->get();
+    ArrayRef<int64_t> shape = cast<MemRefType>(view.getType()).getShape();
+    size_t dim = llvm::find(shape, rows.count) - shape.begin();
+    if (rows.dims.contains(access.base) || rows.totals.contains(access.base) ||
+        dim == shape.size())
+      continue;
+    if (std::optional<unsigned> baseDim = traceToBase(view, dim)) {
+      IndependentRows more = rows;
+      more.dims[access.base] = *baseDim;
+      if (spread(more, accesses) && more.totals.size() == rows.totals.size() &&
+          canReplicateRest(more, loop, accesses))
+        rows = std::move(more);
+    }
+  }
+}
+
 std::optional<IndependentRows> IndependentRows::find(Operation *loop,
                                                      bool allowTotals) {
   SmallVector<BufferAccess> accesses = collectAccesses(loop);
@@ -239,8 +259,10 @@ std::optional<IndependentRows> IndependentRows::find(Operation *loop,
     rows.count = size;
     rows.dims[largest->base] = *baseDim;
     if (spread(rows, accesses) && (allowTotals || rows.totals.empty()) &&
-        canReplicateRest(rows, loop, accesses))
+        canReplicateRest(rows, loop, accesses)) {
+      spreadFurther(rows, loop, accesses);
       return rows;
+    }
   }
   return std::nullopt;
 }

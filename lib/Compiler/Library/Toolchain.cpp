@@ -162,11 +162,19 @@ llvm::Expected<FileContents> Toolchain::linkShared(StringRef archive,
   if (llvm::Error error = write("model.a", archive))
     return error;
   // -Wl would split the name at its commas.
-  std::vector<std::string> arguments = {
-      "-shared",           "-s",       "-Wl,--gc-sections,--as-needed",
-      "-Xlinker",          "-soname",  "-Xlinker",
-      soname.str(),        "-u",       root.str(),
-      folder + "/model.a", "-pthread", "-lm"};
+  std::vector<std::string> arguments = {"-shared",
+                                        "-s",
+                                        "-Wl,--gc-sections,--as-needed",
+                                        "-Xlinker",
+                                        "-soname",
+                                        "-Xlinker",
+                                        soname.str(),
+                                        "-u",
+                                        root.str(),
+                                        folder + "/model.a",
+                                        "-pthread",
+                                        "-lm",
+                                        "-ldl"};
   if (!allowUndefined)
     arguments.emplace_back("-Wl,-z,defs");
   return run(std::move(arguments), "model.so");

@@ -7,6 +7,7 @@
 
 #include "Driver.h"
 
+#include <map>
 #include <mutex>
 #include <unordered_map>
 
@@ -137,6 +138,10 @@ private:
     SPOOL_CALL(clGetDeviceInfo, of, name, sizeof(value), &value, nullptr);
     return value;
   }
+  std::string describe(void *of, uint32_t name);
+  bool takesSPIRV(void *each) {
+    return describe(each, kDeviceILVersion).find("SPIR-V") != std::string::npos;
+  }
   std::vector<void *> listDevices();
   void dropStaged() {
     staged.clear();
@@ -170,6 +175,12 @@ static std::string getText(Query query) {
   return text;
 }
 
+std::string OpenCLDriver::describe(void *of, uint32_t name) {
+  return getText([&](size_t room, void *value, size_t *bytes) {
+    return clGetDeviceInfo(of, name, room, value, bytes);
+  });
+}
+
 bool OpenCLDriver::check(int32_t result, const char *function,
                          const std::string &log) {
   if (result == 0)
@@ -185,7 +196,8 @@ bool OpenCLDriver::check(int32_t result, const char *function,
   return false;
 }
 
-/// The devices of all platforms, with the GPUs first.
+/// The devices of all platforms, with those that Spool can use first, and
+/// among them the GPUs.
 std::vector<void *> OpenCLDriver::listDevices() {
   // Some drivers start up in the first of these calls, without a lock.
   static std::mutex mutex;
@@ -211,11 +223,15 @@ std::vector<void *> OpenCLDriver::listDevices() {
                     devices.data() + devices.size() - count, nullptr))
       return {};
   }
-  std::vector<void *> gpus, others;
+  std::multimap<std::pair<bool, bool>, void *> ranked;
   for (void *each : devices)
-    (getNumber(each, kDeviceType) & kTypeGPU ? gpus : others).push_back(each);
-  gpus.insert(gpus.end(), others.begin(), others.end());
-  return gpus;
+    ranked.emplace(std::pair(!takesSPIRV(each),
+                             !(getNumber(each, kDeviceType) & kTypeGPU)),
+                   each);
+  devices.clear();
+  for (const auto &entry : ranked)
+    devices.push_back(entry.second);
+  return devices;
 }
 
 OpenCLDriver::OpenCLDriver(unsigned ordinal) {
@@ -230,14 +246,10 @@ OpenCLDriver::OpenCLDriver(unsigned ordinal) {
   if (!checkDeviceNumber("OpenCL", ordinal, devices.size()))
     return;
   device = devices[ordinal];
-  auto describe = [&](uint32_t name) {
-    return getText([&](size_t room, void *value, size_t *bytes) {
-      return clGetDeviceInfo(device, name, room, value, bytes);
-    });
-  };
-  if (describe(kDeviceILVersion).find("SPIR-V") == std::string::npos)
+  if (!takesSPIRV(device))
     fail(kUnavailable, "OpenCL device " + std::to_string(ordinal) + ", " +
-                           describe(kDeviceName) + ", does not take SPIR-V");
+                           describe(device, kDeviceName) +
+                           ", does not take SPIR-V");
   limits.threads = getNumber(device, kDeviceMaxGroupSize);
   limits.sharedBytes = getNumber(device, kDeviceLocalBytes);
 }

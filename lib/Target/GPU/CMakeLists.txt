@@ -2,7 +2,7 @@ add_spool_library(SpoolTargetGPU
   AnnounceHostAccesses.cpp
   DeviceCode.cpp
   EmbedKernels.cpp
-  GroupSmallKernels.cpp
+  Groups.cpp
   Kernel/KernelBuilder.cpp
   Kernel/Matmul.cpp
   Kernel/Nest.cpp

@@ -162,6 +162,14 @@ Expected<std::string> spool::device::compileToPTX(Module &kernels,
       }))
     if (Error error = linkLibdevice(kernels))
       return error;
+  // Only a declaration stands for the memory whose size the launch gives.
+  constexpr unsigned kSharedAddressSpace = 3;
+  for (GlobalVariable &global : kernels.globals()) {
+    if (global.getAddressSpace() == kSharedAddressSpace) {
+      global.setInitializer(nullptr);
+      global.setLinkage(GlobalValue::ExternalLinkage);
+    }
+  }
   kernels.addModuleFlag(Module::Override, "nvvm-reflect-ftz", 1);
   for (Function &function : kernels) {
     if (function.isDeclaration())
@@ -211,6 +219,36 @@ static Value *widenBooleans(IRBuilder<> &builder, Instruction &old) {
   return builder.CreateTrunc(wide, old.getType());
 }
 
+/// The back end crashes on complex numbers that meet at a branch or a select,
+/// so their parts go separately.
+static Value *splitPair(IRBuilder<> &builder, Instruction &old) {
+  auto *type = dyn_cast<StructType>(old.getType());
+  if (!type || !isa<PHINode, SelectInst>(old))
+    return nullptr;
+  SmallVector<Value *> parts;
+  for (unsigned field : seq(type->getNumElements())) {
+    if (auto *select = dyn_cast<SelectInst>(&old)) {
+      Value *chosen = builder.CreateExtractValue(select->getTrueValue(), field);
+      Value *other = builder.CreateExtractValue(select->getFalseValue(), field);
+      parts.push_back(builder.CreateSelect(old.getOperand(0), chosen, other));
+      continue;
+    }
+    auto &whole = cast<PHINode>(old);
+    PHINode *part = builder.CreatePHI(type->getElementType(field), 2);
+    for (auto [value, block] : zip(whole.incoming_values(), whole.blocks()))
+      part->addIncoming(
+          IRBuilder<>(block->getTerminator()).CreateExtractValue(value, field),
+          block);
+    parts.push_back(part);
+  }
+  if (isa<PHINode>(old))
+    builder.SetInsertPoint(old.getParent()->getFirstInsertionPt());
+  Value *pair = PoisonValue::get(type);
+  for (auto [field, part] : enumerate(parts))
+    pair = builder.CreateInsertValue(pair, part, field);
+  return pair;
+}
+
 Expected<std::string> spool::device::compileToSPIRV(Module &kernels) {
   auto target = retarget(kernels, "spirv64v1.2-unknown-unknown", "", "");
   if (!target)
@@ -221,6 +259,7 @@ Expected<std::string> spool::device::compileToSPIRV(Module &kernels) {
              return "_Z" + std::to_string(name.size()) + name.str() +
                     std::string(type->getNumParams(), code);
            });
+  rewriteAll(kernels, splitPair);
   // The driver optimises. More here would only make IR that SPIR-V cannot say.
   optimize(kernels, **target,
            "function(instsimplify,early-cse,adce),globaldce");

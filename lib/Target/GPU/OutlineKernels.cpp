@@ -1,5 +1,6 @@
 //===- OutlineKernels.cpp - Turn linalg ops and loops into kernels --------===//
 
+#include "Groups.h"
 #include "HostCalls.h"
 #include "Kernel/Region.h"
 #include "Kernel/RuntimeKernels.h"
@@ -26,42 +27,6 @@ using namespace spool::device;
 /// A loop with no known end returns to the host after this many steps, so that
 /// it can be cancelled.
 constexpr int64_t kStepsPerLaunch = 1 << 16;
-
-/// Whether `op` copies one block of bytes.
-static bool isPlainCopy(linalg::LinalgOp op) {
-  Operation *first = &op.getBlock()->front();
-  return op->getNumOperands() == 2 && isa<linalg::YieldOp>(first) &&
-         first->getNumOperands() == 1 &&
-         first->getOperand(0) == op.getBlock()->getArgument(0) &&
-         llvm::all_of(op->getOpOperands(), [&](OpOperand &operand) {
-           auto type = dyn_cast<MemRefType>(operand.get().getType());
-           return type && op.getMatchingIndexingMap(&operand).isIdentity() &&
-                  type.areTrailingDimsContiguous(type.getRank());
-         });
-}
-
-/// Whether `op` counts out the slots for a scatter or a gather, which the host
-/// would otherwise have to read back.
-static bool onlyListsSlots(linalg::LinalgOp op) {
-  SmallVector<BufferAccess> accesses = collectAccesses(op);
-  if (accesses.size() != 1 ||
-      !accesses[0].base.getDefiningOp<memref::AllocOp>())
-    return false;
-  auto namesSlots = [](OpOperand &use) {
-    auto call = dyn_cast<rt::CallOp>(use.getOwner());
-    unsigned position = StringSwitch<unsigned>(call ? call.getFunction() : "")
-                            .Cases({"ArrayScatter", "ArrayGather"}, 1)
-                            .Cases({"ListScatterInto", "ListGather"}, 1)
-                            .Case("ListScatter", 4)
-                            .Default(~0U);
-    return isa<rt::ReleaseOp>(use.getOwner()) ||
-           use.getOperandNumber() == position;
-  };
-  return llvm::all_of(accesses[0].base.getUsers(), [&](Operation *user) {
-    return user == op || isa<rt::ReleaseOp>(user) ||
-           (isa<rt::WrapOp>(user) && llvm::all_of(user->getUses(), namesSlots));
-  });
-}
 
 /// Makes `loop` stop after `kStepsPerLaunch` steps, inside a new loop that
 /// starts it again. Gives the loop that stands for it.
@@ -182,12 +147,12 @@ void Outliner::launchOnGrid(const Nest &nest) {
 }
 
 void Outliner::outlineNest(linalg::LinalgOp op) {
-  if (onlyListsSlots(op))
+  if (Nest::onlyListsSlots(op))
     return;
   if (!Nest::isSupported(op))
     return explain(op.getLoc(), "host",
                    "runs on the host: an op in it has no device code");
-  if (isPlainCopy(op)) {
+  if (Nest::isPlainCopy(op)) {
     OpBuilder host(op);
     HostLayout source(host, op->getOperand(0)), target(host, op->getOperand(1));
     callRuntime(host, op.getLoc(), "DeviceCopy",
@@ -213,7 +178,15 @@ void Outliner::outlineRegion(Operation *op) {
   StringRef obstacle = "the code is not optimised";
   std::optional<RegionPlan> plan;
   if (optimize && (isLoop || isa<scf::ExecuteRegionOp>(op)))
-    plan = RegionPlan::make(op, machine, obstacle);
+    plan = RegionPlan::make(op, machine, obstacle, /*allowTotals=*/true);
+  if (plan) {
+    if (plan->rows && !plan->rows->totals.empty()) {
+      SmallVector<Operation *> added = separateTotals(op, *plan->rows);
+      plan = RegionPlan::make(op, machine, obstacle, /*allowTotals=*/false);
+      for (Operation *nest : added)
+        outlineNest(cast<linalg::LinalgOp>(nest));
+    }
+  }
   if (plan) {
     if (auto loop = dyn_cast<scf::WhileOp>(op))
       op = limitSteps(loop);
@@ -237,18 +210,25 @@ void Outliner::outlineRegion(Operation *op) {
       return explain(loc, "host", "runs on the host: its steps are scalar");
     explain(loc, "kernels", "launched step by step: " + obstacle);
   }
+  SmallVector<Operation *> fills;
+  if (auto loop = dyn_cast<scf::ForOp>(op); loop && optimize)
+    fills = carryResultsInBuffers(loop);
   for (Region &region : op->getRegions())
     for (Block &block : region)
       outlineIn(block);
+  for (Operation *fill : fills)
+    outlineNest(cast<linalg::LinalgOp>(fill));
 }
 
 void Outliner::outlineIn(Block &block) {
+  if (optimize && !isa<scf::ExecuteRegionOp>(block.getParentOp()))
+    groupSmallKernels(block);
   // A fill is left to the kernel that follows it, if that can do it too.
   SmallVector<Operation *> ops;
   for (Operation &op : block) {
     auto nest = dyn_cast<linalg::LinalgOp>(op);
-    if (nest && Nest::isSupported(nest) && !isPlainCopy(nest) && !ops.empty() &&
-        Nest(nest).fill == ops.back())
+    if (nest && Nest::isSupported(nest) && !Nest::isPlainCopy(nest) &&
+        !ops.empty() && Nest(nest).fill == ops.back())
       ops.pop_back();
     if (op.getNumRegions() != 0)
       ops.push_back(&op);

@@ -54,8 +54,6 @@ static void addBufferize(OpPassManager &module, bool optimize) {
 static void addKernels(OpPassManager &module, const GPUMachine &machine,
                        bool optimize) {
   module.addPass(createLowerAffinePass());
-  if (optimize)
-    module.addNestedPass<func::FuncOp>(createGroupSmallKernelsPass());
   module.addPass(createOutlineKernelsPass(
       {machine.threads, machine.sharedBytes, machine.argumentWords, optimize}));
   module.addPass(createCSEPass());

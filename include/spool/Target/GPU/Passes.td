@@ -5,26 +5,14 @@
 
 include "mlir/Pass/PassBase.td"
 
-def GroupSmallKernelsPass
-    : Pass<"spool-gpu-group-small-kernels", "mlir::func::FuncOp"> {
-  let summary = "Internal: let neighbouring small kernels share a launch";
-  let description = [{
-    Moves them into an `scf.execute_region`, with the scalars that are computed
-    from their results, so that those need not be read back. Stops at a
-    container op, at control flow and at a check that needs a result. Run after
-    `spool-count-references`. Example: test/Target/GPU/group-small-kernels.mlir
-  }];
-  let dependentDialects = ["mlir::scf::SCFDialect"];
-  let statistics = [Statistic<"numGroups", "num-groups", "Groups made">];
-}
-
 def OutlineKernelsPass : Pass<"spool-gpu-outline-kernels", "mlir::ModuleOp"> {
   let summary = "Internal: turn linalg ops and whole loops into kernels";
   let description = [{
     Fills a `gpu.module`, and leaves calls to the runtime that launch its
     kernels. A loop of static shapes is one kernel if its steps, or each of its
-    independent rows, are small enough for one group of threads. Run after
-    `spool-count-references`. Example: test/Target/GPU/outline-kernels.mlir
+    independent rows, are small enough for one group of threads. Elsewhere,
+    neighbouring small ops share a launch. Run after `spool-count-references`.
+    Example: test/Target/GPU/outline-kernels.mlir
   }];
   let options = [
     Option<"threads", "threads", "int64_t", "256", "The most threads in a group">,

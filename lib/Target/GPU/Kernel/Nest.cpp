@@ -120,6 +120,39 @@ bool Nest::isSupported(linalg::LinalgOp op) {
             }).wasInterrupted();
 }
 
+bool Nest::isPlainCopy(linalg::LinalgOp op) {
+  Operation *first = &op.getBlock()->front();
+  return op->getNumOperands() == 2 && isa<linalg::YieldOp>(first) &&
+         first->getNumOperands() == 1 &&
+         first->getOperand(0) == op.getBlock()->getArgument(0) &&
+         llvm::all_of(op->getOpOperands(), [&](OpOperand &operand) {
+           auto type = dyn_cast<MemRefType>(operand.get().getType());
+           return type && op.getMatchingIndexingMap(&operand).isIdentity() &&
+                  type.areTrailingDimsContiguous(type.getRank());
+         });
+}
+
+bool Nest::onlyListsSlots(linalg::LinalgOp op) {
+  SmallVector<BufferAccess> accesses = collectAccesses(op);
+  if (accesses.size() != 1 ||
+      !accesses[0].base.getDefiningOp<memref::AllocOp>())
+    return false;
+  auto namesSlots = [](OpOperand &use) {
+    auto call = dyn_cast<rt::CallOp>(use.getOwner());
+    unsigned position = StringSwitch<unsigned>(call ? call.getFunction() : "")
+                            .Cases({"ArrayScatter", "ArrayGather"}, 1)
+                            .Cases({"ListScatterInto", "ListGather"}, 1)
+                            .Case("ListScatter", 4)
+                            .Default(~0U);
+    return isa<rt::ReleaseOp>(use.getOwner()) ||
+           use.getOperandNumber() == position;
+  };
+  return llvm::all_of(accesses[0].base.getUsers(), [&](Operation *user) {
+    return user == op || isa<rt::ReleaseOp>(user) ||
+           (isa<rt::WrapOp>(user) && llvm::all_of(user->getUses(), namesSlots));
+  });
+}
+
 static int64_t multiplyUpToLimit(int64_t lhs, int64_t rhs) {
   constexpr uint64_t kLimit = uint64_t{1} << 40;
   return std::min(llvm::SaturatingMultiply<uint64_t>(lhs, rhs), kLimit);

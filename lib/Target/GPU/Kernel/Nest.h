@@ -15,6 +15,11 @@ struct Nest {
 
   /// Whether a kernel can do all that `op` does.
   static bool isSupported(mlir::linalg::LinalgOp op);
+  /// Whether `op` copies one block of bytes.
+  static bool isPlainCopy(mlir::linalg::LinalgOp op);
+  /// Whether `op` counts out the slots for a scatter or a gather. The host
+  /// keeps those, and would have to read them back.
+  static bool onlyListsSlots(mlir::linalg::LinalgOp op);
 
   /// The product of these loops' extents, with `guess` for a dynamic one.
   int64_t estimate(ArrayRef<unsigned> loops, int64_t guess) const;

@@ -16,9 +16,12 @@ bool isCancellationPoll(Operation *op);
 /// How a kernel would run an op with regions. Every thread follows the op's
 /// control flow and computes its scalars, and they share each `linalg` op.
 struct RegionPlan {
-  /// If there is none, `obstacle` says why.
-  static std::optional<RegionPlan>
-  make(Operation *root, const GPUMachine &machine, llvm::StringRef &obstacle);
+  /// If there is none, `obstacle` says why. With `allowTotals`, the rows may
+  /// have totals that must be separated before planning again.
+  static std::optional<RegionPlan> make(Operation *root,
+                                        const GPUMachine &machine,
+                                        llvm::StringRef &obstacle,
+                                        bool allowTotals);
 
   int64_t getGroups() const { return rows ? rows->count / rowsPerGroup : 1; }
   /// How many points of `nest` one group computes.
@@ -29,6 +32,11 @@ struct RegionPlan {
   int64_t rowsPerGroup = 1;
   int64_t threads = 0;
 };
+
+/// Gives each row a part of its own of each of the totals, and combines the
+/// parts after `loop`. Gives the `linalg` ops that it puts around the loop.
+SmallVector<Operation *> separateTotals(Operation *loop,
+                                        const IndependentRows &rows);
 
 /// Replaces `root` by a launch, and gives the bytes that it keeps on chip.
 int64_t launchRegion(Operation *root, const RegionPlan &plan,

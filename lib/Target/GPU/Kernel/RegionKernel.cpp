@@ -174,7 +174,7 @@ SmallVector<Resident> RegionEmitter::findResidents() {
     found[key].isWritten = isWritten;
     // Of a buffer that no group owns, one group writes the only copy.
     if (!isSameEachStep || key != buffer ||
-        !isa<linalg::LinalgOp>(access.use->getOwner()) ||
+        (!isWritten && !isa<linalg::LinalgOp>(access.use->getOwner())) ||
         (isWritten && plan.rows && !plan.rows->dims.contains(key)))
       unsuited.insert(key);
   }

@@ -4,6 +4,7 @@
 
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
+#include "spool/Dialect/Transforms/Loops.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -18,6 +19,7 @@ using namespace spool::device;
 constexpr int64_t kMaxStepWork = 1 << 19;
 /// A scalar step waits for memory as long as a group takes for this many terms.
 constexpr int64_t kScalarStepWork = 1 << 10;
+constexpr int64_t kMaxTotalBytes = 64 << 10;
 /// About as many groups as a large GPU runs at once.
 constexpr int64_t kConcurrentGroups = 128;
 /// What each group has a copy of must be certain of a place on chip.
@@ -36,8 +38,9 @@ static bool hasNest(Operation *op) {
 
 /// Why a kernel cannot have `op`, leaving aside what is in it, or nothing.
 static StringRef findObstacle(Operation *op, Operation *root) {
-  if (isa<rt::CallOp, rt::SlotOp, rt::FieldOp>(op))
-    return "it uses a container that the host keeps";
+  constexpr StringRef kContainer = "it uses a container that the host keeps";
+  if (isa<rt::CallOp, rt::SlotOp, rt::FieldOp, rt::ShapeOp, rt::WrapOp>(op))
+    return kContainer;
   constexpr StringRef kDynamic = "the shapes in a step are not static";
   if (auto nest = dyn_cast<linalg::LinalgOp>(op))
     return !Nest::isSupported(nest) ? "an op in it has no device code"
@@ -45,8 +48,10 @@ static StringRef findObstacle(Operation *op, Operation *root) {
                                                             : "";
   if (auto alloc = dyn_cast<memref::AllocOp>(op))
     return alloc.getType().hasStaticShape() ? "" : kDynamic;
-  if (op->getNumRegions() != 0 &&
-      llvm::any_of(op->getResultTypes(), llvm::IsaPred<MemRefType>))
+  if (llvm::any_of(op->getOperandTypes(), llvm::IsaPred<rt::RefType>))
+    return kContainer;
+  if (op->hasTrait<OpTrait::IsTerminator>() &&
+      llvm::any_of(op->getOperandTypes(), llvm::IsaPred<MemRefType>))
     return kDynamic;
   // It could not be cancelled.
   if (isa<scf::WhileOp>(op) && op != root)
@@ -107,14 +112,73 @@ static bool hasLittleToReplicate(Operation *root, const IndependentRows &rows) {
   return bytes <= kMaxReplicatedBytes;
 }
 
+static bool canSeparateTotals(Operation *root, const IndependentRows &rows) {
+  return llvm::all_of(llvm::make_second_range(rows.totals),
+                      [&](Operation *combiner) {
+    auto kernel = cast<linalg::GenericOp>(combiner->getParentOp());
+    Value total = kernel.getOutputs()[0];
+    return isDefinedOutside(total, root) &&
+           cast<MemRefType>(total.getType()).hasStaticShape() &&
+           getByteSize(total.getType()) <= kMaxTotalBytes;
+  });
+}
+
+SmallVector<Operation *> device::separateTotals(Operation *loop,
+                                                const IndependentRows &rows) {
+  SmallVector<Operation *> added;
+  OpBuilder before(loop), after(loop->getNextNode());
+  loop->walk([&](linalg::GenericOp kernel) {
+    OpOperand &output = kernel->getOpOperands().back();
+    Value total = output.get();
+    Operation *combiner = rows.totals.lookup(getViewBase(total));
+    if (!combiner)
+      return;
+    Location loc = kernel.getLoc();
+    auto type = cast<MemRefType>(total.getType());
+    SmallVector<int64_t> shape{rows.count};
+    llvm::append_range(shape, type.getShape());
+    Value parts = memref::AllocOp::create(
+        before, loc, MemRefType::get(shape, type.getElementType()));
+    Value neutral = arith::ConstantOp::create(
+        before, loc, *arith::getNeutralElement(combiner));
+    added.push_back(linalg::FillOp::create(before, loc, neutral, parts));
+
+    unsigned row = rows.loops.lookup(kernel);
+    SmallVector<AffineMap> maps = kernel.getIndexingMapsArray();
+    maps.back() = maps.back().insertResult(before.getAffineDimExpr(row), 0);
+    kernel.setIndexingMapsAttr(before.getAffineMapArrayAttr(maps));
+    SmallVector<Attribute> iterators(kernel.getIteratorTypes().getValue());
+    iterators[row] =
+        before.getAttr<linalg::IteratorTypeAttr>(utils::IteratorType::parallel);
+    kernel.setIteratorTypesAttr(before.getArrayAttr(iterators));
+    output.set(parts);
+
+    AffineMap all = before.getMultiDimIdentityMap(shape.size());
+    SmallVector<utils::IteratorType> kinds(shape.size(),
+                                           utils::IteratorType::parallel);
+    kinds[0] = utils::IteratorType::reduction;
+    added.push_back(linalg::GenericOp::create(
+        after, loc, parts, total, {all, all.dropResult(0)}, kinds,
+        [&](OpBuilder &body, Location, ValueRange scalars) {
+          Operation *both = body.clone(*combiner);
+          both->setOperands(scalars);
+          linalg::YieldOp::create(body, loc, both->getResults());
+        }));
+    rt::ReleaseOp::create(after, loc, parts);
+  });
+  return added;
+}
+
 int64_t RegionPlan::countPoints(const Nest &nest) const {
-  return nest.estimatePoints() /
-         (rows && rows->loops.contains(nest.op) ? getGroups() : 1);
+  bool isSplit = rows && rows->loops.contains(nest.op);
+  return llvm::divideCeilSigned(nest.estimatePoints(),
+                                isSplit ? getGroups() : 1);
 }
 
 std::optional<RegionPlan> RegionPlan::make(Operation *root,
                                            const GPUMachine &machine,
-                                           StringRef &obstacle) {
+                                           StringRef &obstacle,
+                                           bool allowTotals) {
   std::vector<Nest> nests;
   obstacle = "";
   root->walk([&](Operation *op) {
@@ -131,7 +195,7 @@ std::optional<RegionPlan> RegionPlan::make(Operation *root,
   };
   if (!obstacle.empty())
     return std::nullopt;
-  if (nests.empty())
+  if (nests.empty() && isa<LoopLikeOpInterface>(root))
     return refuse("its steps are scalar");
   if (auto loop = dyn_cast<scf::WhileOp>(root);
       loop && !canRepeatCondition(loop))
@@ -143,8 +207,8 @@ std::optional<RegionPlan> RegionPlan::make(Operation *root,
 
   RegionPlan plan;
   if (isa<LoopLikeOpInterface>(root))
-    plan.rows = IndependentRows::find(root);
-  if (plan.rows && !hasLittleToReplicate(root, *plan.rows))
+    plan.rows = IndependentRows::find(root, allowTotals);
+  if (plan.rows && (!hasLittleToReplicate(root, *plan.rows) || !canSeparateTotals(root, *plan.rows)))
     plan.rows.reset();
   if (plan.rows) {
     // Narrow rows share a group, so that a warp is not left idle.
