@@ -3,6 +3,7 @@
 import os
 import platform
 import shutil
+import subprocess
 
 import lit.formats
 
@@ -37,3 +38,18 @@ elif shutil.which("qemu-aarch64") and os.path.isdir("/usr/aarch64-linux-gnu/incl
     config.available_features.add("aarch64-emulation")
 if not config.sanitize and shutil.which("qemu-x86_64") and platform.machine() == "x86_64":
     config.available_features.add("x86-emulation")
+
+for variable in "CUDA_HOME", "OCL_ICD_FILENAMES", "OCL_ICD_VENDORS":
+    if variable in os.environ:
+        config.environment[variable] = os.environ[variable]
+config.environment["POCL_CACHE_DIR"] = os.path.join(config.test_exec_root, "pocl-cache")
+cuda_home = os.environ.get("CUDA_HOME", "/usr/local/cuda")
+config.substitutions.append(("%cuda_home", cuda_home))
+if os.path.isfile(os.path.join(cuda_home, "bin", "ptxas")):
+    config.available_features.add("cuda-toolkit")
+# Under AddressSanitizer, PoCL's LLVM cannot be kept apart from Spool's.
+if not config.sanitize:
+    # The device is looked for before the model.
+    probe = [os.path.join(config.spool_binary_dir, "bin", "spool-run"), "--target=opencl", "no-such-model"]
+    if b"no-such-model" in subprocess.run(probe, capture_output=True, env=config.environment).stderr:
+        config.available_features.add("opencl")

@@ -93,10 +93,11 @@ def main() -> int:
     parser.add_argument("cases", nargs="+", type=Path)
     parser.add_argument("--spool-run", required=True)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="run only every Nth case")
     options = parser.parse_args(words[:split])
     failed = 0
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.jobs) as pool:
-        folders = [folder for root in options.cases for folder in find_cases(root, scratch)]
+        folders = [folder for root in options.cases for folder in find_cases(root, scratch)][:: options.every]
         if not folders:
             parser.error("no cases there")
         faults = pool.map(lambda folder: fault(options.spool_run, words[split + 1 :], folder), folders)

@@ -113,14 +113,14 @@ static bool hasLittleToReplicate(Operation *root, const IndependentRows &rows) {
 }
 
 static bool canSeparateTotals(Operation *root, const IndependentRows &rows) {
-  return llvm::all_of(llvm::make_second_range(rows.totals),
-                      [&](Operation *combiner) {
-    auto kernel = cast<linalg::GenericOp>(combiner->getParentOp());
-    Value total = kernel.getOutputs()[0];
-    return isDefinedOutside(total, root) &&
-           cast<MemRefType>(total.getType()).hasStaticShape() &&
-           getByteSize(total.getType()) <= kMaxTotalBytes;
-  });
+  return llvm::all_of(
+      llvm::make_second_range(rows.totals), [&](Operation *combiner) {
+        auto kernel = cast<linalg::GenericOp>(combiner->getParentOp());
+        Value total = kernel.getOutputs()[0];
+        return isDefinedOutside(total, root) &&
+               cast<MemRefType>(total.getType()).hasStaticShape() &&
+               getByteSize(total.getType()) <= kMaxTotalBytes;
+      });
 }
 
 SmallVector<Operation *> device::separateTotals(Operation *loop,
@@ -208,7 +208,8 @@ std::optional<RegionPlan> RegionPlan::make(Operation *root,
   RegionPlan plan;
   if (isa<LoopLikeOpInterface>(root))
     plan.rows = IndependentRows::find(root, allowTotals);
-  if (plan.rows && (!hasLittleToReplicate(root, *plan.rows) || !canSeparateTotals(root, *plan.rows)))
+  if (plan.rows && (!hasLittleToReplicate(root, *plan.rows) ||
+                    !canSeparateTotals(root, *plan.rows)))
     plan.rows.reset();
   if (plan.rows) {
     // Narrow rows share a group, so that a warp is not left idle.

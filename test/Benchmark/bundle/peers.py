@@ -1,0 +1,86 @@
+"""JAX and PyTorch (cuDNN) on a GPU, with their default precision.
+
+Each `prepare` gives two calls: from NumPy arrays to NumPy arrays, and on data that stays on the device.
+"""
+
+import functools
+
+TORCH_WORKLOADS = (
+    *("lstm_stream", "lstm_batch", "lstm_train", "gru_train"),
+    *("scatter_gather", "bias_grad_nhwc", "bias_grad_nchw"),
+)
+JAX_LACKS = ("sparse_slice_grad",)
+
+
+def prepare_jax(name, frozen, fed, device_number, on_cpu):
+    import jax
+    import jax_workloads
+
+    device = jax.devices("cpu" if on_cpu else "gpu")[device_number]
+    function = jax.jit(functools.partial(getattr(jax_workloads, name), **jax.device_put(frozen, device)))
+    resident = jax.device_put(fed, device)
+    return (
+        lambda: jax.device_get(function(**jax.device_put(fed, device))),
+        lambda: jax.block_until_ready(function(**resident)),
+    )
+
+
+def make_recurrent(name, inputs, device):
+    """Give a function that sets the weights which arrive with a call, and one that computes."""
+    import torch
+
+    kind, gates = (torch.nn.LSTM, 4) if name.startswith("lstm") else (torch.nn.GRU, 3)
+    features = inputs["xs"].shape[2]
+    layer = kind(features, len(inputs["bias"]) // gates).to(device)
+
+    @torch.no_grad()
+    def set_weights(kernel=None, bias=None, **_):
+        if kernel is not None:
+            layer.weight_ih_l0.copy_(kernel[:features].T)
+            layer.weight_hh_l0.copy_(kernel[features:].T)
+            layer.bias_ih_l0.copy_(bias)
+
+    layer.bias_hh_l0.data.zero_()
+    set_weights(**{key: torch.from_numpy(value) for key, value in inputs.items()})
+
+    def train(xs, **_):
+        loss = layer(xs)[0].square().mean()
+        from_input, from_state, bias = torch.autograd.grad(
+            loss, (layer.weight_ih_l0, layer.weight_hh_l0, layer.bias_ih_l0)
+        )
+        return [loss.detach(), torch.cat([from_input, from_state], 1).T, bias]
+
+    return set_weights, train if name.endswith("train") else torch.inference_mode()(lambda xs: [layer(xs)[0]])
+
+
+def prepare_pytorch(name, frozen, fed, device_number, on_cpu):
+    import torch
+
+    device = torch.device("cpu") if on_cpu else torch.device("cuda", device_number)
+    set_weights = None
+    if name.startswith(("lstm", "gru")):
+        set_weights, compute = make_recurrent(name, {**frozen, **fed}, device)
+    else:
+        compute = {
+            "scatter_gather": lambda value, put, take: [torch.zeros_like(value).index_put_((put,), value)[take]],
+            "bias_grad_nhwc": lambda backprop: [backprop.sum((0, 1, 2))],
+            "bias_grad_nchw": lambda backprop: [backprop.sum((0, 2, 3))],
+        }[name]
+
+    def upload():
+        return {key: torch.from_numpy(value).to(device) for key, value in fed.items()}
+
+    def from_host():
+        tensors = upload()
+        if set_weights:
+            set_weights(**tensors)
+        return [output.cpu().numpy() for output in compute(**tensors)]
+
+    resident = upload()
+
+    def on_device():
+        compute(**resident)
+        if not on_cpu:
+            torch.cuda.synchronize(device)
+
+    return from_host, on_device

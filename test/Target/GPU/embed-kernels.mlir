@@ -1,0 +1,21 @@
+// RUN: spool-opt %s --spool-gpu-pipeline=arch=sm_80 | FileCheck %s --check-prefixes=CHECK,PTX --implicit-check-not=gpu.
+// RUN: spool-opt %s --spool-gpu-pipeline | FileCheck %s --check-prefixes=CHECK,SPIRV --implicit-check-not=gpu.
+
+// Memory on chip has to be external to take the size that the launch gives, and
+// a product outside a sum is rounded.
+// PTX:   .target sm_80{{.*}}.extern .shared{{.*}}.entry spool_3{{.*}}mul.rn.ftz.f32{{.*}}add.rn.ftz.f32
+// SPIRV: "\03\02#\07{{.*}}spool_3
+// CHECK: llvm.call @spoolDeviceOpen
+// CHECK: llvm.call @spoolDeviceInput
+// CHECK: llvm.call @spoolDeviceLaunch
+func.func @main(%start: tensor<64xf32>) -> tensor<64xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c9 = arith.constant 9 : index
+  %0 = scf.for %t = %c0 to %c9 step %c1 iter_args(%state = %start) -> tensor<64xf32> {
+    %square = arith.mulf %state, %state : tensor<64xf32>
+    %next = arith.addf %square, %start : tensor<64xf32>
+    scf.yield %next : tensor<64xf32>
+  }
+  return %0 : tensor<64xf32>
+}
