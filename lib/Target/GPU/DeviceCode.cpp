@@ -219,6 +219,22 @@ static Value *widenBooleans(IRBuilder<> &builder, Instruction &old) {
   return builder.CreateTrunc(wide, old.getType());
 }
 
+/// The back end merges a truncation and an extension into ops of the wrong
+/// type.
+static Value *mergeResizes(IRBuilder<> &builder, Instruction &old) {
+  auto *narrow = isa<ZExtInst, SExtInst>(old)
+                     ? dyn_cast<TruncInst>(old.getOperand(0))
+                     : nullptr;
+  if (!narrow)
+    return nullptr;
+  unsigned unused = old.getType()->getIntegerBitWidth() -
+                    narrow->getType()->getIntegerBitWidth();
+  Value *high = builder.CreateShl(
+      builder.CreateZExtOrTrunc(narrow->getOperand(0), old.getType()), unused);
+  return isa<SExtInst>(old) ? builder.CreateAShr(high, unused)
+                            : builder.CreateLShr(high, unused);
+}
+
 /// The back end crashes on complex numbers that meet at a branch or a select,
 /// so their parts go separately.
 static Value *splitPair(IRBuilder<> &builder, Instruction &old) {
@@ -265,6 +281,7 @@ Expected<std::string> spool::device::compileToSPIRV(Module &kernels) {
            "function(instsimplify,early-cse,adce),globaldce");
   rewriteAll(kernels, expandExtremum);
   rewriteAll(kernels, widenBooleans);
+  rewriteAll(kernels, mergeResizes);
   for (Function &function : kernels)
     for (Instruction &instruction : instructions(function))
       instruction.dropPoisonGeneratingFlags();

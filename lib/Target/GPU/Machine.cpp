@@ -31,6 +31,8 @@ static constexpr int64_t kOpenCLThreads = 256;
 static constexpr int64_t kCUDAArgumentWords = 512;
 static constexpr int64_t kOpenCLArgumentWords = 128;
 static constexpr int64_t kOpenCLSharedBytes = 32 << 10;
+/// PoCL takes exponential time to compile barriers in branches.
+static constexpr int64_t kOpenCLBranches = 4;
 /// Drivers keep some of a group's memory for themselves.
 static constexpr int64_t kOpenCLReservedBytes = 1 << 10;
 
@@ -49,7 +51,7 @@ static llvm::Expected<GPUMachine> getCUDAMachine(const TargetOptions &target) {
     for (const Architecture &known : kArchitectures)
       if (known.getName() == target.gpuArch)
         return GPUMachine{target.gpuArch, kCUDAThreads, known.sharedKiB << 10,
-                          kCUDAArgumentWords};
+                          kCUDAArgumentWords, INT64_MAX};
     return makeError(
         ErrorCode::InvalidArgument,
         "there is no CUDA architecture '" + target.gpuArch +
@@ -66,7 +68,7 @@ static llvm::Expected<GPUMachine> getCUDAMachine(const TargetOptions &target) {
     if (known.capability <= limits->capability)
       return GPUMachine{known.getName(),
                         std::min(kCUDAThreads, limits->threads),
-                        limits->sharedBytes, kCUDAArgumentWords};
+                        limits->sharedBytes, kCUDAArgumentWords, INT64_MAX};
   return makeError(ErrorCode::Unimplemented,
                    "the device is an sm_" + Twine(limits->capability) +
                        ", and Spool needs sm_75 or later");
@@ -92,7 +94,7 @@ getOpenCLMachine(const TargetOptions &target) {
   auto threads = static_cast<int64_t>(
       llvm::bit_floor<uint64_t>(std::min(kOpenCLThreads, limits.threads)));
   return GPUMachine{"", threads, sharedBytes - kOpenCLReservedBytes,
-                    kOpenCLArgumentWords};
+                    kOpenCLArgumentWords, kOpenCLBranches};
 }
 
 llvm::Expected<std::optional<GPUMachine>>

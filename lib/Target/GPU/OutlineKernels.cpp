@@ -262,8 +262,8 @@ struct OutlineKernels : spool::impl::OutlineKernelsPassBase<OutlineKernels> {
     if (found.wasInterrupted())
       return signalPassFailure();
 
-    Outliner outliner(module, {"", threads, sharedBytes, argumentWords},
-                      optimize);
+    Outliner outliner(
+        module, {"", threads, sharedBytes, argumentWords, branches}, optimize);
     addRuntimeKernels(module, outliner.library);
     for (auto function : module.getOps<func::FuncOp>())
       for (Block &block : function.getBody())

@@ -54,8 +54,9 @@ static void addBufferize(OpPassManager &module, bool optimize) {
 static void addKernels(OpPassManager &module, const GPUMachine &machine,
                        bool optimize) {
   module.addPass(createLowerAffinePass());
-  module.addPass(createOutlineKernelsPass(
-      {machine.threads, machine.sharedBytes, machine.argumentWords, optimize}));
+  module.addPass(createOutlineKernelsPass({machine.threads, machine.sharedBytes,
+                                           machine.argumentWords,
+                                           machine.branches, optimize}));
   module.addPass(createCSEPass());
   module.addNestedPass<func::FuncOp>(createAnnounceHostAccessesPass());
   module.addPass(createConvertLinalgToLoopsPass());

@@ -32,6 +32,8 @@ struct GPUMachine {
   int64_t threads;
   int64_t sharedBytes;
   int64_t argumentWords;
+  /// That have barriers in them.
+  int64_t branches;
 };
 
 } // namespace spool

@@ -20,6 +20,8 @@ def OutlineKernelsPass : Pass<"spool-gpu-outline-kernels", "mlir::ModuleOp"> {
            "A group's on-chip memory">,
     Option<"argumentWords", "argument-words", "int64_t", "128",
            "The most 64-bit arguments of a kernel">,
+    Option<"branches", "branches", "int64_t", "4",
+           "The most branches with barriers in a kernel">,
     Option<"optimize", "optimize", "bool", "true",
            "False gives a launch for each op and a thread for each result">];
   let dependentDialects = ["mlir::arith::ArithDialect",

@@ -133,13 +133,11 @@ private:
 //===----------------------------------------------------------------------===//
 
 void RegionEmitter::findTermDim(Resident &weights) {
-  bool hasOnlyNests = true;
+  bool hasViews = false;
   for (OpOperand &use : weights.buffer.getUses()) {
-    if (!root->isAncestor(use.getOwner()))
-      continue;
+    hasViews |= isSimpleView(use.getOwner());
     auto op = dyn_cast<linalg::LinalgOp>(use.getOwner());
-    hasOnlyNests &= op != nullptr;
-    if (!op)
+    if (!op || !root->isAncestor(op))
       continue;
     Nest nest(op);
     if (nest.termLoops.size() == 1)
@@ -147,7 +145,8 @@ void RegionEmitter::findTermDim(Resident &weights) {
           kernel.getAffineDimExpr(nest.termLoops[0]));
   }
   // Threads then read a row each, and an odd stride spreads them over banks.
-  weights.isPadded = hasOnlyNests && weights.shape.size() > 1 &&
+  // A view might take the rows to be contiguous.
+  weights.isPadded = !hasViews && weights.shape.size() > 1 &&
                      weights.termDim == weights.shape.size() - 1 &&
                      weights.shape.back() % 2 == 0;
 }

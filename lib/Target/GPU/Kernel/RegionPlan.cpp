@@ -204,6 +204,13 @@ std::optional<RegionPlan> RegionPlan::make(Operation *root,
     return refuse("its buffers may overlap");
   if (countArgumentWords(root) > machine.argumentWords)
     return refuse("it uses too many buffers");
+  int64_t branches = 0;
+  root->walk([&](scf::IfOp branch) {
+    branches += !branch->getParentOfType<linalg::LinalgOp>() &&
+                !collectAccesses(branch).empty();
+  });
+  if (branches > machine.branches)
+    return refuse("it has too many branches");
 
   RegionPlan plan;
   if (isa<LoopLikeOpInterface>(root))
