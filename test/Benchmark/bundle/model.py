@@ -6,7 +6,8 @@ import numpy as np
 
 # In the order of SpoolDType, from 1. NumPy sees bfloat16 as raw bytes.
 DTYPES = [
-    np.dtype(name) for name in ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "V2", "f4", "f8", "c8", "c16")
+    np.dtype(name)
+    for name in ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "V2", "f4", "f8", "c8", "c16")
 ]
 CODES = {
     1: "Cancelled",
@@ -76,7 +77,9 @@ class Model:
         self.arrays = [np.asarray(array, array.dtype.newbyteorder("="), order="C") for array in inputs]
         self.inputs = (Tensor * len(inputs))(
             *(
-                Tensor(DTYPES.index(array.dtype) + 1, array.ndim, (c.c_int64 * array.ndim)(*array.shape), array.ctypes.data)
+                Tensor(
+                    DTYPES.index(array.dtype) + 1, array.ndim, (c.c_int64 * array.ndim)(*array.shape), array.ctypes.data
+                )
                 for array in self.arrays
             )
         )

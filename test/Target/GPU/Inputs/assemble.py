@@ -1,6 +1,6 @@
 """Have ptxas assemble the PTX of cases, and list the kernels that spill registers.
 
-    assemble.py [--spool-run PATH] [--ptxas PATH] [--arch sm_80 ...] [--every N] CASES ...
+assemble.py [--spool-run PATH] [--ptxas PATH] [--arch sm_80 ...] [--every N] CASES ...
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Print the launches and waits of workloads' cases, with their sequences and with those three times over.
 
-    count_launches.py SCRATCH WORKLOAD ...
+count_launches.py SCRATCH WORKLOAD ...
 """
 
 import json
