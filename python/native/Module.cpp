@@ -7,6 +7,7 @@
 
 #include "Arrays.h"
 #include "Interrupt.h"
+#include "Unlocked.h"
 
 #include "spool/Compiler/Compiler.h"
 #include "spool/Support/Error.h"
@@ -21,6 +22,7 @@
 #include "llvm/Support/DynamicLibrary.h"
 
 #include <gnu/lib-names.h>
+#include <shared_mutex>
 #include <unistd.h>
 
 using namespace spool;
@@ -88,7 +90,7 @@ static nb::bytes toBytes(llvm::StringRef text) {
 template <typename Work>
 static auto runOrRaise(llvm::StringRef path, Work work) {
   auto result = [&] {
-    nb::gil_scoped_release release;
+    Unlocked unlocked;
     return work();
   }();
   if (result)
@@ -99,6 +101,18 @@ static auto runOrRaise(llvm::StringRef path, Work work) {
                                toBytes(path));
   PyErr_SetObject(error.type().ptr(), error.ptr());
   throw nb::python_error();
+}
+
+/// Shared by the threads that are in the compiler. Python takes it as it exits,
+/// since LLVM's globals must not be destroyed under a daemon thread.
+static std::shared_mutex *compilerMutex = new std::shared_mutex;
+
+template <typename Work>
+static auto useCompiler(llvm::StringRef path, Work work) {
+  return runOrRaise(path, [&] {
+    std::shared_lock lock(*compilerMutex);
+    return work();
+  });
 }
 
 namespace {
@@ -170,13 +184,13 @@ public:
     source.isLibrary = isLibraryFile(path);
     if (!source.isLibrary && !path.ends_with(".mlir") &&
         !path.ends_with(".mlirbc"))
-      source.graph = runOrRaise(path, [&] { return tf::Model::load(path); });
+      source.graph = useCompiler(path, [&] { return tf::Model::load(path); });
     return source;
   }
 
   static Source parse(const nb::bytes &graphDef) {
     llvm::StringRef contents(graphDef.c_str(), graphDef.size());
-    return {"", runOrRaise("", [&] { return tf::Model::parse(contents); })};
+    return {"", useCompiler("", [&] { return tf::Model::parse(contents); })};
   }
 
   std::optional<std::vector<Spec>>
@@ -184,14 +198,14 @@ public:
     if (!graph)
       return std::nullopt;
     std::vector<Spec> specs;
-    for (const tf::Feed &input :
-         runOrRaise(path, [&] { return graph->describeInputs(options.entry); }))
+    for (const tf::Feed &input : useCompiler(
+             path, [&] { return graph->describeInputs(options.entry); }))
       specs.push_back(toPython(input.name, input.type));
     return specs;
   }
 
   std::unique_ptr<Executable> compile(const CompileOptions &options) const {
-    return std::make_unique<Executable>(runOrRaise(path, [&] {
+    return std::make_unique<Executable>(useCompiler(path, [&] {
       return graph ? CompiledModel::compile(*graph, options)
                    : CompiledModel::compile(path, options);
     }));
@@ -202,7 +216,7 @@ public:
     llvm::raw_string_ostream stream(text);
     if (stage == "import" && graph) {
       mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
-      runOrRaise(path, [&] {
+      useCompiler(path, [&] {
         return graph->import(context, options.entry);
       })->print(stream);
     } else {
@@ -258,6 +272,9 @@ NB_MODULE(_native, module) {
   InterruptScope::initialize(nb::cast<unsigned long>(
       nb::module_::import_("threading").attr("main_thread")().attr("ident")));
 
+  Py_AtExit([] { compilerMutex->lock(); });
+  pthread_atfork(nullptr, nullptr,
+                 [] { compilerMutex = new std::shared_mutex; });
   // The JIT finds the helpers that compiled code calls among the process's
   // global symbols, where a module's own libraries are not.
   for (const char *library : {LIBGCC_S_SO, LIBM_SO})
@@ -280,7 +297,7 @@ NB_MODULE(_native, module) {
       .def(
           "reset_variables",
           [](Executable &self) { self.model->resetVariables(); },
-          nb::call_guard<nb::gil_scoped_release>())
+          nb::call_guard<Unlocked>())
       .def_prop_ro("has_variables",
                    [](Executable &self) { return self.model->hasVariables(); })
       .def_prop_ro(

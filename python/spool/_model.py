@@ -22,7 +22,7 @@ def _index_names(specs: Sequence[TensorSpec]) -> dict[str, int]:
 
 
 class Outputs(tuple[Any, ...]):
-    """The arrays of a model with several outputs: a tuple that can also be indexed by name, or passed to `dict`."""
+    """The arrays of a model with several outputs: a tuple whose names work with `[]`, `in` and `dict`."""
 
     __slots__ = ()
     # Each model has a subclass with its own names.
@@ -31,6 +31,9 @@ class Outputs(tuple[Any, ...]):
 
     def __getitem__(self, key: str | SupportsIndex | slice, /) -> Any:  # noqa: ANN401 - an array, or a tuple for a slice
         return tuple.__getitem__(self, self._positions[key] if isinstance(key, str) else key)
+
+    def __contains__(self, name: object, /) -> bool:
+        return isinstance(name, str) and name in self._positions
 
     def keys(self) -> tuple[str, ...]:
         """The names, in order."""
@@ -148,7 +151,10 @@ class Model:
 
 
 def _list_names(names: str | Sequence[str] | None) -> list[str]:
-    return [names] if isinstance(names, str) else list(names or ())
+    listed = [names] if isinstance(names, str) else list(names or ())
+    if not all(isinstance(name, str) for name in listed):
+        raise TypeError(f"expects names as strings, but got {names!r}")
+    return listed
 
 
 def load(
@@ -190,6 +196,8 @@ def load(
     settings = Settings(optimize, threads, target, device, gpu_arch)
     if operator.index(cache_size) < 1:
         raise ValueError(f"cache_size must be at least 1, but is {cache_size}")
+    if b"\0" in os.fsencode(path):
+        raise ValueError("the path has a null byte")
     # Some kinds of model are read again later, perhaps from another working directory.
     source = _native.Source.open(os.fsencode(os.path.abspath(path)))
     entry = Entry(source, settings, _list_names(outputs), signature or "")

@@ -101,6 +101,7 @@ def test_inputs_and_outputs_go_by_position_or_by_name(arithmetic):
         total, less = outputs
         assert total.tolist() == [6, 9] and less.tolist() == [4, 5]
         assert outputs["less"] is outputs["less:0"] is outputs[1] is dict(outputs)["less"]
+    assert "sum" in outputs and "x" not in outputs
     assert pickle.loads(pickle.dumps(outputs))["sum"].tolist() == [6, 9]
     assert arithmetic(inputs=["in/y", "x"], outputs="less")(y, x).tolist() == [4, 5]
 
@@ -281,6 +282,10 @@ def test_bad_options_are_refused(arithmetic):
     for options in ({"threads": 0}, {"threads": 5000}, {"cache_size": 0}, {"device": -1}):
         with pytest.raises(ValueError, match=next(iter(options))):
             arithmetic(**options)
+    with pytest.raises(TypeError, match="names as strings"):
+        arithmetic(outputs=[0])
+    with pytest.raises(ValueError, match="null byte"):
+        spool.load("graph.pb\0.txt")
 
 
 def test_a_relative_path_outlives_the_working_directory(root, tmp_path, monkeypatch):

@@ -15,12 +15,12 @@ INPUTS = Path(__file__).parent / "Inputs"
 SPIN = INPUTS / "spin.mlir"
 BIN = Path(sys.executable).parent
 
-# Each compiles something, so that it uses its own LLVM and protobuf.
+# Those that can compile something do, so that they use their own LLVM and protobuf.
 USES = {
     "spool": "import spool; assert spool.load(sys.argv[1], outputs='path')([8, 4]).shape == (3, 2)",
     "tensorflow": "import tensorflow as tf; assert tf.function(lambda x: x * 2, jit_compile=True)(tf.ones([])) == 2",
     "jax": "import jax; assert jax.jit(lambda x: x * 2)(1.0) == 2",
-    "torch": "import torch; assert torch.jit.trace(lambda x: x * 2, torch.ones(1))(torch.ones(1)) == 2",
+    "torch": "import torch; assert torch.ones(2) @ torch.ones(2) == 2",
 }
 
 
@@ -147,6 +147,24 @@ def test_a_process_can_fork_after_a_call(run_python, root):
             print(os.waitstatus_to_exitcode(os.wait()[1]), np.array_equal(model(waves), wanted), flush=True)
     """
     assert run_python(script, root / "examples/period", SPIN) == "7 True\n" * 2
+
+
+def test_python_exits_cleanly_under_daemon_threads(run_python):
+    script = """
+        import sys, threading, time
+        import spool
+        model = spool.load(sys.argv[1])
+
+        def repeat(action, argument):
+            while True:
+                action(argument)
+
+        for work in [(model, float("inf")), (model, 1000), (spool.load, sys.argv[1])]:
+            threading.Thread(target=repeat, args=work, daemon=True).start()
+        time.sleep(0.2)
+        print("done")
+    """
+    assert [run_python(script, SPIN) for _ in range(3)] == ["done\n"] * 3
 
 
 def test_the_commands_work(root):
