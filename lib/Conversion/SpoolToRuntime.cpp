@@ -119,11 +119,6 @@ Value Lowering::view(Value object, Type type) {
                                            /*restrict=*/true);
 }
 
-static bool updatesList(Operation *op) {
-  return isa<ListSetOp, ListAccumulateOp, ListPushOp, ListPopOp, ListResizeOp,
-             ListScatterIntoOp, ListAddOp>(op);
-}
-
 void Lowering::call(Operation *op, StringRef function, ValueRange arguments) {
   SmallVector<Type> types;
   for (Type type : op->getResultTypes()) {

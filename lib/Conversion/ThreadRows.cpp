@@ -35,6 +35,10 @@ constexpr double kMinWorkInLoop = 1'000'000;
 /// they are small. Past the larger size, threads should divide them instead.
 constexpr int64_t kRowsToHideWeights = 8;
 constexpr int64_t kSmallWeightBytes = 192 << 10, kMaxWeightBytes = 768 << 10;
+/// Unless there are no more threads than groups of this many rows: then it is
+/// cheaper to read all the weights than to pass each step's results around.
+constexpr int64_t kRowsToStreamWeights = 16, kMaxStreamedBytes = 2 << 20;
+constexpr int64_t kMinWideColumns = 12;
 constexpr int64_t kMaxGroups = 16;
 /// Threads that write closer together than this take lines from each other.
 constexpr int64_t kMinRunBytes = 192;
@@ -106,6 +110,7 @@ private:
   bool findBuffers();
   bool measureStep();
   bool chooseGroups();
+  void branchOnThreads();
   void makeScratch();
   Value buildPrivate(Value base, Value group);
   Value buildView(Value view, IRMapping &mapping);
@@ -121,6 +126,10 @@ private:
   double workInStep = 0;
   int64_t weightBytes = 0;
   bool hasProduct = false;
+  /// Whether each sum has a lane to itself, so that its order is the same
+  /// however many rows a kernel covers.
+  bool hasOnlyWideProducts = true;
+  bool needsFewThreads = false;
   int64_t numGroups = 0;
   /// Each group has a part of `scratch` with its own copy of some bases.
   Value scratch;
@@ -188,6 +197,11 @@ bool RowThreader::measureStep() {
     double work = op ? 1 + getBodyCost(*op.getBlock()) : 1;
     for (int64_t size : sizes)
       work *= static_cast<double>(size);
+    if (op && op.getNumReductionLoops() != 0) {
+      ArrayRef<int64_t> shape = getType(op.getDpsInits().back()).getShape();
+      hasOnlyWideProducts &= op.getNumDpsInputs() == 2 && shape.size() >= 2 &&
+                             shape.back() >= kMinWideColumns;
+    }
     auto rowLoop = rows.loops.find(kernel);
     (rowLoop == rows.loops.end() ? repeatedWork : workInStep) += work;
     if (!op || rowLoop == rows.loops.end())
@@ -202,7 +216,7 @@ bool RowThreader::measureStep() {
       if (dim)
         continue;
       weightBytes +=
-          std::min(getByteSize(use.get().getType()), kMaxWeightBytes + 1);
+          std::min(getByteSize(use.get().getType()), kMaxStreamedBytes + 1);
       hasProduct |= op.getNumReductionLoops() != 0 && op.getNumDpsInputs() == 2;
     }
   }
@@ -231,7 +245,26 @@ bool RowThreader::chooseGroups() {
             (count >= kRowsToHideWeights ? kMaxWeightBytes : kSmallWeightBytes))
       return true;
   }
-  return false;
+  numGroups = std::min(rows.count / kRowsToStreamWeights, kMaxGroups);
+  needsFewThreads = true;
+  return numGroups >= 2 && rows.totals.empty() && hasOnlyWideProducts &&
+         weightBytes > kMaxWeightBytes && weightBytes <= kMaxStreamedBytes;
+}
+
+/// Keeps a whole copy of the loop, for calls with more threads than groups.
+void RowThreader::branchOnThreads() {
+  Value threads = rt::CallOp::create(builder, builder.getIndexType(),
+                                     "CountThreads", ValueRange())
+                      .getResult(0);
+  Value areFew = arith::CmpIOp::create(builder, arith::CmpIPredicate::ule,
+                                       threads, constant(numGroups));
+  auto branch = scf::IfOp::create(builder, loop.getResultTypes(), areFew,
+                                  /*addThenBlock=*/true, /*addElseBlock=*/true);
+  loop->replaceAllUsesWith(branch);
+  builder.setInsertionPointToEnd(branch.elseBlock());
+  scf::YieldOp::create(builder, builder.clone(*loop)->getResults());
+  builder.setInsertionPointToEnd(branch.thenBlock());
+  loop->moveBefore(scf::YieldOp::create(builder, loop.getResults()));
 }
 
 void RowThreader::makeScratch() {
@@ -333,6 +366,8 @@ void RowThreader::buildTotals() {
 }
 
 void RowThreader::rewrite() {
+  if (needsFewThreads)
+    branchOnThreads();
   builder.setInsertionPointAfter(loop);
   makeScratch();
   Value isLong = builder.createOrFold<arith::CmpIOp>(
@@ -369,7 +404,8 @@ void RowThreader::rewrite() {
   buildTotals();
   explain(kernels.front()->getLoc(), "threads",
           "threaded: its loop runs apart on " + Twine(numGroups) +
-              " groups of its " + Twine(rows.count) + " rows");
+              " groups of its " + Twine(rows.count) + " rows" +
+              (needsFewThreads ? ", unless there are more threads" : ""));
   for (Operation *kernel : kernels)
     kernel->erase();
   eraseDeadOps(loop);

@@ -28,6 +28,12 @@ void abi::spoolRelease(Context *context, Object *object) {
   static_cast<runtime::Context *>(context)->release(object);
 }
 
+int32_t abi::spoolCountThreads(abi::Context *context, const char *,
+                               int64_t *result) {
+  *result = static_cast<runtime::Context *>(context)->threads.getNumThreads();
+  return runtime::kOk;
+}
+
 void abi::spoolParallelFor(Context *context, int64_t count, ParallelBody body,
                            void *captures) {
   static_cast<runtime::Context *>(context)->threads.parallelFor(count, body,

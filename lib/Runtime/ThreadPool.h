@@ -33,6 +33,8 @@ public:
   explicit ThreadPool(unsigned threads);
   ~ThreadPool();
 
+  unsigned getNumThreads() const { return numThreads; }
+
   /// A nested or concurrent loop runs whole on its own thread.
   void parallelFor(int64_t count, abi::ParallelBody body, void *captures);
 

@@ -76,3 +76,24 @@ func.func @weights_are_better_divided(%n: index) {
   }
   return
 }
+
+// CHECK-LABEL: @weights_are_divided_among_many_threads
+// CHECK:         %[[THREADS:.+]] = spool_rt.call "CountThreads"
+// CHECK:         %[[FEW:.+]] = arith.cmpi ule, %[[THREADS]], %c2
+// CHECK:         scf.if %[[FEW]]
+// CHECK:           spool_rt.parallel
+// CHECK:         } else {
+// CHECK-NEXT:      scf.for
+// CHECK:             linalg.generic {{.*}} : memref<32x512xf32>, memref<512x512xf32>)
+func.func @weights_are_divided_among_many_threads(%n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %h = memref.alloc() : memref<32x512xf32>
+  %w = memref.alloc() : memref<512x512xf32>
+  scf.for %t = %c0 to %n step %c1 {
+    %next = memref.alloc() : memref<32x512xf32>
+    linalg.matmul ins(%h, %w : memref<32x512xf32>, memref<512x512xf32>) outs(%next : memref<32x512xf32>)
+    memref.copy %next, %h : memref<32x512xf32> to memref<32x512xf32>
+  }
+  return
+}

@@ -140,6 +140,7 @@ enum ArrayFlags : int64_t {
   /* Replaces each {} in `message` with the next of `count` values. */         \
   X(Fail, int64_t code, const char *message, int64_t count,                    \
     const int64_t *values)                                                     \
+  X(CountThreads, int64_t *result)                                             \
   /* A buffer for `shape`; a negative or overflowing size is an error. */      \
   X(Allocate, Shape shape, int64_t elementBytes, Object **buffer)              \
   /* A tensor that shares `data` and takes a reference to `buffer`. */         \

@@ -2,6 +2,8 @@
 
 #include "PassDetail.h"
 
+#include "spool/Dialect/Transforms/Storage.h"
+
 namespace spool {
 #define GEN_PASS_DEF_ORDERLISTUPDATESPASS
 #include "spool/Dialect/Transforms/Passes.h.inc"
@@ -101,8 +103,7 @@ struct OrderListUpdates
 
     SmallVector<Operation *> updates, queries;
     getOperation().walk([&](Operation *op) {
-      if (isa<ListSetOp, ListAccumulateOp, ListPushOp, ListPopOp, ListResizeOp,
-              ListScatterIntoOp, ListAddOp>(op))
+      if (updatesList(op))
         updates.push_back(op);
       else if (isa<ListLengthOp, ListElementShapeOp>(op) &&
                op->getOperand(0).getParentBlock() == op->getBlock())

@@ -13,6 +13,11 @@ using namespace spool;
 
 constexpr int64_t kMaxSlabItemBytes = 256 << 10;
 
+bool spool::updatesList(Operation *op) {
+  return isa<ListSetOp, ListAccumulateOp, ListPushOp, ListPopOp, ListResizeOp,
+             ListScatterIntoOp, ListAddOp>(op);
+}
+
 bool spool::suitsSlab(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);
   return tensor && tensor.hasStaticShape() &&

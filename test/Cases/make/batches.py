@@ -91,6 +91,14 @@ def lstm_with_divided_weights(xs=coarse(5, 3, 13, 7), kernel=coarse(6, 257, 10, 
 
 
 @case()
+def lstm_whose_sharing_depends_on_the_threads(
+    xs=coarse(12, 3, 33, 7), kernel=coarse(6, 257, 10, scale=0.05), bias=coarse(7, 1000)
+):
+    """Two threads take groups of rows, and more than two divide the weights."""
+    return train_lstm(xs, tf.tile(kernel, [1, 100]), bias)
+
+
+@case()
 def crf_with_exponentials_worked_out_again(scores=coarse(8, 40, 9, 25), transitions=coarse(9, 25, 25)):
     """The largest value of a step is cheaper to compute again than to store."""
 

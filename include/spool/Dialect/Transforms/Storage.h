@@ -8,6 +8,9 @@
 
 namespace spool {
 
+/// Whether `op` gives a new version of the list that is its first operand.
+bool updatesList(mlir::Operation *op);
+
 /// Whether items of `type` have one shape, and are cheaper to copy than share.
 bool suitsSlab(mlir::Type type);
 
