@@ -1,0 +1,84 @@
+#!/usr/bin/env python3
+"""Generate programs, compare Spool with TensorFlow and with -O0, and reduce each difference. Needs TensorFlow."""
+
+import argparse
+import re
+import shutil
+import sys
+from pathlib import Path
+
+from choices import Choices
+from compare import WAYS, Report, compare
+from generate import UnusableError, record
+
+
+def get_symptom(fault):
+    """What a reduced program must still show: the kind of fault, without its numbers and node names."""
+    return re.match(r"[^:]*: (output|exit -?\d+|gives (error: )?\w+|)", fault)[0]
+
+
+def reduce(spool_run, draw, way, fault, folder):
+    """Simplifies one decision after another for as long as the fault stays, and leaves the result in `folder`."""
+    trial, ways = folder.with_name("trial"), {way, "default"} if way == "threads" else {way}
+    if "against -O0" in fault:
+        ways.add("-O0")
+    record(draw, folder)
+    tried = set()
+    # Decisions nearer the top remove more.
+    while path := min((p for p in draw.taken if p not in tried), key=lambda p: p.count("/"), default=None):
+        tried.add(path)
+        simpler = Choices(draw.seed, draw.simplified | {path})
+        try:
+            record(simpler, trial)
+        except UnusableError:
+            continue
+        found = compare(spool_run, trial, ways)[0].get(way)
+        if found and get_symptom(found) == get_symptom(fault):
+            draw, fault = simpler, found
+            shutil.rmtree(folder)
+            trial.rename(folder)
+    shutil.rmtree(trial, ignore_errors=True)
+    compare(spool_run, folder, ways=())
+    return f"{len(draw.taken)} decisions left: {fault}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="where to leave the programs that show a fault")
+    parser.add_argument("--spool-run", required=True)
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=int, default=10_000, help="how many seeds")
+    parser.add_argument("--opencl", type=int, metavar="N", help="also run every Nth seed on the first OpenCL device")
+    parser.add_argument("--keep", action="store_true", help="keep the programs that pass too")
+    parser.add_argument("--no-reduce", action="store_true")
+    options = parser.parse_args()
+    total, passed, failed, unusable = Report(), 0, 0, 0
+    try:
+        for seed in range(options.first, options.first + options.count):
+            draw, folder = Choices(seed), options.folder / f"seed{seed}"
+            try:
+                record(draw, folder)
+            except UnusableError as why:
+                print(f"skip {folder.name}: {str(why).splitlines()[0][:150]}", flush=True)
+                unusable += 1
+                continue
+            on_device = options.opencl and seed % options.opencl == 0
+            faults, report = compare(options.spool_run, folder, set(WAYS) if on_device else set(WAYS) - {"opencl"})
+            total.add(report)
+            failed, passed = failed + bool(faults), passed + (not faults)
+            for fault in faults.values():
+                print(f"FAIL {folder.name}: {fault}", flush=True)
+            if faults and not options.no_reduce:
+                small = folder.with_name(f"{folder.name}-reduced")
+                print(f"{small} has", reduce(options.spool_run, draw, *next(iter(faults.items())), small), flush=True)
+            if not faults and not options.keep:
+                shutil.rmtree(folder)
+    except KeyboardInterrupt:
+        print(f"Stopped at seed {seed}")
+    total.print()
+    print(f"{passed} passed, {failed} failed, {unusable} skipped")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

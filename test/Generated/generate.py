@@ -1,0 +1,99 @@
+"""Make a whole program from a seed, and record what TensorFlow answers."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+from compare import difference, make_input
+from loops import statement
+from scope import Program, Scope
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "Cases" / "make"))
+from casefile import plain_config
+
+v1 = tf.compat.v1
+MOST_GRADIENTS = 6
+# It would complain of each version of an array that a program leaves unused.
+tf.get_logger().setLevel("CRITICAL")
+
+
+class UnusableError(Exception):
+    """TensorFlow will not build the program, or none of its results could be compared."""
+
+
+def differentiate(program, draw, results):
+    terms = [lambda x: x, tf.square, lambda x: tf.sin(3 * x)]
+    chosen = [x for i, x in enumerate(results) if x is results[-1] or draw.chance(f"uses{i}", 0.6)]
+    loss = tf.add_n([tf.reduce_sum(draw.pick(f"term{i}", terms)(x)) for i, x in enumerate(chosen)])
+    inputs = [x for i, x in enumerate(program.floats) if draw.chance(f"by{i}", 0.85)]
+    # Looking up an array's gradient stops it from growing, and nothing else would make that wait for the last write.
+    with tf.control_dependencies(results if program.has_loose_growth else []):
+        found = [x for x in tf.gradients(loss, inputs) if x is not None] if inputs else []
+    return [tf.convert_to_tensor(x) for x in found[-MOST_GRADIENTS:]]
+
+
+def build(draw):
+    program = Program(draw)
+    (v1.disable_control_flow_v2 if program.tf1 else v1.enable_control_flow_v2)()
+    with program.graph.as_default():
+        scope, results = Scope(program), []
+        for part in draw.some("before", 1, 0.3):
+            results += statement(scope, part)
+        results += statement(
+            scope, draw / "main", draw.weigh("main", {"loop": 8, "guarded": 0.5, "container": program.is_small})
+        )
+        for part in draw.some("after", 1, 0.35):
+            results += statement(scope, part)
+        gradients = []
+        if draw.chance("gradient", 0.65):
+            gradients = differentiate(program, draw / "gradient", results)
+            if draw.chance("another gradient", 0.12):
+                gradients += differentiate(program, draw / "another", results)
+            elif gradients and not program.tf1 and draw.chance("second order", 0.15):
+                gradients += differentiate(program, draw / "second", gradients)
+        every = results + gradients
+        outputs = [x for i, x in enumerate(every) if x is every[-1] or draw.chance(f"fetch{i}", 0.8)]
+        return program, [tf.identity(x, f"out{i}").name for i, x in enumerate(outputs)]
+
+
+def jiggle(value):
+    """Moves each float by a few roundings."""
+    if value.dtype.kind != "f":
+        return value
+    change = np.random.RandomState(0).choice([-16, 16], value.shape) * np.finfo(value.dtype).eps
+    return np.asarray(value * (1 + change), value.dtype)
+
+
+def record(draw, folder):
+    """Writes a case. It leaves out results so sensitive that another order of rounding might count as a fault."""
+    try:
+        program, fetches = build(draw)
+    except (ValueError, TypeError, LookupError, NotImplementedError) as refusal:
+        raise UnusableError(f"{type(refusal).__name__}: {refusal}") from refusal
+    graph = program.graph.as_graph_def()
+    feeds = {name: make_input(recipe) for name, recipe in program.recipes.items()}
+    about = f"{program.size}, {program.dtype}, TensorFlow {1 if program.tf1 else 2}"
+    case = {"about": about, "inputs": list(feeds), "recipes": list(program.recipes.values()), "outputs": fetches}
+    case["has_unknown_sizes"] = program.unknown != "nothing"
+    config, answers = plain_config(), []
+    config.inter_op_parallelism_threads = config.intra_op_parallelism_threads = 1
+    with v1.Session(graph=program.graph, config=config) as session:
+        try:
+            answers = [np.asarray(value) for value in session.run(fetches, feeds)]
+            nearby = session.run(fetches, {name: jiggle(value) for name, value in feeds.items()})
+        except tf.errors.OpError as error:
+            case["error"] = type(error).__name__.removesuffix("Error")
+    if answers:
+        stable = [i for i, x in enumerate(answers) if np.isfinite(x).all() and not difference(np.asarray(nearby[i]), x)]
+        if not stable:
+            raise UnusableError("every result is ill-conditioned")
+        case["outputs"], answers = [fetches[i] for i in stable], [answers[i] for i in stable]
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    (folder / "graph.pb").write_bytes(graph.SerializeToString(deterministic=True))
+    (folder / "case.json").write_text(json.dumps(case) + "\n")
+    for index, value in enumerate(answers):
+        np.save(folder / f"out{index}.npy", value)
