@@ -118,6 +118,17 @@ void spool::recordRows(RewriterBase &rewriter, scf::ForOp &loop,
   auto count = rewriter.createOrFold<arith::MaxSIOp>(
       loc, loop.getUpperBound(),
       arith::ConstantIndexOp::create(rewriter, loc, 0));
+  // A loop that runs out of rows must get to that error, however high its
+  // bound. It may record on the step that fails.
+  for (auto read : loop.getOps<tensor::ExtractSliceOp>()) {
+    if (!matchStepInput(read, loop))
+      continue;
+    auto most = rewriter.createOrFold<arith::AddIOp>(
+        loc, rewriter.createOrFold<tensor::DimOp>(loc, read.getSource(), 0),
+        arith::ConstantIndexOp::create(rewriter, loc, 1));
+    count = rewriter.createOrFold<arith::MinSIOp>(loc, count, most);
+    break;
+  }
   SmallVector<Value> inits(loop.getInitArgs());
   for (Value value : values)
     inits.push_back(buildBlankRows(rewriter, loc, count,

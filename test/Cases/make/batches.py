@@ -78,6 +78,18 @@ def lstm_runs_past_its_inputs(xs=XS, kernel=KERNEL, bias=BIAS):
     return train_lstm(xs, kernel, bias, steps=131)
 
 
+@case(fails=True)
+def bound_is_too_high_to_store(xs=XS, steps=i32(2**31 - 1)):
+    """The inputs run out, and that is the error, not the memory that so many steps would take."""
+    inputs = tf.TensorArray(xs.dtype, tf.shape(xs)[0]).unstack(xs)
+
+    def step(t, h):
+        return t + 1, tf.sin(h * tf.reduce_sum(inputs.read(t)))
+
+    start = tf.fill([300, 300], xs[0, 0, 0])
+    return gradients(tf.while_loop(lambda t, _: t < steps, step, (0, start))[1], [xs])
+
+
 @case()
 def lstm_with_a_total_for_each_group(xs=coarse(4, 9, 35, 7), kernel=KERNEL, bias=BIAS):
     """Too many rows to sink the gradients, in groups of two sizes."""

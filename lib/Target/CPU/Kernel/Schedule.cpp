@@ -255,8 +255,8 @@ static void chooseThreads(Schedule &schedule, const Kernel &kernel,
                           const Machine &machine, double minCycles) {
   // Arithmetic issues several a cycle, and the second cache gives about 32
   // bytes.
-  auto registers =
-      static_cast<double>(schedule.lanes / schedule.lanesInRegister);
+  double registers = static_cast<double>(schedule.lanes) /
+                     static_cast<double>(schedule.lanesInRegister);
   double load = registers * std::max(1.0, machine.vectorBytes / 32.0);
   double cycles = registers * getBodyCost(*kernel.body) / 4;
   for (unsigned operand : llvm::seq<unsigned>(kernel.operands.size())) {
