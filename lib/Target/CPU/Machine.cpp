@@ -25,21 +25,22 @@ spool::createTargetMachine(llvm::StringRef triple, llvm::StringRef cpu) {
   auto builder = llvm::orc::JITTargetMachineBuilder::detectHost();
   if (!builder)
     return builder.takeError();
-  if (!triple.empty() || !cpu.empty()) {
+  if (!triple.empty() || !cpu.empty())
     *builder = llvm::orc::JITTargetMachineBuilder(
         triple.empty() ? builder->getTargetTriple() : llvm::Triple(triple));
-    builder->setCPU(cpu.str());
-  }
   builder->setRelocationModel(llvm::Reloc::PIC_);
   builder->setCodeModel(llvm::CodeModel::Small);
   auto target = builder->createTargetMachine();
   if (!target)
     return makeError(ErrorCode::InvalidArgument, toString(target.takeError()));
-  if (!cpu.empty() && !(*target)->getMCSubtargetInfo()->isCPUStringValid(cpu))
+  if (cpu.empty())
+    return target;
+  // The generic machine is asked, since LLVM warns as it makes an unknown one.
+  if (!(*target)->getMCSubtargetInfo()->isCPUStringValid(cpu))
     return makeError(ErrorCode::InvalidArgument,
                      cpu + " is not a CPU of " +
                          (*target)->getTargetTriple().str());
-  return target;
+  return builder->setCPU(cpu.str()).createTargetMachine();
 }
 
 llvm::Expected<Machine> Machine::get(llvm::StringRef triple,
