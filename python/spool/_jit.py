@@ -3,7 +3,7 @@
 import functools
 import weakref
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Generic, Self, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast, overload
 
 from ._executables import Settings
 
@@ -54,6 +54,29 @@ class Function(Generic[Result]):
     def __repr__(self) -> str:
         return f"spool.jit({self.__wrapped__!r})"
 
+    # tf.saved_model.save keeps the attributes that are instances of tf.function's class, skips all others without a
+    # word, and has no hook. So this passes for the tf.function that traces it.
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return type(self._dispatcher.traced)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> object:
+            if name.startswith("__") or name == "_dispatcher":
+                raise AttributeError(f"a spool.jit function has no attribute {name!r}")
+            return getattr(self._dispatcher.traced, name)
+
+    @property
+    def input_signature(self) -> tuple[Any, ...] | None:
+        """The specs that `jit` was given, or None."""
+        return cast(tuple[Any, ...] | None, self._dispatcher.traced.input_signature)
+
+    @property
+    def python_function(self) -> Callable[..., Result]:
+        """The function that `jit` was given. That of a method is bound."""
+        return self.__wrapped__
+
     def ir(self, stage: str, /, *args: object, **kwargs: object) -> str:
         """The program for these arguments after `stage`, which is one of `STAGES`.
 
@@ -63,7 +86,7 @@ class Function(Generic[Result]):
 
     def get_concrete_function(self, /, *args: object, **kwargs: object) -> Callable[..., Any]:
         """TensorFlow's trace for these arguments, as `tf.saved_model.save` takes it. TensorFlow runs it, not Spool."""
-        return self._dispatcher.traced.get_concrete_function(*args, **kwargs)
+        return self._dispatcher.get_concrete_function(args, kwargs)
 
 
 @overload
@@ -74,6 +97,7 @@ def jit(
     input_signature: Sequence[Any] | None = None,
     autograph: bool = True,
     reduce_retracing: bool = False,
+    jit_compile: bool | None = None,
     optimize: bool = True,
     threads: int | None = None,
     target: str = "cpu",
@@ -86,6 +110,7 @@ def jit(
     input_signature: Sequence[Any] | None = None,
     autograph: bool = True,
     reduce_retracing: bool = False,
+    jit_compile: bool | None = None,
     optimize: bool = True,
     threads: int | None = None,
     target: str = "cpu",
@@ -99,6 +124,7 @@ def jit(
     input_signature: Sequence[Any] | None = None,
     autograph: bool = True,
     reduce_retracing: bool = False,
+    jit_compile: bool | None = None,
     optimize: bool = True,
     threads: int | None = None,
     target: str = "cpu",
@@ -115,6 +141,7 @@ def jit(
         input_signature: As for `tf.function`. One compiled version serves every size of a dimension that is `None`.
         autograph: As for `tf.function`.
         reduce_retracing: As for `tf.function`.
+        jit_compile: Accepted so that a `tf.function` needs only its name changed. Spool compiles whatever it is.
         optimize: False gives the reference code, as `spool-run -O0` does.
         threads: How many threads a call may use. By default one for each CPU that the process may run on.
         target: Where to run: `"cpu"`, `"cuda"` or `"opencl"`. Inputs and outputs are on the host in any case.

@@ -170,6 +170,62 @@ def test_a_module_is_saved_with_a_trace_as_its_signature(tmp_path):
     assert spool.load(tmp_path)([3]).tolist() == module.apply([3]).numpy().tolist() == [6]
 
 
+@pytest.mark.parametrize("is_called", [False, True])
+def test_saving_keeps_what_it_keeps_of_a_tf_function(tmp_path, is_called):
+    def scenario(decorate, path):
+        class Scale(tf.Module):
+            def __init__(self):
+                self.gain = tf.Variable(2.0)
+                self.shift = decorate(lambda x: x + self.gain)
+                self.steps = [decorate(lambda x: -x)]
+
+            @decorate(input_signature=[tf.TensorSpec([None])])
+            def __call__(self, x):
+                return self.gain * self.shift(x)
+
+        module = Scale()
+        module.steps[0](floats(1))
+        if is_called:
+            module(floats(1))
+        tf.saved_model.save(module, path)
+        loaded = tf.saved_model.load(path)
+        assert list(loaded.signatures) == ["serving_default"]
+        assert spool.load(path)([3]).tolist() == [10]
+        return [each(floats(3)) for each in (loaded, loaded.shift, loaded.steps[0])]
+
+    assert_same(scenario(spool.jit, tmp_path / "ours"), scenario(tf.function, tmp_path / "theirs"))
+
+
+def test_a_function_is_a_signature_and_does_not_disturb_a_checkpoint(tmp_path):
+    module, inner = tf.Module(), spool.jit(lambda x: x + 1)
+    module.gain = tf.Variable(2.0)
+    module.apply = spool.jit(lambda x: module.gain * inner(x), input_signature=[tf.TensorSpec([None])])
+    signatures = {"traced": module.apply.get_concrete_function(), "plain": module.apply}
+    tf.saved_model.save(module, tmp_path / "model", signatures=signatures)
+    assert [spool.load(tmp_path / "model", signature=name)([3]).tolist() for name in signatures] == [[8], [8]]
+    saved = tf.train.Checkpoint(module).save(tmp_path / "checkpoint")
+    module.gain.assign(0)
+    tf.train.Checkpoint(module).restore(saved).assert_consumed()
+    assert module.apply([3]).numpy().tolist() == [8]
+
+
+def test_only_the_decorators_name_needs_changing():
+    specs = (tf.TensorSpec([None]),)
+
+    class Scale:
+        gain = 2
+
+        @spool.jit(jit_compile=True, input_signature=specs)
+        def apply(self, x):
+            return self.gain * x
+
+    method = Scale().apply
+    assert isinstance(method, spool.Function) and "llvm.func" in method.ir("llvm")
+    assert (method([3]).numpy().tolist(), method.python_function(4), method.input_signature) == ([6], 8, specs)
+    plain = spool.jit(floats, jit_compile=True)
+    assert plain.python_function is floats and plain.input_signature is None
+
+
 def test_an_argument_that_is_not_used_may_be_of_any_dtype():
     function = spool.jit(lambda batch: batch["x"] + 1)
     assert [function({"id": tf.constant(["a"]), "x": tf.constant(x)}).numpy() for x in (1, 5)] == [2, 6]

@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from tensorflow.python.eager.polymorphic_function.function_type_utils import canonicalize_function_inputs
+from tensorflow.python.saved_model.save_context import in_save_context
 
 from .._errors import Error
 from .._executables import Settings
+from .graph import Trace
 from .program import EagerTensor, Program
 
 _MAX_SHORTCUTS = 256
@@ -79,7 +81,8 @@ class Dispatcher:
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> object:
         if not tf.executing_eagerly():
             # Keras finds a layer's shapes in a graph that it never runs.
-            if _tracing.get() or getattr(tf.compat.v1.get_default_graph(), "name", "").startswith("scratch_graph"):
+            is_scratch = getattr(tf.compat.v1.get_default_graph(), "name", "").startswith("scratch_graph")
+            if _tracing.get() or in_save_context() or is_scratch:
                 return self.traced(*args, **kwargs)
             raise _get_error_type("Unimplemented")(
                 "Unimplemented",
@@ -96,6 +99,13 @@ class Dispatcher:
 
     def print_ir(self, stage: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
         return self._trace(args, kwargs).print_ir(stage)
+
+    def get_concrete_function(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Trace:
+        token = _tracing.set(True)
+        try:
+            return self.traced.get_concrete_function(*args, **kwargs)
+        finally:
+            _tracing.reset(token)
 
     def _resolve(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Program, list[Any]]:
         leaves: list[Any] = []
@@ -117,11 +127,7 @@ class Dispatcher:
         if self.traced.input_signature is not None:
             args, kwargs = (), {}
         with self._lock:
-            token = _tracing.set(True)
-            try:
-                concrete = self.traced.get_concrete_function(*args, **kwargs)
-            finally:
-                _tracing.reset(token)
+            concrete = self.get_concrete_function(args, kwargs)
             if concrete not in self._programs:
                 self._programs[concrete] = Program(concrete, self._settings)
             return self._programs[concrete]
