@@ -15,7 +15,7 @@
 using namespace spool;
 namespace nb = nanobind;
 
-/// In the order of DType. bfloat16 gets its number when ml_dtypes is imported.
+/// In the order of DType. bfloat16 gets its number from `importBFloat16`.
 static int typeNumbers[] = {
     NPY_BOOL,   NPY_INT8,    NPY_INT16,   NPY_INT32,     NPY_INT64,
     NPY_UINT8,  NPY_UINT16,  NPY_UINT32,  NPY_UINT64,    NPY_FLOAT16,
@@ -24,10 +24,17 @@ static int typeNumbers[] = {
 void python::importNumPy() {
   if (PyArray_ImportNumPyAPI() < 0)
     throw nb::python_error();
+}
+
+/// Put off until it is needed, since ml_dtypes takes far longer to import than
+/// a library takes to load.
+static void importBFloat16() {
+  int &number = typeNumbers[llvm::to_underlying(DType::BFloat16)];
+  if (number != NPY_NOTYPE)
+    return;
   nb::object dtype = nb::module_::import_("numpy").attr("dtype")(
       nb::module_::import_("ml_dtypes").attr("bfloat16"));
-  typeNumbers[llvm::to_underlying(DType::BFloat16)] =
-      nb::cast<int>(dtype.attr("num"));
+  number = nb::cast<int>(dtype.attr("num"));
 }
 
 std::optional<TensorData> python::borrowArray(nb::handle value) {
@@ -38,6 +45,8 @@ std::optional<TensorData> python::borrowArray(nb::handle value) {
   int number = PyArray_TYPE(array);
   if (number == NPY_LONGLONG || number == NPY_ULONGLONG)
     number = number == NPY_LONGLONG ? NPY_INT64 : NPY_UINT64;
+  if (PyTypeNum_ISUSERDEF(number))
+    importBFloat16();
   const int *found = llvm::find(typeNumbers, number);
   if (found == std::end(typeNumbers) || !PyArray_ISCARRAY_RO(array))
     return std::nullopt;
@@ -51,6 +60,8 @@ std::optional<TensorData> python::borrowArray(nb::handle value) {
 static nb::object wrapMemory(DType dtype, llvm::ArrayRef<int64_t> shape,
                              const int64_t *strides, std::shared_ptr<void> data,
                              int flags) {
+  if (dtype == DType::BFloat16)
+    importBFloat16();
   nb::object array = nb::steal(
       PyArray_New(&PyArray_Type, static_cast<int>(shape.size()), shape.data(),
                   typeNumbers[llvm::to_underlying(dtype)], strides, data.get(),

@@ -26,7 +26,11 @@ class TensorSpec(NamedTuple):
 
 
 def to_specs(specs: Iterable[tuple[str, str | None, Sequence[int | None] | None]]) -> tuple[TensorSpec, ...]:
-    return tuple(TensorSpec(name, dtype, None if shape is None else tuple(shape)) for name, dtype, shape in specs)
+    found = tuple(TensorSpec(name, dtype, None if shape is None else tuple(shape)) for name, dtype, shape in specs)
+    if any(spec.dtype == "bfloat16" for spec in found):
+        # This teaches NumPy the name. It is slow, so other models go without.
+        import ml_dtypes  # noqa: F401
+    return found
 
 
 @dataclasses.dataclass(frozen=True)
