@@ -40,3 +40,4 @@ endforeach()
 
 install(TARGETS _native SpoolThreadLocals
   LIBRARY DESTINATION spool COMPONENT Python)
+include(Licenses.cmake)

@@ -1,5 +1,6 @@
 """The package in a process: its symbols, its neighbours, signals, forks and the commands."""
 
+import importlib.metadata
 import importlib.util
 import re
 import signal
@@ -190,6 +191,48 @@ def test_a_library_from_the_wheel_is_loaded(root, tmp_path):
     total = model([1])
     del model, caught
     assert total == 102
+
+
+def test_a_library_without_bfloat16_needs_no_ml_dtypes(run_python, root, tmp_path):
+    run(BIN / "spool-compile", root / "examples/decay/graph.pb", "--output=slope", "-o", tmp_path / "libdecay.so")
+    script = "import spool, sys; print(spool.load('libdecay.so')([8, 4]), 'ml_dtypes' in sys.modules)"
+    assert run_python(script) == "[0.875 0.875] False\n"
+
+
+@pytest.mark.parametrize(
+    ("given", "op", "wanted", "argument"),
+    [
+        ("bf16", "extf", "f32", "1.5"),
+        ("bf16", "extf", "f32", "np.array(1.5, model.inputs[0].dtype)"),
+        ("f32", "truncf", "bf16", "1.5"),
+    ],
+)
+def test_bfloat16_works_where_the_caller_has_not_imported_ml_dtypes(run_python, tmp_path, given, op, wanted, argument):
+    (tmp_path / "cast.mlir").write_text(f"""
+        func.func @main(%x: tensor<{given}>) -> tensor<{wanted}> {{
+          %y = arith.{op} %x : tensor<{given}> to tensor<{wanted}>
+          return %y : tensor<{wanted}>
+        }}""")
+    script = f"import numpy as np, spool; model = spool.load('cast.mlir'); y = model({argument}); print(y, y.dtype)"
+    assert run_python(script) == f"1.5 {'bfloat16' if wanted == 'bf16' else 'float32'}\n"
+
+
+def test_the_wheel_has_the_notices_of_what_it_links():
+    files = importlib.metadata.files("spool-mlir")
+    notices = {file.stem: file.read_text() for file in files if file.parent.name == "third-party"}
+    linked = [
+        "LLVM",
+        "MLIR",
+        "protobuf",
+        "LevelDB",
+        "Snappy",
+        "zlib",
+        "Zstandard",
+        "libstdcxx",
+        "nanobind",
+        "robin-map",
+    ]
+    assert [name for name in [*linked, "Apache-2.0", "GPL-3"] if "copyright" not in notices.get(name, "").lower()] == []
 
 
 def test_ctrl_c_ends_a_command(tmp_path):
