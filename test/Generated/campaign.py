@@ -11,6 +11,8 @@ from choices import Choices
 from compare import WAYS, Report, compare
 from generate import UnusableError, record
 
+MOST_ANSWER_BYTES = 8192
+
 
 def get_symptom(fault):
     """What a reduced program must still show: the kind of fault, without its numbers and node names."""
@@ -42,6 +44,13 @@ def reduce(spool_run, draw, way, fault, folder):
     return f"{len(draw.taken)} decisions left: {fault}"
 
 
+def shrink(folder):
+    """Keeps TensorFlow's answers only if they are small. They alone show a fault that -O0 shares."""
+    is_small = sum(path.stat().st_size for path in folder.glob("out*.npy")) <= MOST_ANSWER_BYTES
+    for path in folder.glob("in*.npy" if is_small else "*.npy"):
+        path.unlink()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="where to leave the programs that show a fault")
@@ -49,7 +58,7 @@ def main():
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=10_000, help="how many seeds")
     parser.add_argument("--opencl", type=int, metavar="N", help="also run every Nth seed on the first OpenCL device")
-    parser.add_argument("--keep", action="store_true", help="keep the programs that pass too")
+    parser.add_argument("--keep", action="store_true", help="also keep the programs that pass, without large arrays")
     parser.add_argument("--no-reduce", action="store_true")
     options = parser.parse_args()
     total, passed, failed, unusable = Report(), 0, 0, 0
@@ -71,8 +80,8 @@ def main():
             if faults and not options.no_reduce:
                 small = folder.with_name(f"{folder.name}-reduced")
                 print(f"{small} has", reduce(options.spool_run, draw, *next(iter(faults.items())), small), flush=True)
-            if not faults and not options.keep:
-                shutil.rmtree(folder)
+            if not faults:
+                (shrink if options.keep else shutil.rmtree)(folder)
     except KeyboardInterrupt:
         print(f"Stopped at seed {seed}")
     total.print()
