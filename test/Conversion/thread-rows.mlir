@@ -97,3 +97,29 @@ func.func @weights_are_divided_among_many_threads(%n: index) {
   }
   return
 }
+
+// CHECK-LABEL: @rows_keep_their_numbers
+// CHECK:         spool_rt.parallel
+// CHECK:           memref.subview %{{.+}}[%[[FIRST:[0-9]+]], 0] [4, 256]
+// CHECK:           %[[LOCAL:.+]] = linalg.index 0
+// CHECK-NEXT:      %[[ROW:.+]] = arith.addi %[[LOCAL]], %[[FIRST]]
+// CHECK-NEXT:      %[[COLUMN:.+]] = linalg.index 1
+// CHECK-NEXT:      arith.cmpi eq, %[[ROW]], %[[COLUMN]]
+func.func @rows_keep_their_numbers(%n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %h = memref.alloc() : memref<8x256xf32>
+  scf.for %t = %c0 to %n step %c1 {
+    linalg.generic {indexing_maps = [affine_map<(r, c) -> (r, c)>], iterator_types = ["parallel", "parallel"]}
+        outs(%h : memref<8x256xf32>) {
+    ^bb0(%old: f32):
+      %row = linalg.index 0 : index
+      %column = linalg.index 1 : index
+      %isKept = arith.cmpi eq, %row, %column : index
+      %squashed = math.tanh %old : f32
+      %new = arith.select %isKept, %old, %squashed : f32
+      linalg.yield %new : f32
+    }
+  }
+  return
+}
