@@ -75,11 +75,9 @@ DevicePlace Mirrors::use(const void *data, bool writes) {
 
 void Mirrors::fetch(const void *data, int64_t bytes) {
   Mirror *mirror = find(data);
-  if (bytes <= 0 || !mirror || !mirror->isOnlyOnDevice())
+  if (bytes <= 0 || isOnHost(data, bytes))
     return;
   uintptr_t begin = toNumber(data), end = begin + bytes;
-  if (begin >= mirror->windowBegin && end <= mirror->windowEnd)
-    return;
   begin -= (begin - mirror->begin) % kWindowBytes;
   end = std::min(mirror->end, std::max(end, begin + kWindowBytes));
   queue.download(reinterpret_cast<void *>(begin), mirror->locate(begin),
@@ -103,13 +101,15 @@ void Mirrors::noteHostWrite(const void *data, int64_t bytes) {
   mirror->isOnDevice = false;
 }
 
-bool Mirrors::isOnHost(const void *data) {
+bool Mirrors::isOnHost(const void *data, int64_t bytes) {
   Mirror *mirror = find(data);
-  return !mirror || !mirror->isOnlyOnDevice();
+  return !mirror || !mirror->isOnlyOnDevice() ||
+         (toNumber(data) >= mirror->windowBegin &&
+          toNumber(data) + bytes <= mirror->windowEnd);
 }
 
 bool Mirrors::suitsHost(const void *target, const void *source, int64_t bytes) {
-  if (!isOnHost(target) || !isOnHost(source))
+  if (!isOnHost(target, bytes) || !isOnHost(source, bytes))
     return false;
   if (bytes <= kMaxHostWorkBytes)
     return true;

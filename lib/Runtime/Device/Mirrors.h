@@ -36,7 +36,7 @@ public:
   /// Whether the host is the side to compute `target` from `source`, which may
   /// be null.
   bool suitsHost(const void *target, const void *source, int64_t bytes);
-  bool isOnHost(const void *data);
+  bool isOnHost(const void *data, int64_t bytes);
 
 private:
   struct Mirror {

@@ -7,6 +7,7 @@
 
 #include "Driver.h"
 
+#include <cstdlib>
 #include <map>
 #include <mutex>
 #include <unordered_map>
@@ -202,6 +203,9 @@ std::vector<void *> OpenCLDriver::listDevices() {
   // Some drivers start up in the first of these calls, without a lock.
   static std::mutex mutex;
   std::lock_guard lock(mutex);
+  // PoCL's default way of running a group's threads silently drops some
+  // branches that follow a barrier. Only the environment can choose another.
+  setenv("POCL_WORK_GROUP_METHOD", "cbs", /*overwrite=*/0);
   isolateOpenCLDrivers(reinterpret_cast<void *>(clGetPlatformIDs));
   std::vector<void *> devices;
   uint32_t count = 0;

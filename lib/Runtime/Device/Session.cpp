@@ -82,8 +82,8 @@ bool Session::tryAdd(Element element, int64_t count, void *sum,
                      const void *addend) {
   int64_t bytes = count * getByteWidth(element);
   if (element == Element::Bool || element == Element::List || bytes == 0 ||
-      (bytes <= kMaxHostWorkBytes && mirrors.isOnHost(sum) &&
-       mirrors.isOnHost(addend)))
+      (bytes <= kMaxHostWorkBytes && mirrors.isOnHost(sum, bytes) &&
+       mirrors.isOnHost(addend, bytes)))
     return false;
   DevicePlace from = mirrors.use(addend, /*writes=*/false);
   queue.moveRow(mirrors.use(sum, /*writes=*/true), from, bytes,

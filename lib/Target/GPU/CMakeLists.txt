@@ -12,4 +12,6 @@ add_spool_library(SpoolTargetGPU
   Machine.cpp
   OutlineKernels.cpp
   Pipeline.cpp
+  Rounds.cpp
+  StageContainers.cpp
   LINK SpoolConversion SpoolRuntime SpoolSupport SpoolTargetCPU)

@@ -38,6 +38,18 @@ retarget(Module &module, StringRef name, StringRef chip, StringRef features) {
       triple.isSPIRV() ? CodeGenOptLevel::None : CodeGenOptLevel::Default));
   module.setTargetTriple(triple);
   module.setDataLayout(machine->createDataLayout());
+  // The default layout has given 64-bit integers the alignment of 32.
+  auto align = [&](auto *access) {
+    if (access)
+      access->setAlignment(
+          module.getDataLayout().getABITypeAlign(getLoadStoreType(access)));
+  };
+  for (Function &function : module) {
+    for (Instruction &instruction : instructions(function)) {
+      align(dyn_cast<LoadInst>(&instruction));
+      align(dyn_cast<StoreInst>(&instruction));
+    }
+  }
   return machine;
 }
 

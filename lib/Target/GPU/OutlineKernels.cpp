@@ -4,6 +4,7 @@
 #include "HostCalls.h"
 #include "Kernel/Region.h"
 #include "Kernel/RuntimeKernels.h"
+#include "Rounds.h"
 
 #include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Target/GPU/Passes.h"
@@ -11,7 +12,6 @@
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/Dialect/Linalg/Utils/Utils.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -28,58 +28,17 @@ using namespace spool::device;
 /// it can be cancelled.
 constexpr int64_t kStepsPerLaunch = 1 << 16;
 
-/// Makes `loop` stop after `kStepsPerLaunch` steps, inside a new loop that
-/// starts it again. Gives the loop that stands for it.
-static scf::WhileOp limitSteps(scf::WhileOp loop) {
-  Location loc = loop.getLoc();
-  ImplicitLocOpBuilder builder(loc, loop);
-  auto constant = [&](int64_t number) {
-    return Index(number).materialize(builder);
-  };
-  // Both loops give the results, and then the state to resume from.
-  SmallVector<Type> types(loop.getResultTypes());
-  llvm::append_range(types, loop.getInits().getTypes());
-  scf::WhileOp inner;
-  auto runSteps = [&](OpBuilder &, Location, ValueRange state) {
-    CheckOp::create(builder, rt::RunningOp::create(builder),
-                    ErrorCode::Cancelled, "the call was cancelled",
-                    ValueRange());
-    SmallVector<Value> inits(state);
-    inits.push_back(constant(0));
-    SmallVector<Type> withCount(types);
-    withCount.push_back(builder.getIndexType());
-    inner = scf::WhileOp::create(builder, withCount, inits);
-    Value wasStopped = arith::CmpIOp::create(builder, arith::CmpIPredicate::eq,
-                                             inner.getResults().back(),
-                                             constant(kStepsPerLaunch));
-    scf::ConditionOp::create(builder, wasStopped,
-                             inner.getResults().drop_back());
-  };
-  auto outer = scf::WhileOp::create(
-      builder, types, loop.getInits(), runSteps,
-      [&](OpBuilder &, Location, ValueRange all) {
-        scf::YieldOp::create(builder, all.drop_front(loop.getNumResults()));
-      });
-  inner.getBefore().takeBody(loop.getBefore());
-  inner.getAfter().takeBody(loop.getAfter());
-
-  scf::ConditionOp condition = inner.getConditionOp();
-  builder.setInsertionPoint(condition);
-  Value count = inner.getBefore().addArgument(builder.getIndexType(), loc);
-  Value hasTime = arith::CmpIOp::create(builder, arith::CmpIPredicate::ne,
-                                        count, constant(kStepsPerLaunch));
-  condition.getConditionMutable().set(
-      arith::AndIOp::create(builder, condition.getCondition(), hasTime));
-  condition.getArgsMutable().append(inner.getBeforeArguments());
-  for (Type type : inner.getBefore().getArgumentTypes())
-    count = inner.getAfter().addArgument(type, loc);
-  builder.setInsertionPoint(inner.getYieldOp());
-  inner.getYieldOp().getResultsMutable().append(
-      (Index(builder, count) + 1).materialize(builder));
-
-  loop->replaceAllUsesWith(outer.getResults().take_front(loop.getNumResults()));
-  loop.erase();
-  return inner;
+/// Whether `loop` does more than compute and store scalars.
+static bool hasDeviceWork(Operation *loop) {
+  return loop
+      ->walk([](Operation *op) {
+        auto nest = dyn_cast<linalg::LinalgOp>(op);
+        bool isWork =
+            isa<rt::WrapOp, rt::ViewOp>(op) ||
+            (nest && (!Nest::isPlainCopy(nest) || nest.getNumLoops() != 0));
+        return isWork ? WalkResult::interrupt() : WalkResult::advance();
+      })
+      .wasInterrupted();
 }
 
 namespace {
@@ -188,8 +147,13 @@ void Outliner::outlineRegion(Operation *op) {
     }
   }
   if (plan) {
-    if (auto loop = dyn_cast<scf::WhileOp>(op))
-      op = limitSteps(loop);
+    if (auto loop = dyn_cast<scf::WhileOp>(op)) {
+      op = Rounds::split(loop, kStepsPerLaunch).inner;
+      ImplicitLocOpBuilder builder(loc, op);
+      CheckOp::create(builder, rt::RunningOp::create(builder),
+                      ErrorCode::Cancelled, "the call was cancelled",
+                      ValueRange());
+    }
     int64_t bytes = launchRegion(op, *plan, machine, library);
     if (!isLoop)
       return;
@@ -199,19 +163,15 @@ void Outliner::outlineRegion(Operation *op) {
                        Twine(plan->threads) + " threads, with " + Twine(bytes) +
                        " bytes on chip");
   }
-  if (isLoop) {
-    bool hasKernels =
-        op->walk([](Operation *nested) {
-            return isa<linalg::LinalgOp, rt::CallOp, rt::SlotOp>(nested)
-                       ? WalkResult::interrupt()
-                       : WalkResult::advance();
-          }).wasInterrupted();
-    if (!hasKernels)
-      return explain(loc, "host", "runs on the host: its steps are scalar");
-    explain(loc, "kernels", "launched step by step: " + obstacle);
+  if (isLoop && !op->hasAttr(kAuxiliaryAttr)) {
+    if (hasDeviceWork(op))
+      explain(loc, "kernels", "launched step by step: " + obstacle);
+    else
+      explain(loc, "host", "runs on the host: its steps are scalar");
   }
   SmallVector<Operation *> fills;
-  if (auto loop = dyn_cast<scf::ForOp>(op); loop && optimize)
+  if (auto loop = dyn_cast<scf::ForOp>(op);
+      loop && optimize && hasDeviceWork(loop))
     fills = carryResultsInBuffers(loop);
   for (Region &region : op->getRegions())
     for (Block &block : region)
@@ -221,7 +181,11 @@ void Outliner::outlineRegion(Operation *op) {
 }
 
 void Outliner::outlineIn(Block &block) {
-  if (optimize && !isa<scf::ExecuteRegionOp>(block.getParentOp()))
+  Operation *loop = block.getParentOp();
+  if (!isa<LoopLikeOpInterface>(loop))
+    loop = loop->getParentOfType<LoopLikeOpInterface>();
+  if (optimize && !isa<scf::ExecuteRegionOp>(block.getParentOp()) &&
+      (!loop || hasDeviceWork(loop)))
     groupSmallKernels(block);
   // A fill is left to the kernel that follows it, if that can do it too.
   SmallVector<Operation *> ops;
@@ -251,17 +215,12 @@ struct OutlineKernels : spool::impl::OutlineKernelsPassBase<OutlineKernels> {
       if (isa<memref::AllocaOp>(op))
         return op->emitError("a GPU cannot reach the host's stack; use "
                              "tensors or memref.alloc");
-      if (auto copy = dyn_cast<memref::CopyOp>(op)) {
-        OpBuilder builder(copy);
-        linalg::makeMemRefCopyOp(builder, copy.getLoc(), copy.getSource(),
-                                 copy.getTarget());
-        copy.erase();
-      }
       return WalkResult::advance();
     });
     if (found.wasInterrupted())
       return signalPassFailure();
 
+    convertCopiesToNests(module);
     Outliner outliner(
         module, {"", threads, sharedBytes, argumentWords, branches}, optimize);
     addRuntimeKernels(module, outliner.library);

@@ -35,7 +35,8 @@ static void addPack(OpPassManager &module) {
 
 /// Buffers stay where they are allocated: a loop's own go on chip, and the
 /// host's stack has no twin on the device.
-static void addBufferize(OpPassManager &module, bool optimize) {
+static void addBufferize(OpPassManager &module, const GPUMachine &machine,
+                         bool optimize) {
   OpPassManager &tensors = module.nest<func::FuncOp>();
   tensors.addPass(createConvertSpoolToRuntimePass({optimize}));
   tensors.addPass(createAssignDestinationsPass());
@@ -46,6 +47,8 @@ static void addBufferize(OpPassManager &module, bool optimize) {
   if (optimize) {
     buffers.addPass(createUseSlotsInPlacePass());
     buffers.addPass(createMergeKernelsPass());
+    buffers.addPass(createStageContainersPass(
+        {machine.threads, machine.argumentWords, machine.branches}));
   }
   buffers.addPass(createCountReferencesPass());
   buffers.addPass(createPollCancellationPass());
@@ -54,9 +57,9 @@ static void addBufferize(OpPassManager &module, bool optimize) {
 static void addKernels(OpPassManager &module, const GPUMachine &machine,
                        bool optimize) {
   module.addPass(createLowerAffinePass());
-  module.addPass(createOutlineKernelsPass({machine.threads, machine.sharedBytes,
-                                           machine.argumentWords,
-                                           machine.branches, optimize}));
+  module.addPass(createOutlineKernelsPass(
+      {machine.threads, machine.argumentWords, machine.branches,
+       machine.sharedBytes, optimize}));
   module.addPass(createCSEPass());
   module.addNestedPass<func::FuncOp>(createAnnounceHostAccessesPass());
   module.addPass(createConvertLinalgToLoopsPass());
@@ -84,7 +87,7 @@ static void addStage(OpPassManager &manager, StringRef stage,
     if (optimize)
       addPack(manager);
   } else if (stage == "bufferize") {
-    addBufferize(manager, optimize);
+    addBufferize(manager, machine, optimize);
   } else if (stage == "kernels") {
     addKernels(manager, machine, optimize);
   } else if (stage == "llvm") {

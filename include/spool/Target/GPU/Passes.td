@@ -5,6 +5,30 @@
 
 include "mlir/Pass/PassBase.td"
 
+defvar KernelLimits = [
+  Option<"threads", "threads", "int64_t", "256", "The most threads in a group">,
+  Option<"argumentWords", "argument-words", "int64_t", "128",
+         "The most 64-bit arguments of a kernel">,
+  Option<"branches", "branches", "int64_t", "4",
+         "The most branches with barriers in a kernel">];
+
+def StageContainersPass
+    : Pass<"spool-gpu-stage-containers", "mlir::func::FuncOp"> {
+  let summary = "Internal: take container ops out of a loop, to make it one kernel";
+  let description = [{
+    The loop writes its items to a buffer, from which the host adds them to the
+    container afterwards. A counted loop's reads are likewise done beforehand.
+    Declines if a container is used twice in a step, or if the loop still could
+    not be one kernel. Run before `spool-count-references`.
+    Example: test/Target/GPU/stage-containers.mlir
+  }];
+  let options = KernelLimits;
+  let dependentDialects = ["mlir::arith::ArithDialect",
+    "mlir::linalg::LinalgDialect", "mlir::memref::MemRefDialect",
+    "mlir::scf::SCFDialect", "spool::rt::RuntimeDialect"];
+  let statistics = [Statistic<"numStaged", "num-staged", "Loops freed">];
+}
+
 def OutlineKernelsPass : Pass<"spool-gpu-outline-kernels", "mlir::ModuleOp"> {
   let summary = "Internal: turn linalg ops and whole loops into kernels";
   let description = [{
@@ -14,14 +38,9 @@ def OutlineKernelsPass : Pass<"spool-gpu-outline-kernels", "mlir::ModuleOp"> {
     neighbouring small ops share a launch. Run after `spool-count-references`.
     Example: test/Target/GPU/outline-kernels.mlir
   }];
-  let options = [
-    Option<"threads", "threads", "int64_t", "256", "The most threads in a group">,
+  let options = KernelLimits # [
     Option<"sharedBytes", "shared-bytes", "int64_t", "32768",
            "A group's on-chip memory">,
-    Option<"argumentWords", "argument-words", "int64_t", "128",
-           "The most 64-bit arguments of a kernel">,
-    Option<"branches", "branches", "int64_t", "4",
-           "The most branches with barriers in a kernel">,
     Option<"optimize", "optimize", "bool", "true",
            "False gives a launch for each op and a thread for each result">];
   let dependentDialects = ["mlir::arith::ArithDialect",

@@ -14,6 +14,7 @@
 
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Linalg/Utils/Utils.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
@@ -199,6 +200,15 @@ bool Nest::hasAdjacentTerms(OpOperand &operand) const {
         return map.getResult(dim).isFunctionOfDim(loop);
       });
   return false;
+}
+
+void device::convertCopiesToNests(Operation *root) {
+  root->walk([](memref::CopyOp copy) {
+    OpBuilder builder(copy);
+    linalg::makeMemRefCopyOp(builder, copy.getLoc(), copy.getSource(),
+                             copy.getTarget());
+    copy.erase();
+  });
 }
 
 Indices device::passExtents(KernelBuilder &kernel, const Indices &extents) {

@@ -47,6 +47,9 @@ struct Nest {
   mlir::linalg::FillOp fill;
 };
 
+/// Makes a `linalg` op of each `memref.copy` in `root`.
+void convertCopiesToNests(Operation *root);
+
 /// How the terms of each point are shared.
 struct Schedule {
   /// For a kernel of its own.

@@ -171,9 +171,14 @@ SmallVector<Resident> RegionEmitter::findResidents() {
     }
     Value key = isWritten ? access.base : buffer;
     found[key].isWritten = isWritten;
+    // Single elements of a large buffer are a record or a table, and no state.
+    constexpr int64_t kMaxScalarStateBytes = 4 << 10;
+    auto type = cast<MemRefType>(key.getType());
+    bool isUsedWidely = isa<linalg::LinalgOp>(access.use->getOwner()) ||
+                        (isWritten && type.hasStaticShape() &&
+                         getByteSize(type) <= kMaxScalarStateBytes);
     // Of a buffer that no group owns, one group writes the only copy.
-    if (!isSameEachStep || key != buffer ||
-        (!isWritten && !isa<linalg::LinalgOp>(access.use->getOwner())) ||
+    if (!isSameEachStep || key != buffer || !isUsedWidely ||
         (isWritten && plan.rows && !plan.rows->dims.contains(key)))
       unsuited.insert(key);
   }

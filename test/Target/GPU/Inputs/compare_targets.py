@@ -79,3 +79,7 @@ check("count_down", [np.arange(70000, 70040, dtype=np.float32)], np.arange(40), 
 x = normal(7, 800, 800)
 check("running_loss", [x], np.square(x, dtype=np.float64).sum())
 check("scalar_steps", [x[0, 0]], np.cumsum(x[0, 0]))
+
+start = np.arange(20000, 20040, dtype=np.float32)
+check("growing_list", [start, np.int64(-1)], start - np.arange(2, 20000, 3)[:, None])
+check("growing_list", [start, np.int64(6000)])

@@ -133,3 +133,36 @@ func.func @scalar_steps(%x: tensor<800xf32>) -> tensor<800xf32> {
   %1 = arith.addf %0#0, %0#0 : tensor<800xf32>
   return %1 : tensor<800xf32>
 }
+
+// Keeps the states whose first element is a multiple of 3, over several rounds.
+func.func @growing_list(%start: tensor<40xf32>, %most: tensor<i64>) -> tensor<?x40xf32> {
+  %c0 = arith.constant 0 : index
+  %c40 = arith.constant 40 : index
+  %zero = arith.constant 0.0 : f32
+  %three = arith.constant 3.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<40xf32>
+  %number = tensor.extract %most[] : tensor<i64>
+  %limit = arith.index_cast %number : i64 to index
+  %empty = spool.list_empty %limit shape(%c40) : !spool.list<tensor<40xf32>>
+  %0:2 = scf.while (%state = %start, %kept = %empty)
+      : (tensor<40xf32>, !spool.list<tensor<40xf32>>) -> (tensor<40xf32>, !spool.list<tensor<40xf32>>) {
+    %first = tensor.extract %state[%c0] : tensor<40xf32>
+    %goes = arith.cmpf ogt, %first, %zero : f32
+    scf.condition(%goes) %state, %kept : tensor<40xf32>, !spool.list<tensor<40xf32>>
+  } do {
+  ^bb0(%state: tensor<40xf32>, %kept: !spool.list<tensor<40xf32>>):
+    %first = tensor.extract %state[%c0] : tensor<40xf32>
+    %rest = arith.remf %first, %three : f32
+    %keeps = arith.cmpf oeq, %rest, %zero : f32
+    %more = scf.if %keeps -> !spool.list<tensor<40xf32>> {
+      %pushed = spool.list_push %state, %kept : tensor<40xf32>, !spool.list<tensor<40xf32>> loc("keep")
+      scf.yield %pushed : !spool.list<tensor<40xf32>>
+    } else {
+      scf.yield %kept : !spool.list<tensor<40xf32>>
+    }
+    %next = arith.subf %state, %ones : tensor<40xf32>
+    scf.yield %next, %more : tensor<40xf32>, !spool.list<tensor<40xf32>>
+  }
+  %rows = spool.list_stack %0#1 : !spool.list<tensor<40xf32>> -> tensor<?x40xf32>
+  return %rows : tensor<?x40xf32>
+}
