@@ -17,7 +17,10 @@ foreach(library IN LISTS libraries)
 endforeach()
 
 set(tools spool-compile spool-opt spool-run spool-translate)
-set_target_properties(${tools} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+# Otherwise CMake pads the build's search path with an empty entry, which stands
+# for the current folder.
+set_target_properties(${tools} PROPERTIES
+  INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS ${libraries} ${tools} EXPORT SpoolTargets
   LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
