@@ -189,11 +189,11 @@ void CUDADriver::load(std::string_view code) {
 void CUDADriver::launch(const Launch &launch, std::vector<uint64_t> &words) {
   void *&kernel = kernels[launch.kernel];
   if (void *found = nullptr; !kernel) {
-    // More than 48 KiB has to be asked for.
+    // More than 48 KiB has to be asked for, and a later launch may need more.
     if (!SPOOL_CALL(cuModuleGetFunction, &found, module,
                     std::string(launch.kernel).c_str()) ||
         !SPOOL_CALL(cuFuncSetAttribute, found, kFunctionMaxDynamicSharedBytes,
-                    static_cast<int>(launch.sharedBytes)))
+                    static_cast<int>(limits.sharedBytes)))
       return;
     kernel = found;
   }

@@ -258,7 +258,7 @@ Schedule Schedule::forGroup(int64_t points, int64_t terms, bool areAdjacent,
                             int64_t threads) {
   Schedule schedule = startSchedule(terms, areAdjacent, threads);
   while (terms >= 4 * kMinTermsPerLane &&
-         2 * schedule.lanes * points <= threads &&
+         2 * schedule.lanes * std::max<int64_t>(points, 1) <= threads &&
          2 * schedule.lanes * kMinTermsPerLane <= terms)
     schedule.lanes *= 2;
   return schedule;
