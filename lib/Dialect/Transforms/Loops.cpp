@@ -105,6 +105,10 @@ std::optional<int64_t> spool::getStepOf(Value value, scf::ForOp loop) {
   return getStep(value, loop, /*depth=*/10);
 }
 
+bool spool::stepsByOne(Value value, scf::ForOp loop) {
+  return std::abs(getStepOf(value, loop).value_or(0)) == 1;
+}
+
 Value spool::buildFirstValueOf(OpBuilder &builder, Value value,
                                scf::ForOp loop) {
   if (isDefinedOutside(value, loop))

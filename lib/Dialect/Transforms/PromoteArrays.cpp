@@ -72,8 +72,7 @@ static scf::ForOp getSteppingLoop(ArrayCreateOp create, Operation *access,
   auto loop = dyn_cast_if_present<scf::ForOp>(
       access->getParentOfType<LoopLikeOpInterface>().getOperation());
   if (!loop || loop->getBlock() != create->getBlock() ||
-      !countsFromZero(loop) ||
-      std::abs(getStepOf(index, loop).value_or(0)) != 1)
+      !countsFromZero(loop) || !stepsByOne(index, loop))
     return {};
   return loop;
 }

@@ -33,8 +33,7 @@ static void dropDeadSet(IRRewriter &rewriter, OpOperand &init) {
   if (!set || set.getList() != list || !set->hasOneUse() || set.getGrow() ||
       set.getValue().getType() != getItemType(list.getType()) ||
       !cast<ShapedType>(set.getValue().getType()).hasStaticShape() ||
-      !countsFromZero(loop) ||
-      std::abs(getStepOf(set.getIndex(), loop).value_or(0)) != 1)
+      !countsFromZero(loop) || !stepsByOne(set.getIndex(), loop))
     return;
   // The read checks the index in the write's place.
   bool isRead = false;
@@ -151,8 +150,7 @@ scf::ForOp FilledList::getFillingLoop() {
     return {};
   auto loop = dyn_cast<scf::ForOp>(sets[0]->getParentOp());
   if (!loop || loop->getBlock() != reserve->getBlock() ||
-      !countsFromZero(loop) ||
-      std::abs(getStepOf(getIndex(sets[0]), loop).value_or(0)) != 1)
+      !countsFromZero(loop) || !stepsByOne(getIndex(sets[0]), loop))
     return {};
   return loop;
 }

@@ -67,8 +67,7 @@ tensor::ExtractSliceOp spool::matchStepInput(Value value, scf::ForOp loop) {
       !isDefinedOutside(slice.getSource(), loop))
     return {};
   Value index = getRowIndex(slice, slice.getSourceType(), slice.getType());
-  return index && std::abs(getStepOf(index, loop).value_or(0)) == 1 ? slice
-                                                                    : nullptr;
+  return index && stepsByOne(index, loop) ? slice : nullptr;
 }
 
 Value spool::buildExistingRow(OpBuilder &builder, Location loc, Value rows,

@@ -31,6 +31,9 @@ bool countsFromZero(mlir::scf::ForOp loop);
 /// that is a constant.
 std::optional<int64_t> getStepOf(mlir::Value value, mlir::scf::ForOp loop);
 
+/// Whether `value` goes up or down by one on each step of `loop`.
+bool stepsByOne(mlir::Value value, mlir::scf::ForOp loop);
+
 /// What `value`, which has a constant step in `loop`, is on the first step.
 mlir::Value buildFirstValueOf(mlir::OpBuilder &builder, mlir::Value value,
                               mlir::scf::ForOp loop);

@@ -11,6 +11,7 @@
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
+#include "spool/Dialect/Transforms/Matmul.h"
 
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
@@ -408,8 +409,7 @@ Value NestEmitter::buildNeutral() {
   if (isa<complex::AddOp>(nest.combiner))
     return buildZero(kernel, kernel.getLoc(),
                      nest.combiner->getResult(0).getType());
-  return arith::ConstantOp::create(kernel,
-                                   *arith::getNeutralElement(nest.combiner));
+  return spool::buildNeutral(kernel, kernel.getLoc(), nest.combiner);
 }
 
 /// Gives lane 0 the result of all. Two rounds at most keep barriers few.

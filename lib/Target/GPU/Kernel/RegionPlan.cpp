@@ -5,6 +5,7 @@
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
 #include "spool/Dialect/Transforms/Loops.h"
+#include "spool/Dialect/Transforms/Matmul.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -139,8 +140,7 @@ SmallVector<Operation *> device::separateTotals(Operation *loop,
     llvm::append_range(shape, type.getShape());
     Value parts = memref::AllocOp::create(
         before, loc, MemRefType::get(shape, type.getElementType()));
-    Value neutral = arith::ConstantOp::create(
-        before, loc, *arith::getNeutralElement(combiner));
+    Value neutral = buildNeutral(before, loc, combiner);
     added.push_back(linalg::FillOp::create(before, loc, neutral, parts));
 
     unsigned row = rows.loops.lookup(kernel);
