@@ -14,6 +14,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_MERGEKERNELSPASS
@@ -22,6 +23,9 @@ namespace spool {
 
 using namespace mlir;
 using namespace spool;
+
+#define DEBUG_TYPE "spool-merge-kernels"
+ALWAYS_ENABLED_STATISTIC(numMerged, "Kernels merged");
 
 /// More streams than this would run out of registers and cache ways.
 constexpr size_t kMaxBuffers = 20;

@@ -8,6 +8,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
+#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_PLANBUFFERSPASS
@@ -16,6 +17,11 @@ namespace spool {
 
 using namespace mlir;
 using namespace spool;
+
+#define DEBUG_TYPE "spool-plan-buffers"
+ALWAYS_ENABLED_STATISTIC(numReused, "Buffers reused");
+ALWAYS_ENABLED_STATISTIC(numOnStack, "Buffers put on the stack");
+ALWAYS_ENABLED_STATISTIC(numHoisted, "Buffers hoisted");
 
 constexpr int64_t kMaxStackBufferBytes = 2 << 10;
 /// Small enough for the stack of any thread that may call a model.
@@ -65,6 +71,7 @@ static void reuseBuffers(Block *block) {
       buffer = spares.pop_back_val();
       alloc.getResult().replaceAllUsesWith(buffer);
       alloc.erase();
+      ++numReused;
     }
     dyingAt[last].push_back(buffer);
   }
@@ -96,8 +103,10 @@ struct PlanBuffers : spool::impl::PlanBuffersPassBase<PlanBuffers> {
         rewriter.setInsertionPointToStart(&getOperation().front());
         rewriter.replaceOpWithNewOp<memref::AllocaOp>(
             alloc, alloc.getType(), rewriter.getI64IntegerAttr(alignment));
+        ++numOnStack;
       } else if (Operation *loop = getOutermostLoop(alloc)) {
         alloc->moveBefore(loop);
+        ++numHoisted;
       }
     }
   }

@@ -19,6 +19,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/Iterators.h"
+#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_THREADROWSPASS
@@ -27,6 +28,12 @@ namespace spool {
 
 using namespace mlir;
 using namespace spool;
+
+#define DEBUG_TYPE "spool-thread-rows"
+ALWAYS_ENABLED_STATISTIC(numThreaded, "Loops threaded");
+ALWAYS_ENABLED_STATISTIC(numTotals, "Totals split among groups");
+ALWAYS_ENABLED_STATISTIC(numVersioned, "Loops kept for more threads");
+ALWAYS_ENABLED_STATISTIC(numRenumbered, "Row indices renumbered");
 
 // Work is counted in additions of single numbers.
 constexpr double kMinWorkInStep = 4'000;
@@ -83,6 +90,7 @@ static void narrow(Operation *kernel, unsigned rowLoop, Value first,
     builder.setInsertionPointAfter(index);
     auto row = arith::AddIOp::create(builder, index.getLoc(), index, first);
     index.getResult().replaceAllUsesExcept(row, row);
+    ++numRenumbered;
   });
 }
 
@@ -406,6 +414,8 @@ void RowThreader::rewrite() {
           "threaded: its loop runs apart on " + Twine(numGroups) +
               " groups of its " + Twine(rows.count) + " rows" +
               (needsFewThreads ? ", unless there are more threads" : ""));
+  numTotals += rows.totals.size();
+  numVersioned += needsFewThreads;
   for (Operation *kernel : kernels)
     kernel->erase();
   eraseDeadOps(loop);

@@ -10,6 +10,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
+#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_USESLOTSINPLACEPASS
@@ -18,6 +19,9 @@ namespace spool {
 
 using namespace mlir;
 using namespace spool;
+
+#define DEBUG_TYPE "spool-use-slots-in-place"
+ALWAYS_ENABLED_STATISTIC(numElided, "Copies removed");
 
 static bool useInPlace(rt::SlotOp slot, DominanceInfo &dominance) {
   Value view = slot.getView();

@@ -48,6 +48,7 @@ NAME is a tensor name (x or x:0), or a key of the signature.
   --threads=N               use N threads instead of one for each CPU
   --benchmark               also print the compile time and the median run time
   --remarks                 say how each array is stored, and what is optimised
+  --pass-statistics         count how often each optimisation was made
   --print-ir-after=STAGE    print the program to standard error after one of:
                             )"
      << llvm::join(getStages(), ", ") << R"(
@@ -69,6 +70,7 @@ enum Flag : uint8_t {
   kGPUArch,
   kInput,
   kOutput,
+  kPassStatistics,
   kPrintAfter,
   kRemarks,
   kSignature,
@@ -92,6 +94,7 @@ static constexpr option kLongFlags[] = {
     {"help", no_argument, nullptr, kHelp},
     {"input", required_argument, nullptr, kInput},
     {"output", required_argument, nullptr, kOutput},
+    {"pass-statistics", no_argument, nullptr, kPassStatistics},
     {"print-ir-after", required_argument, nullptr, kPrintAfter},
     {"remarks", no_argument, nullptr, kRemarks},
     {"signature", required_argument, nullptr, kSignature},
@@ -167,6 +170,9 @@ static llvm::Error apply(CommandLine &line, int flag, StringRef word,
                            llvm::join(getStages(), ", "));
     options.cpu.printAfter = value;
     options.cpu.printStream = &llvm::errs();
+    break;
+  case kPassStatistics:
+    line.passStatistics = true;
     break;
   case kRemarks:
     options.cpu.remarkStream = &llvm::errs();

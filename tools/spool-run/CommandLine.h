@@ -22,6 +22,7 @@ struct CommandLine {
   bool benchmark = false;
   bool describe = false;
   bool help = false;
+  bool passStatistics = false;
   bool stats = false;
   bool version = false;
 

@@ -6,6 +6,7 @@
 #include "spool/Support/Error.h"
 #include "spool/Support/OutputFiles.h"
 
+#include "llvm/ADT/Statistic.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/Format.h"
 #include "llvm/Support/InitLLVM.h"
@@ -104,11 +105,15 @@ static llvm::Error compileAndRun(const CommandLine &line) {
   for (const CommandLine::Binding &output : line.outputs)
     options.entry.fetches.push_back(output.name);
 
+  if (line.passStatistics)
+    llvm::EnableStatistics(/*DoPrintOnExit=*/false);
   auto start = Clock::now();
   auto model = CompiledModel::compile(line.model, options);
   if (!model)
     return model.takeError();
   Milliseconds compileTime = Clock::now() - start;
+  if (line.passStatistics)
+    llvm::PrintStatistics(llvm::errs());
   auto outputs = (*model)->call(inputs);
   if (!outputs)
     return outputs.takeError();

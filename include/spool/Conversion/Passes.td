@@ -69,7 +69,6 @@ def UseSlotsInPlacePass
     Declines if another op may reach the container meanwhile, and for items
     small enough for registers. Example: test/Conversion/use-slots-in-place.mlir
   }];
-  let statistics = [Statistic<"numElided", "num-elided", "Copies removed">];
 }
 
 def MergeKernelsPass : Pass<"spool-merge-kernels", "mlir::func::FuncOp"> {
@@ -82,7 +81,6 @@ def MergeKernelsPass : Pass<"spool-merge-kernels", "mlir::func::FuncOp"> {
     Example: test/Conversion/merge-kernels.mlir
   }];
   let dependentDialects = ["mlir::linalg::LinalgDialect"];
-  let statistics = [Statistic<"numMerged", "num-merged", "Kernels merged">];
 }
 
 def ThreadRowsPass : Pass<"spool-thread-rows", "mlir::func::FuncOp"> {
@@ -98,7 +96,6 @@ def ThreadRowsPass : Pass<"spool-thread-rows", "mlir::func::FuncOp"> {
   let dependentDialects = ["mlir::arith::ArithDialect",
     "mlir::linalg::LinalgDialect", "mlir::memref::MemRefDialect",
     "spool::rt::RuntimeDialect"];
-  let statistics = [Statistic<"numThreaded", "num-threaded", "Loops threaded">];
 }
 
 def PlanBuffersPass : Pass<"spool-plan-buffers", "mlir::func::FuncOp"> {

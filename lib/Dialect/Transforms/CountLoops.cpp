@@ -5,6 +5,7 @@
 #include "spool/Dialect/Transforms/Loops.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_COUNTLOOPSPASS
@@ -13,6 +14,9 @@ namespace spool {
 
 using namespace mlir;
 using namespace spool;
+
+#define DEBUG_TYPE "spool-count-loops"
+ALWAYS_ENABLED_STATISTIC(numCounted, "Loops counted");
 
 using arith::CmpIPredicate;
 

@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/Transforms/Transforms.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_FUSEKERNELSPASS
@@ -18,6 +19,12 @@ namespace spool {
 
 using namespace mlir;
 using namespace spool;
+
+#define DEBUG_TYPE "spool-fuse-kernels"
+ALWAYS_ENABLED_STATISTIC(numFused, "Kernels fused");
+ALWAYS_ENABLED_STATISTIC(numSliced, "Kernels cut into slices");
+ALWAYS_ENABLED_STATISTIC(numByRow, "Kernels computed row by row");
+ALWAYS_ENABLED_STATISTIC(numAccumulated, "Sums started from a total");
 
 using linalg::GenericOp;
 
@@ -103,8 +110,8 @@ struct SimplifyInputs : OpRewritePattern<GenericOp> {
 };
 
 struct FuseProducer : OpRewritePattern<GenericOp> {
-  FuseProducer(MLIRContext *context, Pass::Statistic &numFused)
-      : OpRewritePattern(context, /*benefit=*/0), numFused(numFused) {}
+  FuseProducer(MLIRContext *context)
+      : OpRewritePattern(context, /*benefit=*/0) {}
 
   static bool readsEachElementOnce(GenericOp consumer, OpOperand *input) {
     AffineMap map = consumer.getMatchingIndexingMap(input);
@@ -161,8 +168,6 @@ struct FuseProducer : OpRewritePattern<GenericOp> {
         loops.push_back(loop.getPosition());
     return !llvm::is_sorted(loops);
   }
-
-  Pass::Statistic &numFused;
 };
 
 /// Computes only the slices of a kernel that are used, each on its own, which
@@ -208,6 +213,7 @@ struct ComputeSlices : OpRewritePattern<GenericOp> {
                          buildCast(rewriter, slice.getLoc(),
                                    tile->tiledValues[0], slice.getType()));
     }
+    ++numSliced;
     return success();
   }
 };
@@ -253,6 +259,7 @@ struct ComputeRowInLoop : OpRewritePattern<tensor::ExtractSliceOp> {
     rewriter.cloneRegionBefore(kernel.getRegion(), part.getRegion(),
                                part.getRegion().end());
     rewriter.replaceOp(row, part);
+    ++numByRow;
     explain(loc, "fuse", "fused: each row is computed as a loop reads it");
     return success();
   }
@@ -302,6 +309,7 @@ struct SumIntoAccumulator : OpRewritePattern<GenericOp> {
     rewriter.modifyOpInPlace(sum,
                              [&] { sum.getOutputsMutable().assign(total); });
     rewriter.replaceOp(add, term);
+    ++numAccumulated;
     return success();
   }
 };
@@ -311,8 +319,7 @@ struct FuseKernels : spool::impl::FuseKernelsPassBase<FuseKernels> {
     MLIRContext *context = &getContext();
     RewritePatternSet patterns(context);
     patterns.add<ComputeRowInLoop, ComputeSlices, SimplifyInputs,
-                 SumIntoAccumulator>(context);
-    patterns.add<FuseProducer>(context, numFused);
+                 SumIntoAccumulator, FuseProducer>(context);
     linalg::populateEraseUnusedOperandsAndResultsPatterns(patterns);
     linalg::populateSwapExtractSliceWithFillPatterns(patterns);
     tensor::populateFoldTensorEmptyPatterns(patterns);

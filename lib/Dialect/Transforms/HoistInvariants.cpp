@@ -5,6 +5,7 @@
 #include "spool/Dialect/Transforms/Remarks.h"
 
 #include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
+#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_HOISTINVARIANTSPASS
@@ -13,6 +14,9 @@ namespace spool {
 
 using namespace mlir;
 using namespace spool;
+
+#define DEBUG_TYPE "spool-hoist-invariants"
+ALWAYS_ENABLED_STATISTIC(numHoisted, "Ops hoisted");
 
 static bool hasStaticShapes(Operation *op) {
   auto isStatic = [](Type type) {

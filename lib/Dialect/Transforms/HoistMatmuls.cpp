@@ -7,6 +7,8 @@
 #include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Dialect/Transforms/Storage.h"
 
+#include "llvm/ADT/Statistic.h"
+
 namespace spool {
 #define GEN_PASS_DEF_HOISTMATMULSPASS
 #include "spool/Dialect/Transforms/Passes.h.inc"
@@ -14,6 +16,9 @@ namespace spool {
 
 using namespace mlir;
 using namespace spool;
+
+#define DEBUG_TYPE "spool-hoist-matmuls"
+ALWAYS_ENABLED_STATISTIC(numHoisted, "Products hoisted");
 
 /// With this many rows a step's product is no longer bound by loading weights,
 /// and storing all the steps' results would only add traffic.

@@ -4,6 +4,8 @@
 
 #include "spool/Dialect/Transforms/Storage.h"
 
+#include "llvm/ADT/Statistic.h"
+
 namespace spool {
 #define GEN_PASS_DEF_ORDERLISTUPDATESPASS
 #include "spool/Dialect/Transforms/Passes.h.inc"
@@ -11,6 +13,10 @@ namespace spool {
 
 using namespace mlir;
 using namespace spool;
+
+#define DEBUG_TYPE "spool-order-list-updates"
+ALWAYS_ENABLED_STATISTIC(numReordered, "Updates moved past a read");
+ALWAYS_ENABLED_STATISTIC(numAccumulated, "Sums cut to one slot");
 
 /// Moves `update` past the reads of its list that follow it, as far as the uses
 /// of its own results allow.

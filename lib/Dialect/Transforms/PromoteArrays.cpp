@@ -6,6 +6,7 @@
 #include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Dialect/Transforms/Storage.h"
 
+#include "llvm/ADT/Statistic.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace spool {
@@ -15,6 +16,11 @@ namespace spool {
 
 using namespace mlir;
 using namespace spool;
+
+#define DEBUG_TYPE "spool-promote-arrays"
+ALWAYS_ENABLED_STATISTIC(numDetached, "Accumulators made plain arrays");
+ALWAYS_ENABLED_STATISTIC(numRead, "Read arrays promoted");
+ALWAYS_ENABLED_STATISTIC(numFilled, "Filled arrays promoted");
 
 static Value skipIndexCasts(Value value) {
   while (auto cast = value.getDefiningOp<arith::IndexCastOp>()) {
@@ -122,6 +128,7 @@ static bool promoteUnstacked(IRRewriter &rewriter, ArrayCreateOp create) {
         read, buildCheckedCast(rewriter, read.getLoc(), row, read.getType()));
   }
   rewriter.eraseOp(scatter);
+  ++numRead;
   explain(create.getLoc(), "storage", "promoted: unstacked and then only read");
   return true;
 }
@@ -190,6 +197,7 @@ static bool promoteFilled(IRRewriter &rewriter, ArrayCreateOp create) {
   rewriter.replaceOp(gather, buildCheckedCast(rewriter, gather.getLoc(),
                                               loop.getResults().back(),
                                               gather.getType()));
+  ++numFilled;
   explain(loc, "storage", "promoted: filled in order and then stacked");
   return true;
 }
@@ -272,15 +280,13 @@ struct PromoteArrays : spool::impl::PromoteArraysPassBase<PromoteArrays> {
     SmallVector<ArrayCreateOp> arrays;
     getOperation().walk([&](ArrayCreateOp op) { arrays.push_back(op); });
     for (ArrayCreateOp create : SmallVector<ArrayCreateOp>(arrays))
-      if (ArrayCreateOp plain = detachAccumulator(rewriter, create))
+      if (ArrayCreateOp plain = detachAccumulator(rewriter, create)) {
         arrays.push_back(plain);
-    for (ArrayCreateOp create : arrays) {
-      if (!promoteUnstacked(rewriter, create) &&
-          !promoteFilled(rewriter, create))
-        continue;
-      rewriter.eraseOp(create);
-      ++numPromoted;
-    }
+        ++numDetached;
+      }
+    for (ArrayCreateOp create : arrays)
+      if (promoteUnstacked(rewriter, create) || promoteFilled(rewriter, create))
+        rewriter.eraseOp(create);
   }
 };
 } // namespace

@@ -6,6 +6,8 @@
 #include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Dialect/Transforms/Storage.h"
 
+#include "llvm/ADT/Statistic.h"
+
 namespace spool {
 #define GEN_PASS_DEF_PROMOTELISTSPASS
 #include "spool/Dialect/Transforms/Passes.h.inc"
@@ -13,6 +15,11 @@ namespace spool {
 
 using namespace mlir;
 using namespace spool;
+
+#define DEBUG_TYPE "spool-promote-lists"
+ALWAYS_ENABLED_STATISTIC(numZeros, "Lists of zeros promoted");
+ALWAYS_ENABLED_STATISTIC(numRead, "Read lists promoted");
+ALWAYS_ENABLED_STATISTIC(numFilled, "Filled lists promoted");
 
 template <typename OpT>
 static bool hasFullShape(OpT op) {
@@ -265,7 +272,7 @@ struct PromoteLists : spool::impl::PromoteListsPassBase<PromoteLists> {
     getOperation().walk([&](ListZerosLikeOp op) { gradients.push_back(op); });
     for (ListZerosLikeOp zeros : gradients)
       if (promoteZeros(rewriter, zeros))
-        ++numPromoted;
+        ++numZeros;
 
     SmallVector<Operation *> sources;
     getOperation().walk([&](Operation *op) {
@@ -275,10 +282,10 @@ struct PromoteLists : spool::impl::PromoteListsPassBase<PromoteLists> {
     for (Operation *source : sources) {
       if (auto rows = dyn_cast<ListFromTensorOp>(source)) {
         if (promoteRows(rewriter, rows))
-          ++numPromoted;
+          ++numRead;
       } else if (FilledList list(cast<ListReserveOp>(source)); list.analyze()) {
         list.promote(rewriter);
-        ++numPromoted;
+        ++numFilled;
       }
     }
   }

@@ -13,6 +13,8 @@
 #include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Dialect/Transforms/Storage.h"
 
+#include "llvm/ADT/Statistic.h"
+
 namespace spool {
 #define GEN_PASS_DEF_PROMOTETAPESPASS
 #include "spool/Dialect/Transforms/Passes.h.inc"
@@ -20,6 +22,11 @@ namespace spool {
 
 using namespace mlir;
 using namespace spool;
+
+#define DEBUG_TYPE "spool-promote-tapes"
+ALWAYS_ENABLED_STATISTIC(numPromoted, "Tapes promoted");
+ALWAYS_ENABLED_STATISTIC(numStored, "Tapes stored as tensors");
+ALWAYS_ENABLED_STATISTIC(numReplayed, "Tapes computed again");
 
 namespace {
 struct Tape {
@@ -147,9 +154,10 @@ static void promote(IRRewriter &rewriter, ArrayRef<Tape> tapes) {
     }
     StringRef how = "never read";
     if (!tape.getPopped().use_empty()) {
-      how = replay.isStored(tape.getPushed())
-                ? "stored as rows of a tensor"
-                : "worked out again instead of stored";
+      bool isStored = replay.isStored(tape.getPushed());
+      ++(isStored ? numStored : numReplayed);
+      how = isStored ? "stored as rows of a tensor"
+                     : "worked out again instead of stored";
       tape.getPopped().replaceAllUsesWith(
           replay.build(rewriter, tape.getPushed(), step));
     }

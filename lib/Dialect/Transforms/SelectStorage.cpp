@@ -5,6 +5,7 @@
 #include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Dialect/Transforms/Storage.h"
 
+#include "llvm/ADT/Statistic.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace spool {
@@ -14,6 +15,9 @@ namespace spool {
 
 using namespace mlir;
 using namespace spool;
+
+#define DEBUG_TYPE "spool-select-storage"
+ALWAYS_ENABLED_STATISTIC(numSlabs, "Slabs chosen");
 
 static bool movesInBulk(Operation *user) {
   return isa<ArrayScatterOp, ArrayGatherOp, ArraySplitOp, ArrayConcatOp,

@@ -8,6 +8,7 @@
 #include "spool/Dialect/Transforms/Storage.h"
 
 #include "mlir/Transforms/RegionUtils.h"
+#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_SINKSUMSPASS
@@ -16,6 +17,9 @@ namespace spool {
 
 using namespace mlir;
 using namespace spool;
+
+#define DEBUG_TYPE "spool-sink-sums"
+ALWAYS_ENABLED_STATISTIC(numSunk, "Sums moved after their loops");
 using linalg::GenericOp;
 
 /// A smaller total stays in registers.

@@ -6,6 +6,8 @@
 #include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Dialect/Transforms/Storage.h"
 
+#include "llvm/ADT/Statistic.h"
+
 namespace spool {
 #define GEN_PASS_DEF_TABULATEMATMULSPASS
 #include "spool/Dialect/Transforms/Passes.h.inc"
@@ -13,6 +15,9 @@ namespace spool {
 
 using namespace mlir;
 using namespace spool;
+
+#define DEBUG_TYPE "spool-tabulate-matmuls"
+ALWAYS_ENABLED_STATISTIC(numTabulated, "Products made into tables");
 
 /// These bound the compiler's time, and how much larger the model gets.
 constexpr int64_t kMaxMultiplications = int64_t{1} << 27;

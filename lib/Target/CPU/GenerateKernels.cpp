@@ -11,6 +11,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
+#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_GENERATEKERNELSPASS
@@ -19,6 +20,10 @@ namespace spool {
 
 using namespace mlir;
 using namespace spool;
+
+#define DEBUG_TYPE "spool-cpu-generate-kernels"
+ALWAYS_ENABLED_STATISTIC(numVectorized, "Kernels vectorised");
+ALWAYS_ENABLED_STATISTIC(numThreaded, "Kernels given to threads");
 using linalg::GenericOp;
 
 /// `op` as a `linalg.generic`, or null if it is no kernel or cannot be one.

@@ -15,6 +15,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Matchers.h"
+#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_PACKMATMULSPASS
@@ -23,6 +24,10 @@ namespace spool {
 
 using namespace mlir;
 using namespace spool;
+
+#define DEBUG_TYPE "spool-cpu-pack-matmuls"
+ALWAYS_ENABLED_STATISTIC(numPacked, "Operands packed");
+ALWAYS_ENABLED_STATISTIC(numBlocked, "Deep products cut into blocks");
 using utils::IteratorType;
 
 /// With fewer rows, packing on every use costs more than it saves.
@@ -270,6 +275,7 @@ static void blockDepth(IRRewriter &rewriter, const Matmul &matmul) {
     total =
         buildDepthBlock(rewriter, matmul, end, getAsOpFoldResult(rest), total);
   rewriter.replaceOp(op, total);
+  ++numBlocked;
   explain(loc, "split", "split: a deep product goes block by block");
 }
 

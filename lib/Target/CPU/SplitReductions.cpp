@@ -9,6 +9,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_SPLITREDUCTIONSPASS
@@ -17,6 +18,9 @@ namespace spool {
 
 using namespace mlir;
 using namespace spool;
+
+#define DEBUG_TYPE "spool-cpu-split-reductions"
+ALWAYS_ENABLED_STATISTIC(numSplit, "Reductions split");
 using linalg::GenericOp;
 using utils::IteratorType;
 

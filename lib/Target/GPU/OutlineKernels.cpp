@@ -14,6 +14,7 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_OUTLINEKERNELSPASS
@@ -22,6 +23,9 @@ namespace spool {
 
 using namespace mlir;
 using namespace spool;
+
+#define DEBUG_TYPE "spool-gpu-outline-kernels"
+ALWAYS_ENABLED_STATISTIC(numLoops, "Loops made one kernel");
 using namespace spool::device;
 
 /// A loop with no known end returns to the host after this many steps, so that
@@ -50,7 +54,6 @@ public:
   void outlineIn(Block &block);
 
   KernelLibrary library;
-  int64_t numLoops = 0;
 
 private:
   void outlineNest(linalg::LinalgOp op);
@@ -227,7 +230,6 @@ struct OutlineKernels : spool::impl::OutlineKernelsPassBase<OutlineKernels> {
     for (auto function : module.getOps<func::FuncOp>())
       for (Block &block : function.getBody())
         outliner.outlineIn(block);
-    numLoops += outliner.numLoops;
   }
 };
 } // namespace

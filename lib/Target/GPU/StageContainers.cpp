@@ -18,6 +18,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/Utils/Utils.h"
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_STAGECONTAINERSPASS
@@ -26,6 +27,9 @@ namespace spool {
 
 using namespace mlir;
 using namespace spool;
+
+#define DEBUG_TYPE "spool-gpu-stage-containers"
+ALWAYS_ENABLED_STATISTIC(numStaged, "Loops freed of containers");
 using namespace spool::device;
 using rt::SlotAccess;
 

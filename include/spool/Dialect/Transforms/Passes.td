@@ -39,7 +39,6 @@ def CountLoopsPass : Spool_Pass<"spool-count-loops"> {
     counter is computed from that. Declines if the condition has effects or
     depends on data. Example: test/Dialect/Transforms/count-loops.mlir
   }];
-  let statistics = [Statistic<"numCounted", "num-counted", "Loops counted">];
 }
 
 def OrderListUpdatesPass : Spool_Pass<"spool-order-list-updates"> {
@@ -50,9 +49,6 @@ def OrderListUpdatesPass : Spool_Pass<"spool-order-list-updates"> {
     gradient of a read does, becomes `list_accumulate`.
     Example: test/Dialect/Transforms/order-list-updates.mlir
   }];
-  let statistics = [
-    Statistic<"numReordered", "num-reordered", "Updates moved past a read">,
-    Statistic<"numAccumulated", "num-accumulated", "Sums cut to one slot">];
 }
 
 def PromoteListsPass : Spool_Pass<"spool-promote-lists"> {
@@ -64,7 +60,6 @@ def PromoteListsPass : Spool_Pass<"spool-promote-lists"> {
     keeps its bounds check. Run after `spool-count-loops`.
     Example: test/Dialect/Transforms/promote-lists.mlir
   }];
-  let statistics = [Statistic<"numPromoted", "num-promoted", "Lists promoted">];
 }
 
 def PromoteArraysPass : Spool_Pass<"spool-promote-arrays"> {
@@ -77,7 +72,6 @@ def PromoteArraysPass : Spool_Pass<"spool-promote-arrays"> {
     too, and any other keeps its array as it is. Run after `spool-count-loops`.
     Example: test/Dialect/Transforms/promote-arrays.mlir
   }];
-  let statistics = [Statistic<"numPromoted", "num-promoted", "Arrays promoted">];
 }
 
 def PromoteTapesPass : Spool_Pass<"spool-promote-tapes"> {
@@ -89,7 +83,6 @@ def PromoteTapesPass : Spool_Pass<"spool-promote-tapes"> {
     cheaper to compute again. Run after the other promotions, and run them
     again afterwards. Example: test/Dialect/Transforms/promote-tapes.mlir
   }];
-  let statistics = [Statistic<"numPromoted", "num-promoted", "Tapes promoted">];
 }
 
 def SelectStoragePass : Spool_Pass<"spool-select-storage"> {
@@ -100,7 +93,6 @@ def SelectStoragePass : Spool_Pass<"spool-select-storage"> {
     they vary in shape, are large or only move in bulk.
     Example: test/Dialect/Transforms/select-storage.mlir
   }];
-  let statistics = [Statistic<"numSlabs", "num-slabs", "Slabs chosen">];
 }
 
 def HoistInvariantsPass : Spool_Pass<"spool-hoist-invariants"> {
@@ -110,7 +102,6 @@ def HoistInvariantsPass : Spool_Pass<"spool-hoist-invariants"> {
     pass: scalar arithmetic, and kernels and views of static shape.
     Example: test/Dialect/Transforms/hoist-invariants.mlir
   }];
-  let statistics = [Statistic<"numHoisted", "num-hoisted", "Ops hoisted">];
 }
 
 def HoistMatmulsPass : Spool_Pass<"spool-hoist-matmuls"> {
@@ -121,7 +112,6 @@ def HoistMatmulsPass : Spool_Pass<"spool-hoist-matmuls"> {
     the weights well. Run after promotion.
     Example: test/Dialect/Transforms/hoist-matmuls.mlir
   }];
-  let statistics = [Statistic<"numHoisted", "num-hoisted", "Products hoisted">];
 }
 
 def TabulateMatmulsPass : Spool_Pass<"spool-tabulate-matmuls"> {
@@ -131,8 +121,6 @@ def TabulateMatmulsPass : Spool_Pass<"spool-tabulate-matmuls"> {
     constants. Declines if that would take long or make the model much larger.
     Example: test/Dialect/Transforms/tabulate-matmuls.mlir
   }];
-  let statistics = [
-    Statistic<"numTabulated", "num-tabulated", "Products made into tables">];
 }
 
 def FuseKernelsPass : Spool_Pass<"spool-fuse-kernels"> {
@@ -144,7 +132,6 @@ def FuseKernelsPass : Spool_Pass<"spool-fuse-kernels"> {
     A cheap kernel whose rows a loop reads one by one moves into the loop.
     Example: test/Dialect/Transforms/fuse-kernels.mlir
   }];
-  let statistics = [Statistic<"numFused", "num-fused", "Kernels fused">];
 }
 
 def SinkSumsPass : Spool_Pass<"spool-sink-sums"> {
@@ -159,7 +146,6 @@ def SinkSumsPass : Spool_Pass<"spool-sink-sums"> {
   }];
   let options = [Option<"maxRows", "max-rows", "int64_t", "11",
     "Leave a product in the loop if a step has more rows than this">];
-  let statistics = [Statistic<"numSunk", "num-sunk", "Sums moved">];
 }
 
 #endif // SPOOL_DIALECT_TRANSFORMS_PASSES_TD

@@ -22,7 +22,6 @@ def PackMatmulsPass : Pass<"spool-cpu-pack-matmuls", "mlir::func::FuncOp"> {
   let dependentDialects = ["mlir::arith::ArithDialect",
     "mlir::linalg::LinalgDialect", "mlir::scf::SCFDialect",
     "mlir::tensor::TensorDialect"];
-  let statistics = [Statistic<"numPacked", "num-packed", "Operands packed">];
 }
 
 def SplitReductionsPass
@@ -35,7 +34,6 @@ def SplitReductionsPass
   }];
   let dependentDialects = ["mlir::arith::ArithDialect",
     "mlir::linalg::LinalgDialect", "mlir::tensor::TensorDialect"];
-  let statistics = [Statistic<"numSplit", "num-split", "Reductions split">];
 }
 
 def GenerateKernelsPass : Pass<"spool-cpu-generate-kernels", "mlir::ModuleOp"> {
@@ -51,9 +49,6 @@ def GenerateKernelsPass : Pass<"spool-cpu-generate-kernels", "mlir::ModuleOp"> {
     "mlir::linalg::LinalgDialect", "mlir::memref::MemRefDialect",
     "mlir::scf::SCFDialect", "mlir::vector::VectorDialect",
     "spool::rt::RuntimeDialect"];
-  let statistics = [
-    Statistic<"numVectorized", "num-vectorized", "Kernels vectorised">,
-    Statistic<"numThreaded", "num-threaded", "Kernels given to threads">];
 }
 
 def ExpandMathPass : Pass<"spool-cpu-expand-math", "mlir::ModuleOp"> {

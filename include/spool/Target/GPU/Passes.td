@@ -26,7 +26,6 @@ def StageContainersPass
   let dependentDialects = ["mlir::arith::ArithDialect",
     "mlir::linalg::LinalgDialect", "mlir::memref::MemRefDialect",
     "mlir::scf::SCFDialect", "spool::rt::RuntimeDialect"];
-  let statistics = [Statistic<"numStaged", "num-staged", "Loops freed">];
 }
 
 def OutlineKernelsPass : Pass<"spool-gpu-outline-kernels", "mlir::ModuleOp"> {
@@ -48,7 +47,6 @@ def OutlineKernelsPass : Pass<"spool-gpu-outline-kernels", "mlir::ModuleOp"> {
     "mlir::linalg::LinalgDialect", "mlir::math::MathDialect",
     "mlir::memref::MemRefDialect", "mlir::scf::SCFDialect",
     "spool::SpoolDialect", "spool::rt::RuntimeDialect"];
-  let statistics = [Statistic<"numLoops", "num-loops", "Loops made one kernel">];
 }
 
 def AnnounceHostAccessesPass
