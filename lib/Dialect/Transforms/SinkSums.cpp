@@ -20,6 +20,7 @@ using namespace spool;
 
 #define DEBUG_TYPE "spool-sink-sums"
 ALWAYS_ENABLED_STATISTIC(numSunk, "Sums moved after their loops");
+
 using linalg::GenericOp;
 
 /// A smaller total stays in registers.

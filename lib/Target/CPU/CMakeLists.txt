@@ -11,4 +11,5 @@ add_spool_library(SpoolTargetCPU
   PackMatmuls.cpp
   Pipeline.cpp
   SplitReductions.cpp
+  WidenSums.cpp
   LINK SpoolConversion SpoolRuntime SpoolSupport SpoolTransforms)

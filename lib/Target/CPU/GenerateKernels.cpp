@@ -24,6 +24,7 @@ using namespace spool;
 #define DEBUG_TYPE "spool-cpu-generate-kernels"
 ALWAYS_ENABLED_STATISTIC(numVectorized, "Kernels vectorised");
 ALWAYS_ENABLED_STATISTIC(numThreaded, "Kernels given to threads");
+
 using linalg::GenericOp;
 
 /// `op` as a `linalg.generic`, or null if it is no kernel or cannot be one.

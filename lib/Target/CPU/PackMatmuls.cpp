@@ -28,6 +28,7 @@ using namespace spool;
 #define DEBUG_TYPE "spool-cpu-pack-matmuls"
 ALWAYS_ENABLED_STATISTIC(numPacked, "Operands packed");
 ALWAYS_ENABLED_STATISTIC(numBlocked, "Deep products cut into blocks");
+
 using utils::IteratorType;
 
 /// With fewer rows, packing on every use costs more than it saves.

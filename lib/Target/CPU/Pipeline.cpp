@@ -85,9 +85,9 @@ static void addFuse(OpPassManager &module, const CPUPipelineOptions &options) {
 }
 
 static void addPack(OpPassManager &module, const CPUPipelineOptions &options) {
-  if (!options.optimize)
-    return;
   OpPassManager &functions = module.nest<func::FuncOp>();
+  if (!options.optimize)
+    return functions.addPass(createWidenSumsPass());
   functions.addPass(createHoistInvariantsPass());
   functions.addPass(createPackMatmulsPass({options.triple, options.cpu}));
   functions.addPass(createSplitReductionsPass());

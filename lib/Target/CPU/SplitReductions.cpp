@@ -21,6 +21,7 @@ using namespace spool;
 
 #define DEBUG_TYPE "spool-cpu-split-reductions"
 ALWAYS_ENABLED_STATISTIC(numSplit, "Reductions split");
+
 using linalg::GenericOp;
 using utils::IteratorType;
 

@@ -26,6 +26,7 @@ using namespace spool;
 
 #define DEBUG_TYPE "spool-gpu-outline-kernels"
 ALWAYS_ENABLED_STATISTIC(numLoops, "Loops made one kernel");
+
 using namespace spool::device;
 
 /// A loop with no known end returns to the host after this many steps, so that

@@ -30,6 +30,7 @@ using namespace spool;
 
 #define DEBUG_TYPE "spool-gpu-stage-containers"
 ALWAYS_ENABLED_STATISTIC(numStaged, "Loops freed of containers");
+
 using namespace spool::device;
 using rt::SlotAccess;
 

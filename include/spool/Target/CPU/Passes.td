@@ -36,6 +36,17 @@ def SplitReductionsPass
     "mlir::linalg::LinalgDialect", "mlir::tensor::TensorDialect"];
 }
 
+def WidenSumsPass : Pass<"spool-cpu-widen-sums", "mlir::func::FuncOp"> {
+  let summary = "Internal: add up sums of f32 in f64";
+  let description = [{
+    The reference code adds term by term, which in `f32` drifts over a few
+    thousand terms and stalls over millions. Each term is still computed in
+    `f32`. Example: test/Target/CPU/widen-sums.mlir
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect",
+    "mlir::linalg::LinalgDialect", "mlir::tensor::TensorDialect"];
+}
+
 def GenerateKernelsPass : Pass<"spool-cpu-generate-kernels", "mlir::ModuleOp"> {
   let summary = "Internal: turn linalg ops into tiled, threaded vector loops";
   let description = [{

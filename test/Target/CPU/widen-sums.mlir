@@ -1,0 +1,35 @@
+// RUN: spool-opt %s --spool-cpu-widen-sums | FileCheck %s
+// RUN: spool-run %s -O0 --signature=count | FileCheck %s --check-prefix=COUNT
+
+// CHECK-LABEL: @product
+// CHECK:         %[[WIDE:.+]] = linalg.copy ins(%arg2 : tensor<?x4xf32>) outs(%{{.+}} : tensor<?x4xf64>)
+// CHECK:         %[[SUM:.+]] = linalg.generic {{.*}} outs(%[[WIDE]] :
+// CHECK:           arith.mulf {{.*}} : f32
+// CHECK:           arith.addf {{.*}} : f64
+// CHECK:         linalg.copy ins(%[[SUM]] : tensor<?x4xf64>) outs(%{{.+}} : tensor<?x4xf32>)
+func.func @product(%x: tensor<?x3xf32>, %w: tensor<3x4xf32>, %start: tensor<?x4xf32>) -> tensor<?x4xf32> {
+  %0 = linalg.matmul ins(%x, %w : tensor<?x3xf32>, tensor<3x4xf32>) outs(%start : tensor<?x4xf32>) -> tensor<?x4xf32>
+  return %0 : tensor<?x4xf32>
+}
+
+// CHECK-LABEL: @maximum
+// CHECK-NOT:     f64
+func.func @maximum(%x: tensor<8xf32>, %start: tensor<f32>) -> tensor<f32> {
+  %0 = linalg.reduce { arith.maximumf } ins(%x : tensor<8xf32>) outs(%start : tensor<f32>) dimensions = [0]
+  return %0 : tensor<f32>
+}
+
+// Term by term in f32, this would stick at 2^24.
+// CHECK-LABEL: @count
+// COUNT: 20000000
+func.func @count() -> tensor<i32> {
+  %one = arith.constant 1.0 : f32
+  %zero = arith.constant dense<0.0> : tensor<f32>
+  %blank = tensor.empty() : tensor<20000000xf32>
+  %ones = linalg.fill ins(%one : f32) outs(%blank : tensor<20000000xf32>) -> tensor<20000000xf32>
+  %sum = linalg.reduce { arith.addf } ins(%ones : tensor<20000000xf32>) outs(%zero : tensor<f32>) dimensions = [0]
+  %total = tensor.extract %sum[] : tensor<f32>
+  %whole = arith.fptosi %total : f32 to i32
+  %0 = tensor.from_elements %whole : tensor<i32>
+  return %0 : tensor<i32>
+}
