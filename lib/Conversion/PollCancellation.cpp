@@ -4,6 +4,7 @@
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -21,21 +22,33 @@ static void checkRunning(OpBuilder builder, Location loc) {
                   ErrorCode::Cancelled, "the call was cancelled", ValueRange());
 }
 
-/// A thread cannot fail, so it skips the steps that are left.
-static void skipIfCancelled(scf::ForOp loop) {
-  Block *body = loop.getBody();
-  auto builder = OpBuilder::atBlockBegin(body);
-  Value running = rt::RunningOp::create(builder, loop.getLoc());
-  auto branch =
-      scf::IfOp::create(builder, loop.getLoc(), loop.getResultTypes(), running,
-                        /*addThenBlock=*/true, /*addElseBlock=*/true);
-  branch.thenBlock()->getOperations().splice(
-      branch.thenBlock()->end(), body->getOperations(),
-      std::next(branch->getIterator()), body->end());
-  builder.setInsertionPointToEnd(branch.elseBlock());
-  scf::YieldOp::create(builder, loop.getLoc(), loop.getRegionIterArgs());
-  builder.setInsertionPointToEnd(body);
-  scf::YieldOp::create(builder, loop.getLoc(), branch.getResults());
+/// A thread cannot fail, so it leaves the loop.
+static void leaveIfCancelled(scf::ForOp loop) {
+  IRRewriter rewriter(loop);
+  SmallVector<Value> inits{loop.getLowerBound()};
+  llvm::append_range(inits, loop.getInitArgs());
+  auto buildCondition = [&](OpBuilder &builder, Location loc,
+                            ValueRange carried) {
+    Value isLeft =
+        arith::CmpIOp::create(builder, loc,
+                              loop.getUnsignedCmp() ? arith::CmpIPredicate::ult
+                                                    : arith::CmpIPredicate::slt,
+                              carried[0], loop.getUpperBound());
+    Value running = rt::RunningOp::create(builder, loc);
+    scf::ConditionOp::create(
+        builder, loc, arith::AndIOp::create(builder, loc, isLeft, running),
+        carried);
+  };
+  auto polling = scf::WhileOp::create(rewriter, loop.getLoc(),
+                                      ValueRange(inits).getTypes(), inits,
+                                      buildCondition, /*afterBuilder=*/nullptr);
+  Operation *yield = loop.getBody()->getTerminator();
+  rewriter.setInsertionPoint(yield);
+  Value next = arith::AddIOp::create(rewriter, loop.getLoc(),
+                                     loop.getInductionVar(), loop.getStep());
+  yield->insertOperands(0, next);
+  polling.getAfter().takeBody(loop.getRegion());
+  rewriter.replaceOp(loop, polling.getResults().drop_front());
 }
 
 namespace {
@@ -50,7 +63,7 @@ struct PollCancellation
           op->getParentOfType<linalg::LinalgOp>())
         return;
       if (op->getParentOfType<rt::ParallelOp>())
-        return skipIfCancelled(cast<scf::ForOp>(op));
+        return leaveIfCancelled(cast<scf::ForOp>(op));
       checkRunning(OpBuilder::atBlockBegin(&op->getRegion(0).front()),
                    op->getLoc());
     });

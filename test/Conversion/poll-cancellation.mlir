@@ -12,14 +12,17 @@ func.func @endless(%true: i1) {
   return
 }
 
-// CHECK-LABEL: @threads_skip_their_steps
-// CHECK:         scf.for
+// CHECK-LABEL: @threads_leave_their_loops
+// CHECK:         scf.while
+// CHECK-NEXT:      %[[IS_LEFT:.+]] = arith.cmpi slt
 // CHECK-NEXT:      %[[RUNNING:.+]] = spool_rt.running
-// CHECK-NEXT:      scf.if %[[RUNNING]]
-// CHECK-NEXT:        memref.copy
+// CHECK-NEXT:      %[[GOES_ON:.+]] = arith.andi %[[IS_LEFT]], %[[RUNNING]]
+// CHECK-NEXT:      scf.condition(%[[GOES_ON]])
+// CHECK:           memref.copy
+// CHECK-NEXT:      arith.addi
 // CHECK:         spool_rt.done
 // CHECK:         spool.check %{{.+}}, Cancelled
-func.func @threads_skip_their_steps(%n: index, %true: i1, %buffer: memref<4xf32>) {
+func.func @threads_leave_their_loops(%n: index, %true: i1, %buffer: memref<4xf32>) {
   spool_rt.parallel %n if %true {
   ^bb0(%begin: index, %end: index):
     scf.for %step = %begin to %end step %n {
