@@ -111,6 +111,20 @@ static void erase(IRRewriter &rewriter, const Tape &tape) {
   }
 }
 
+static void buildLimitCheck(IRRewriter &rewriter, const Tape &tape) {
+  Location loc = tape.push->getLoc();
+  rewriter.setInsertionPoint(tape.push);
+  // A negative limit allows any number.
+  Value hasRoom = arith::CmpIOp::create(
+      rewriter, loc, arith::CmpIPredicate::ult,
+      tape.getWriter().getInductionVar(), tape.getLimit());
+  CheckOp::create(rewriter, loc, hasRoom, ErrorCode::InvalidArgument,
+                  isa<ListEmptyOp>(tape.create)
+                      ? "the list is full at its max_num_elements of {}"
+                      : "the stack is full at its max_size of {}",
+                  tape.getLimit());
+}
+
 /// All of `tapes` have the same two loops.
 static void promote(IRRewriter &rewriter, ArrayRef<Tape> tapes) {
   scf::ForOp writer = tapes[0].getWriter(), reader = tapes[0].getReader();
@@ -118,28 +132,20 @@ static void promote(IRRewriter &rewriter, ArrayRef<Tape> tapes) {
   for (const Tape &tape : tapes)
     if (!tape.getPopped().use_empty())
       wanted.push_back(tape.getPushed());
-  Replay replay(rewriter, writer, wanted);
-
-  Value pushes = writer.getUpperBound(), step;
-  DenseSet<Value> checkedLimits;
   SmallVector<Tape> ordered(tapes);
   llvm::sort(ordered, [](const Tape &lhs, const Tape &rhs) {
     return lhs.pop->isBeforeInBlock(rhs.pop);
   });
+  // These come first, as they bound the rows that the replay stores.
+  DenseSet<Value> checkedLimits;
+  for (const Tape &tape : ordered)
+    if (checkedLimits.insert(tape.getLimit()).second)
+      buildLimitCheck(rewriter, tape);
+  Replay replay(rewriter, writer, wanted);
+
+  Value pushes = writer.getUpperBound(), step;
   for (const Tape &tape : ordered) {
     bool isList = isa<ListEmptyOp>(tape.create);
-    if (checkedLimits.insert(tape.getLimit()).second) {
-      Location loc = tape.push->getLoc();
-      rewriter.setInsertionPoint(tape.push);
-      // A negative limit allows any number.
-      Value hasRoom =
-          arith::CmpIOp::create(rewriter, loc, arith::CmpIPredicate::ult,
-                                writer.getInductionVar(), tape.getLimit());
-      CheckOp::create(rewriter, loc, hasRoom, ErrorCode::InvalidArgument,
-                      isList ? "the list is full at its max_num_elements of {}"
-                             : "the stack is full at its max_size of {}",
-                      tape.getLimit());
-    }
     rewriter.setInsertionPoint(tape.pop);
     if (!step) {
       Location loc = tape.pop->getLoc();

@@ -108,26 +108,47 @@ Value spool::buildRowWrite(OpBuilder &builder, Location loc, Value rows,
   return writeExistingRow(builder, loc, rows, index, row);
 }
 
+/// At most how many steps `loop` begins, given the checks that each one makes
+/// of an index that moves by one.
+static Value buildStepLimit(OpBuilder &builder, scf::ForOp loop) {
+  Location loc = loop.getLoc();
+  Value one = arith::ConstantIndexOp::create(builder, loc, 1);
+  auto count = builder.createOrFold<arith::MaxSIOp>(
+      loc, loop.getUpperBound(),
+      arith::ConstantIndexOp::create(builder, loc, 0));
+  SetVector<Value> limits;
+  for (auto read : loop.getOps<tensor::ExtractSliceOp>())
+    if (limits.empty() && matchStepInput(read, loop))
+      limits.insert(
+          builder.createOrFold<tensor::DimOp>(loc, read.getSource(), 0));
+  for (auto check : loop.getOps<CheckOp>()) {
+    auto test = check.getCondition().getDefiningOp<arith::CmpIOp>();
+    if (!test || test.getPredicate() != arith::CmpIPredicate::ult ||
+        !test.getRhs().getType().isIndex() || !stepsByOne(test.getLhs(), loop))
+      continue;
+    if (std::optional<int64_t> known = getConstantIntValue(test.getRhs()))
+      limits.insert(arith::ConstantIndexOp::create(builder, loc, *known));
+    else if (isDefinedOutside(test.getRhs(), loop))
+      limits.insert(test.getRhs());
+  }
+  for (Value limit : limits) {
+    // The step that fails may record first. A negative limit is none.
+    auto most = builder.createOrFold<arith::AddIOp>(
+        loc, builder.createOrFold<arith::MinUIOp>(loc, limit, count), one);
+    count = builder.createOrFold<arith::MinUIOp>(loc, count, most);
+  }
+  return count;
+}
+
 void spool::recordRows(RewriterBase &rewriter, scf::ForOp &loop,
                        ArrayRef<Value> values, bool backwards) {
   if (values.empty())
     return;
   Location loc = loop.getLoc();
   rewriter.setInsertionPoint(loop);
-  auto count = rewriter.createOrFold<arith::MaxSIOp>(
-      loc, loop.getUpperBound(),
-      arith::ConstantIndexOp::create(rewriter, loc, 0));
-  // A loop that runs out of rows must get to that error, however high its
-  // bound. It may record on the step that fails.
-  for (auto read : loop.getOps<tensor::ExtractSliceOp>()) {
-    if (!matchStepInput(read, loop))
-      continue;
-    auto most = rewriter.createOrFold<arith::AddIOp>(
-        loc, rewriter.createOrFold<tensor::DimOp>(loc, read.getSource(), 0),
-        arith::ConstantIndexOp::create(rewriter, loc, 1));
-    count = rewriter.createOrFold<arith::MinSIOp>(loc, count, most);
-    break;
-  }
+  // A loop that runs out of rows or slots must get to that error, however high
+  // its bound.
+  Value count = buildStepLimit(rewriter, loop);
   SmallVector<Value> inits(loop.getInitArgs());
   for (Value value : values)
     inits.push_back(buildBlankRows(rewriter, loc, count,
