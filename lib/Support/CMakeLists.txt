@@ -3,4 +3,5 @@ add_spool_library(SpoolSupport
   OutputFiles.cpp
   ParseType.cpp
   TensorSpec.cpp
+  Tool.cpp
   LINK SpoolDialect)

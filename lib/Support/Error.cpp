@@ -25,7 +25,10 @@ llvm::Error spool::makeFileError(const llvm::Twine &path,
     code = ErrorCode::NotFound;
   else if (cause == std::errc::permission_denied)
     code = ErrorCode::PermissionDenied;
-  else if (cause == std::errc::no_space_on_device)
+  else if (cause == std::errc::no_space_on_device ||
+           cause == std::errc::file_too_large ||
+           cause == std::errc::not_enough_memory ||
+           cause == std::error_condition(EDQUOT, std::generic_category()))
     code = ErrorCode::ResourceExhausted;
   return makeError(code, path + ": " + cause.message());
 }

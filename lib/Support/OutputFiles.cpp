@@ -4,7 +4,10 @@
 
 #include "spool/Support/Error.h"
 
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/Path.h"
+
+#include <csignal>
 
 using namespace mlir;
 using namespace spool;
@@ -64,6 +67,9 @@ llvm::Error OutputFiles::add(StringRef path, const Writer &writer) {
       llvm::sys::path::parent_path(*destination) + "/.spool-%%%%%%%%.tmp");
   if (!temporary)
     return makeFileError(path, llvm::errorToErrorCode(temporary.takeError()));
+  // Some file systems have no permissions to keep.
+  if (llvm::ErrorOr<fs::perms> old = fs::getPermissions(*destination))
+    std::ignore = fs::setPermissions(temporary->FD, *old & fs::all_all);
   llvm::raw_fd_ostream os(temporary->FD, /*shouldClose=*/false);
   files.push_back({*destination, std::move(*temporary)});
   return write(os, path, writer);
@@ -78,12 +84,51 @@ llvm::Error OutputFiles::commit() {
     if (llvm::Error error = write(os, path, writer))
       return error;
   }
-  while (!files.empty()) {
-    StagedFile file = std::move(files.back());
-    files.pop_back();
-    if (llvm::Error error = file.temporary.keep(file.destination))
-      return makeFileError(file.destination,
-                           llvm::errorToErrorCode(std::move(error)));
+  return replaceFiles();
+}
+
+/// A file that is mounted on its own cannot be linked or replaced, and some
+/// file systems have no links.
+static std::error_code orCopy(std::error_code cause, StringRef from,
+                              StringRef to) {
+  return cause ? fs::copy_file(from, to) : cause;
+}
+
+llvm::Error OutputFiles::replaceFiles() {
+  // Ctrl-C waits until all are in place.
+  sigset_t all, previous;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &previous);
+  // For each file, a second name for what it was, or none if it is new.
+  SmallVector<std::string> backups;
+  llvm::scope_exit finish([&] {
+    for (const std::string &backup : backups)
+      if (!backup.empty())
+        std::ignore = fs::remove(backup);
+    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  });
+  for (const auto &[destination, temporary] : files) {
+    std::string &backup = backups.emplace_back();
+    if (!fs::exists(destination))
+      continue;
+    backup = temporary.TmpName + ".old";
+    if (std::error_code cause = orCopy(
+            fs::create_hard_link(destination, backup), destination, backup))
+      return makeFileError(destination, cause);
+  }
+
+  for (auto [index, file] : llvm::enumerate(files)) {
+    llvm::Error error = file.temporary.keep(file.destination);
+    if (!error)
+      continue;
+    for (auto [changed, backup] :
+         llvm::zip_first(ArrayRef(files).take_front(index + 1), backups))
+      std::ignore = backup.empty()
+                        ? fs::remove(changed.destination)
+                        : orCopy(fs::rename(backup, changed.destination),
+                                 backup, changed.destination);
+    return makeFileError(file.destination,
+                         llvm::errorToErrorCode(std::move(error)));
   }
   return llvm::Error::success();
 }

@@ -8,11 +8,10 @@
 #include "spool/Compiler/WriteLibrary.h"
 #include "spool/Support/Error.h"
 #include "spool/Support/ParseType.h"
+#include "spool/Support/Tool.h"
 
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/CommandLine.h"
-#include "llvm/Support/InitLLVM.h"
-#include "llvm/Support/PrettyStackTrace.h"
 
 #include <getopt.h>
 
@@ -214,12 +213,4 @@ static llvm::Error run(int argc, char **argv) {
   return writeLibrary(request.model, request.options, request.library);
 }
 
-int main(int argc, char **argv) {
-  llvm::InitLLVM init(argc, argv);
-  llvm::setBugReportMsg("This is a bug in Spool.\n");
-  if (llvm::Error error = run(argc, argv)) {
-    llvm::errs() << "error: " << llvm::toString(std::move(error)) << '\n';
-    return 1;
-  }
-  return 0;
-}
+int main(int argc, char **argv) { return runTool(argc, argv, run); }

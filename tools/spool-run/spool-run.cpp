@@ -5,15 +5,13 @@
 #include "spool/Compiler/Npy.h"
 #include "spool/Support/Error.h"
 #include "spool/Support/OutputFiles.h"
+#include "spool/Support/Tool.h"
 
 #include "llvm/ADT/Statistic.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/Format.h"
-#include "llvm/Support/InitLLVM.h"
-#include "llvm/Support/PrettyStackTrace.h"
 
 #include <chrono>
-#include <csignal>
 
 using namespace mlir;
 using namespace spool;
@@ -86,14 +84,6 @@ static void printStats(const DeviceStats &stats) {
                << ", \"synchronizations\": " << stats.synchronizations << "}\n";
 }
 
-static llvm::Error flushStandardOutput() {
-  llvm::outs().flush();
-  std::error_code cause = llvm::outs().error();
-  llvm::outs().clear_error();
-  return cause ? makeFileError("standard output", cause)
-               : llvm::Error::success();
-}
-
 static llvm::Error compileAndRun(const CommandLine &line) {
   CompileOptions options = line.options;
   std::vector<TensorData> inputs;
@@ -153,21 +143,9 @@ static llvm::Error run(int argc, char **argv) {
   else if (line->version)
     llvm::outs() << "Spool " SPOOL_VERSION ", on LLVM " LLVM_VERSION_STRING
                     "\n";
-  else if (llvm::Error error =
-               line->describe ? describe(*line) : compileAndRun(*line))
-    return error;
-  return flushStandardOutput();
+  else
+    return line->describe ? describe(*line) : compileAndRun(*line);
+  return llvm::Error::success();
 }
 
-int main(int argc, char **argv) {
-  llvm::InitLLVM init(argc, argv, /*InstallPipeSignalExitHandler=*/false);
-  llvm::setBugReportMsg("This is a bug in Spool.\n");
-  // A closed pipe is then an error like any other.
-  std::signal(SIGPIPE, SIG_IGN);
-  if (llvm::Error error = run(argc, argv)) {
-    llvm::errs() << "error: " << llvm::toString(std::move(error)) << '\n';
-    llvm::consumeError(flushStandardOutput());
-    return 1;
-  }
-  return 0;
-}
+int main(int argc, char **argv) { return runTool(argc, argv, run); }

@@ -2,14 +2,13 @@
 
 #include "spool/Import/TensorFlow/Model.h"
 #include "spool/Support/Error.h"
+#include "spool/Support/OutputFiles.h"
 #include "spool/Support/ParseType.h"
+#include "spool/Support/Tool.h"
 
 #include "mlir/IR/AsmState.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CommandLine.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/InitLLVM.h"
-#include "llvm/Support/ToolOutputFile.h"
 
 using namespace spool;
 using llvm::Error;
@@ -75,30 +74,31 @@ static Error translate(llvm::raw_ostream &os) {
   return Error::success();
 }
 
-static Error run() {
-  std::error_code cause;
-  llvm::ToolOutputFile output(outputPath, cause, llvm::sys::fs::OF_Text);
-  if (cause)
-    return makeFileError(outputPath, cause);
-  if (listOps)
-    printOps(output.os());
-  else if (Error error = translate(output.os()))
-    return error;
-  output.keep();
+static Error print(llvm::raw_ostream &os) {
+  if (!listOps)
+    return translate(os);
+  printOps(os);
   return Error::success();
 }
 
-int main(int argc, char **argv) {
-  llvm::InitLLVM init(argc, argv);
+static Error run(int argc, char **argv) {
   mlir::registerAsmPrinterCLOptions();
   cl::HideUnrelatedOptions(category);
   cl::ParseCommandLineOptions(
       argc, argv,
       "Shows a TensorFlow model as Spool's IR.\n\n"
       "  spool-translate graph.pb --input='x=float32[8,?]' --output=y\n");
-  if (Error error = run()) {
-    llvm::errs() << "error: " << llvm::toString(std::move(error)) << "\n";
-    return 1;
-  }
-  return 0;
+  if (outputPath == "-")
+    return print(llvm::outs());
+  std::string text;
+  llvm::raw_string_ostream buffer(text);
+  if (Error error = print(buffer))
+    return error;
+  OutputFiles files;
+  if (Error error =
+          files.add(outputPath, [&](llvm::raw_ostream &os) { os << text; }))
+    return error;
+  return files.commit();
 }
+
+int main(int argc, char **argv) { return runTool(argc, argv, run); }

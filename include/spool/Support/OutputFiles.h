@@ -23,6 +23,7 @@ public:
 
   /// `writer` may be called as late as in `commit`.
   llvm::Error add(llvm::StringRef path, const Writer &writer);
+  /// If one file cannot be replaced, puts back those that were.
   llvm::Error commit();
 
 private:
@@ -30,6 +31,8 @@ private:
     std::string destination;
     llvm::sys::fs::TempFile temporary;
   };
+
+  llvm::Error replaceFiles();
 
   std::vector<StagedFile> files;
   /// Devices and pipes, which cannot be replaced and so are written late.
