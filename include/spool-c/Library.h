@@ -1,6 +1,6 @@
 /*===- Library.h - The interface of a precompiled model -----------*- C -*-===*\
 |*
-|* Version 1 of the format of the libraries that spool-compile writes. A model's
+|* Version 2 of the format of the libraries that spool-compile writes. A model's
 |* own header holds a copy of this one. A later version may add fields at the
 |* end of SpoolLibrary, and changes nothing that is here.
 |*
@@ -16,7 +16,7 @@
 extern "C" {
 #endif
 
-#define SPOOL_FORMAT_VERSION 1
+#define SPOOL_FORMAT_VERSION 2
 
 /* A bool is one byte that is 0 or 1. A complex number is a pair of floats. */
 enum SpoolDType {
@@ -87,6 +87,16 @@ typedef struct SpoolOptions {
   int32_t device;
 } SpoolOptions;
 
+/* What each call may use. Zero is no limit. Since version 2. */
+typedef struct SpoolLimits {
+  /* The bytes that a call holds at one time, its outputs included. Past them it
+   * fails with SPOOL_RESOURCE_EXHAUSTED. */
+  int64_t memoryBytes;
+  /* The time from a call's turn to its end. Past it the call fails with
+   * SPOOL_DEADLINE_EXCEEDED, at the next step of a loop. */
+  double timeoutSeconds;
+} SpoolLimits;
+
 /* What a call asked of a GPU. */
 typedef struct SpoolStats {
   /* Kernels, and copies and fills within the device. */
@@ -140,7 +150,7 @@ typedef struct SpoolLibrary {
   /* Asks the calls in progress to fail with SPOOL_CANCELLED. */
   void (*cancel)(SpoolModel *model);
 
-  /* These are there only if `target` is not "cpu". */
+  /* These two are there only if `target` is not "cpu". */
 
   /* For the call that ended last. */
   void (*getStats)(SpoolModel *model, SpoolStats *stats);
@@ -148,6 +158,12 @@ typedef struct SpoolLibrary {
    * the first time that its address is seen, and the contents of outputs and
    * variables are undefined. */
   void (*stopTransfers)(SpoolModel *model);
+
+  /* The struct ends here if `formatVersion` is 1. */
+
+  /* For calls that start later, from any thread. Null `limits` are none. */
+  int32_t (*setLimits)(SpoolModel *model, const SpoolLimits *limits,
+                       SpoolError *error);
 } SpoolLibrary;
 
 /* Every shared library also exports these two, for programs that use dlsym:

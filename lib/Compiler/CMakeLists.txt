@@ -1,5 +1,6 @@
 add_spool_library(SpoolCompiler
   Binding.cpp
+  Calls.cpp
   Compiler.cpp
   EntryFunction.cpp
   MLIRModel.cpp
@@ -18,6 +19,10 @@ add_spool_library(SpoolCompiler
 
   LINK SpoolImportTensorFlow SpoolRuntime SpoolSupport SpoolTargetCPU
     SpoolTargetGPU ${CMAKE_DL_LIBS})
+
+# A call catches std::bad_alloc.
+set_source_files_properties(Calls.cpp Library/Loader.cpp PROPERTIES
+  COMPILE_OPTIONS -fexceptions SKIP_PRECOMPILE_HEADERS ON)
 
 include(Library/EmbedRuntime.cmake)
 spool_embed_runtime(Library/Embedded.cpp)

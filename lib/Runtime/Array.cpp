@@ -86,7 +86,7 @@ Status Array::fillWithZeros(int64_t index) {
         getElementShape(), " is not known well enough to make zeros");
   SPOOL_TRY(checkBound(getElementShape()));
   int64_t first = std::min(index, size);
-  SPOOL_TRY(resize(std::max(size, index + 1)));
+  SPOOL_TRY(growToHold(index));
   for (int64_t slot = first; slot <= index; ++slot)
     SPOOL_TRY(set(slot, Value{getElementShape()}));
   return kOk;
@@ -95,7 +95,7 @@ Status Array::fillWithZeros(int64_t index) {
 Status Array::beginRead(int64_t index) {
   if (!contains(index)) {
     SPOOL_TRY(checkOpen());
-    if (!isAccumulator() || index < 0 || index > INT32_MAX)
+    if (!isAccumulator() || index < 0)
       return getContext().refuse(
           "slot ", index, " is out of range for an array of size ", size);
     return fillWithZeros(index);
@@ -119,16 +119,15 @@ Status Array::admit(ShapeRef shape) {
 Status Array::beginWrite(int64_t index, ShapeRef shape) {
   if (!contains(index)) {
     SPOOL_TRY(checkOpen());
-    bool isPossible = index >= 0 && index <= INT32_MAX;
-    if (!isPossible || !has(abi::kDynamicSize)) {
+    if (index < 0 || !has(abi::kDynamicSize)) {
       const char *hint = "; set dynamic_size=True to let it grow";
       if (firstAccumulator || isAccumulator())
         hint = ", which taking its gradient has locked";
       return getContext().refuse("slot ", index,
                                  " is out of range for an array of size ", size,
-                                 isPossible ? hint : "");
+                                 index >= 0 && index < INT32_MAX ? hint : "");
     }
-    SPOOL_TRY(resize(index + 1));
+    SPOOL_TRY(growToHold(index));
   }
   SPOOL_TRY(admit(shape));
   if (getState(index) == SlotState::Cleared)

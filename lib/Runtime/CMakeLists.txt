@@ -23,13 +23,20 @@ add_spool_library(SpoolRuntime NO_MLIR
   Symbols.cpp
   Tensor.cpp
   ThreadPool.cpp
+  Watchdog.cpp
   LINK Threads::Threads ${CMAKE_DL_LIBS})
+# Exceptions are on only so that the runtime can catch std::bad_alloc.
 target_compile_options(obj.SpoolRuntime PRIVATE
-  -O3 -fno-exceptions -ffunction-sections -fdata-sections)
+  -O3 -ffunction-sections -fdata-sections)
 
 if(SPOOL_SANITIZE)
   target_compile_definitions(obj.SpoolRuntime PRIVATE SPOOL_SANITIZE)
+  # The check of a function's type reads a prefix that generated code lacks.
   target_compile_options(obj.SpoolRuntime PRIVATE
-    -fsanitize=address -fno-omit-frame-pointer -gline-tables-only)
-  target_link_options(SpoolRuntime INTERFACE -fsanitize=address)
+    -fsanitize=address,undefined -fno-sanitize=function -fno-sanitize-recover=all
+    -fno-omit-frame-pointer -gline-tables-only)
+  # AddressSanitizer's library has the other's reports too. A program that brings
+  # a runtime with another sanitizer sets the property.
+  target_link_options(SpoolRuntime INTERFACE
+    $<$<NOT:$<BOOL:$<TARGET_PROPERTY:SPOOL_OWN_RUNTIME>>>:-fsanitize=address>)
 endif()

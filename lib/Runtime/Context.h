@@ -13,6 +13,7 @@
 #include "Shape.h"
 #include "ThreadPool.h"
 
+#include <new>
 #include <string>
 
 /// Returns from the enclosing function if `expression` gives an error.
@@ -27,10 +28,18 @@ namespace spool::runtime {
 /// `kOk`, or TensorFlow's number for an error.
 using Status = int32_t;
 constexpr Status kOk = 0;
+constexpr Status kCancelled = 1;
 constexpr Status kInvalidArgument = 3;
+constexpr Status kDeadlineExceeded = 4;
 constexpr Status kResourceExhausted = 8;
 constexpr Status kUnimplemented = 12;
 constexpr Status kInternal = 13;
+
+/// Short enough for a string to hold without allocating.
+constexpr const char *kNoMemoryMessage = "out of memory";
+
+/// The values of `abi::Context::cancelled`.
+enum class Interruption : int32_t { None, Cancel, Timeout };
 
 class Context : public abi::Context {
 public:
@@ -43,12 +52,29 @@ public:
     return self;
   }
 
-  /// Records an error whose message joins strings, integers and shapes.
+  /// Records an error whose message joins strings, integers and shapes. A part
+  /// may also be a function that gives a string.
   template <typename... Parts>
   [[gnu::cold, gnu::noinline]] Status fail(Status code, const Parts &...parts) {
-    message = node && *node ? std::string(node) + ": " : "";
-    ((message += describe(parts)), ...);
+    // An exception could not pass through compiled code.
+    try {
+      message = node && *node ? std::string(node) + ": " : "";
+      ((message += describe(parts)), ...);
+    } catch (const std::bad_alloc &) {
+      message = kNoMemoryMessage;
+      code = kResourceExhausted;
+    }
     return failure = code;
+  }
+  /// Says that there is no memory for what `parts` describe.
+  template <typename... Parts>
+  Status runOutOfMemory(const Parts &...parts) {
+    if (auto limit = static_cast<int64_t>(heap.getLimit()))
+      fail(kResourceExhausted, "out of memory for ", parts...,
+           ", with a memory limit of ", limit, " bytes");
+    else
+      fail(kResourceExhausted, "out of memory for ", parts...);
+    return kResourceExhausted;
   }
   template <typename... Parts>
   Status refuse(const Parts &...parts) {
@@ -57,6 +83,18 @@ public:
   }
   std::string takeMessage() { return std::move(message); }
 
+  /// Asks the call to end, from any thread. The first cause stands.
+  void interrupt(Interruption cause) {
+    int32_t none = 0;
+    __atomic_compare_exchange_n(&cancelled, &none, static_cast<int32_t>(cause),
+                                /*weak=*/false, __ATOMIC_RELAXED,
+                                __ATOMIC_RELAXED);
+  }
+  Interruption getInterruption() const {
+    return static_cast<Interruption>(
+        __atomic_load_n(&cancelled, __ATOMIC_RELAXED));
+  }
+
   /// Allocates `count` uninitialised values.
   template <typename T>
   Status allocate(int64_t count, T *&result) {
@@ -64,10 +102,7 @@ public:
     result = __builtin_mul_overflow(count, sizeof(T), &bytes)
                  ? nullptr
                  : static_cast<T *>(heap.allocate(bytes));
-    if (result)
-      return kOk;
-    fail(kResourceExhausted, "out of memory for ", count, " entries");
-    return kResourceExhausted;
+    return result ? kOk : runOutOfMemory(count, " entries");
   }
 
   /// Frees an object that has lost its last reference, and all that it holds.
@@ -92,6 +127,10 @@ private:
   static std::string describe(std::string text) { return text; }
   static std::string describe(int64_t number) { return std::to_string(number); }
   static std::string describe(ShapeRef shape) { return shape.describe(); }
+  template <typename Function>
+  static auto describe(const Function &function) -> decltype(function()) {
+    return function();
+  }
 
   const char *node = nullptr;
   std::string message;

@@ -78,6 +78,35 @@ Heap::Heap()
 
 Heap::~Heap() { releaseAllFreeLists(); }
 
+size_t Heap::getBlockBytes(unsigned sizeClass) {
+  return sizeof(Block) + getClassBytes(sizeClass);
+}
+
+Heap::Block *Heap::takeFromSystem(unsigned sizeClass, size_t bytes) {
+  size_t total = getBlockBytes(sizeClass);
+  auto take = [&]() -> void * {
+    if (limit != 0 && heldBytes + total > limit)
+      return nullptr;
+    return allocateAligned(kSanitized ? sizeof(Block) + bytes : total);
+  };
+  void *memory = take();
+  if (!memory) {
+    releaseAllFreeLists();
+    memory = take();
+  }
+  if (!memory)
+    return nullptr;
+  heldBytes += total;
+  auto *block = static_cast<Block *>(memory);
+  block->sizeClass = sizeClass;
+  return block;
+}
+
+void Heap::giveToSystem(Block *block) {
+  heldBytes -= getBlockBytes(block->sizeClass);
+  std::free(block);
+}
+
 void *Heap::allocate(size_t bytes) {
   if (bytes > getClassBytes(kNumSizeClasses - 1))
     return nullptr;
@@ -89,17 +118,9 @@ void *Heap::allocate(size_t bytes) {
     list.first = block->next;
     pooledBytes -= getClassBytes(sizeClass);
   } else {
-    size_t total =
-        sizeof(Block) + (kSanitized ? bytes : getClassBytes(sizeClass));
-    void *memory = allocateAligned(total);
-    if (!memory) {
-      releaseAllFreeLists();
-      memory = allocateAligned(total);
-    }
-    if (!memory)
+    block = takeFromSystem(sizeClass, bytes);
+    if (!block)
       return nullptr;
-    block = static_cast<Block *>(memory);
-    block->sizeClass = sizeClass;
   }
   block->previous = &live;
   block->next = live.next;
@@ -124,6 +145,7 @@ void Heap::deallocate(void *memory) {
 
 std::shared_ptr<void> Heap::detach(void *memory) {
   auto *block = unlinkBlock<Block>(memory);
+  detachedBytes += getBlockBytes(block->sizeClass);
   return {memory, [block, home = std::weak_ptr(returned)](void *) {
             std::shared_ptr<ReturnedBlocks> blocks = home.lock();
             if (!blocks || !blocks->tryAdd(block))
@@ -133,10 +155,8 @@ std::shared_ptr<void> Heap::detach(void *memory) {
 
 void Heap::recycle(Block *block) {
   size_t total = pooledBytes + getClassBytes(block->sizeClass);
-  if (kSanitized || total > kMaxPooledBytes) {
-    std::free(block);
-    return;
-  }
+  if (kSanitized || total > kMaxPooledBytes)
+    return giveToSystem(block);
   pooledBytes = total;
   block->next = std::exchange(freeLists[block->sizeClass].first, block);
 }
@@ -144,7 +164,7 @@ void Heap::recycle(Block *block) {
 void Heap::releaseFreeList(unsigned sizeClass) {
   Block *&first = freeLists[sizeClass].first;
   while (first) {
-    std::free(std::exchange(first, first->next));
+    giveToSystem(std::exchange(first, first->next));
     pooledBytes -= getClassBytes(sizeClass);
   }
 }
@@ -154,10 +174,16 @@ void Heap::releaseAllFreeLists() {
     releaseFreeList(sizeClass);
 }
 
-void Heap::beginCall() {
+void Heap::beginCall(size_t limitBytes) {
   allocationCount = 0;
-  for (Block *block = returned->takeAll(); block;)
+  heldBytes -= std::exchange(detachedBytes, 0);
+  for (Block *block = returned->takeAll(); block;) {
+    heldBytes += getBlockBytes(block->sizeClass);
     recycle(std::exchange(block, block->next));
+  }
+  limit = limitBytes;
+  if (limit != 0 && heldBytes > limit)
+    releaseAllFreeLists();
 }
 
 int64_t Heap::endCall() {

@@ -27,7 +27,7 @@ public:
   Heap &operator=(const Heap &) = delete;
   ~Heap();
 
-  /// Gives null if there is not that much memory.
+  /// Gives null if there is not that much memory, or the limit forbids it.
   void *allocate(size_t bytes);
   /// `memory` may be null.
   void deallocate(void *memory);
@@ -36,7 +36,9 @@ public:
   /// this heap has gone.
   std::shared_ptr<void> detach(void *memory);
 
-  void beginCall();
+  /// Blocks in use and in the pool stay within `limitBytes`, unless that is 0.
+  void beginCall(size_t limitBytes);
+  size_t getLimit() const { return limit; }
   /// Frees the blocks still in use, and says how many there were.
   int64_t endCall();
   int64_t getAllocationCount() const { return allocationCount; }
@@ -53,6 +55,9 @@ private:
   };
   struct ReturnedBlocks;
 
+  static size_t getBlockBytes(unsigned sizeClass);
+  Block *takeFromSystem(unsigned sizeClass, size_t bytes);
+  void giveToSystem(Block *block);
   void recycle(Block *block);
   void releaseFreeList(unsigned sizeClass);
   void releaseAllFreeLists();
@@ -64,6 +69,12 @@ private:
   std::array<FreeList, kNumSizeClasses> freeLists;
   std::shared_ptr<ReturnedBlocks> returned;
   size_t pooledBytes = 0;
+  /// All that is in use or pooled, which a block from the pool does not change.
+  size_t heldBytes = 0;
+  /// The part of that which has gone to the host, and counts until the call
+  /// ends.
+  size_t detachedBytes = 0;
+  size_t limit = 0;
   int64_t allocationCount = 0;
   uint64_t callCount = 0;
 };

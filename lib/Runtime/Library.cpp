@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cstring>
 #include <mutex>
+#include <string_view>
 
 using namespace spool;
 using namespace spool::runtime;
@@ -38,6 +39,7 @@ struct Instance {
   const LibraryImage &image;
   unsigned device;
   Runner runner;
+  /// Empty while they have their initial values.
   std::vector<HostTensor> variables;
   std::mutex variablesMutex;
 };
@@ -67,14 +69,25 @@ static const DTypeFacts *getFacts(int32_t dtype) {
              : nullptr;
 }
 
-static int32_t report(SpoolError *error, int32_t code, std::string message) {
+static int32_t report(SpoolError *error, int32_t code,
+                      std::string_view message) {
   if (!error)
     return code;
-  if (size_t room = sizeof(error->message) - 1; message.size() > room)
-    message.replace(room - 3, std::string::npos, "...");
-  error->code = code;
-  std::memcpy(error->message, message.c_str(), message.size() + 1);
-  return code;
+  size_t length = message.copy(error->message, sizeof(error->message) - 1);
+  if (length < message.size())
+    std::fill_n(error->message + length - 3, 3, '.');
+  error->message[length] = '\0';
+  return error->code = code;
+}
+
+/// Keeps an exception from reaching C.
+template <typename Work>
+static int32_t reportNoMemory(SpoolError *error, Work work) {
+  try {
+    return work();
+  } catch (const std::bad_alloc &) {
+    return report(error, SPOOL_RESOURCE_EXHAUSTED, kNoMemoryMessage);
+  }
 }
 
 static std::string describeType(int32_t dtype, int32_t rank,
@@ -135,9 +148,8 @@ static HostTensor borrow(const SpoolTensor &tensor) {
           {std::shared_ptr<void>(), const_cast<void *>(tensor.data)}};
 }
 
-int32_t spool::abi::spoolLibraryCreate(const SpoolLibrary *library,
-                                       const SpoolOptions *options,
-                                       SpoolModel **model, SpoolError *error) {
+static int32_t create(const SpoolLibrary *library, const SpoolOptions *options,
+                      SpoolModel **model, SpoolError *error) {
   if (!library || !model)
     return report(error, SPOOL_INVALID_ARGUMENT,
                   "the library and the place for the model must not be null");
@@ -161,8 +173,14 @@ int32_t spool::abi::spoolLibraryCreate(const SpoolLibrary *library,
                   "the CPU has only device 0, not " +
                       std::to_string(chosen.device));
   *model = reinterpret_cast<SpoolModel *>(new Instance(image, chosen));
-  spoolLibraryReset(*model);
   return report(error, SPOOL_OK, {});
+}
+
+int32_t spool::abi::spoolLibraryCreate(const SpoolLibrary *library,
+                                       const SpoolOptions *options,
+                                       SpoolModel **model, SpoolError *error) {
+  return reportNoMemory(error,
+                        [&] { return create(library, options, model, error); });
 }
 
 void spool::abi::spoolLibraryDestroy(SpoolModel *model) {
@@ -185,23 +203,34 @@ static int32_t call(Instance &self, const SpoolTensor *inputs,
   std::unique_lock lock(self.variablesMutex, std::defer_lock);
   if (library.numVariables > 0) {
     lock.lock();
-    operands.insert(operands.end(), self.variables.begin(),
-                    self.variables.end());
+    for (size_t index = 0; index < library.numVariables; ++index)
+      operands.push_back(self.variables.empty()
+                             ? borrow(self.image.initialValues[index])
+                             : self.variables[index]);
   }
   CallResult result =
       self.runner.call(self.image.entryPoint, operands,
                        library.numOutputs + library.numVariables);
   if (result.code != SPOOL_OK)
-    return report(error, result.code, std::move(result.message));
+    return report(error, result.code, result.message);
 
-  for (size_t index = 0; index < library.numVariables; ++index)
-    self.variables[index] =
-        std::move(result.outputs[library.numOutputs + index]);
   for (size_t index = 0; index < library.numOutputs; ++index) {
-    auto *owner = new HostTensor(std::move(result.outputs[index]));
+    auto *owner =
+        new (std::nothrow) HostTensor(std::move(result.outputs[index]));
+    if (!owner) {
+      while (index > 0)
+        spool::abi::spoolLibraryRelease(&outputs[--index]);
+      return report(error, SPOOL_RESOURCE_EXHAUSTED, kNoMemoryMessage);
+    }
     outputs[index] = {library.outputs[index].dtype,
                       static_cast<int32_t>(owner->shape.size()),
                       owner->shape.data(), owner->data.get(), owner};
+  }
+  // Only now can the call no longer fail.
+  if (library.numVariables > 0) {
+    self.variables = std::move(result.outputs);
+    self.variables.erase(self.variables.begin(),
+                         self.variables.begin() + library.numOutputs);
   }
   return report(error, SPOOL_OK, {});
 }
@@ -210,20 +239,20 @@ int32_t spool::abi::spoolLibraryCall(SpoolModel *model,
                                      const SpoolTensor *inputs,
                                      size_t numInputs, SpoolTensor *outputs,
                                      size_t numOutputs, SpoolError *error) {
-  int32_t code = SPOOL_INVALID_ARGUMENT;
-  if (!model || (numInputs > 0 && !inputs) || (numOutputs > 0 && !outputs)) {
-    report(error, code, "the model, inputs and outputs must not be null");
-  } else if (const SpoolLibrary &library = Instance::get(model).image.library;
-             numInputs != library.numInputs ||
-             numOutputs != library.numOutputs) {
-    report(error, code,
-           "the model has " + std::to_string(library.numInputs) +
-               " inputs and " + std::to_string(library.numOutputs) +
-               " outputs, but the call has " + std::to_string(numInputs) +
-               " and " + std::to_string(numOutputs));
-  } else {
-    code = call(Instance::get(model), inputs, outputs, error);
-  }
+  int32_t code = reportNoMemory(error, [&] {
+    if (!model || (numInputs > 0 && !inputs) || (numOutputs > 0 && !outputs))
+      return report(error, SPOOL_INVALID_ARGUMENT,
+                    "the model, inputs and outputs must not be null");
+    const SpoolLibrary &library = Instance::get(model).image.library;
+    if (numInputs != library.numInputs || numOutputs != library.numOutputs)
+      return report(error, SPOOL_INVALID_ARGUMENT,
+                    "the model has " + std::to_string(library.numInputs) +
+                        " inputs and " + std::to_string(library.numOutputs) +
+                        " outputs, but the call has " +
+                        std::to_string(numInputs) + " and " +
+                        std::to_string(numOutputs));
+    return call(Instance::get(model), inputs, outputs, error);
+  });
   if (code != SPOOL_OK && outputs)
     std::fill_n(outputs, numOutputs, SpoolTensor{});
   return code;
@@ -238,12 +267,22 @@ void spool::abi::spoolLibraryReset(SpoolModel *model) {
   Instance &self = Instance::get(model);
   std::lock_guard lock(self.variablesMutex);
   self.variables.clear();
-  for (size_t index = 0; index < self.image.library.numVariables; ++index)
-    self.variables.push_back(borrow(self.image.initialValues[index]));
 }
 
 void spool::abi::spoolLibraryCancel(SpoolModel *model) {
   Instance::get(model).runner.cancel();
+}
+
+int32_t spool::abi::spoolLibrarySetLimits(SpoolModel *model,
+                                          const SpoolLimits *limits,
+                                          SpoolError *error) {
+  if (!model)
+    return report(error, SPOOL_INVALID_ARGUMENT, "the model must not be null");
+  SpoolLimits chosen = limits ? *limits : SpoolLimits{};
+  if (const char *fault = Instance::get(model).runner.trySetLimits(
+          {chosen.memoryBytes, chosen.timeoutSeconds}))
+    return report(error, SPOOL_INVALID_ARGUMENT, fault);
+  return report(error, SPOOL_OK, {});
 }
 
 void spool::abi::spoolLibraryGetStats(SpoolModel *model, SpoolStats *stats) {

@@ -58,8 +58,8 @@ static Status checkNewRows(const List &list, const Tensor *rows,
 
 static Status beginSet(List &list, int64_t index, bool grow, ShapeRef shape) {
   SPOOL_TRY(list.checkFits(shape));
-  if (grow && index >= list.size && index <= INT32_MAX)
-    return list.resize(index + 1);
+  if (grow && index >= list.size)
+    return list.growToHold(index);
   return checkListIndex(list, index);
 }
 

@@ -3,18 +3,27 @@
 #include "spool/Runtime/Runner.h"
 
 #include "Tensor.h"
+#include "Watchdog.h"
 
+#include <cstdio>
 #include <cstring>
 #include <list>
 #include <mutex>
+#include <optional>
 
 using namespace spool;
 using namespace spool::runtime;
+
+/// About 30 years. A much longer time would overflow the clock.
+static constexpr double kMaxTimeoutSeconds = 1e9;
 
 struct Runner::State {
   explicit State(unsigned numThreads) : threads(numThreads) {}
 
   ThreadPool threads;
+  CallLimits limits;
+  /// Null until a call has a timeout.
+  Watchdog::Pointer watchdog;
   DeviceOptions deviceOptions;
   DeviceStats deviceStats;
   std::mutex mutex;
@@ -30,6 +39,17 @@ Runner::~Runner() = default;
 void Runner::setDeviceOptions(const DeviceOptions &options) {
   std::lock_guard lock(state->mutex);
   state->deviceOptions = options;
+}
+
+const char *Runner::trySetLimits(const CallLimits &limits) {
+  if (limits.memoryBytes < 0)
+    return "the memory limit must not be negative";
+  if (!(limits.timeoutSeconds >= 0))
+    return "the timeout must be a number of seconds that is not negative";
+  std::lock_guard lock(state->mutex);
+  state->limits = {limits.memoryBytes,
+                   std::min(limits.timeoutSeconds, kMaxTimeoutSeconds)};
+  return nullptr;
 }
 
 DeviceStats Runner::getDeviceStats() const {
@@ -87,22 +107,57 @@ static Status invoke(Context &context, abi::EntryPoint entryPoint,
   return kOk;
 }
 
+/// Says that the call ended late, or ended because it was late.
+static Status checkTimeout(Context &context, Status code,
+                           const Watchdog::Alarm &alarm, double seconds) {
+  if (code == kOk && alarm.isDue())
+    Context::enter(&context, nullptr);
+  else if (code != kCancelled ||
+           context.getInterruption() != Interruption::Timeout)
+    return code;
+  char number[32];
+  std::snprintf(number, sizeof(number), "%g", seconds);
+  return context.fail(kDeadlineExceeded, "the call ran past its timeout of ",
+                      number, " s");
+}
+
 CallResult Runner::call(abi::EntryPoint entryPoint,
                         const std::vector<HostTensor> &inputs,
                         size_t numOutputs) {
+  CallResult result;
   std::unique_lock lock(state->mutex);
-  if (state->idle.empty())
-    state->idle.emplace_front(state->threads);
+  CallLimits limits = state->limits;
+  bool isTimed = limits.timeoutSeconds > 0;
+  try {
+    result.outputs.resize(numOutputs);
+    if (state->idle.empty())
+      state->idle.emplace_front(state->threads);
+    if (isTimed && !(state->watchdog && state->watchdog->isRunning()))
+      state->watchdog = Watchdog::start();
+    if (isTimed && !state->watchdog)
+      return {kResourceExhausted, "cannot start a thread for the timeout", {}};
+  } catch (const std::bad_alloc &) {
+    return {kResourceExhausted, kNoMemoryMessage, {}};
+  }
   auto context = state->idle.begin();
   state->active.splice(state->active.begin(), state->idle, context);
   context->cancelled = 0;
   context->deviceOptions = state->deviceOptions;
+  std::optional<Watchdog::Alarm> alarm;
+  if (isTimed)
+    alarm.emplace(
+        *state->watchdog, *context,
+        Watchdog::Clock::now() +
+            std::chrono::duration_cast<Watchdog::Clock::duration>(
+                std::chrono::duration<double>(limits.timeoutSeconds)));
   lock.unlock();
 
-  CallResult result;
-  result.outputs.resize(numOutputs);
-  context->heap.beginCall();
-  result.code = invoke(*context, entryPoint, inputs, result.outputs);
+  context->heap.beginCall(limits.memoryBytes);
+  try {
+    result.code = invoke(*context, entryPoint, inputs, result.outputs);
+  } catch (const std::bad_alloc &) {
+    result.code = context->fail(kResourceExhausted, kNoMemoryMessage);
+  }
   DeviceStats stats;
   // The device's failure comes first, since it makes all later results void.
   if (context->device)
@@ -113,6 +168,11 @@ CallResult Runner::call(abi::EntryPoint entryPoint,
   if (kSanitized && result.code == kOk && numLeft > 0)
     result.code =
         context->fail(kInternal, "the call leaked ", numLeft, " blocks");
+  if (alarm) {
+    result.code =
+        checkTimeout(*context, result.code, *alarm, limits.timeoutSeconds);
+    alarm.reset();
+  }
   if (result.code != kOk) {
     result.message = context->takeMessage();
     result.outputs.clear();
@@ -127,5 +187,5 @@ CallResult Runner::call(abi::EntryPoint entryPoint,
 void Runner::cancel() {
   std::lock_guard lock(state->mutex);
   for (Context &context : state->active)
-    __atomic_store_n(&context.cancelled, 1, __ATOMIC_RELAXED);
+    context.interrupt(Interruption::Cancel);
 }

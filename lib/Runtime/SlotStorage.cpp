@@ -103,8 +103,10 @@ Status SlotStorage::reserve(int64_t newCapacity) {
   if (newCapacity > INT32_MAX)
     return context.fail(kResourceExhausted, "cannot make ", newCapacity,
                         " slots");
-  uint8_t *newStates = nullptr;
-  SPOOL_TRY(context.allocate(newCapacity + 1, newStates));
+  auto *newStates =
+      static_cast<uint8_t *>(context.heap.allocate(newCapacity + 1));
+  if (!newStates)
+    return context.runOutOfMemory(newCapacity, " slots");
   std::copy_n(states - 1, size + 1, newStates);
   if (capacity > 0)
     context.heap.deallocate(states - 1);
@@ -121,12 +123,20 @@ Status SlotStorage::reserve(int64_t newCapacity) {
   return kOk;
 }
 
+Status SlotStorage::growToHold(int64_t index) {
+  if (index >= INT32_MAX)
+    return context.fail(kResourceExhausted, "cannot make slot ", index,
+                        ", as there can be only ", INT32_MAX, " slots");
+  return resize(std::max(size, index + 1));
+}
+
 Status SlotStorage::resize(int64_t newSize) {
   if (newSize > capacity) {
     // A limit on pushes is mostly a loop's length, and spares the copies of
-    // growth.
+    // growth. The guess must not use up a limit on memory.
     constexpr int64_t kMaxForeseenBytes = 32 << 20;
-    bool isForeseen = useSlab && limit <= kMaxForeseenBytes / (itemBytes + 1);
+    bool isForeseen = useSlab && context.heap.getLimit() == 0 &&
+                      limit <= kMaxForeseenBytes / (itemBytes + 1);
     int64_t wanted = isForeseen && newSize <= limit ? limit : 2 * capacity;
     SPOOL_TRY(reserve(std::max(newSize, std::min<int64_t>(wanted, INT32_MAX))));
   }

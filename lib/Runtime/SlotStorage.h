@@ -109,6 +109,8 @@ public:
 
   /// New slots are unset.
   Status resize(int64_t newSize);
+  /// Adds slots until there is one at `index`, which is not negative.
+  Status growToHold(int64_t index);
   /// Leaves no slots, and frees their memory.
   void dropContents();
 

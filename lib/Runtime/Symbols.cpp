@@ -18,6 +18,14 @@ std::vector<RuntimeSymbol> spool::getRuntimeSymbols() {
 
 bool spool::isRuntimeSanitized() { return runtime::kSanitized; }
 
+bool spool::isRuntimeThreadSanitized() {
+#ifdef SPOOL_SANITIZE_THREADS
+  return true;
+#else
+  return false;
+#endif
+}
+
 #ifdef SPOOL_SANITIZE
 /// An impossible allocation is an error of the call, not of the process.
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)

@@ -81,11 +81,7 @@ static Status makeBuffer(Context &context, ShapeRef shape, int64_t elementBytes,
     if (size < 0)
       return context.refuse("a tensor cannot have a dimension of ", size);
   result = Buffer::tryCreate(context, shape.countElements(elementBytes));
-  if (result)
-    return kOk;
-  context.fail(kResourceExhausted, "out of memory for a tensor of shape ",
-               shape);
-  return kResourceExhausted;
+  return result ? kOk : context.runOutOfMemory("a tensor of shape ", shape);
 }
 
 Status runtime::makeView(Context &context, Object *buffer, void *data,

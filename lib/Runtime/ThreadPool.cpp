@@ -4,10 +4,9 @@
 
 #include <algorithm>
 #include <chrono>
-#include <condition_variable>
-#include <mutex>
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
@@ -135,6 +134,25 @@ private:
   };
   std::atomic<Range> left{Range{0, 0}};
 };
+
+/// Unlike a condition variable it has no lock, which a fork could leave held.
+class Semaphore {
+public:
+  Semaphore() { sem_init(&count, /*pshared=*/0, /*value=*/0); }
+  Semaphore(const Semaphore &) = delete;
+  Semaphore &operator=(const Semaphore &) = delete;
+  ~Semaphore() { sem_destroy(&count); }
+
+  void post() { sem_post(&count); }
+  void wait() {
+    // A signal's handler ends the wait early.
+    while (sem_wait(&count) != 0)
+      continue;
+  }
+
+private:
+  sem_t count{};
+};
 } // namespace
 
 /// A thread and its mailbox, which has a cache line to itself.
@@ -163,8 +181,9 @@ public:
     if (state.load(std::memory_order_relaxed) == State::Posted &&
         change(State::Posted, State::Idle))
       return;
-    if (!spinUntil([&] { return state != State::Running; }))
-      sleepIf(State::Running, State::Awaited);
+    if (!spinUntil([&] { return state != State::Running; }) &&
+        change(State::Running, State::Awaited))
+      callerMayGo.wait();
   }
 
   Share share;
@@ -186,16 +205,10 @@ private:
 
   void announce(State next) {
     State previous = state.exchange(next);
-    if (previous == State::Asleep || previous == State::Awaited) {
-      std::lock_guard lock(mutex);
-      changed.notify_all();
-    }
-  }
-
-  void sleepIf(State current, State sleeping) {
-    std::unique_lock lock(mutex);
-    if (change(current, sleeping))
-      changed.wait(lock, [&] { return state != sleeping; });
+    if (previous == State::Asleep)
+      workerMayGo.post();
+    else if (previous == State::Awaited)
+      callerMayGo.post();
   }
 
   static void *serve(void *argument) {
@@ -204,7 +217,8 @@ private:
     while (self.state != State::Stopping) {
       leaveCPU(self.callerCPU.load(std::memory_order_relaxed));
       if (!spinUntil([&] { return self.state != State::Idle; })) {
-        self.sleepIf(State::Idle, State::Asleep);
+        if (self.change(State::Idle, State::Asleep))
+          self.workerMayGo.wait();
       } else if (self.change(State::Posted, State::Running)) {
         self.share.runPieces(self.job, /*isOwner=*/true);
         if (self.job.numPieces > self.job.numShares)
@@ -221,8 +235,8 @@ private:
   Job job{};
   Share *neighbour = nullptr;
   pthread_t thread{};
-  std::mutex mutex;
-  std::condition_variable changed;
+  Semaphore workerMayGo;
+  Semaphore callerMayGo;
 };
 
 static unsigned countUsableCPUs() {

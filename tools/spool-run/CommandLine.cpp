@@ -11,6 +11,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 
+#include <cmath>
 #include <getopt.h>
 
 using namespace mlir;
@@ -46,6 +47,8 @@ NAME is a tensor name (x or x:0), or a key of the signature.
   --stats                   print a call's launches, transfers and waits
   -O0                       compile plain reference code
   --threads=N               use N threads instead of one for each CPU
+  --memory-limit=SIZE       fail a call that needs more memory, such as 512M or 2G
+  --timeout=SECONDS         fail a call that takes longer; compiling is not timed
   --benchmark               also print the compile time and the median run time
   --remarks                 say how each array is stored, and what is optimised
   --pass-statistics         count how often each optimisation was made
@@ -69,6 +72,7 @@ enum Flag : uint8_t {
   kDynamic,
   kGPUArch,
   kInput,
+  kMemoryLimit,
   kOutput,
   kPassStatistics,
   kPrintAfter,
@@ -77,6 +81,7 @@ enum Flag : uint8_t {
   kStats,
   kTarget,
   kThreads,
+  kTimeout,
   kVersion,
   kMissingValue = ':',
   kOptimize = 'O',
@@ -93,6 +98,7 @@ static constexpr option kLongFlags[] = {
     {"gpu-arch", required_argument, nullptr, kGPUArch},
     {"help", no_argument, nullptr, kHelp},
     {"input", required_argument, nullptr, kInput},
+    {"memory-limit", required_argument, nullptr, kMemoryLimit},
     {"output", required_argument, nullptr, kOutput},
     {"pass-statistics", no_argument, nullptr, kPassStatistics},
     {"print-ir-after", required_argument, nullptr, kPrintAfter},
@@ -101,12 +107,37 @@ static constexpr option kLongFlags[] = {
     {"stats", no_argument, nullptr, kStats},
     {"target", required_argument, nullptr, kTarget},
     {"threads", required_argument, nullptr, kThreads},
+    {"timeout", required_argument, nullptr, kTimeout},
     {"version", no_argument, nullptr, kVersion},
     {}};
 
 static llvm::Error refuse(const Twine &message) {
   return makeError(ErrorCode::InvalidArgument,
                    message + "; see spool-run --help");
+}
+
+/// Reads a size such as `1000`, `512M`, `1.5GiB` or `2GB`, with the units of
+/// GNU's tools.
+static std::optional<int64_t> parseSize(StringRef text) {
+  StringRef number = text.take_until(llvm::isAlpha);
+  // An exponent's letter is no unit.
+  if (text.drop_front(number.size()).starts_with_insensitive("e"))
+    number = text;
+  std::string unit = text.drop_front(number.size()).lower();
+  double bytes = 0;
+  if (!llvm::to_float(number.rtrim(), bytes))
+    return std::nullopt;
+  if (!unit.empty() && unit != "b") {
+    size_t power = StringRef("kmgt").find(unit.front());
+    StringRef rest = StringRef(unit).drop_front();
+    if (power == StringRef::npos ||
+        !llvm::is_contained({"", "i", "ib", "b"}, rest))
+      return std::nullopt;
+    bytes *= std::pow(rest == "b" ? 1000 : 1024, power + 1);
+  }
+  if (!(bytes >= 1))
+    return std::nullopt;
+  return bytes < 0x1p63 ? static_cast<int64_t>(bytes) : INT64_MAX;
 }
 
 /// `word` is the argument in which getopt found `flag`.
@@ -162,6 +193,20 @@ static llvm::Error apply(CommandLine &line, int flag, StringRef word,
         options.threads > kMaxThreads)
       return refuse("--threads takes a number from 1 to " + Twine(kMaxThreads) +
                     ", but got '" + value + "'");
+    break;
+  case kMemoryLimit:
+    options.limits.memoryBytes = parseSize(value).value_or(0);
+    if (options.limits.memoryBytes == 0)
+      return refuse(
+          "--memory-limit takes a positive number of bytes, or a size "
+          "such as 512M or 2G, but got '" +
+          value + "'");
+    break;
+  case kTimeout:
+    if (!llvm::to_float(value, options.limits.timeoutSeconds) ||
+        !(options.limits.timeoutSeconds > 0))
+      return refuse("--timeout takes a positive number of seconds, but got '" +
+                    value + "'");
     break;
   case kPrintAfter:
     if (!llvm::is_contained(getStages(), value))

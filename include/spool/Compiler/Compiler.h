@@ -33,6 +33,8 @@ struct CompileOptions {
   unsigned threads = 0;
   /// For a GPU, `cpu` applies to the kernels too.
   TargetOptions target;
+  /// For each call, and not for compiling. `writeLibrary` does not store them.
+  CallLimits limits = {};
 };
 
 /// Whether `path` holds native code, such as a library from `writeLibrary`, and
@@ -71,6 +73,10 @@ public:
   /// Gives the variables the values that they were saved with.
   void resetVariables();
 
+  /// Replaces `CompileOptions::limits` for calls that start later. A library of
+  /// format version 1 refuses any limit.
+  llvm::Error setLimits(const CallLimits &limits);
+
   /// Asks the calls in progress to fail with the code `Cancelled`.
   void cancel();
 
@@ -87,7 +93,10 @@ private:
   template <typename Source>
   static llvm::Expected<std::unique_ptr<CompiledModel>>
   loadAndCompile(const Source &source, const CompileOptions &options);
+  static HostTensor toHostTensor(const TensorData &tensor);
   llvm::Error checkArguments(llvm::ArrayRef<TensorData> arguments) const;
+  llvm::Expected<std::vector<TensorData>>
+  callExecutable(llvm::ArrayRef<TensorData> arguments);
 
   // The code takes the inputs and then the variables, and gives the outputs and
   // then the variables' new values.

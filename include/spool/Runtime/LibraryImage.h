@@ -60,6 +60,8 @@ void spoolLibraryReset(SpoolModel *model);
 void spoolLibraryCancel(SpoolModel *model);
 void spoolLibraryGetStats(SpoolModel *model, SpoolStats *stats);
 void spoolLibraryStopTransfers(SpoolModel *model);
+int32_t spoolLibrarySetLimits(SpoolModel *model, const SpoolLimits *limits,
+                              SpoolError *error);
 }
 
 } // namespace spool::abi

@@ -41,6 +41,16 @@ struct DeviceOptions {
   bool keepsData = false;
 };
 
+/// What each call may use. Zero is no limit.
+struct CallLimits {
+  /// The bytes that a call holds at one time, its outputs included. Past them
+  /// it fails with the code `ResourceExhausted`.
+  int64_t memoryBytes = 0;
+  /// The time from a call's turn to its end. Past it the call fails with the
+  /// code `DeadlineExceeded`, at the next step of a loop.
+  double timeoutSeconds = 0;
+};
+
 struct CallResult {
   /// Zero, or TensorFlow's number for the error.
   int32_t code = 0;
@@ -69,6 +79,10 @@ public:
   /// runner keeps that code and its constants there, so it must not outlive
   /// them.
   void setDeviceOptions(const DeviceOptions &options);
+
+  /// For calls that start later. If a limit is invalid, changes nothing and
+  /// says why. Otherwise gives null.
+  const char *trySetLimits(const CallLimits &limits);
 
   /// For the call that ended last.
   DeviceStats getDeviceStats() const;

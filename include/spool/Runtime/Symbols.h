@@ -18,6 +18,8 @@ std::vector<RuntimeSymbol> getRuntimeSymbols();
 /// Whether the runtime was built with AddressSanitizer, in which case generated
 /// code should be instrumented too.
 bool isRuntimeSanitized();
+/// The same for ThreadSanitizer.
+bool isRuntimeThreadSanitized();
 
 } // namespace spool
 

@@ -148,6 +148,15 @@ static inline void {0}_cancel({0}_model *model) {{
   {0}_library()->cancel((SpoolModel *)model);
 }
 
+/* If an older model's header came first, its version of the format holds. */
+#if SPOOL_FORMAT_VERSION >= 2
+/* Limits the memory and the time of each call that starts later. */
+static inline int32_t {0}_set_limits(
+    {0}_model *model, const SpoolLimits *limits, SpoolError *error) {{
+  return {0}_library()->setLimits((SpoolModel *)model, limits, error);
+}
+#endif
+
 #ifdef __cplusplus
 }
 #endif

@@ -59,6 +59,7 @@ public:
         getRuntimeFunction("spoolLibraryCancel"),
         getRuntimeFunction("spoolLibraryGetStats"),
         getRuntimeFunction("spoolLibraryStopTransfers"),
+        getRuntimeFunction("spoolLibrarySetLimits"),
     });
     return store(getStruct({
         library,

@@ -207,33 +207,67 @@ LibraryModel::~LibraryModel() {
     library->destroy(model);
 }
 
+namespace {
+/// Keeps a library loaded for as long as one of its outputs lives.
+struct OutputOwner {
+  explicit OutputOwner(std::shared_ptr<const SpoolLibrary> library)
+      : library(std::move(library)) {}
+  OutputOwner(const OutputOwner &) = delete;
+  ~OutputOwner() {
+    if (tensor)
+      library->release(&*tensor);
+  }
+
+  std::shared_ptr<const SpoolLibrary> library;
+  std::optional<SpoolTensor> tensor;
+};
+} // namespace
+
 llvm::Expected<std::vector<TensorData>>
 LibraryModel::call(ArrayRef<TensorData> arguments) {
-  SmallVector<SpoolTensor, 8> operands(library->numInputs);
+  // All is allocated first, since a call that has changed the variables must
+  // not fail.
+  std::vector<SpoolTensor> tensors(library->numInputs + library->numOutputs);
+  SpoolTensor *results = tensors.data() + library->numInputs;
   for (auto [position, tensor] : llvm::zip_equal(inputPositions, arguments))
-    operands[position] = {toSpoolDType(tensor.dtype),
-                          static_cast<int32_t>(tensor.shape.size()),
-                          tensor.shape.data(), tensor.data.get(), nullptr};
-  SmallVector<SpoolTensor, 8> results(library->numOutputs);
-  SpoolError error;
-  if (library->call(model, operands.data(), operands.size(), results.data(),
-                    results.size(), &error) != SPOOL_OK)
-    return toError(error);
-
-  SmallVector<TensorData, 8> all;
-  for (SpoolTensor result : results) {
-    auto release = [code = library, result](void *) mutable {
-      code->release(&result);
-    };
-    all.push_back({fromSpoolDType(result.dtype),
-                   {result.shape, result.shape + result.rank},
-                   {const_cast<void *>(result.data), std::move(release)}});
-  }
+    tensors[position] = {toSpoolDType(tensor.dtype),
+                         static_cast<int32_t>(tensor.shape.size()),
+                         tensor.shape.data(), tensor.data.get(), nullptr};
+  std::vector<std::shared_ptr<OutputOwner>> owners(library->numOutputs);
+  for (std::shared_ptr<OutputOwner> &owner : owners)
+    owner = std::make_shared<OutputOwner>(library);
   std::vector<TensorData> fetched;
   fetched.reserve(outputPositions.size());
-  for (unsigned position : outputPositions)
-    fetched.push_back(all[position]);
+
+  SpoolError error;
+  if (library->call(model, tensors.data(), library->numInputs, results,
+                    library->numOutputs, &error) != SPOOL_OK)
+    return toError(error);
+  for (auto [position, owner] : llvm::enumerate(owners))
+    owner->tensor = results[position];
+  for (unsigned position : outputPositions) {
+    const SpoolTensor &result = results[position];
+    fetched.push_back({fromSpoolDType(result.dtype),
+                       {result.shape, result.shape + result.rank},
+                       {owners[position], const_cast<void *>(result.data)}});
+  }
   return fetched;
+}
+
+llvm::Error LibraryModel::setLimits(const CallLimits &limits) {
+  if (library->formatVersion < 2) {
+    if (limits.memoryBytes == 0 && limits.timeoutSeconds == 0)
+      return llvm::Error::success();
+    return makeError(ErrorCode::FailedPrecondition,
+                     "the library " + Twine(library->name) +
+                         " has format version 1, which cannot keep a memory "
+                         "limit or a timeout; compile the model again");
+  }
+  SpoolLimits chosen{limits.memoryBytes, limits.timeoutSeconds};
+  SpoolError error;
+  return library->setLimits(model, &chosen, &error) == SPOOL_OK
+             ? llvm::Error::success()
+             : toError(error);
 }
 
 bool LibraryModel::hasVariables() const { return library->numVariables > 0; }

@@ -30,6 +30,7 @@ public:
   call(llvm::ArrayRef<TensorData> arguments);
   bool hasVariables() const;
   void resetVariables();
+  llvm::Error setLimits(const CallLimits &limits);
   void cancel();
   DeviceStats getDeviceStats() const;
 

@@ -132,12 +132,11 @@ llvm::Expected<std::vector<FileContents>> Toolchain::compileRuntime() {
   auto compile = [&](size_t index) {
     if (std::lock_guard lock(mutex); firstError)
       return;
-    auto object =
-        run({"-c", "-std=c++17", "-O3", "-DNDEBUG", "-fPIC", "-fno-exceptions",
-             "-ffunction-sections", "-fdata-sections", "-w",
-             "-ffile-prefix-map=" + folder + "=.", "-I" + folder + "/include",
-             (folder + "/" + sources[index]).str()},
-            (sources[index] + ".o").str());
+    auto object = run(
+        {"-c", "-std=c++17", "-O3", "-DNDEBUG", "-fPIC", "-ffunction-sections",
+         "-fdata-sections", "-w", "-ffile-prefix-map=" + folder + "=.",
+         "-I" + folder + "/include", (folder + "/" + sources[index]).str()},
+        (sources[index] + ".o").str());
     std::lock_guard lock(mutex);
     if (object)
       objects[index] = std::move(*object);

@@ -20,6 +20,7 @@
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/SmallVectorMemoryBuffer.h"
 #include "llvm/Transforms/Instrumentation/AddressSanitizer.h"
+#include "llvm/Transforms/Instrumentation/ThreadSanitizer.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace mlir;
@@ -112,7 +113,12 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &target,
     function.setDoesNotThrow();
     if (sanitize)
       function.addFnAttr(llvm::Attribute::SanitizeAddress);
+    if (isRuntimeThreadSanitized())
+      function.addFnAttr(llvm::Attribute::SanitizeThread);
   }
+  if (isRuntimeThreadSanitized())
+    passes.addPass(
+        llvm::createModuleToFunctionPassAdaptor(llvm::ThreadSanitizerPass()));
   if (sanitize)
     passes.addPass(llvm::AddressSanitizerPass(
         {}, /*UseGlobalGC=*/false, /*UseOdrIndicator=*/false,
