@@ -69,6 +69,7 @@ constexpr int32_t kDeviceNotFound = -1;
 constexpr int32_t kAllocationFailure = -4;
 constexpr int32_t kOutOfResources = -5;
 constexpr int32_t kOutOfHostMemory = -6;
+constexpr int32_t kInvalidValue = -30;
 constexpr int32_t kInvalidBufferSize = -61;
 constexpr int32_t kPlatformNotFound = -1001;
 constexpr uint64_t kTypeGPU = 1 << 2;
@@ -178,7 +179,11 @@ static std::string getText(Query query) {
 
 std::string OpenCLDriver::describe(void *of, uint32_t name) {
   return getText([&](size_t room, void *value, size_t *bytes) {
-    return clGetDeviceInfo(of, name, room, value, bytes);
+    int32_t result = clGetDeviceInfo(of, name, room, value, bytes);
+    // That is how a device from before OpenCL 2.1 says that it takes no IL.
+    if (name != kDeviceILVersion || result != kInvalidValue)
+      check(result, "clGetDeviceInfo");
+    return result;
   });
 }
 
