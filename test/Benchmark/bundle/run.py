@@ -8,6 +8,7 @@ picks the cases and workloads that contain it. The exit status is 1 if Spool giv
 """
 
 import argparse
+import contextlib
 import json
 import statistics
 import subprocess
@@ -36,18 +37,24 @@ def load(entry, prefix):
     return [np.load(folder / f"{prefix}{index}.npy") for index in range(len(list(folder.glob(f"{prefix}*.npy"))))]
 
 
-def find_fault(entry, device):
-    """Say what is wrong with one case, if anything."""
+def find_fault(entry, device, last_model):
+    """Say what is wrong with one case, if anything.
+
+    Its model stays open in the stack `last_model` until the next has run, or CUDA would remake its context each time.
+    """
     if entry["refusal"]:
         return None  # The compiler gave the expected error when the bundle was built.
     case = json.loads((HERE / "data" / entry["symbol"] / "case.json").read_text())
     try:
-        with Model(HERE / "libmodels.so", entry["symbol"], load(entry, "in"), device) as model:
+        with last_model.pop_all():
+            model = last_model.enter_context(Model(HERE / "libmodels.so", entry["symbol"], load(entry, "in"), device))
             model.call()
             outputs = model.copy_outputs()
     except SpoolError as error:
         if error.code in ("Unavailable", "NotFound") and " device: " in str(error):
             sys.exit(f"error: {error}")
+        if error.code == "Internal":
+            last_model.close()  # A kernel's fault spoils the context for good.
         return None if error.code == case.get("error") else str(error)
     if "error" in case:
         return f"should refuse with {case['error']}"
@@ -135,10 +142,11 @@ def main():
     if not chosen:
         parser.error("no case or workload has such a name")
     cases, failed = [entry for entry in chosen if "fingerprint" not in entry], 0
-    for entry in cases:
-        if fault := find_fault(entry, options.device):
-            failed += 1
-            print(f"FAIL {entry['name']}: {fault}", flush=True)
+    with contextlib.ExitStack() as last_model:
+        for entry in cases:
+            if fault := find_fault(entry, options.device, last_model):
+                failed += 1
+                print(f"FAIL {entry['name']}: {fault}", flush=True)
     refused = sum(bool(entry["refusal"]) for entry in cases)
     print(f"{len(cases) - failed} cases passed ({refused} of them refused when compiled), {failed} failed", flush=True)
 
