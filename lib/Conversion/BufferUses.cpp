@@ -1,6 +1,6 @@
 //===- BufferUses.cpp - Who reads, writes and keeps a buffer --------------===//
 
-#include "BufferUses.h"
+#include "spool/Conversion/BufferUses.h"
 
 #include "spool/Dialect/Runtime/Runtime.h"
 
@@ -27,6 +27,14 @@ Value spool::getViewRoot(Value value) {
   while (Value source = getViewSource(value))
     value = source;
   return value;
+}
+
+Value spool::getViewBase(Value view) {
+  for (Value source = getViewSource(view);
+       source && isa<MemRefType>(source.getType());
+       source = getViewSource(view))
+    view = source;
+  return view;
 }
 
 SmallVector<OpOperand *> spool::getUsesThroughViews(Value buffer) {
@@ -74,47 +82,32 @@ AffineMap spool::getAccessMap(OpOperand &operand) {
       operand.get().getContext());
 }
 
-static bool isNewContainer(Value container) {
-  auto call = container.getDefiningOp<rt::CallOp>();
-  return call && call.getFunction().ends_with("Create");
-}
-
-bool spool::mayReach(Operation *op, rt::SlotOp slot) {
-  Value container = slot.getContainer(), updated = slot.getUpdated();
-  auto reaches = [&](Operation *nested, Value operand) {
-    if (operand == container || operand == updated)
-      return true;
-    // A list that was just updated has no other name.
-    if (updated || !isa<rt::CallOp, rt::SlotOp>(nested) ||
-        !isa<rt::RefType>(operand.getType()))
-      return false;
-    auto other = dyn_cast<rt::SlotOp>(nested);
-    if (other && other.getView().getType() != slot.getView().getType())
-      return false;
-    return !isNewContainer(operand) || !isNewContainer(container);
-  };
-  return op
-      ->walk([&](Operation *nested) {
-        bool found = llvm::any_of(nested->getOperands(), [&](Value operand) {
-          return reaches(nested, operand);
-        });
-        return found ? WalkResult::interrupt() : WalkResult::advance();
-      })
-      .wasInterrupted();
-}
-
-bool spool::canGoBefore(rt::SlotOp slot, Operation *op) {
-  auto isEndangered = [&](Value view) {
-    while (view && isa<MemRefType>(view.getType())) {
-      if (auto source = view.getDefiningOp<rt::SlotOp>())
-        return mayReach(slot, source);
-      view = getViewSource(view);
+SmallVector<BufferAccess> spool::collectAccesses(Operation *root) {
+  SmallVector<BufferAccess> accesses;
+  root->walk([&](Operation *op) {
+    if (isa<memref::DimOp, rt::ReleaseOp, rt::RetainOp>(op))
+      return;
+    bool makesView =
+        op->getNumResults() != 0 && getViewSource(op->getResult(0));
+    for (OpOperand &use : op->getOpOperands().drop_front(makesView)) {
+      if (!isa<MemRefType>(use.get().getType()))
+        continue;
+      bool isKnown = isPlainAccess(use), writes = isWrite(use);
+      auto kernel = dyn_cast<linalg::LinalgOp>(op);
+      bool reads = kernel ? kernel.payloadUsesValueFromOperand(&use) : !writes;
+      accesses.push_back(
+          {&use, getViewBase(use.get()), reads, writes || !isKnown});
     }
-    return false;
+  });
+  return accesses;
+}
+
+bool spool::hasOperandWithin(Operation *op,
+                             function_ref<bool(OpOperand &)> matches) {
+  auto visit = [&](Operation *nested) {
+    return llvm::any_of(nested->getOpOperands(), matches)
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
   };
-  return !op->walk([&](Operation *nested) {
-              return llvm::any_of(nested->getOperands(), isEndangered)
-                         ? WalkResult::interrupt()
-                         : WalkResult::advance();
-            }).wasInterrupted();
+  return op->walk(visit).wasInterrupted();
 }

@@ -1,7 +1,6 @@
 //===- Bufferize.cpp - Give tensors buffers -------------------------------===//
 
-#include "BufferUses.h"
-
+#include "spool/Conversion/BufferUses.h"
 #include "spool/Conversion/Passes.h"
 #include "spool/Dialect/Runtime/Runtime.h"
 

@@ -1,7 +1,9 @@
 add_spool_library(SpoolConversion
+  Aliasing.cpp
   AssignDestinations.cpp
   Bufferize.cpp
   BufferUses.cpp
+  CopiesToLinalg.cpp
   CountReferences.cpp
   IndependentRows.cpp
   MergeKernels.cpp
@@ -9,11 +11,12 @@ add_spool_library(SpoolConversion
   PollCancellation.cpp
   SpoolToLinalg.cpp
   SpoolToRuntime.cpp
+  Stages.cpp
+  ThreadRows.cpp
   ToLLVM/ControlFlow.cpp
   ToLLVM/RuntimeCalls.cpp
   ToLLVM/RuntimePatterns.cpp
   ToLLVM/SlotPattern.cpp
   ToLLVM/SpoolToLLVM.cpp
-  ThreadRows.cpp
   UseSlotsInPlace.cpp
   LINK SpoolDialect SpoolRuntimeDialect SpoolTransforms)

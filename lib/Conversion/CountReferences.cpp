@@ -7,8 +7,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "BufferUses.h"
-
+#include "spool/Conversion/BufferUses.h"
 #include "spool/Conversion/Passes.h"
 #include "spool/Dialect/Runtime/Runtime.h"
 

@@ -2,75 +2,15 @@
 
 #include "spool/Conversion/IndependentRows.h"
 
-#include "BufferUses.h"
-
+#include "spool/Conversion/Aliasing.h"
 #include "spool/Dialect/Transforms/Loops.h"
-#include "spool/Dialect/Transforms/Matmul.h"
+#include "spool/Dialect/Transforms/Reductions.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
 using namespace spool;
-
-Value spool::getViewBase(Value view) {
-  for (Value source = getViewSource(view);
-       source && isa<MemRefType>(source.getType());
-       source = getViewSource(view))
-    view = source;
-  return view;
-}
-
-SmallVector<BufferAccess> spool::collectAccesses(Operation *root) {
-  SmallVector<BufferAccess> accesses;
-  root->walk([&](Operation *op) {
-    if (isa<memref::DimOp, rt::ReleaseOp, rt::RetainOp>(op))
-      return;
-    bool makesView =
-        op->getNumResults() != 0 && getViewSource(op->getResult(0));
-    for (OpOperand &use : op->getOpOperands().drop_front(makesView)) {
-      if (!isa<MemRefType>(use.get().getType()))
-        continue;
-      bool isKnown = isPlainAccess(use), writes = isWrite(use);
-      auto kernel = dyn_cast<linalg::LinalgOp>(op);
-      bool reads = kernel ? kernel.payloadUsesValueFromOperand(&use) : !writes;
-      accesses.push_back(
-          {&use, getViewBase(use.get()), reads, writes || !isKnown});
-    }
-  });
-  return accesses;
-}
-
-/// What a loop or a branch passes on may be any buffer that was given to one.
-static bool hasUnknownOrigin(Value base) {
-  return !isa_and_present<memref::AllocOp, memref::AllocaOp,
-                          memref::GetGlobalOp, rt::ViewOp, rt::SlotOp>(
-      base.getDefiningOp());
-}
-
-static bool isPassedOn(Value base) {
-  return hasUnknownOrigin(base) ||
-         llvm::any_of(getUsesThroughViews(base), [](OpOperand *use) {
-           return !isPlainAccess(*use) &&
-                  !isa<rt::WrapOp, rt::ReleaseOp, rt::RetainOp,
-                       memref::ExtractAlignedPointerAsIndexOp>(use->getOwner());
-         });
-}
-
-bool spool::mayHaveAliases(ArrayRef<BufferAccess> accesses) {
-  llvm::SmallMapVector<Value, bool, 16> isWritten;
-  for (const BufferAccess &access : accesses)
-    isWritten[access.base] |= access.writes;
-  for (auto [unknown, writes] : isWritten) {
-    if (!hasUnknownOrigin(unknown))
-      continue;
-    for (auto [other, otherWrites] : isWritten)
-      if (other != unknown && (writes || otherWrites) && isPassedOn(other))
-        return true;
-  }
-  return false;
-}
 
 /// The one dimension of `group` whose size is not 1, if there is just one.
 static std::optional<unsigned> findOnlyDim(ArrayRef<int64_t> group,

@@ -5,9 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "BufferUses.h"
-
-#include "spool/Conversion/IndependentRows.h"
+#include "spool/Conversion/Aliasing.h"
 #include "spool/Conversion/Passes.h"
 #include "spool/Dialect/IR/Spool.h"
 
@@ -33,23 +31,15 @@ constexpr size_t kMaxOps = 80;
 /// Keeps the search linear.
 constexpr size_t kMaxOpen = 8;
 
-namespace {
-struct Access {
-  Value buffer;
-  AffineMap map;
-  bool writes;
-};
-} // namespace
+/// The element of a buffer that each point of a kernel uses.
+using Element = std::pair<Value, AffineMap>;
+
+static Element getElement(OpOperand &use) {
+  return {use.get(), getAccessMap(use)};
+}
 
 static MemRefType getResultType(Operation *kernel) {
   return dyn_cast<MemRefType>(kernel->getOperands().back().getType());
-}
-
-static SmallVector<Access> getAccesses(Operation *kernel) {
-  SmallVector<Access> accesses;
-  for (OpOperand &use : kernel->getOpOperands())
-    accesses.push_back({use.get(), getAccessMap(use), isWrite(use)});
-  return accesses;
 }
 
 static size_t countOps(Operation *kernel) {
@@ -68,57 +58,26 @@ static bool isCandidate(Operation *op) {
     return false;
   auto generic = dyn_cast<linalg::GenericOp>(op);
   // A transposed operand would make the whole merged kernel go lane by lane.
-  return !generic ||
-         (generic.getNumReductionLoops() == 0 &&
-          llvm::all_of(
-              *generic.getBody(),
-              [](Operation &nested) { return isMemoryEffectFree(&nested); }) &&
-          llvm::all_of(getAccesses(op), [](const Access &access) {
-            return access.writes ? access.map.isIdentity()
-                                 : access.map.isMinorIdentityWithBroadcasting();
-          }));
-}
-
-static bool areDisjointSlices(Value lhs, Value rhs) {
-  auto left = lhs.getDefiningOp<memref::SubViewOp>();
-  auto right = rhs.getDefiningOp<memref::SubViewOp>();
-  if (!left || !right || left.getSource() != right.getSource() ||
-      !left.hasUnitStride() || !right.hasUnitStride())
-    return false;
-  auto endsBefore = [](memref::SubViewOp low, memref::SubViewOp high,
-                       unsigned dim) {
-    return !low.isDynamicOffset(dim) && !low.isDynamicSize(dim) &&
-           !high.isDynamicOffset(dim) &&
-           low.getStaticOffset(dim) + low.getStaticSize(dim) <=
-               high.getStaticOffset(dim);
-  };
-  return llvm::any_of(
-      llvm::seq<unsigned>(left.getSourceType().getRank()), [&](unsigned dim) {
-        return endsBefore(left, right, dim) || endsBefore(right, left, dim);
-      });
-}
-
-static bool isUnaliasedRoot(Value root) {
-  // What a loop or a branch passes on may be any buffer. The runtime never lets
-  // compiled code write to memory that another object shows.
-  return isa<rt::RefType>(root.getType()) ||
-         isa_and_present<memref::AllocOp, memref::GetGlobalOp>(
-             root.getDefiningOp());
-}
-
-static bool areApart(Value lhs, Value rhs) {
-  Value left = getViewRoot(lhs), right = getViewRoot(rhs);
-  return left == right ? areDisjointSlices(lhs, rhs)
-                       : isUnaliasedRoot(left) && isUnaliasedRoot(right);
+  return !generic || (generic.getNumReductionLoops() == 0 &&
+                      llvm::all_of(*generic.getBody(),
+                                   [](Operation &nested) {
+                                     return isMemoryEffectFree(&nested);
+                                   }) &&
+                      llvm::all_of(op->getOpOperands(), [](OpOperand &use) {
+                        AffineMap map = getAccessMap(use);
+                        return isWrite(use)
+                                   ? map.isIdentity()
+                                   : map.isMinorIdentityWithBroadcasting();
+                      }));
 }
 
 /// Whether each point of one access is independent of all other points of the
 /// other.
-static bool canInterleave(const Access &lhs, const Access &rhs) {
-  if (!lhs.writes && !rhs.writes)
+static bool canInterleave(OpOperand &lhs, OpOperand &rhs) {
+  if (!isWrite(lhs) && !isWrite(rhs))
     return true;
-  return lhs.buffer == rhs.buffer ? lhs.map == rhs.map
-                                  : areApart(lhs.buffer, rhs.buffer);
+  return lhs.get() == rhs.get() ? getAccessMap(lhs) == getAccessMap(rhs)
+                                : areApart(lhs.get(), rhs.get());
 }
 
 static bool areIndependent(Operation *first, Operation *second) {
@@ -136,10 +95,10 @@ static bool canMerge(Operation *first, Operation *second) {
       first->getNumOperands() + second->getNumOperands() > kMaxBuffers ||
       countOps(first) + countOps(second) > kMaxOps)
     return false;
-  SmallVector<Access> later = getAccesses(second);
-  return llvm::all_of(getAccesses(first), [&](const Access &lhs) {
-    return llvm::all_of(
-        later, [&](const Access &rhs) { return canInterleave(lhs, rhs); });
+  return llvm::all_of(first->getOpOperands(), [&](OpOperand &lhs) {
+    return llvm::all_of(second->getOpOperands(), [&](OpOperand &rhs) {
+      return canInterleave(lhs, rhs);
+    });
   });
 }
 
@@ -165,24 +124,24 @@ static bool isTemporary(Value buffer, Operation *first, Operation *second) {
 }
 
 static Operation *merge(Operation *first, Operation *second) {
-  using Key = std::pair<Value, AffineMap>;
-  SetVector<Key> inputs, outputs, written;
+  SetVector<Element> inputs, outputs, written;
   for (Operation *kernel : {first, second}) {
-    SmallVector<Access> accesses = getAccesses(kernel);
-    for (auto [number, access] : llvm::enumerate(accesses)) {
+    for (OpOperand &use : kernel->getOpOperands()) {
       bool reads = kernel->getNumRegions() == 0
-                       ? !access.writes
-                       : !kernel->getRegion(0).getArgument(number).use_empty();
-      if (reads && !written.contains({access.buffer, access.map}))
-        inputs.insert({access.buffer, access.map});
+                       ? !isWrite(use)
+                       : !kernel->getRegion(0)
+                              .getArgument(use.getOperandNumber())
+                              .use_empty();
+      if (reads && !written.contains(getElement(use)))
+        inputs.insert(getElement(use));
     }
-    for (const Access &access : accesses)
-      if (access.writes)
-        written.insert({access.buffer, access.map});
+    for (OpOperand &use : kernel->getOpOperands())
+      if (isWrite(use))
+        written.insert(getElement(use));
   }
-  for (const Key &key : written)
-    if (key == written.back() || !isTemporary(key.first, first, second))
-      outputs.insert(key);
+  for (const Element &element : written)
+    if (element == written.back() || !isTemporary(element.first, first, second))
+      outputs.insert(element);
 
   SmallVector<AffineMap> maps(llvm::make_second_range(inputs));
   llvm::append_range(maps, llvm::make_second_range(outputs));
@@ -193,40 +152,40 @@ static Operation *merge(Operation *first, Operation *second) {
       SmallVector<utils::IteratorType>(getResultType(first).getRank(),
                                        utils::IteratorType::parallel),
       [&](OpBuilder &body, Location loc, ValueRange scalars) {
-        DenseMap<Key, Value> current;
-        for (auto [key, scalar] : llvm::zip(inputs, scalars))
-          current[key] = scalar;
+        DenseMap<Element, Value> current;
+        for (auto [element, scalar] : llvm::zip(inputs, scalars))
+          current[element] = scalar;
         for (Operation *kernel : {first, second}) {
-          SmallVector<Key> keys;
-          for (const Access &access : getAccesses(kernel))
-            keys.emplace_back(access.buffer, access.map);
+          auto elements =
+              llvm::map_to_vector(kernel->getOpOperands(), getElement);
           if (kernel->getNumRegions() == 0) {
-            Value copied = current.lookup(keys[0]);
-            current[keys[1]] = copied;
+            Value copied = current.lookup(elements[0]);
+            current[elements[1]] = copied;
             continue;
           }
           Block &source = kernel->getRegion(0).front();
           IRMapping mapping;
-          for (auto [argument, key] :
-               llvm::zip_equal(source.getArguments(), keys))
-            mapping.map(argument, current.lookup(key));
+          for (auto [argument, element] :
+               llvm::zip_equal(source.getArguments(), elements))
+            mapping.map(argument, current.lookup(element));
           for (Operation &op : source.without_terminator())
             body.clone(op, mapping);
           OperandRange results = source.getTerminator()->getOperands();
-          for (auto [key, result] : llvm::zip_equal(
-                   ArrayRef(keys).take_back(results.size()), results))
-            current[key] = mapping.lookupOrDefault(result);
+          for (auto [element, result] : llvm::zip_equal(
+                   ArrayRef(elements).take_back(results.size()), results))
+            current[element] = mapping.lookupOrDefault(result);
         }
         linalg::YieldOp::create(
-            body, loc, llvm::map_to_vector(outputs, [&](const Key &key) {
-              return current.lookup(key);
+            body, loc,
+            llvm::map_to_vector(outputs, [&](const Element &element) {
+              return current.lookup(element);
             }));
       });
   first->erase();
   second->erase();
-  for (const Key &key : written)
-    if (key.first.use_empty())
-      key.first.getDefiningOp()->erase();
+  for (const Element &element : written)
+    if (element.first.use_empty())
+      element.first.getDefiningOp()->erase();
   return merged;
 }
 

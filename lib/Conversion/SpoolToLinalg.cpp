@@ -72,16 +72,10 @@ static Value lower(OpBuilder &builder, BiasAddGradOp op) {
                    .getResult(0);
   if (widens) {
     Value empty = tensor::EmptyOp::create(builder, loc, size, element);
-    AffineMap each = builder.getDimIdentityMap();
-    sums = linalg::GenericOp::create(
-               builder, loc, empty.getType(), sums, empty, {each, each},
-               IteratorType::parallel,
-               [&](OpBuilder &body, Location loc, ValueRange scalars) {
-                 Value rounded =
-                     arith::TruncFOp::create(body, loc, element, scalars[0]);
-                 linalg::YieldOp::create(body, loc, rounded);
-               })
-               .getResult(0);
+    sums = buildElementwise(
+        builder, loc, sums, empty, [&](OpBuilder &body, ValueRange scalars) {
+          return arith::TruncFOp::create(body, loc, element, scalars[0]);
+        });
   }
   return buildCheckedCast(builder, loc, sums, op.getType());
 }

@@ -172,15 +172,10 @@ bool Lowering::tryInline(Operation *op, Value item, SlotAccess kind,
   } else if (kind == SlotAccess::ArrayAdd || kind == SlotAccess::ListAdd) {
     Value term = bufferization::ToBufferOp::create(
         builder, loc, getBufferType(type), item, /*read_only=*/true);
-    int64_t rank = cast<ShapedType>(type).getRank();
-    AffineMap all = builder.getMultiDimIdentityMap(rank);
-    linalg::GenericOp::create(
-        builder, loc, term, slot.getView(), {all, all},
-        SmallVector<utils::IteratorType>(rank, utils::IteratorType::parallel),
-        [](OpBuilder &body, Location loc, ValueRange scalars) {
-          linalg::YieldOp::create(body, loc,
-                                  buildAdd(body, loc, scalars[1], scalars[0]));
-        });
+    buildElementwise(builder, loc, term, slot.getView(),
+                     [&](OpBuilder &body, ValueRange scalars) {
+                       return buildAdd(body, loc, scalars[1], scalars[0]);
+                     });
   } else {
     bufferization::MaterializeInDestinationOp::create(
         builder, loc, Type(), item, slot.getView(), /*restrict=*/false,

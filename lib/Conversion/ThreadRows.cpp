@@ -6,14 +6,15 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "BufferUses.h"
-
+#include "spool/Conversion/BufferUses.h"
 #include "spool/Conversion/IndependentRows.h"
 #include "spool/Conversion/Passes.h"
+#include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/IR/Spool.h"
+#include "spool/Dialect/Runtime/Runtime.h"
 #include "spool/Dialect/Transforms/Cost.h"
 #include "spool/Dialect/Transforms/Loops.h"
-#include "spool/Dialect/Transforms/Matmul.h"
+#include "spool/Dialect/Transforms/Reductions.h"
 #include "spool/Dialect/Transforms/Remarks.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -360,15 +361,10 @@ void RowThreader::buildTotals() {
     Operation *combiner = rows.totals.lookup(total);
     if (!combiner)
       continue;
-    int64_t rank = getType(total).getRank();
-    linalg::GenericOp::create(
-        builder, buildPrivate(total, groups.getInductionVar()), total,
-        SmallVector<AffineMap>(2, builder.getMultiDimIdentityMap(rank)),
-        SmallVector<utils::IteratorType>(rank, utils::IteratorType::parallel),
-        [&](OpBuilder &body, Location loc, ValueRange scalars) {
-          Operation *both = body.clone(*combiner);
-          both->setOperands(scalars);
-          linalg::YieldOp::create(body, loc, both->getResults());
+    buildElementwise(
+        builder, loop.getLoc(), buildPrivate(total, groups.getInductionVar()),
+        total, [&](OpBuilder &body, ValueRange scalars) {
+          return buildCombination(body, combiner, scalars[0], scalars[1]);
         });
   }
 }

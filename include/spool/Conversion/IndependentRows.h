@@ -11,25 +11,6 @@
 
 namespace spool {
 
-/// One op's use of a buffer's contents.
-struct BufferAccess {
-  mlir::OpOperand *use;
-  /// See `getViewBase`.
-  mlir::Value base;
-  bool reads;
-  bool writes;
-};
-
-/// The buffer that `view` is a view of in the end, or itself.
-mlir::Value getViewBase(mlir::Value view);
-
-/// The accesses of `op` and all that is in it. A use that is not understood
-/// reads and writes.
-llvm::SmallVector<BufferAccess> collectAccesses(mlir::Operation *op);
-
-/// Whether two bases, one of them written, may be the same memory.
-bool mayHaveAliases(llvm::ArrayRef<BufferAccess> accesses);
-
 /// A way to share out a loop, in which each worker runs all the steps on its
 /// own rows and never waits for another. All compute the same scalars.
 ///

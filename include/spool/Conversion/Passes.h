@@ -10,6 +10,9 @@ namespace spool {
 /// Goes before a public function's name in the symbol of its entry point.
 constexpr llvm::StringLiteral kEntryPointPrefix = "spool_call_";
 
+/// Internal. What `convert-copies-to-linalg` does, to all that is in `root`.
+void convertCopiesToLinalg(mlir::Operation *root);
+
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "spool/Conversion/Passes.h.inc"

@@ -129,6 +129,16 @@ def PollCancellationPass
   let dependentDialects = ["spool::SpoolDialect", "spool::rt::RuntimeDialect"];
 }
 
+def ConvertCopiesToLinalgPass : Pass<"convert-copies-to-linalg"> {
+  let summary = "Internal: turn copies between buffers into linalg";
+  let description = [{
+    Upstream would lower a strided `memref.copy` to a call to its runner's
+    library. Leaves a copy of unknown rank.
+    Example: test/Conversion/copies-to-linalg.mlir
+  }];
+  let dependentDialects = ["mlir::linalg::LinalgDialect"];
+}
+
 def ConvertSpoolToLLVMPass : Pass<"convert-spool-to-llvm", "mlir::ModuleOp"> {
   let summary = "Internal: lower everything to the LLVM dialect";
   let description = [{

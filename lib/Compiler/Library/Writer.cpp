@@ -12,7 +12,7 @@
 #include "spool/Runtime/Symbols.h"
 #include "spool/Support/Error.h"
 #include "spool/Support/OutputFiles.h"
-#include "spool/Target/CPU/Machine.h"
+#include "spool/Target/CPU/Backend.h"
 #include "spool/Target/CPU/Object.h"
 #include "spool/Target/GPU/Passes.h"
 

@@ -37,6 +37,23 @@ Value spool::buildSplat(OpBuilder &builder, Location loc,
   return linalg::FillOp::create(builder, loc, scalar, empty).getResult(0);
 }
 
+Value spool::buildElementwise(
+    OpBuilder &builder, Location loc, ValueRange inputs, Value output,
+    function_ref<Value(OpBuilder &, ValueRange)> body) {
+  auto type = cast<ShapedType>(output.getType());
+  SmallVector<Type, 1> results(isa<TensorType>(type), type);
+  auto kernel = linalg::GenericOp::create(
+      builder, loc, results, inputs, output,
+      SmallVector<AffineMap>(inputs.size() + 1,
+                             builder.getMultiDimIdentityMap(type.getRank())),
+      SmallVector<utils::IteratorType>(type.getRank(),
+                                       utils::IteratorType::parallel),
+      [&](OpBuilder &inside, Location, ValueRange scalars) {
+        linalg::YieldOp::create(inside, loc, body(inside, scalars));
+      });
+  return results.empty() ? Value() : kernel.getResult(0);
+}
+
 Value spool::buildCast(OpBuilder &builder, Location loc, Value tensor,
                        Type type) {
   if (tensor.getType() == type)

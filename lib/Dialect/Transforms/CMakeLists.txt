@@ -11,7 +11,9 @@ add_spool_library(SpoolTransforms
   PromoteArrays.cpp
   PromoteLists.cpp
   PromoteTapes.cpp
+  Reductions.cpp
   Replay.cpp
+  Rows.cpp
   SelectStorage.cpp
   Simplify.cpp
   SinkSums.cpp

@@ -5,7 +5,7 @@
 #include "spool/Dialect/Transforms/Cost.h"
 #include "spool/Dialect/Transforms/Matmul.h"
 #include "spool/Dialect/Transforms/Remarks.h"
-#include "spool/Dialect/Transforms/Storage.h"
+#include "spool/Dialect/Transforms/Rows.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/Transforms/Transforms.h"
@@ -248,16 +248,17 @@ struct ComputeRowInLoop : OpRewritePattern<tensor::ExtractSliceOp> {
       inputs.push_back(
           buildExistingRow(rewriter, loc, input, row.getOffsets()[0]));
     }
-    int64_t rank = row.getType().getRank();
     Value blank =
         tensor::EmptyOp::create(rewriter, loc, row.getType(), ValueRange());
-    auto part = GenericOp::create(
-        rewriter, loc, row.getType(), inputs, blank,
-        SmallVector<AffineMap>(inputs.size() + 1,
-                               rewriter.getMultiDimIdentityMap(rank)),
-        SmallVector<utils::IteratorType>(rank, utils::IteratorType::parallel));
-    rewriter.cloneRegionBefore(kernel.getRegion(), part.getRegion(),
-                               part.getRegion().end());
+    Value part = buildElementwise(
+        rewriter, loc, inputs, blank, [&](OpBuilder &body, ValueRange scalars) {
+          IRMapping mapping;
+          mapping.map(kernel.getBody()->getArguments(), scalars);
+          for (Operation &op : kernel.getBody()->without_terminator())
+            body.clone(op, mapping);
+          return mapping.lookupOrDefault(
+              kernel.getBody()->getTerminator()->getOperand(0));
+        });
     rewriter.replaceOp(row, part);
     ++numByRow;
     explain(loc, "fuse", "fused: each row is computed as a loop reads it");

@@ -1,4 +1,4 @@
-//===- Matmul.cpp - See and build matrix products and other sums ----------===//
+//===- Matmul.cpp - See and build matrix products -------------------------===//
 
 #include "spool/Dialect/Transforms/Matmul.h"
 
@@ -6,30 +6,6 @@
 
 using namespace mlir;
 using namespace spool;
-
-Operation *spool::getCombiner(linalg::GenericOp op) {
-  if (op.getNumDpsInits() != 1)
-    return nullptr;
-  Value total = op.getRegionOutputArgs()[0];
-  Operation *combiner =
-      op.getBody()->getTerminator()->getOperand(0).getDefiningOp();
-  if (!total.hasOneUse() || *total.user_begin() != combiner ||
-      !combiner->hasOneUse() ||
-      !isa<arith::AddFOp, arith::MulFOp, arith::MaximumFOp, arith::MinimumFOp,
-           arith::AddIOp, arith::MulIOp, arith::AndIOp, arith::OrIOp,
-           arith::MaxSIOp, arith::MinSIOp, arith::MaxUIOp, arith::MinUIOp>(
-          combiner))
-    return nullptr;
-  // Rounding to 16 bits after each term makes the order matter.
-  Type type = total.getType();
-  return type.isF16() || type.isBF16() || type.isIndex() ? nullptr : combiner;
-}
-
-Value spool::buildNeutral(OpBuilder &builder, Location loc,
-                          Operation *combiner) {
-  return arith::ConstantOp::create(
-      builder, loc, arith::getNeutralElement(combiner).value_or(nullptr));
-}
 
 /// How `tensor` is read, if `map` reads it as a matrix of `row` by `column`.
 static std::optional<MatmulOperand>

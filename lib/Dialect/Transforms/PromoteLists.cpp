@@ -4,6 +4,7 @@
 
 #include "spool/Dialect/Transforms/Loops.h"
 #include "spool/Dialect/Transforms/Remarks.h"
+#include "spool/Dialect/Transforms/Rows.h"
 #include "spool/Dialect/Transforms/Storage.h"
 
 #include "llvm/ADT/Statistic.h"

@@ -7,10 +7,11 @@
 
 #include "Replay.h"
 
+#include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Transforms/Cost.h"
 #include "spool/Dialect/Transforms/Loops.h"
-#include "spool/Dialect/Transforms/Storage.h"
+#include "spool/Dialect/Transforms/Rows.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -160,19 +161,12 @@ Value Replay::buildCarried(OpBuilder &builder, BlockArgument state,
       before);
   auto type = cast<RankedTensorType>(state.getType());
   Value blank = tensor::EmptyOp::create(builder, loc, type, ValueRange());
-  return linalg::GenericOp::create(
-             builder, loc, type,
-             ValueRange{loop.getTiedLoopInit(state)->get(), recorded}, blank,
-             SmallVector<AffineMap>(
-                 3, builder.getMultiDimIdentityMap(type.getRank())),
-             SmallVector<utils::IteratorType>(type.getRank(),
-                                              utils::IteratorType::parallel),
-             [&](OpBuilder &body, Location loc, ValueRange scalars) {
-               Value chosen = arith::SelectOp::create(body, loc, isFirst,
-                                                      scalars[0], scalars[1]);
-               linalg::YieldOp::create(body, loc, chosen);
-             })
-      .getResult(0);
+  return buildElementwise(builder, loc,
+                          {loop.getTiedLoopInit(state)->get(), recorded}, blank,
+                          [&](OpBuilder &body, ValueRange scalars) {
+                            return arith::SelectOp::create(
+                                body, loc, isFirst, scalars[0], scalars[1]);
+                          });
 }
 
 Value Replay::build(OpBuilder &builder, Value value, Value step) {

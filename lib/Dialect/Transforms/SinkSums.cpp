@@ -4,8 +4,9 @@
 
 #include "spool/Dialect/Transforms/Loops.h"
 #include "spool/Dialect/Transforms/Matmul.h"
+#include "spool/Dialect/Transforms/Reductions.h"
 #include "spool/Dialect/Transforms/Remarks.h"
-#include "spool/Dialect/Transforms/Storage.h"
+#include "spool/Dialect/Transforms/Rows.h"
 
 #include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/Statistic.h"

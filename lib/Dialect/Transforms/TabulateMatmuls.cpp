@@ -4,7 +4,7 @@
 
 #include "spool/Dialect/Transforms/Matmul.h"
 #include "spool/Dialect/Transforms/Remarks.h"
-#include "spool/Dialect/Transforms/Storage.h"
+#include "spool/Dialect/Transforms/Rows.h"
 
 #include "llvm/ADT/Statistic.h"
 

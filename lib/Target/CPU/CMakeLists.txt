@@ -1,4 +1,6 @@
 add_spool_library(SpoolTargetCPU
+  Backend.cpp
+  Dialects.cpp
   Executable.cpp
   ExpandMath.cpp
   GenerateKernels.cpp
@@ -8,6 +10,7 @@ add_spool_library(SpoolTargetCPU
   Kernel/LoopEmitter.cpp
   Kernel/Schedule.cpp
   Machine.cpp
+  Object.cpp
   PackMatmuls.cpp
   Pipeline.cpp
   SplitReductions.cpp

@@ -2,6 +2,7 @@
 
 #include "Kernel/Schedule.h"
 
+#include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/Runtime/Runtime.h"
 #include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Target/CPU/Passes.h"
@@ -49,16 +50,11 @@ static GenericOp generalize(IRRewriter &rewriter, Operation *op) {
   SmallVector<Value> inputs;
   if (isa<MemRefType>(source.getType()))
     inputs.push_back(source);
-  auto kernel = GenericOp::create(
-      rewriter, op->getLoc(), inputs, target,
-      SmallVector<AffineMap>(inputs.size() + 1,
-                             rewriter.getMultiDimIdentityMap(type.getRank())),
-      SmallVector<utils::IteratorType>(type.getRank(),
-                                       utils::IteratorType::parallel),
-      [&](OpBuilder &body, Location loc, ValueRange scalars) {
-        linalg::YieldOp::create(body, loc,
-                                inputs.empty() ? source : scalars[0]);
-      });
+  buildElementwise(rewriter, op->getLoc(), inputs, target,
+                   [&](OpBuilder &, ValueRange scalars) {
+                     return inputs.empty() ? source : scalars[0];
+                   });
+  auto kernel = cast<GenericOp>(op->getPrevNode());
   rewriter.eraseOp(op);
   return kernel;
 }
@@ -231,7 +227,7 @@ struct GenerateKernels : spool::impl::GenerateKernelsPassBase<GenerateKernels> {
     KernelLibrary library(getOperation());
     DenseMap<Operation *, Value> initialValues;
     getOperation().walk([&](GenericOp op) {
-      if (optimize && Kernel::isLinear(op))
+      if (Kernel::isLinear(op))
         initialValues[op] = takeInitialValue(op);
       if (isa<LoopLikeOpInterface>(op->getParentOp()) && isHeavy(op))
         heavySteps.insert(op->getBlock());
@@ -251,7 +247,7 @@ struct GenerateKernels : spool::impl::GenerateKernelsPassBase<GenerateKernels> {
       Value initial = initialValues.lookup(op);
       GenericOp kernel = generalize(rewriter, op);
       // What is left goes to upstream's plain loops.
-      if (optimize && kernel && Kernel::isLinear(kernel))
+      if (kernel && Kernel::isLinear(kernel))
         generate(rewriter, kernel, initial, *machine, library);
     }
   }

@@ -2,57 +2,26 @@
 
 #include "spool/Target/CPU/Machine.h"
 
-#include "spool/Support/Error.h"
+#include "spool/Target/CPU/Backend.h"
 
 #include "mlir/IR/BuiltinTypeInterfaces.h"
-#include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
 #include "llvm/MC/MCSubtargetInfo.h"
-#include "llvm/Support/TargetSelect.h"
 
 #include <unistd.h>
 
 using namespace spool;
 using mlir::ShapedType;
 
-llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
-spool::createTargetMachine(llvm::StringRef triple, llvm::StringRef cpu) {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    llvm::InitializeAllTargets();
-    llvm::InitializeAllTargetMCs();
-    llvm::InitializeAllAsmPrinters();
-  });
-  auto builder = llvm::orc::JITTargetMachineBuilder::detectHost();
-  if (!builder)
-    return builder.takeError();
-  if (!triple.empty() || !cpu.empty())
-    *builder = llvm::orc::JITTargetMachineBuilder(
-        triple.empty() ? builder->getTargetTriple() : llvm::Triple(triple));
-  builder->setRelocationModel(llvm::Reloc::PIC_);
-  builder->setCodeModel(llvm::CodeModel::Small);
-  auto target = builder->createTargetMachine();
-  if (!target)
-    return makeError(ErrorCode::InvalidArgument, toString(target.takeError()));
-  if (cpu.empty())
-    return target;
-  // The generic machine is asked, since LLVM warns as it makes an unknown one.
-  if (!(*target)->getMCSubtargetInfo()->isCPUStringValid(cpu))
-    return makeError(ErrorCode::InvalidArgument,
-                     cpu + " is not a CPU of " +
-                         (*target)->getTargetTriple().str());
-  return builder->setCPU(cpu.str()).createTargetMachine();
-}
-
 llvm::Expected<Machine> Machine::get(llvm::StringRef triple,
                                      llvm::StringRef cpu) {
-  auto target = createTargetMachine(triple, cpu);
-  if (!target)
-    return target.takeError();
+  auto subtarget = createSubtarget(triple, cpu);
+  if (!subtarget)
+    return subtarget.takeError();
+  const llvm::MCSubtargetInfo &features = **subtarget;
   // The smallest of the caches that are common on each kind of CPU.
   Machine machine{/*vectorBytes=*/16, /*numRegisters=*/32,
                   /*level1Bytes=*/32 << 10, /*level2Bytes=*/512 << 10};
-  if ((*target)->getTargetTriple().isX86()) {
-    const llvm::MCSubtargetInfo &features = *(*target)->getMCSubtargetInfo();
+  if (features.getTargetTriple().isX86()) {
     if (features.checkFeatures("+avx512f")) {
       machine.vectorBytes = 64;
       machine.level2Bytes = 1 << 20;

@@ -1,87 +1,34 @@
 //===- Pipeline.cpp - The order of passes for a CPU -----------------------===//
 
 #include "spool/Conversion/Passes.h"
-#include "spool/Dialect/IR/Spool.h"
-#include "spool/Dialect/Runtime/Runtime.h"
+#include "spool/Conversion/Stages.h"
 #include "spool/Dialect/Transforms/Passes.h"
-#include "spool/Target/CPU/Executable.h"
 #include "spool/Target/CPU/Passes.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"
 #include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/Arith/Transforms/BufferizableOpInterfaceImpl.h"
-#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
-#include "mlir/Dialect/Bufferization/Transforms/Passes.h"
-#include "mlir/Dialect/Complex/IR/Complex.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
-#include "mlir/Dialect/Func/Extensions/InlinerExtension.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/Index/IR/IndexDialect.h"
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Linalg/Passes.h"
-#include "mlir/Dialect/Linalg/Transforms/AllInterfaces.h"
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
-#include "mlir/Dialect/SCF/Transforms/BufferizableOpInterfaceImpl.h"
-#include "mlir/Dialect/Tensor/IR/TensorInferTypeOpInterfaceImpl.h"
-#include "mlir/Dialect/Tensor/Transforms/BufferizableOpInterfaceImpl.h"
-#include "mlir/Dialect/Tensor/Transforms/SubsetInsertionOpInterfaceImpl.h"
-#include "mlir/Dialect/UB/IR/UBOps.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Pass/PassManager.h"
-#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
-#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
 using namespace spool;
 
-static void addCleanUp(OpPassManager &functions) {
-  functions.addPass(createSimplifyPass());
-  functions.addPass(createCSEPass());
-}
-
 static void addNormalize(OpPassManager &module, const CPUPipelineOptions &) {
-  // The inliner would run `canonicalize` if it were given no pipeline.
-  module.addPass(createInlinerPass({}, [](OpPassManager &) {}));
-  module.addPass(createSymbolDCEPass());
-  OpPassManager &functions = module.nest<func::FuncOp>();
-  functions.addPass(createNormalizePass());
-  addCleanUp(functions);
+  addNormalizeStage(module);
 }
 
 static void addStorage(OpPassManager &module,
                        const CPUPipelineOptions &options) {
-  OpPassManager &functions = module.nest<func::FuncOp>();
-  functions.addPass(createOrderListUpdatesPass());
-  if (!options.optimize)
-    return;
-  functions.addPass(createCountLoopsPass());
-  functions.addPass(createSimplifyPass());
-  functions.addPass(createPromoteArraysPass());
-  functions.addPass(createPromoteListsPass());
-  functions.addPass(createPromoteTapesPass());
-  // Now the indices that came off tapes are known to follow the step.
-  addCleanUp(functions);
-  functions.addPass(createPromoteArraysPass());
-  functions.addPass(createPromoteListsPass());
-  functions.addPass(createSelectStoragePass());
+  addStorageStage(module, options.optimize);
 }
 
 static void addFuse(OpPassManager &module, const CPUPipelineOptions &options) {
-  OpPassManager &functions = module.nest<func::FuncOp>();
-  functions.addPass(createConvertSpoolToLinalgPass());
-  if (!options.optimize)
-    return;
-  addCleanUp(functions);
-  functions.addPass(createHoistInvariantsPass());
-  functions.addPass(createTabulateMatmulsPass());
-  functions.addPass(createHoistMatmulsPass());
-  functions.addPass(createFuseKernelsPass());
-  functions.addPass(createSinkSumsPass());
+  addFuseStage(module, options.optimize);
 }
 
 static void addPack(OpPassManager &module, const CPUPipelineOptions &options) {
@@ -96,28 +43,18 @@ static void addPack(OpPassManager &module, const CPUPipelineOptions &options) {
 
 static void addBufferize(OpPassManager &module,
                          const CPUPipelineOptions &options) {
-  OpPassManager &tensors = module.nest<func::FuncOp>();
-  tensors.addPass(createConvertSpoolToRuntimePass({options.optimize}));
-  tensors.addPass(createAssignDestinationsPass());
-  tensors.addPass(bufferization::createEmptyTensorToAllocTensorPass());
-  module.addPass(createBufferizePass());
-  OpPassManager &buffers = module.nest<func::FuncOp>();
-  addCleanUp(buffers);
-  if (options.optimize) {
-    buffers.addPass(createUseSlotsInPlacePass());
-    buffers.addPass(createMergeKernelsPass());
-    buffers.addPass(createThreadRowsPass());
-    buffers.addPass(createPlanBuffersPass());
-  }
-  buffers.addPass(createCountReferencesPass());
-  buffers.addPass(createPollCancellationPass());
+  addBufferizeStage(module, options.optimize, [](OpPassManager &functions) {
+    functions.addPass(createThreadRowsPass());
+    functions.addPass(createPlanBuffersPass());
+  });
 }
 
 static void addKernels(OpPassManager &module,
                        const CPUPipelineOptions &options) {
   module.addPass(createLowerAffinePass());
-  module.addPass(createGenerateKernelsPass(
-      {options.triple, options.cpu, options.optimize}));
+  module.addPass(options.optimize
+                     ? createGenerateKernelsPass({options.triple, options.cpu})
+                     : createConvertCopiesToLinalgPass());
   module.addPass(createConvertLinalgToLoopsPass());
   module.addPass(createCSEPass());
 }
@@ -173,23 +110,4 @@ void spool::registerCPUPipeline() {
       [](function_ref<void(const mlir::detail::PassOptions &)> describe) {
         describe(CPUPipelineOptions());
       });
-}
-
-void spool::registerCPUDialects(DialectRegistry &registry) {
-  registry
-      .insert<affine::AffineDialect, arith::ArithDialect,
-              bufferization::BufferizationDialect, cf::ControlFlowDialect,
-              complex::ComplexDialect, func::FuncDialect, index::IndexDialect,
-              linalg::LinalgDialect, math::MathDialect, memref::MemRefDialect,
-              rt::RuntimeDialect, scf::SCFDialect, SpoolDialect,
-              tensor::TensorDialect, ub::UBDialect, vector::VectorDialect>();
-  arith::registerBufferizableOpInterfaceExternalModels(registry);
-  func::registerInlinerExtension(registry);
-  linalg::registerAllDialectInterfaceImplementations(registry);
-  scf::registerBufferizableOpInterfaceExternalModels(registry);
-  tensor::registerBufferizableOpInterfaceExternalModels(registry);
-  tensor::registerInferTypeOpInterfaceExternalModels(registry);
-  tensor::registerSubsetOpInterfaceExternalModels(registry);
-  registerBuiltinDialectTranslation(registry);
-  registerLLVMDialectTranslation(registry);
 }

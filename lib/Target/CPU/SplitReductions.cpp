@@ -3,7 +3,7 @@
 #include "Kernel/Kernel.h"
 
 #include "spool/Dialect/IR/Builders.h"
-#include "spool/Dialect/Transforms/Matmul.h"
+#include "spool/Dialect/Transforms/Reductions.h"
 #include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Target/CPU/Passes.h"
 
@@ -52,18 +52,8 @@ static void keepFirstLoop(IRRewriter &rewriter, GenericOp op,
                                  blank, maps, iterators);
   parts.getRegion().takeBody(op.getRegion());
 
-  AffineMap all = rewriter.getMultiDimIdentityMap(sizes.size());
-  iterators.assign(sizes.size(), IteratorType::parallel);
-  iterators[0] = IteratorType::reduction;
   rewriter.replaceOp(
-      op, GenericOp::create(
-              rewriter, loc, init.getType(), parts.getResults(), init,
-              {all, all.dropResult(0)}, iterators,
-              [&](OpBuilder &body, Location loc, ValueRange scalars) {
-                Operation *both = body.clone(*combiner);
-                both->setOperands({scalars[1], scalars[0]});
-                linalg::YieldOp::create(body, loc, both->getResults());
-              }));
+      op, buildFoldOfParts(rewriter, loc, combiner, parts.getResult(0), init));
 }
 
 static bool split(IRRewriter &rewriter, GenericOp op) {

@@ -1,6 +1,6 @@
 //===- WidenSums.cpp - Add up the reference's sums in f64 -----------------===//
 
-#include "spool/Dialect/Transforms/Matmul.h"
+#include "spool/Dialect/Transforms/Reductions.h"
 #include "spool/Target/CPU/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"

@@ -2,7 +2,7 @@
 
 #include "HostCalls.h"
 
-#include "spool/Conversion/IndependentRows.h"
+#include "spool/Conversion/BufferUses.h"
 #include "spool/Dialect/Transforms/Loops.h"
 #include "spool/Target/GPU/Passes.h"
 

@@ -3,12 +3,17 @@ add_spool_library(SpoolTargetGPU
   DeviceCode.cpp
   EmbedKernels.cpp
   Groups.cpp
+  Kernel/Arguments.cpp
   Kernel/KernelBuilder.cpp
   Kernel/Matmul.cpp
   Kernel/Nest.cpp
+  Kernel/NestEmitter.cpp
   Kernel/RegionKernel.cpp
   Kernel/RegionPlan.cpp
+  Kernel/Residents.cpp
   Kernel/RuntimeKernels.cpp
+  Kernel/Schedule.cpp
+  Kernel/Totals.cpp
   Machine.cpp
   OutlineKernels.cpp
   Pipeline.cpp

@@ -2,32 +2,28 @@
 
 #include "DeviceCode.h"
 
+#include "spool/Target/CPU/Backend.h"
+
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
-#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IRReader/IRReader.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/MC/TargetRegistry.h"
-#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/SourceMgr.h"
-#include "llvm/Support/TargetSelect.h"
-#include "llvm/Target/TargetMachine.h"
 
 #include <mutex>
 
 using namespace llvm;
 
+/// A group's memory, on both targets.
+constexpr unsigned kSharedAddressSpace = 3;
+
 static Expected<std::unique_ptr<TargetMachine>>
 retarget(Module &module, StringRef name, StringRef chip, StringRef features) {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    InitializeAllTargetInfos();
-    InitializeAllTargets();
-    InitializeAllTargetMCs();
-    InitializeAllAsmPrinters();
-  });
+  spool::initializeBackends();
   Triple triple(name);
   std::string problem;
   const Target *target = TargetRegistry::lookupTarget(triple, problem);
@@ -51,33 +47,6 @@ retarget(Module &module, StringRef name, StringRef chip, StringRef features) {
     }
   }
   return machine;
-}
-
-static void optimize(Module &module, TargetMachine &target,
-                     StringRef pipeline) {
-  LoopAnalysisManager loops;
-  FunctionAnalysisManager functions;
-  CGSCCAnalysisManager components;
-  ModuleAnalysisManager modules;
-  PassBuilder builder(&target);
-  builder.registerModuleAnalyses(modules);
-  builder.registerCGSCCAnalyses(components);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerLoopAnalyses(loops);
-  builder.crossRegisterProxies(loops, functions, components, modules);
-  ModulePassManager passes;
-  cantFail(builder.parsePassPipeline(passes, pipeline));
-  passes.run(module, modules);
-}
-
-static std::string emit(Module &module, TargetMachine &target,
-                        CodeGenFileType kind) {
-  SmallString<0> bytes;
-  raw_svector_ostream stream(bytes);
-  legacy::PassManager passes;
-  target.addPassesToEmitFile(passes, stream, nullptr, kind);
-  passes.run(module);
-  return std::string(bytes);
 }
 
 /// Replaces each instruction for which `rewrite` gives a value.
@@ -175,7 +144,6 @@ Expected<std::string> spool::device::compileToPTX(Module &kernels,
     if (Error error = linkLibdevice(kernels))
       return error;
   // Only a declaration stands for the memory whose size the launch gives.
-  constexpr unsigned kSharedAddressSpace = 3;
   for (GlobalVariable &global : kernels.globals()) {
     if (global.getAddressSpace() == kSharedAddressSpace) {
       global.setInitializer(nullptr);
@@ -193,8 +161,9 @@ Expected<std::string> spool::device::compileToPTX(Module &kernels,
     else
       function.setLinkage(GlobalValue::InternalLinkage);
   }
-  optimize(kernels, **target, "default<O2>");
-  return emit(kernels, **target, CodeGenFileType::AssemblyFile);
+  runLLVMPasses(kernels, **target, "default<O2>");
+  return toStringRef(emitCode(kernels, **target, CodeGenFileType::AssemblyFile))
+      .str();
 }
 
 /// LLVM would use OpenCL's `fmax` and `fmin`, which drop a NaN.
@@ -277,6 +246,18 @@ static Value *splitPair(IRBuilder<> &builder, Instruction &old) {
   return pair;
 }
 
+/// A driver aligns a group's memory for the type that the argument points to,
+/// which would be a byte. No number that a kernel stores has more than 64 bits.
+static void alignSharedMemory(Function &kernel) {
+  AttrBuilder words(kernel.getContext());
+  words.addByRefAttr(Type::getInt64Ty(kernel.getContext()))
+      .addAlignmentAttr(sizeof(int64_t));
+  for (Argument &argument : kernel.args())
+    if (argument.getType() ==
+        PointerType::get(kernel.getContext(), kSharedAddressSpace))
+      argument.addAttrs(words);
+}
+
 Expected<std::string> spool::device::compileToSPIRV(Module &kernels) {
   auto target = retarget(kernels, "spirv64v1.2-unknown-unknown", "", "");
   if (!target)
@@ -289,16 +270,19 @@ Expected<std::string> spool::device::compileToSPIRV(Module &kernels) {
            });
   rewriteAll(kernels, splitPair);
   // The driver optimises. More here would only make IR that SPIR-V cannot say.
-  optimize(kernels, **target,
-           "function(instsimplify,early-cse,adce),globaldce");
+  runLLVMPasses(kernels, **target,
+                "function(instsimplify,early-cse,adce),globaldce");
   rewriteAll(kernels, expandExtremum);
   rewriteAll(kernels, widenBooleans);
   rewriteAll(kernels, mergeResizes);
-  for (Function &function : kernels)
+  for (Function &function : kernels) {
+    alignSharedMemory(function);
     for (Instruction &instruction : instructions(function))
       instruction.dropPoisonGeneratingFlags();
+  }
   // The back end keeps state in globals.
   static std::mutex mutex;
   std::lock_guard lock(mutex);
-  return emit(kernels, **target, CodeGenFileType::ObjectFile);
+  return toStringRef(emitCode(kernels, **target, CodeGenFileType::ObjectFile))
+      .str();
 }

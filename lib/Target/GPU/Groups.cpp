@@ -7,9 +7,9 @@
 
 #include "Groups.h"
 
-#include "../../Conversion/BufferUses.h"
 #include "Kernel/Region.h"
 
+#include "spool/Conversion/Aliasing.h"
 #include "spool/Dialect/IR/Spool.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -113,14 +113,9 @@ private:
 } // namespace
 
 bool Group::usesResult(Operation *op) const {
-  return op
-      ->walk([&](Operation *nested) {
-        bool found = llvm::any_of(nested->getOperands(), [&](Value operand) {
-          return members.contains(operand.getDefiningOp());
-        });
-        return found ? WalkResult::interrupt() : WalkResult::advance();
-      })
-      .wasInterrupted();
+  return hasOperandWithin(op, [&](OpOperand &use) {
+    return members.contains(use.get().getDefiningOp());
+  });
 }
 
 bool Group::conflicts(ArrayRef<BufferAccess> others) const {

@@ -2,10 +2,14 @@
 
 #include "Groups.h"
 #include "HostCalls.h"
+#include "Kernel/Arguments.h"
+#include "Kernel/NestEmitter.h"
 #include "Kernel/Region.h"
 #include "Kernel/RuntimeKernels.h"
+#include "Kernel/Totals.h"
 #include "Rounds.h"
 
+#include "spool/Conversion/Passes.h"
 #include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Target/GPU/Passes.h"
 
@@ -125,6 +129,9 @@ void Outliner::outlineNest(linalg::LinalgOp op) {
     return op->erase();
   }
   Nest nest(op);
+  if (countArgumentWords(nest) > machine.argumentWords)
+    return explain(op.getLoc(), "host",
+                   "runs on the host: it uses too many buffers");
   if (optimize &&
       tryLaunchMatmul(nest, library, machine.threads, machine.sharedBytes))
     explain(op.getLoc(), "kernels", "tiled: through shared memory");
@@ -224,7 +231,7 @@ struct OutlineKernels : spool::impl::OutlineKernelsPassBase<OutlineKernels> {
     if (found.wasInterrupted())
       return signalPassFailure();
 
-    convertCopiesToNests(module);
+    convertCopiesToLinalg(module);
     Outliner outliner(
         module, {"", threads, sharedBytes, argumentWords, branches}, optimize);
     addRuntimeKernels(module, outliner.library);

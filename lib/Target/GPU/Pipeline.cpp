@@ -1,6 +1,7 @@
 //===- Pipeline.cpp - The order of passes for a GPU -----------------------===//
 
 #include "spool/Conversion/Passes.h"
+#include "spool/Conversion/Stages.h"
 #include "spool/Dialect/Transforms/Passes.h"
 #include "spool/Support/Error.h"
 #include "spool/Target/CPU/Passes.h"
@@ -10,7 +11,6 @@
 #include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"
 #include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
-#include "mlir/Dialect/Bufferization/Transforms/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
@@ -19,11 +19,6 @@
 
 using namespace mlir;
 using namespace spool;
-
-static void addCleanUp(OpPassManager &functions) {
-  functions.addPass(createSimplifyPass());
-  functions.addPass(createCSEPass());
-}
 
 static void addPack(OpPassManager &module) {
   OpPassManager &functions = module.nest<func::FuncOp>();
@@ -37,21 +32,11 @@ static void addPack(OpPassManager &module) {
 /// host's stack has no twin on the device.
 static void addBufferize(OpPassManager &module, const GPUMachine &machine,
                          bool optimize) {
-  OpPassManager &tensors = module.nest<func::FuncOp>();
-  tensors.addPass(createConvertSpoolToRuntimePass({optimize}));
-  tensors.addPass(createAssignDestinationsPass());
-  tensors.addPass(bufferization::createEmptyTensorToAllocTensorPass());
-  module.addPass(createBufferizePass());
-  OpPassManager &buffers = module.nest<func::FuncOp>();
-  addCleanUp(buffers);
-  if (optimize) {
-    buffers.addPass(createUseSlotsInPlacePass());
-    buffers.addPass(createMergeKernelsPass());
-    buffers.addPass(createStageContainersPass(
-        {machine.threads, machine.argumentWords, machine.branches}));
-  }
-  buffers.addPass(createCountReferencesPass());
-  buffers.addPass(createPollCancellationPass());
+  addBufferizeStage(module, optimize, [&](OpPassManager &functions) {
+    functions.addPass(
+        createStageContainersPass({machine.threads, machine.argumentWords,
+                                   machine.branches, machine.sharedBytes}));
+  });
 }
 
 static void addKernels(OpPassManager &module, const GPUMachine &machine,
@@ -79,25 +64,26 @@ static void addLLVM(OpPassManager &module, const GPUMachine &machine,
   module.addPass(createConvertSpoolToLLVMPass());
 }
 
-/// The stages have the names of the CPU's, and the first ones are the same.
+/// The stages have the names of the CPU's.
 static void addStage(OpPassManager &manager, StringRef stage,
                      const GPUMachine &machine, bool optimize,
                      raw_ostream *codeStream = nullptr) {
-  if (stage == "pack") {
+  if (stage == "normalize") {
+    addNormalizeStage(manager);
+  } else if (stage == "storage") {
+    addStorageStage(manager, optimize);
+  } else if (stage == "fuse") {
+    addFuseStage(manager, optimize);
+  } else if (stage == "pack") {
     if (optimize)
       addPack(manager);
   } else if (stage == "bufferize") {
     addBufferize(manager, machine, optimize);
   } else if (stage == "kernels") {
     addKernels(manager, machine, optimize);
-  } else if (stage == "llvm") {
-    addLLVM(manager, machine, codeStream);
   } else {
-    CPUPipelineOptions shared;
-    shared.optimize = optimize;
-    shared.from = stage.str();
-    shared.to = stage.str();
-    (void)buildCPUPipeline(manager, shared);
+    assert(stage == "llvm" && "every stage of the CPU's needs a twin");
+    addLLVM(manager, machine, codeStream);
   }
 }
 

@@ -12,6 +12,7 @@
 #include "Kernel/Region.h"
 #include "Rounds.h"
 
+#include "spool/Conversion/Passes.h"
 #include "spool/Dialect/Transforms/Loops.h"
 #include "spool/Target/GPU/Passes.h"
 
@@ -442,10 +443,11 @@ struct StageContainers : spool::impl::StageContainersPassBase<StageContainers> {
     if (isStaged) {
       stager.rewrite();
       StringRef obstacle;
-      isStaged = RegionPlan::make(rounds.inner,
-                                  {"", threads, 0, argumentWords, branches},
-                                  obstacle, /*allowTotals=*/true)
-                     .has_value();
+      isStaged =
+          RegionPlan::make(rounds.inner,
+                           {"", threads, sharedBytes, argumentWords, branches},
+                           obstacle, /*allowTotals=*/true)
+              .has_value();
     }
     if (isStaged)
       loop->replaceAllUsesWith(
@@ -455,7 +457,7 @@ struct StageContainers : spool::impl::StageContainersPassBase<StageContainers> {
   }
 
   void runOnOperation() override {
-    convertCopiesToNests(getOperation());
+    convertCopiesToLinalg(getOperation());
     SmallVector<Operation *> loops;
     getOperation().walk([&](Operation *op) {
       if (isa<scf::ForOp, scf::WhileOp>(op))

@@ -1,5 +1,9 @@
 // RUN: spool-opt %s --spool-gpu-pipeline=arch=sm_80 | FileCheck %s --check-prefixes=CHECK,PTX --implicit-check-not=gpu.
 // RUN: spool-opt %s --spool-gpu-pipeline | FileCheck %s --check-prefixes=CHECK,SPIRV --implicit-check-not=gpu.
+// RUN: spool-opt %s --spool-gpu-pipeline | %python %S/Inputs/show_arguments.py | FileCheck %s --check-prefix=LOCAL --implicit-check-not=points
+
+// OpenCL aligns a group's memory for the type that its argument points to.
+// LOCAL: points to 64 bits, aligned to 8
 
 // Memory on chip has to be external to take the size that the launch gives, and
 // a product outside a sum is rounded.

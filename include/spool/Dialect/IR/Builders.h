@@ -20,6 +20,13 @@ mlir::Value buildSplat(mlir::OpBuilder &builder, mlir::Location loc,
                        llvm::ArrayRef<mlir::OpFoldResult> sizes,
                        mlir::Value scalar);
 
+/// A kernel that computes each element of `output` from the same element of the
+/// `inputs`, and then of `output`. Gives its result, or null for a buffer.
+mlir::Value buildElementwise(
+    mlir::OpBuilder &builder, mlir::Location loc, mlir::ValueRange inputs,
+    mlir::Value output,
+    llvm::function_ref<mlir::Value(mlir::OpBuilder &, mlir::ValueRange)> body);
+
 /// A view of a ranked tensor with `sizes`, which must hold as many elements.
 mlir::Value buildReshape(mlir::OpBuilder &builder, mlir::Location loc,
                          mlir::Value tensor,

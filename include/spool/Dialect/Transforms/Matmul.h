@@ -1,4 +1,4 @@
-//===- Matmul.h - See and build matrix products and other sums --*- C++ -*-===//
+//===- Matmul.h - See and build matrix products -----------------*- C++ -*-===//
 
 #ifndef SPOOL_DIALECT_TRANSFORMS_MATMUL_H
 #define SPOOL_DIALECT_TRANSFORMS_MATMUL_H
@@ -6,13 +6,6 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
 namespace spool {
-
-/// The associative op that folds a term into the only output of `op`, or null.
-mlir::Operation *getCombiner(mlir::linalg::GenericOp op);
-
-/// The scalar that `combiner` leaves any other as it is with.
-mlir::Value buildNeutral(mlir::OpBuilder &builder, mlir::Location loc,
-                         mlir::Operation *combiner);
 
 struct MatmulOperand {
   mlir::Value tensor;

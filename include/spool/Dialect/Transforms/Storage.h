@@ -3,8 +3,8 @@
 #ifndef SPOOL_DIALECT_TRANSFORMS_STORAGE_H
 #define SPOOL_DIALECT_TRANSFORMS_STORAGE_H
 
-#include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/IR/BuiltinTypes.h"
 
 namespace spool {
 
@@ -24,56 +24,6 @@ bool alwaysFits(mlir::RankedTensorType type, OpT op) {
                               mlir::isConstantIntValue(dim, size);
                      });
 }
-
-/// The type of one row of `rows`, or null if that is not a ranked tensor.
-mlir::RankedTensorType getRowType(mlir::Type rows);
-
-/// Which row `slice` is, or null unless it is a whole one of static shape.
-mlir::Value getRowIndex(mlir::OffsetSizeAndStrideOpInterface slice,
-                        mlir::RankedTensorType whole,
-                        mlir::RankedTensorType part);
-
-/// The slice that `value` is, if it is the next row of a tensor on each step.
-mlir::tensor::ExtractSliceOp matchStepInput(mlir::Value value,
-                                            mlir::scf::ForOp loop);
-
-/// Row `index` of `rows`, which is known to exist.
-mlir::Value buildExistingRow(mlir::OpBuilder &builder, mlir::Location loc,
-                             mlir::Value rows, mlir::Value index);
-
-/// Gives `loop`, which counts from zero, a last result for each of `values`,
-/// with a row for each step. The new loop has the same body.
-void recordRows(mlir::RewriterBase &rewriter, mlir::scf::ForOp &loop,
-                llvm::ArrayRef<mlir::Value> values, bool backwards);
-
-/// Row `index` of `rows`, after a check that it exists.
-mlir::Value buildRowRead(mlir::OpBuilder &builder, mlir::Location loc,
-                         mlir::Value rows, mlir::Value index);
-
-/// `rows` with `row` at `index`, after a check that it exists.
-mlir::Value buildRowWrite(mlir::OpBuilder &builder, mlir::Location loc,
-                          mlir::Value rows, mlir::Value index, mlir::Value row);
-
-/// An uninitialised tensor of `count` rows, after a check that it is a count.
-mlir::Value buildBlankRows(mlir::OpBuilder &builder, mlir::Location loc,
-                           mlir::Value count, mlir::RankedTensorType rowType);
-
-/// The rows from `begin` up to `end`.
-struct RowRange {
-  mlir::Value begin, end;
-};
-
-/// The rows of `rows` that `index`, whose step is 1 or -1, reaches in `loop`
-/// before it leaves them. `loop` counts from zero.
-RowRange buildVisitedRows(mlir::OpBuilder &builder, mlir::Value rows,
-                          mlir::Value index, mlir::scf::ForOp loop);
-
-mlir::Value buildRowsRead(mlir::OpBuilder &builder, mlir::Location loc,
-                          mlir::Value rows, RowRange range);
-
-/// `rows` with zeros in all rows but those `kept`.
-mlir::Value buildZerosAround(mlir::OpBuilder &builder, mlir::Location loc,
-                             mlir::Value rows, RowRange kept);
 
 } // namespace spool
 

@@ -4,7 +4,6 @@
 #define SPOOL_TARGET_CPU_MACHINE_H
 
 #include "llvm/Support/Error.h"
-#include "llvm/Target/TargetMachine.h"
 
 namespace spool {
 
@@ -28,10 +27,6 @@ struct Machine {
   /// Either may be dynamic.
   RegisterTile chooseTile(int64_t rows, int64_t vectors) const;
 };
-
-/// LLVM's code generator for `cpu` of `triple`, as in `Machine::get`.
-llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
-createTargetMachine(llvm::StringRef triple, llvm::StringRef cpu);
 
 } // namespace spool
 

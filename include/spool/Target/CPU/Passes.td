@@ -54,8 +54,7 @@ def GenerateKernelsPass : Pass<"spool-cpu-generate-kernels", "mlir::ModuleOp"> {
     registers. Any other becomes a function, shared by all that are alike.
     Expects buffers. Example: test/Target/CPU/generate-kernels.mlir
   }];
-  let options = MachineOptions # [Option<"optimize", "optimize", "bool", "true",
-    "False only turns copies into kernels, for convert-linalg-to-loops">];
+  let options = MachineOptions;
   let dependentDialects = ["mlir::arith::ArithDialect",
     "mlir::linalg::LinalgDialect", "mlir::memref::MemRefDialect",
     "mlir::scf::SCFDialect", "mlir::vector::VectorDialect",

@@ -10,7 +10,9 @@ defvar KernelLimits = [
   Option<"argumentWords", "argument-words", "int64_t", "128",
          "The most 64-bit arguments of a kernel">,
   Option<"branches", "branches", "int64_t", "4",
-         "The most branches with barriers in a kernel">];
+         "The most branches with barriers in a kernel">,
+  Option<"sharedBytes", "shared-bytes", "int64_t", "32768",
+         "A group's on-chip memory">];
 
 def StageContainersPass
     : Pass<"spool-gpu-stage-containers", "mlir::func::FuncOp"> {
@@ -38,8 +40,6 @@ def OutlineKernelsPass : Pass<"spool-gpu-outline-kernels", "mlir::ModuleOp"> {
     Example: test/Target/GPU/outline-kernels.mlir
   }];
   let options = KernelLimits # [
-    Option<"sharedBytes", "shared-bytes", "int64_t", "32768",
-           "A group's on-chip memory">,
     Option<"optimize", "optimize", "bool", "true",
            "False gives a launch for each op and a thread for each result">];
   let dependentDialects = ["mlir::arith::ArithDialect",

@@ -10,7 +10,7 @@
 #include "Schedule.h"
 
 #include "spool/Dialect/Runtime/Runtime.h"
-#include "spool/Dialect/Transforms/Matmul.h"
+#include "spool/Dialect/Transforms/Reductions.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -301,10 +301,9 @@ void LoopEmitter::emitParallelLanes(const Cursor &cursor, int64_t rows,
 }
 
 Value LoopEmitter::combine(Value lhs, Value rhs) {
-  Operation *op = builder.clone(*kernel.combiner);
-  op->setOperands({lhs, rhs});
-  op->getResult(0).setType(lhs.getType());
-  return op->getResult(0);
+  Value both = buildCombination(builder, kernel.combiner, lhs, rhs);
+  both.setType(lhs.getType());
+  return both;
 }
 
 /// The lanes share a result, so their totals are combined in the end.

@@ -33,11 +33,6 @@ struct RegionPlan {
   int64_t threads = 0;
 };
 
-/// Gives each row a part of its own of each of the totals, and combines the
-/// parts after `loop`. Gives the `linalg` ops that it puts around the loop.
-SmallVector<Operation *> separateTotals(Operation *loop,
-                                        const IndependentRows &rows);
-
 /// Replaces `root` by a launch, and gives the bytes that it keeps on chip.
 int64_t launchRegion(Operation *root, const RegionPlan &plan,
                      const GPUMachine &machine, KernelLibrary &library);

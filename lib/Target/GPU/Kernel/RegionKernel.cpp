@@ -6,17 +6,17 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "NestEmitter.h"
 #include "Region.h"
+#include "Residents.h"
 
+#include "spool/Conversion/BufferUses.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Interfaces/InferIntRangeInterface.h"
-#include "llvm/ADT/MapVector.h"
-
-#include <map>
 
 using namespace mlir;
 using namespace spool;
@@ -58,28 +58,6 @@ static bool canFail(CheckOp check) {
 }
 
 namespace {
-/// A buffer that every step uses whole, and so is worth a place on chip.
-struct Resident {
-  Value buffer;
-  /// What one group needs of it.
-  SmallVector<int64_t> shape;
-  std::optional<unsigned> rowDim;
-  bool isWritten = false;
-  bool isTemporary = false;
-  /// For weights, the dimension along which they are summed.
-  std::optional<unsigned> termDim;
-  bool isPadded = false;
-
-  int64_t countBytes() const {
-    SmallVector<int64_t> padded = shape;
-    if (isPadded)
-      ++padded.back();
-    return getByteSize(
-               RankedTensorType::get(padded, getElementTypeOrSelf(buffer))) +
-           kMaxElementBytes;
-  }
-};
-
 class RegionEmitter {
 public:
   RegionEmitter(Operation *root, const RegionPlan &plan)
@@ -91,8 +69,6 @@ public:
   int64_t launch(const GPUMachine &machine, KernelLibrary &library);
 
 private:
-  SmallVector<Resident> findResidents();
-  void findTermDim(Resident &weights);
   void placeBuffers(int64_t sharedBytes);
   View allocate(const Resident &resident);
   void copy(const Resident &resident, const View &from, const View &to);
@@ -132,91 +108,10 @@ private:
 // Memory
 //===----------------------------------------------------------------------===//
 
-void RegionEmitter::findTermDim(Resident &weights) {
-  bool hasViews = false;
-  for (OpOperand &use : weights.buffer.getUses()) {
-    hasViews |= isSimpleView(use.getOwner());
-    auto op = dyn_cast<linalg::LinalgOp>(use.getOwner());
-    if (!op || !root->isAncestor(op))
-      continue;
-    Nest nest(op);
-    if (nest.termLoops.size() == 1)
-      weights.termDim = op.getMatchingIndexingMap(&use).getResultPosition(
-          kernel.getAffineDimExpr(nest.termLoops[0]));
-  }
-  // Threads then read a row each, and an odd stride spreads them over banks.
-  // A view might take the rows to be contiguous.
-  weights.isPadded = !hasViews && weights.shape.size() > 1 &&
-                     weights.termDim == weights.shape.size() - 1 &&
-                     weights.shape.back() % 2 == 0;
-}
-
-SmallVector<Resident> RegionEmitter::findResidents() {
-  llvm::MapVector<Value, Resident> found;
-  DenseSet<Value> written, unsuited;
-  root->walk([&](memref::AllocOp alloc) { found[alloc].isTemporary = true; });
-  SmallVector<BufferAccess> accesses = collectAccesses(root);
-  for (const BufferAccess &access : accesses)
-    if (access.writes)
-      written.insert(access.base);
-  for (const BufferAccess &access : accesses) {
-    // What is written moves whole. Of the rest, only the part that is used.
-    bool isWritten = written.contains(access.base);
-    Value buffer = access.use->get();
-    bool isSameEachStep = isa<LoopLikeOpInterface>(root);
-    while (isSimpleView(buffer.getDefiningOp()) &&
-           (isWritten || root->isAncestor(buffer.getDefiningOp()))) {
-      isSameEachStep &= buffer.getDefiningOp()->getNumOperands() == 1;
-      buffer = buffer.getDefiningOp()->getOperand(0);
-    }
-    Value key = isWritten ? access.base : buffer;
-    found[key].isWritten = isWritten;
-    // Single elements of a large buffer are a record or a table, and no state.
-    constexpr int64_t kMaxScalarStateBytes = 4 << 10;
-    auto type = cast<MemRefType>(key.getType());
-    bool isUsedWidely = isa<linalg::LinalgOp>(access.use->getOwner()) ||
-                        (isWritten && type.hasStaticShape() &&
-                         getByteSize(type) <= kMaxScalarStateBytes);
-    // Of a buffer that no group owns, one group writes the only copy.
-    if (!isSameEachStep || key != buffer || !isUsedWidely ||
-        (isWritten && plan.rows && !plan.rows->dims.contains(key)))
-      unsuited.insert(key);
-  }
-
-  SmallVector<Resident> residents;
-  for (auto &[buffer, resident] : found) {
-    auto type = cast<MemRefType>(buffer.getType());
-    if (!resident.isTemporary &&
-        (unsuited.contains(buffer) || !type.hasStaticShape()))
-      continue;
-    resident.buffer = buffer;
-    resident.shape.assign(type.getShape());
-    if (plan.rows && plan.rows->dims.contains(buffer)) {
-      resident.rowDim = plan.rows->dims.lookup(buffer);
-      resident.shape[*resident.rowDim] = plan.rowsPerGroup;
-    }
-    if (!resident.isWritten && !resident.isTemporary)
-      findTermDim(resident);
-    residents.push_back(resident);
-  }
-  auto getUrgency = [&](const Resident &resident) {
-    bool isReplicated = plan.rows && resident.isTemporary && !resident.rowDim;
-    return std::tuple(!isReplicated, !resident.isWritten,
-                      resident.countBytes());
-  };
-  std::multimap<std::tuple<bool, bool, int64_t>, Resident> ordered;
-  for (const Resident &resident : residents)
-    ordered.emplace(getUrgency(resident), resident);
-  return llvm::to_vector(llvm::make_second_range(ordered));
-}
-
 /// The view takes the subscripts of the whole buffer.
 View RegionEmitter::allocate(const Resident &resident) {
-  SmallVector<int64_t> shape = resident.shape;
-  if (resident.isPadded)
-    ++shape.back();
-  View view =
-      kernel.allocateOnChip(getElementTypeOrSelf(resident.buffer), shape);
+  View view = kernel.allocateOnChip(getElementTypeOrSelf(resident.buffer),
+                                    resident.getStoredShape());
   view.sizes.assign(resident.shape.begin(), resident.shape.end());
   if (resident.rowDim) {
     view.offset = Index(0) - firstRow * view.strides[*resident.rowDim];
@@ -245,25 +140,14 @@ Value RegionEmitter::allocateOnHost(MemRefType type) {
 }
 
 void RegionEmitter::placeBuffers(int64_t sharedBytes) {
-  int64_t scratchBytes = plan.threads * kMaxElementBytes;
-  for (Resident &resident : findResidents()) {
+  for (const Resident &resident : placeResidents(root, plan, sharedBytes)) {
     Value buffer = resident.buffer;
-    int64_t room = sharedBytes - scratchBytes - kernel.getSharedBytes();
-    bool fits = resident.countBytes() <= room;
+    bool fits = resident.place == Resident::Place::OnChip;
     if (resident.isTemporary) {
       kernel.setView(buffer, fits ? allocate(resident)
                                   : kernel.captureView(allocateOnHost(
                                         cast<MemRefType>(buffer.getType()))));
       continue;
-    }
-    if (!fits) {
-      if (!resident.termDim)
-        continue;
-      int64_t &terms = resident.shape[*resident.termDim];
-      while (terms > 0 && resident.countBytes() > room)
-        terms = (terms - 1) / 8 * 8;
-      if (terms == 0)
-        continue;
     }
     View global = kernel.captureView(buffer), view = allocate(resident);
     copy(resident, global, view);

@@ -2,14 +2,16 @@
 
 #include "Region.h"
 
+#include "Arguments.h"
+#include "Schedule.h"
+#include "Totals.h"
+
+#include "spool/Conversion/Aliasing.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
-#include "spool/Dialect/Transforms/Loops.h"
-#include "spool/Dialect/Transforms/Matmul.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace spool;
@@ -20,7 +22,6 @@ using namespace spool::device;
 constexpr int64_t kMaxStepWork = 1 << 19;
 /// A scalar step waits for memory as long as a group takes for this many terms.
 constexpr int64_t kScalarStepWork = 1 << 10;
-constexpr int64_t kMaxTotalBytes = 64 << 10;
 /// About as many groups as a large GPU runs at once.
 constexpr int64_t kConcurrentGroups = 128;
 /// What each group has a copy of must be certain of a place on chip.
@@ -72,21 +73,6 @@ static bool canRepeatCondition(scf::WhileOp loop) {
   });
 }
 
-static int64_t countArgumentWords(Operation *root) {
-  SetVector<Value> used;
-  getUsedValuesDefinedAbove(root->getRegions(), used);
-  used.insert_range(root->getOperands());
-  // The status, the count of steps and the memory on chip.
-  int64_t words = 4;
-  for (Value value : used) {
-    if (auto type = dyn_cast<MemRefType>(value.getType()))
-      words += 2 + (type.hasStaticShape() ? 0 : 2 * type.getRank());
-    else if (!matchPattern(value, m_Constant()))
-      words += isa<ComplexType>(value.getType()) ? 2 : 1;
-  }
-  return words;
-}
-
 /// What the loops of scalar steps in `op` cost.
 static int64_t countScalarWork(Operation *op) {
   if (isa<linalg::LinalgOp>(op))
@@ -111,62 +97,6 @@ static bool hasLittleToReplicate(Operation *root, const IndependentRows &rows) {
                kMaxElementBytes;
   });
   return bytes <= kMaxReplicatedBytes;
-}
-
-static bool canSeparateTotals(Operation *root, const IndependentRows &rows) {
-  return llvm::all_of(
-      llvm::make_second_range(rows.totals), [&](Operation *combiner) {
-        auto kernel = cast<linalg::GenericOp>(combiner->getParentOp());
-        Value total = kernel.getOutputs()[0];
-        return isDefinedOutside(total, root) &&
-               cast<MemRefType>(total.getType()).hasStaticShape() &&
-               getByteSize(total.getType()) <= kMaxTotalBytes;
-      });
-}
-
-SmallVector<Operation *> device::separateTotals(Operation *loop,
-                                                const IndependentRows &rows) {
-  SmallVector<Operation *> added;
-  OpBuilder before(loop), after(loop->getNextNode());
-  loop->walk([&](linalg::GenericOp kernel) {
-    OpOperand &output = kernel->getOpOperands().back();
-    Value total = output.get();
-    Operation *combiner = rows.totals.lookup(getViewBase(total));
-    if (!combiner)
-      return;
-    Location loc = kernel.getLoc();
-    auto type = cast<MemRefType>(total.getType());
-    SmallVector<int64_t> shape{rows.count};
-    llvm::append_range(shape, type.getShape());
-    Value parts = memref::AllocOp::create(
-        before, loc, MemRefType::get(shape, type.getElementType()));
-    Value neutral = buildNeutral(before, loc, combiner);
-    added.push_back(linalg::FillOp::create(before, loc, neutral, parts));
-
-    unsigned row = rows.loops.lookup(kernel);
-    SmallVector<AffineMap> maps = kernel.getIndexingMapsArray();
-    maps.back() = maps.back().insertResult(before.getAffineDimExpr(row), 0);
-    kernel.setIndexingMapsAttr(before.getAffineMapArrayAttr(maps));
-    SmallVector<Attribute> iterators(kernel.getIteratorTypes().getValue());
-    iterators[row] =
-        before.getAttr<linalg::IteratorTypeAttr>(utils::IteratorType::parallel);
-    kernel.setIteratorTypesAttr(before.getArrayAttr(iterators));
-    output.set(parts);
-
-    AffineMap all = before.getMultiDimIdentityMap(shape.size());
-    SmallVector<utils::IteratorType> kinds(shape.size(),
-                                           utils::IteratorType::parallel);
-    kinds[0] = utils::IteratorType::reduction;
-    added.push_back(linalg::GenericOp::create(
-        after, loc, parts, total, {all, all.dropResult(0)}, kinds,
-        [&](OpBuilder &body, Location, ValueRange scalars) {
-          Operation *both = body.clone(*combiner);
-          both->setOperands(scalars);
-          linalg::YieldOp::create(body, loc, both->getResults());
-        }));
-    rt::ReleaseOp::create(after, loc, parts);
-  });
-  return added;
 }
 
 int64_t RegionPlan::countPoints(const Nest &nest) const {
@@ -202,8 +132,6 @@ std::optional<RegionPlan> RegionPlan::make(Operation *root,
     return refuse("its condition changes its state");
   if (mayHaveAliases(collectAccesses(root)))
     return refuse("its buffers may overlap");
-  if (countArgumentWords(root) > machine.argumentWords)
-    return refuse("it uses too many buffers");
   int64_t branches = 0;
   root->walk([&](scf::IfOp branch) {
     branches += !branch->getParentOfType<linalg::LinalgOp>() &&
@@ -247,5 +175,9 @@ std::optional<RegionPlan> RegionPlan::make(Operation *root,
   if (work > kMaxStepWork /
                  llvm::divideCeilSigned(plan.getGroups(), kConcurrentGroups))
     return refuse("a step is large enough to share among groups");
+  if (countArgumentWords(root,
+                         placeResidents(root, plan, machine.sharedBytes)) >
+      machine.argumentWords)
+    return refuse("it uses too many buffers");
   return plan;
 }

@@ -1,9 +1,10 @@
 //===- BufferUses.h - Who reads, writes and keeps a buffer ------*- C++ -*-===//
 
-#ifndef SPOOL_LIB_CONVERSION_BUFFERUSES_H
-#define SPOOL_LIB_CONVERSION_BUFFERUSES_H
+#ifndef SPOOL_CONVERSION_BUFFERUSES_H
+#define SPOOL_CONVERSION_BUFFERUSES_H
 
-#include "spool/Dialect/Runtime/Runtime.h"
+#include "mlir/IR/AffineMap.h"
+#include "mlir/IR/Operation.h"
 
 namespace spool {
 
@@ -16,6 +17,9 @@ mlir::Value getViewSource(mlir::Value value);
 
 /// What `value` is a view of in the end, or itself. The root keeps it alive.
 mlir::Value getViewRoot(mlir::Value value);
+
+/// The buffer that `view` is a view of in the end, or itself.
+mlir::Value getViewBase(mlir::Value view);
 
 /// The uses of `buffer` and of its views, but for those that make the views.
 llvm::SmallVector<mlir::OpOperand *> getUsesThroughViews(mlir::Value buffer);
@@ -32,12 +36,23 @@ bool isKernel(mlir::Operation *op);
 /// How a kernel indexes `operand`.
 mlir::AffineMap getAccessMap(mlir::OpOperand &operand);
 
-/// Whether `op`, or anything in it, may work on the container of `slot`.
-bool mayReach(mlir::Operation *op, rt::SlotOp slot);
+/// One op's use of a buffer's contents.
+struct BufferAccess {
+  mlir::OpOperand *use;
+  /// See `getViewBase`.
+  mlir::Value base;
+  bool reads;
+  bool writes;
+};
 
-/// Whether the views of slots that `op` uses would survive `slot`.
-bool canGoBefore(rt::SlotOp slot, mlir::Operation *op);
+/// The accesses of `op` and all that is in it. A use that is not understood
+/// reads and writes.
+llvm::SmallVector<BufferAccess> collectAccesses(mlir::Operation *op);
+
+/// Whether `op`, or anything in it, has an operand that `matches`.
+bool hasOperandWithin(mlir::Operation *op,
+                      llvm::function_ref<bool(mlir::OpOperand &)> matches);
 
 } // namespace spool
 
-#endif // SPOOL_LIB_CONVERSION_BUFFERUSES_H
+#endif // SPOOL_CONVERSION_BUFFERUSES_H

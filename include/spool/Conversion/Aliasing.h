@@ -1,0 +1,25 @@
+//===- Aliasing.h - Which buffers may be the same memory --------*- C++ -*-===//
+
+#ifndef SPOOL_CONVERSION_ALIASING_H
+#define SPOOL_CONVERSION_ALIASING_H
+
+#include "spool/Conversion/BufferUses.h"
+#include "spool/Dialect/Runtime/Runtime.h"
+
+namespace spool {
+
+/// Whether two buffers, one of them written, are sure to share no element.
+bool areApart(mlir::Value lhs, mlir::Value rhs);
+
+/// Whether two bases, one of them written, may be the same memory.
+bool mayHaveAliases(llvm::ArrayRef<BufferAccess> accesses);
+
+/// Whether `op`, or anything in it, may work on the container of `slot`.
+bool mayReach(mlir::Operation *op, rt::SlotOp slot);
+
+/// Whether the views of slots that `op` uses would survive `slot`.
+bool canGoBefore(rt::SlotOp slot, mlir::Operation *op);
+
+} // namespace spool
+
+#endif // SPOOL_CONVERSION_ALIASING_H

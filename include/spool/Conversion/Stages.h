@@ -1,0 +1,25 @@
+//===- Stages.h - The stages that all targets share -------------*- C++ -*-===//
+
+#ifndef SPOOL_CONVERSION_STAGES_H
+#define SPOOL_CONVERSION_STAGES_H
+
+#include "mlir/Pass/PassManager.h"
+
+namespace spool {
+
+/// Folds, and merges equal ops.
+void addCleanUp(mlir::OpPassManager &functions);
+
+void addNormalizeStage(mlir::OpPassManager &module);
+void addStorageStage(mlir::OpPassManager &module, bool optimize);
+void addFuseStage(mlir::OpPassManager &module, bool optimize);
+
+/// If `optimize`, the target's passes on functions run once kernels are merged,
+/// and before references are counted.
+void addBufferizeStage(
+    mlir::OpPassManager &module, bool optimize,
+    llvm::function_ref<void(mlir::OpPassManager &)> addTargetPasses);
+
+} // namespace spool
+
+#endif // SPOOL_CONVERSION_STAGES_H

@@ -1,0 +1,31 @@
+//===- Reductions.h - Reorder the terms of a reduction ----------*- C++ -*-===//
+
+#ifndef SPOOL_DIALECT_TRANSFORMS_REDUCTIONS_H
+#define SPOOL_DIALECT_TRANSFORMS_REDUCTIONS_H
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+namespace spool {
+
+/// The associative op that folds a term into the only output of `op`, or null.
+mlir::Operation *getCombiner(mlir::linalg::GenericOp op);
+
+/// The scalar that `combiner` leaves any other as it is with.
+mlir::Value buildNeutral(mlir::OpBuilder &builder, mlir::Location loc,
+                         mlir::Operation *combiner);
+
+/// A copy of `combiner` that takes `lhs` and `rhs`.
+mlir::Value buildCombination(mlir::OpBuilder &builder,
+                             mlir::Operation *combiner, mlir::Value lhs,
+                             mlir::Value rhs);
+
+/// Folds `parts` into `total` along their first dimension. Both are tensors or
+/// both are buffers.
+mlir::linalg::GenericOp buildFoldOfParts(mlir::OpBuilder &builder,
+                                         mlir::Location loc,
+                                         mlir::Operation *combiner,
+                                         mlir::Value parts, mlir::Value total);
+
+} // namespace spool
+
+#endif // SPOOL_DIALECT_TRANSFORMS_REDUCTIONS_H

@@ -1,0 +1,96 @@
+//===- Aliasing.cpp - Which buffers may be the same memory ----------------===//
+
+#include "spool/Conversion/Aliasing.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "llvm/ADT/MapVector.h"
+
+using namespace mlir;
+using namespace spool;
+
+/// What a loop or a branch passes on may be any buffer that was given to one.
+/// The runtime never lets compiled code write to what another object shows.
+static bool hasKnownOrigin(Value buffer) {
+  Value root = getViewRoot(buffer);
+  return isa<rt::RefType>(root.getType()) ||
+         isa_and_present<memref::AllocOp, memref::AllocaOp,
+                         memref::GetGlobalOp>(root.getDefiningOp());
+}
+
+static bool areDisjointSlices(Value lhs, Value rhs) {
+  auto left = lhs.getDefiningOp<memref::SubViewOp>();
+  auto right = rhs.getDefiningOp<memref::SubViewOp>();
+  if (!left || !right || left.getSource() != right.getSource() ||
+      !left.hasUnitStride() || !right.hasUnitStride())
+    return false;
+  auto endsBefore = [](memref::SubViewOp low, memref::SubViewOp high,
+                       unsigned dim) {
+    return !low.isDynamicOffset(dim) && !low.isDynamicSize(dim) &&
+           !high.isDynamicOffset(dim) &&
+           low.getStaticOffset(dim) + low.getStaticSize(dim) <=
+               high.getStaticOffset(dim);
+  };
+  return llvm::any_of(
+      llvm::seq<unsigned>(left.getSourceType().getRank()), [&](unsigned dim) {
+        return endsBefore(left, right, dim) || endsBefore(right, left, dim);
+      });
+}
+
+bool spool::areApart(Value lhs, Value rhs) {
+  return getViewRoot(lhs) == getViewRoot(rhs)
+             ? areDisjointSlices(lhs, rhs)
+             : hasKnownOrigin(lhs) && hasKnownOrigin(rhs);
+}
+
+static bool isPassedOn(Value base) {
+  return !hasKnownOrigin(base) ||
+         llvm::any_of(getUsesThroughViews(base), [](OpOperand *use) {
+           return !isPlainAccess(*use) &&
+                  !isa<rt::WrapOp, rt::ReleaseOp, rt::RetainOp,
+                       memref::ExtractAlignedPointerAsIndexOp>(use->getOwner());
+         });
+}
+
+bool spool::mayHaveAliases(ArrayRef<BufferAccess> accesses) {
+  llvm::SmallMapVector<Value, bool, 16> isWritten;
+  for (const BufferAccess &access : accesses)
+    isWritten[access.base] |= access.writes;
+  for (auto [unknown, writes] : isWritten) {
+    if (hasKnownOrigin(unknown))
+      continue;
+    for (auto [other, otherWrites] : isWritten)
+      if (other != unknown && (writes || otherWrites) && isPassedOn(other))
+        return true;
+  }
+  return false;
+}
+
+static bool isNewContainer(Value container) {
+  auto call = container.getDefiningOp<rt::CallOp>();
+  return call && call.getFunction().ends_with("Create");
+}
+
+bool spool::mayReach(Operation *op, rt::SlotOp slot) {
+  Value container = slot.getContainer(), updated = slot.getUpdated();
+  return hasOperandWithin(op, [&](OpOperand &use) {
+    Value operand = use.get();
+    if (operand == container || operand == updated)
+      return true;
+    // A list that was just updated has no other name.
+    if (updated || !isa<rt::CallOp, rt::SlotOp>(use.getOwner()) ||
+        !isa<rt::RefType>(operand.getType()))
+      return false;
+    auto other = dyn_cast<rt::SlotOp>(use.getOwner());
+    if (other && other.getView().getType() != slot.getView().getType())
+      return false;
+    return !isNewContainer(operand) || !isNewContainer(container);
+  });
+}
+
+bool spool::canGoBefore(rt::SlotOp slot, Operation *op) {
+  return !hasOperandWithin(op, [&](OpOperand &use) {
+    Value base = getViewBase(use.get());
+    auto source = base.getDefiningOp<rt::SlotOp>();
+    return source && base == source.getView() && mayReach(slot, source);
+  });
+}

@@ -1,0 +1,34 @@
+//===- CopiesToLinalg.cpp - Turn copies between buffers into linalg -------===//
+
+#include "spool/Conversion/Passes.h"
+#include "spool/Dialect/IR/Builders.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+namespace spool {
+#define GEN_PASS_DEF_CONVERTCOPIESTOLINALGPASS
+#include "spool/Conversion/Passes.h.inc"
+} // namespace spool
+
+using namespace mlir;
+using namespace spool;
+
+void spool::convertCopiesToLinalg(Operation *root) {
+  root->walk([](memref::CopyOp copy) {
+    if (!llvm::all_of(copy->getOperandTypes(), llvm::IsaPred<MemRefType>))
+      return;
+    OpBuilder builder(copy);
+    buildElementwise(
+        builder, copy.getLoc(), copy.getSource(), copy.getTarget(),
+        [](OpBuilder &, ValueRange scalars) { return scalars[0]; });
+    copy.erase();
+  });
+}
+
+namespace {
+struct ConvertCopiesToLinalg
+    : spool::impl::ConvertCopiesToLinalgPassBase<ConvertCopiesToLinalg> {
+  void runOnOperation() override { convertCopiesToLinalg(getOperation()); }
+};
+} // namespace

@@ -1,0 +1,76 @@
+//===- Stages.cpp - The stages that all targets share ---------------------===//
+
+#include "spool/Conversion/Stages.h"
+
+#include "spool/Conversion/Passes.h"
+#include "spool/Dialect/Transforms/Passes.h"
+
+#include "mlir/Dialect/Bufferization/Transforms/Passes.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+using namespace spool;
+
+void spool::addCleanUp(OpPassManager &functions) {
+  functions.addPass(createSimplifyPass());
+  functions.addPass(createCSEPass());
+}
+
+void spool::addNormalizeStage(OpPassManager &module) {
+  // The inliner would run `canonicalize` if it were given no pipeline.
+  module.addPass(createInlinerPass({}, [](OpPassManager &) {}));
+  module.addPass(createSymbolDCEPass());
+  OpPassManager &functions = module.nest<func::FuncOp>();
+  functions.addPass(createNormalizePass());
+  addCleanUp(functions);
+}
+
+void spool::addStorageStage(OpPassManager &module, bool optimize) {
+  OpPassManager &functions = module.nest<func::FuncOp>();
+  functions.addPass(createOrderListUpdatesPass());
+  if (!optimize)
+    return;
+  functions.addPass(createCountLoopsPass());
+  functions.addPass(createSimplifyPass());
+  functions.addPass(createPromoteArraysPass());
+  functions.addPass(createPromoteListsPass());
+  functions.addPass(createPromoteTapesPass());
+  // Now the indices that came off tapes are known to follow the step.
+  addCleanUp(functions);
+  functions.addPass(createPromoteArraysPass());
+  functions.addPass(createPromoteListsPass());
+  functions.addPass(createSelectStoragePass());
+}
+
+void spool::addFuseStage(OpPassManager &module, bool optimize) {
+  OpPassManager &functions = module.nest<func::FuncOp>();
+  functions.addPass(createConvertSpoolToLinalgPass());
+  if (!optimize)
+    return;
+  addCleanUp(functions);
+  functions.addPass(createHoistInvariantsPass());
+  functions.addPass(createTabulateMatmulsPass());
+  functions.addPass(createHoistMatmulsPass());
+  functions.addPass(createFuseKernelsPass());
+  functions.addPass(createSinkSumsPass());
+}
+
+void spool::addBufferizeStage(
+    OpPassManager &module, bool optimize,
+    function_ref<void(OpPassManager &)> addTargetPasses) {
+  OpPassManager &tensors = module.nest<func::FuncOp>();
+  tensors.addPass(createConvertSpoolToRuntimePass({optimize}));
+  tensors.addPass(createAssignDestinationsPass());
+  tensors.addPass(bufferization::createEmptyTensorToAllocTensorPass());
+  module.addPass(createBufferizePass());
+  OpPassManager &buffers = module.nest<func::FuncOp>();
+  addCleanUp(buffers);
+  if (optimize) {
+    buffers.addPass(createUseSlotsInPlacePass());
+    buffers.addPass(createMergeKernelsPass());
+    addTargetPasses(buffers);
+  }
+  buffers.addPass(createCountReferencesPass());
+  buffers.addPass(createPollCancellationPass());
+}

@@ -1,0 +1,56 @@
+//===- Reductions.cpp - Reorder the terms of a reduction ------------------===//
+
+#include "spool/Dialect/Transforms/Reductions.h"
+
+using namespace mlir;
+using namespace spool;
+
+Operation *spool::getCombiner(linalg::GenericOp op) {
+  if (op.getNumDpsInits() != 1)
+    return nullptr;
+  Value total = op.getRegionOutputArgs()[0];
+  Operation *combiner =
+      op.getBody()->getTerminator()->getOperand(0).getDefiningOp();
+  if (!total.hasOneUse() || *total.user_begin() != combiner ||
+      !combiner->hasOneUse() ||
+      !isa<arith::AddFOp, arith::MulFOp, arith::MaximumFOp, arith::MinimumFOp,
+           arith::AddIOp, arith::MulIOp, arith::AndIOp, arith::OrIOp,
+           arith::MaxSIOp, arith::MinSIOp, arith::MaxUIOp, arith::MinUIOp>(
+          combiner))
+    return nullptr;
+  // Rounding to 16 bits after each term makes the order matter.
+  Type type = total.getType();
+  return type.isF16() || type.isBF16() || type.isIndex() ? nullptr : combiner;
+}
+
+Value spool::buildNeutral(OpBuilder &builder, Location loc,
+                          Operation *combiner) {
+  return arith::ConstantOp::create(
+      builder, loc, arith::getNeutralElement(combiner).value_or(nullptr));
+}
+
+Value spool::buildCombination(OpBuilder &builder, Operation *combiner,
+                              Value lhs, Value rhs) {
+  Operation *both = builder.clone(*combiner);
+  both->setOperands({lhs, rhs});
+  return both->getResult(0);
+}
+
+linalg::GenericOp spool::buildFoldOfParts(OpBuilder &builder, Location loc,
+                                          Operation *combiner, Value parts,
+                                          Value total) {
+  int64_t rank = cast<ShapedType>(parts.getType()).getRank();
+  AffineMap all = builder.getMultiDimIdentityMap(rank);
+  SmallVector<utils::IteratorType> iterators(rank,
+                                             utils::IteratorType::parallel);
+  iterators[0] = utils::IteratorType::reduction;
+  SmallVector<Type, 1> results(isa<TensorType>(total.getType()),
+                               total.getType());
+  return linalg::GenericOp::create(
+      builder, loc, results, parts, total, {all, all.dropResult(0)}, iterators,
+      [&](OpBuilder &body, Location, ValueRange scalars) {
+        linalg::YieldOp::create(
+            body, loc,
+            buildCombination(body, combiner, scalars[1], scalars[0]));
+      });
+}

@@ -1,0 +1,236 @@
+//===- Rows.cpp - A tensor as rows that a loop visits ---------------------===//
+
+#include "spool/Dialect/Transforms/Rows.h"
+
+#include "spool/Dialect/IR/Builders.h"
+#include "spool/Dialect/IR/Spool.h"
+#include "spool/Dialect/Transforms/Loops.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+using namespace mlir;
+using namespace spool;
+
+RankedTensorType spool::getRowType(Type rows) {
+  auto type = dyn_cast<RankedTensorType>(rows);
+  if (!type || type.getRank() == 0)
+    return {};
+  return type.clone(type.getShape().drop_front());
+}
+
+namespace {
+/// The slice of `count` whole rows from `first` on.
+struct Rows {
+  Rows(OpBuilder &builder, Location loc, Value rows, Value first,
+       OpFoldResult count)
+      : sizes(tensor::getMixedSizes(builder, loc, rows)),
+        offsets(sizes.size(), builder.getIndexAttr(0)),
+        strides(sizes.size(), builder.getIndexAttr(1)) {
+    offsets[0] = getAsOpFoldResult(first);
+    sizes[0] = count;
+  }
+  SmallVector<OpFoldResult> sizes, offsets, strides;
+};
+} // namespace
+
+static Rows getRow(OpBuilder &builder, Location loc, Value rows, Value index) {
+  Rows slice(builder, loc, rows, index, builder.getIndexAttr(1));
+  // As an attribute, an index that fails its check would not verify.
+  slice.offsets[0] = index;
+  return slice;
+}
+
+Value spool::getRowIndex(OffsetSizeAndStrideOpInterface slice,
+                         RankedTensorType whole, RankedTensorType part) {
+  bool isRow = getRowType(whole) == part && part.hasStaticShape() &&
+               slice.getOffsets().size() == 1 && slice.isDynamicOffset(0) &&
+               slice.getStaticSizes()[0] == 1;
+  return isRow ? slice.getOffsets()[0] : Value();
+}
+
+tensor::ExtractSliceOp spool::matchStepInput(Value value, scf::ForOp loop) {
+  auto slice = value.getDefiningOp<tensor::ExtractSliceOp>();
+  if (!slice || slice->getParentOp() != loop ||
+      !isDefinedOutside(slice.getSource(), loop))
+    return {};
+  Value index = getRowIndex(slice, slice.getSourceType(), slice.getType());
+  return index && stepsByOne(index, loop) ? slice : nullptr;
+}
+
+Value spool::buildExistingRow(OpBuilder &builder, Location loc, Value rows,
+                              Value index) {
+  Rows slice = getRow(builder, loc, rows, index);
+  return tensor::ExtractSliceOp::create(
+      builder, loc, getRowType(rows.getType()), rows, slice.offsets,
+      slice.sizes, slice.strides);
+}
+
+static Value writeExistingRow(OpBuilder &builder, Location loc, Value rows,
+                              Value index, Value row) {
+  Rows slice = getRow(builder, loc, rows, index);
+  return tensor::InsertSliceOp::create(builder, loc, row, rows, slice.offsets,
+                                       slice.sizes, slice.strides);
+}
+
+static void checkRowExists(OpBuilder &builder, Location loc, Value rows,
+                           Value index) {
+  auto count = builder.createOrFold<tensor::DimOp>(loc, rows, 0);
+  auto exists = builder.createOrFold<arith::CmpIOp>(
+      loc, arith::CmpIPredicate::ult, index, count);
+  CheckOp::create(builder, loc, exists, ErrorCode::InvalidArgument,
+                  "index {} is out of range for {} slots",
+                  ValueRange{index, count});
+}
+
+Value spool::buildRowRead(OpBuilder &builder, Location loc, Value rows,
+                          Value index) {
+  checkRowExists(builder, loc, rows, index);
+  return buildExistingRow(builder, loc, rows, index);
+}
+
+Value spool::buildRowWrite(OpBuilder &builder, Location loc, Value rows,
+                           Value index, Value row) {
+  row = buildCheckedCast(builder, loc, row, getRowType(rows.getType()));
+  checkRowExists(builder, loc, rows, index);
+  return writeExistingRow(builder, loc, rows, index, row);
+}
+
+/// At most how many steps `loop` begins, given the checks that each one makes
+/// of an index that moves by one.
+static Value buildStepLimit(OpBuilder &builder, scf::ForOp loop) {
+  Location loc = loop.getLoc();
+  Value one = arith::ConstantIndexOp::create(builder, loc, 1);
+  auto count = builder.createOrFold<arith::MaxSIOp>(
+      loc, loop.getUpperBound(),
+      arith::ConstantIndexOp::create(builder, loc, 0));
+  SetVector<Value> limits;
+  for (auto read : loop.getOps<tensor::ExtractSliceOp>())
+    if (limits.empty() && matchStepInput(read, loop))
+      limits.insert(
+          builder.createOrFold<tensor::DimOp>(loc, read.getSource(), 0));
+  for (auto check : loop.getOps<CheckOp>()) {
+    auto test = check.getCondition().getDefiningOp<arith::CmpIOp>();
+    if (!test || test.getPredicate() != arith::CmpIPredicate::ult ||
+        !test.getRhs().getType().isIndex() || !stepsByOne(test.getLhs(), loop))
+      continue;
+    if (std::optional<int64_t> known = getConstantIntValue(test.getRhs()))
+      limits.insert(arith::ConstantIndexOp::create(builder, loc, *known));
+    else if (isDefinedOutside(test.getRhs(), loop))
+      limits.insert(test.getRhs());
+  }
+  for (Value limit : limits) {
+    // The step that fails may record first. A negative limit is none.
+    auto most = builder.createOrFold<arith::AddIOp>(
+        loc, builder.createOrFold<arith::MinUIOp>(loc, limit, count), one);
+    count = builder.createOrFold<arith::MinUIOp>(loc, count, most);
+  }
+  return count;
+}
+
+void spool::recordRows(RewriterBase &rewriter, scf::ForOp &loop,
+                       ArrayRef<Value> values, bool backwards) {
+  if (values.empty())
+    return;
+  Location loc = loop.getLoc();
+  rewriter.setInsertionPoint(loop);
+  // A loop that runs out of rows or slots must get to that error, however high
+  // its bound.
+  Value count = buildStepLimit(rewriter, loop);
+  SmallVector<Value> inits(loop.getInitArgs());
+  for (Value value : values)
+    inits.push_back(buildBlankRows(rewriter, loc, count,
+                                   cast<RankedTensorType>(value.getType())));
+  auto recording = scf::ForOp::create(rewriter, loc, loop.getLowerBound(),
+                                      loop.getUpperBound(), loop.getStep(),
+                                      inits, [](auto &&...) {});
+  recording.getRegion().takeBody(loop.getRegion());
+  rewriter.replaceOp(loop,
+                     recording.getResults().take_front(loop.getNumResults()));
+  loop = recording;
+
+  Block *body = loop.getBody();
+  rewriter.setInsertionPointToStart(body);
+  Value index = loop.getInductionVar();
+  if (backwards)
+    index = buildStepFromEnd(rewriter, loc, index, count);
+  Operation *firstOp = &*rewriter.getInsertionPoint();
+  for (auto [value, blank] :
+       llvm::zip_equal(values, ArrayRef(inits).take_back(values.size()))) {
+    // Next to its kernel a copy can merge with it.
+    if (Operation *source = value.getDefiningOp())
+      rewriter.setInsertionPointAfter(source);
+    else
+      rewriter.setInsertionPoint(firstOp);
+    Value rows =
+        writeExistingRow(rewriter, value.getLoc(),
+                         body->addArgument(blank.getType(), loc), index, value);
+    body->getTerminator()->insertOperands(
+        body->getTerminator()->getNumOperands(), rows);
+  }
+}
+
+Value spool::buildBlankRows(OpBuilder &builder, Location loc, Value count,
+                            RankedTensorType rowType) {
+  Value zero = arith::ConstantIndexOp::create(builder, loc, 0);
+  auto isCount = builder.createOrFold<arith::CmpIOp>(
+      loc, arith::CmpIPredicate::sge, count, zero);
+  CheckOp::create(builder, loc, isCount, ErrorCode::InvalidArgument,
+                  "the size, {}, is negative", count);
+  std::optional<int64_t> known = getConstantIntValue(count);
+  SmallVector<OpFoldResult> sizes{
+      known && *known >= 0 ? getAsOpFoldResult(count) : count};
+  llvm::append_range(
+      sizes, getAsIndexOpFoldResult(builder.getContext(), rowType.getShape()));
+  return tensor::EmptyOp::create(builder, loc, sizes, rowType.getElementType());
+}
+
+RowRange spool::buildVisitedRows(OpBuilder &builder, Value rows, Value index,
+                                 scf::ForOp loop) {
+  Location loc = loop.getLoc();
+  Value zero = arith::ConstantIndexOp::create(builder, loc, 0);
+  auto total = builder.createOrFold<tensor::DimOp>(loc, rows, 0);
+  // The first index was never checked if the loop does not run.
+  auto clamp = [&](Value row) {
+    return builder.createOrFold<arith::MinSIOp>(
+        loc, builder.createOrFold<arith::MaxSIOp>(loc, row, zero), total);
+  };
+  Value count = clamp(loop.getUpperBound());
+  Value first = buildFirstValueOf(builder, index, loop);
+  if (getStepOf(index, loop) == 1) {
+    Value begin = clamp(first);
+    return {begin,
+            clamp(builder.createOrFold<arith::AddIOp>(loc, begin, count))};
+  }
+  Value end = clamp(builder.createOrFold<arith::AddIOp>(
+      loc, first, arith::ConstantIndexOp::create(builder, loc, 1)));
+  return {clamp(builder.createOrFold<arith::SubIOp>(loc, end, count)), end};
+}
+
+Value spool::buildRowsRead(OpBuilder &builder, Location loc, Value rows,
+                           RowRange range) {
+  auto count = builder.createOrFold<arith::SubIOp>(loc, range.end, range.begin);
+  Rows slice(builder, loc, rows, range.begin, getAsOpFoldResult(count));
+  return builder.createOrFold<tensor::ExtractSliceOp>(
+      loc, rows, slice.offsets, slice.sizes, slice.strides);
+}
+
+static Value buildZeroRows(OpBuilder &builder, Location loc, Value rows,
+                           RowRange range) {
+  if (isEqualConstantIntOrValue(range.begin, range.end))
+    return rows;
+  Value part = buildRowsRead(builder, loc, rows, range);
+  Rows slice(builder, loc, rows, range.begin,
+             tensor::getMixedSize(builder, loc, part, 0));
+  Value zero = buildZero(builder, loc, getElementTypeOrSelf(rows));
+  part = linalg::FillOp::create(builder, loc, zero, part).getResult(0);
+  return builder.createOrFold<tensor::InsertSliceOp>(
+      loc, part, rows, slice.offsets, slice.sizes, slice.strides);
+}
+
+Value spool::buildZerosAround(OpBuilder &builder, Location loc, Value rows,
+                              RowRange kept) {
+  Value zero = arith::ConstantIndexOp::create(builder, loc, 0);
+  auto total = builder.createOrFold<tensor::DimOp>(loc, rows, 0);
+  rows = buildZeroRows(builder, loc, rows, {zero, kept.begin});
+  return buildZeroRows(builder, loc, rows, {kept.end, total});
+}

@@ -1,0 +1,140 @@
+//===- Object.cpp - Compile IR to an object file --------------------------===//
+
+#include "spool/Target/CPU/Object.h"
+
+#include "spool/Dialect/IR/Spool.h"
+#include "spool/Runtime/Symbols.h"
+#include "spool/Support/Error.h"
+#include "spool/Target/CPU/Backend.h"
+#include "spool/Target/CPU/Passes.h"
+
+#include "mlir/IR/Remarks.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Transforms/Instrumentation/AddressSanitizer.h"
+#include "llvm/Transforms/Instrumentation/ThreadSanitizer.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace mlir;
+using namespace spool;
+
+/// Kernels arrive tiled, unrolled and vectorised. What is left for LLVM is to
+/// dissolve descriptors and put small buffers in registers.
+constexpr StringLiteral kOptimizingPasses =
+    "function(instsimplify,adce),deadargelim,"
+    "function(sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-"
+    "fixpoint>,"
+    "loop-mssa(loop-rotate,licm),simplifycfg)";
+constexpr StringLiteral kReferencePasses = "function(instsimplify,adce)";
+
+ArrayRef<StringRef> spool::getCPUStages() {
+  static const auto stages = [] {
+    SmallVector<StringRef> all(getCPUPipelineStages());
+    all.append({"llvm-ir", "assembly"});
+    return all;
+  }();
+  return stages;
+}
+
+namespace {
+class RemarkPrinter : public remark::detail::MLIRRemarkStreamerBase {
+public:
+  explicit RemarkPrinter(raw_ostream &os) : os(os) {}
+
+  void streamOptimizationRemark(const remark::detail::Remark &remark) override {
+    os << "remark: " << getNodeName(remark.getLocation()) << ": ";
+    for (const remark::detail::Remark::Arg &part : remark.getArgs())
+      os << part.val;
+    os << '\n';
+  }
+
+private:
+  raw_ostream &os;
+};
+} // namespace
+
+static LogicalResult lower(ModuleOp module, const CPUOptions &options,
+                           const ObjectOptions &object) {
+  remark::RemarkCategories categories;
+  categories.passed = "spool";
+  if (options.remarkStream &&
+      failed(remark::enableOptimizationRemarks(
+          *module.getContext(),
+          std::make_unique<RemarkPrinter>(*options.remarkStream),
+          std::make_unique<remark::RemarkEmittingPolicyAll>(), categories)))
+    return failure();
+
+  for (StringRef stage : getCPUPipelineStages()) {
+    CPUPipelineOptions pipeline;
+    pipeline.optimize = options.optimize;
+    pipeline.triple = object.triple;
+    pipeline.cpu = object.cpu;
+    pipeline.from = stage.str();
+    pipeline.to = stage.str();
+    PassManager manager(module.getContext());
+    // Verifying after every pass would double their time.
+    manager.enableVerifier(isRuntimeSanitized());
+    if (object.buildStage)
+      object.buildStage(manager, stage);
+    else if (failed(buildCPUPipeline(manager, pipeline)))
+      return failure();
+    if (failed(manager.run(module)))
+      return failure();
+    if (options.printAfter == stage)
+      *options.printStream << module << '\n';
+  }
+  return verify(module);
+}
+
+static void optimize(llvm::Module &module, llvm::TargetMachine &target,
+                     StringRef pipeline, bool sanitize) {
+  for (llvm::Function &function : module) {
+    function.setDoesNotThrow();
+    if (sanitize)
+      function.addFnAttr(llvm::Attribute::SanitizeAddress);
+    if (isRuntimeThreadSanitized())
+      function.addFnAttr(llvm::Attribute::SanitizeThread);
+  }
+  llvm::ModulePassManager instrumentation;
+  if (isRuntimeThreadSanitized())
+    instrumentation.addPass(
+        llvm::createModuleToFunctionPassAdaptor(llvm::ThreadSanitizerPass()));
+  if (sanitize)
+    instrumentation.addPass(llvm::AddressSanitizerPass(
+        {}, /*UseGlobalGC=*/false, /*UseOdrIndicator=*/false,
+        llvm::AsanDtorKind::None, llvm::AsanCtorKind::None));
+  runLLVMPasses(module, target, pipeline, std::move(instrumentation));
+}
+
+llvm::Expected<SmallVector<char, 0>>
+spool::compileToObject(ModuleOp module, const CPUOptions &options,
+                       const ObjectOptions &object) {
+  if (failed(lower(module, options, object)))
+    return makeError(ErrorCode::Unimplemented, "cannot compile the model");
+  auto target = createTargetMachine(object.triple, object.cpu);
+  if (!target)
+    return target.takeError();
+  (*target)->setOptLevel(options.optimize ? llvm::CodeGenOptLevel::Default
+                                          : llvm::CodeGenOptLevel::None);
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> code = translateModuleToLLVMIR(module, context);
+  if (!code)
+    return makeError(ErrorCode::Internal, "cannot translate to LLVM IR");
+  code->setTargetTriple((*target)->getTargetTriple());
+  code->setDataLayout((*target)->createDataLayout());
+  optimize(*code, **target,
+           options.optimize ? kOptimizingPasses : kReferencePasses,
+           object.sanitize);
+  if (object.finish)
+    object.finish(*code);
+
+  if (options.printAfter == "llvm-ir")
+    *options.printStream << *code;
+  if (options.printAfter == "assembly")
+    *options.printStream << llvm::toStringRef(
+        emitCode(*llvm::CloneModule(*code), **target,
+                 llvm::CodeGenFileType::AssemblyFile));
+  return emitCode(*code, **target, llvm::CodeGenFileType::ObjectFile);
+}

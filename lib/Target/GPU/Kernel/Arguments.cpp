@@ -1,0 +1,80 @@
+//===- Arguments.cpp - Bound a kernel's arguments in advance --------------===//
+
+#include "Arguments.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+using namespace spool;
+using namespace spool::device;
+
+/// A block of device memory, and an offset in it.
+constexpr int64_t kBufferWords = 2;
+/// OpenCL passes the memory on chip as an argument.
+constexpr int64_t kOnChipWords = 1;
+
+static int64_t countWords(Type type) {
+  auto buffer = dyn_cast<MemRefType>(type);
+  if (!buffer)
+    return isa<ComplexType>(type) ? 2 : 1;
+  return kBufferWords + buffer.getNumDynamicDims() +
+         llvm::count(buffer.getStridesAndOffset().first, ShapedType::kDynamic);
+}
+
+static int64_t countWords(const SetVector<Value> &passed) {
+  int64_t words = 0;
+  for (Value value : passed)
+    if (!matchPattern(value, m_Constant()))
+      words += countWords(value.getType());
+  return words;
+}
+
+static SetVector<Value> getUsedValues(Operation *op) {
+  SetVector<Value> used(llvm::from_range, op->getOperands());
+  getUsedValuesDefinedAbove(op->getRegions(), used);
+  return used;
+}
+
+int64_t device::countArgumentWords(Operation *root,
+                                   ArrayRef<Resident> residents) {
+  // The report is a buffer.
+  int64_t words = kBufferWords + kOnChipWords;
+  SetVector<Value> passed;
+  for (const Resident &resident : residents) {
+    if (!resident.isTemporary)
+      passed.insert(resident.buffer);
+    else if (resident.place == Resident::Place::InMemory)
+      words += kBufferWords;
+  }
+  DenseSet<Value> moved(llvm::from_range, passed);
+  for (Value value : getUsedValues(root)) {
+    // A view of a resident is worked out from its offsets and sizes.
+    SmallVector<Value> operands;
+    Value source = value;
+    for (; !moved.contains(source) && isSimpleView(source.getDefiningOp());
+         source = source.getDefiningOp()->getOperand(0))
+      llvm::append_range(operands,
+                         source.getDefiningOp()->getOperands().drop_front());
+    if (moved.contains(source))
+      passed.insert_range(operands);
+    else
+      passed.insert(value);
+  }
+  // A loop with no known end resumes from any state, however it started.
+  if (isa<scf::WhileOp>(root))
+    for (Type type : root->getOperandTypes())
+      words += countWords(type);
+  return words + countWords(passed);
+}
+
+int64_t device::countArgumentWords(const Nest &nest) {
+  // A long sum has a buffer of partial results, with one size and one stride.
+  int64_t words = kOnChipWords + (nest.combiner ? kBufferWords + 2 : 0);
+  SetVector<Value> passed = getUsedValues(nest.op);
+  if (linalg::FillOp fill = nest.fill)
+    passed.insert(fill.getInputs()[0]);
+  return words + llvm::count(nest.extents, ShapedType::kDynamic) +
+         countWords(passed);
+}
