@@ -31,6 +31,8 @@ config.substitutions.append(
     )
 )
 
+if platform.machine() == "x86_64":
+    config.available_features.add("x86-64")
 if config.sanitize:
     config.available_features.add("sanitizer")
 # The sanitized build would only repeat this test.
