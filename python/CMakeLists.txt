@@ -20,7 +20,8 @@ foreach(command compile opt run)
     --redefine-sym main=spool_${command}_main $<TARGET_FILE:${archive}>)
   target_link_libraries(_native PRIVATE ${archive})
 endforeach()
-target_link_libraries(_native PRIVATE SpoolCompiler SpoolEmbed SpoolUpstream)
+target_link_libraries(_native PRIVATE
+  SpoolToolFlags SpoolCompiler SpoolEmbed SpoolUpstream)
 
 # TensorFlow, JAX and PyTorch bring other versions of the same libraries.
 target_link_options(_native PRIVATE

@@ -1,3 +1,4 @@
+add_subdirectory(Common)
 add_subdirectory(spool-compile)
 add_subdirectory(spool-opt)
 add_subdirectory(spool-plugin)

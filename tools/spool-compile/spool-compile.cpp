@@ -1,19 +1,13 @@
 //===- spool-compile.cpp - Write a model as a library and a header --------===//
-//
-// This uses getopt because llvm::cl shares its flags with all of LLVM, and
-// prints errors in a form of its own.
-//
-//===----------------------------------------------------------------------===//
+
+#include "../Common/Flags.h"
 
 #include "spool/Compiler/WriteLibrary.h"
 #include "spool/Support/Error.h"
 #include "spool/Support/ParseType.h"
 #include "spool/Support/Tool.h"
 
-#include "llvm/Config/llvm-config.h"
 #include "llvm/Support/CommandLine.h"
-
-#include <getopt.h>
 
 using namespace mlir;
 using namespace spool;
@@ -50,54 +44,34 @@ example:
 namespace {
 /// What getopt gives for each flag.
 enum Flag : uint8_t {
-  kPositional = 1,
-  kCPU,
+  kCPU = kFirstOwnFlag,
   kCXX,
   kHeader,
-  kGPUArch,
   kInput,
   kName,
   kOutput,
-  kRemarks,
-  kSignature,
-  kTarget,
   kTriple,
-  kVersion,
-  kMissingValue = ':',
-  kOptimize = 'O',
-  kHelp = 'h',
   kLibrary = 'o',
 };
 
-struct Request {
-  std::string model;
-  CompileOptions options;
+struct Request : CommonFlags {
   LibraryOptions library;
-  /// If set, this is printed and nothing is compiled.
-  StringRef reply;
 };
 } // namespace
 
-static constexpr const char *kShortFlags = "-:O:o:h";
 static constexpr option kLongFlags[] = {
     {"cpu", required_argument, nullptr, kCPU},
     {"cxx", required_argument, nullptr, kCXX},
-    {"gpu-arch", required_argument, nullptr, kGPUArch},
     {"header", required_argument, nullptr, kHeader},
-    {"help", no_argument, nullptr, kHelp},
     {"input", required_argument, nullptr, kInput},
     {"name", required_argument, nullptr, kName},
     {"output", required_argument, nullptr, kOutput},
-    {"remarks", no_argument, nullptr, kRemarks},
-    {"signature", required_argument, nullptr, kSignature},
-    {"target", required_argument, nullptr, kTarget},
-    {"triple", required_argument, nullptr, kTriple},
-    {"version", no_argument, nullptr, kVersion},
-    {}};
+    {"triple", required_argument, nullptr, kTriple}};
+
+static constexpr StringLiteral kTool = "spool-compile";
 
 static llvm::Error refuse(const Twine &message) {
-  return makeError(ErrorCode::InvalidArgument,
-                   message + "; see spool-compile --help");
+  return makeUsageError(kTool, message);
 }
 
 static llvm::Error addFeed(tf::ImportOptions &entry, StringRef value) {
@@ -119,18 +93,10 @@ static std::vector<std::string> splitCommand(StringRef command) {
   return {words.begin(), words.end()};
 }
 
-/// `word` is the argument in which getopt found `flag`.
-static llvm::Error apply(Request &request, int flag, StringRef word,
-                         StringRef value) {
+static llvm::Error apply(Request &request, int flag, StringRef value) {
   CompileOptions &options = request.options;
   LibraryOptions &library = request.library;
   switch (flag) {
-  case kPositional:
-    if (!request.model.empty())
-      return refuse("expected one model, but got '" + request.model +
-                    "' and '" + value + "'");
-    request.model = value;
-    break;
   case kLibrary:
     library.path = value;
     break;
@@ -138,9 +104,6 @@ static llvm::Error apply(Request &request, int flag, StringRef word,
     return addFeed(options.entry, value);
   case kOutput:
     options.entry.fetches.push_back(value.str());
-    break;
-  case kSignature:
-    options.entry.signature = value;
     break;
   case kName:
     library.name = value;
@@ -157,31 +120,8 @@ static llvm::Error apply(Request &request, int flag, StringRef word,
   case kCXX:
     library.cxx = splitCommand(value);
     break;
-  case kTarget:
-    options.target.name = value;
-    break;
-  case kGPUArch:
-    options.target.gpuArch = value;
-    break;
-  case kOptimize:
-    if (!llvm::is_contained({"0", "1", "2", "3"}, value))
-      return refuse("there is no optimisation level '" + value + "'");
-    options.cpu.optimize = value != "0";
-    break;
-  case kRemarks:
-    options.cpu.remarkStream = &llvm::errs();
-    break;
-  case kHelp:
-    request.reply = kHelpText;
-    break;
-  case kVersion:
-    request.reply =
-        "Spool " SPOOL_VERSION ", on LLVM " LLVM_VERSION_STRING "\n";
-    break;
-  case kMissingValue:
-    return refuse(word + " needs a value");
   default:
-    return refuse("unknown option '" + word + "'");
+    llvm_unreachable("a flag has no case");
   }
   return llvm::Error::success();
 }
@@ -189,25 +129,20 @@ static llvm::Error apply(Request &request, int flag, StringRef word,
 static llvm::Error run(int argc, char **argv) {
   Request request;
   request.options.entry.feedDeclaredInputs = true;
-  while (optind < argc) {
-    StringRef word = argv[optind];
-    int flag = getopt_long(argc, argv, kShortFlags, kLongFlags, nullptr);
-    if (flag == -1)
-      break;
-    if (llvm::Error error = apply(request, flag, word, optarg))
-      return error;
-  }
-  // These follow a `--`.
-  for (StringRef word : ArrayRef(argv + optind, argv + argc))
-    if (llvm::Error error = apply(request, kPositional, word, word))
-      return error;
-
-  if (!request.reply.empty()) {
-    llvm::outs() << request.reply;
+  auto applyOwn = [&](int flag, StringRef value) {
+    return apply(request, flag, value);
+  };
+  if (llvm::Error error =
+          parseFlags(kTool, argc, argv, request, {"o:", kLongFlags, applyOwn}))
+    return error;
+  if (request.help) {
+    llvm::outs() << kHelpText;
     return llvm::Error::success();
   }
-  if (request.model.empty())
-    return refuse("no model was given");
+  if (request.version) {
+    printVersion(llvm::outs());
+    return llvm::Error::success();
+  }
   if (request.library.path.empty())
     return refuse("name the library to write with -o");
   return writeLibrary(request.model, request.options, request.library);

@@ -1,9 +1,4 @@
 //===- CommandLine.cpp - The flags of spool-run ---------------------------===//
-//
-// This uses getopt because llvm::cl shares its flags with all of LLVM, and
-// prints errors in a form of its own.
-//
-//===----------------------------------------------------------------------===//
 
 #include "CommandLine.h"
 
@@ -12,7 +7,6 @@
 #include "llvm/ADT/StringExtras.h"
 
 #include <cmath>
-#include <getopt.h>
 
 using namespace mlir;
 using namespace spool;
@@ -65,55 +59,39 @@ example:
 namespace {
 /// What getopt gives for each flag.
 enum Flag : uint8_t {
-  kPositional = 1,
-  kBenchmark,
+  kBenchmark = kFirstOwnFlag,
   kDescribe,
   kDevice,
   kDynamic,
-  kGPUArch,
   kInput,
   kMemoryLimit,
   kOutput,
   kPassStatistics,
   kPrintAfter,
-  kRemarks,
-  kSignature,
   kStats,
-  kTarget,
   kThreads,
   kTimeout,
-  kVersion,
-  kMissingValue = ':',
-  kOptimize = 'O',
-  kHelp = 'h',
 };
 } // namespace
 
-static constexpr const char *kShortFlags = "-:O:h";
 static constexpr option kLongFlags[] = {
     {"benchmark", no_argument, nullptr, kBenchmark},
     {"describe", no_argument, nullptr, kDescribe},
     {"device", required_argument, nullptr, kDevice},
     {"dynamic", no_argument, nullptr, kDynamic},
-    {"gpu-arch", required_argument, nullptr, kGPUArch},
-    {"help", no_argument, nullptr, kHelp},
     {"input", required_argument, nullptr, kInput},
     {"memory-limit", required_argument, nullptr, kMemoryLimit},
     {"output", required_argument, nullptr, kOutput},
     {"pass-statistics", no_argument, nullptr, kPassStatistics},
     {"print-ir-after", required_argument, nullptr, kPrintAfter},
-    {"remarks", no_argument, nullptr, kRemarks},
-    {"signature", required_argument, nullptr, kSignature},
     {"stats", no_argument, nullptr, kStats},
-    {"target", required_argument, nullptr, kTarget},
     {"threads", required_argument, nullptr, kThreads},
-    {"timeout", required_argument, nullptr, kTimeout},
-    {"version", no_argument, nullptr, kVersion},
-    {}};
+    {"timeout", required_argument, nullptr, kTimeout}};
+
+static constexpr StringLiteral kTool = "spool-run";
 
 static llvm::Error refuse(const Twine &message) {
-  return makeError(ErrorCode::InvalidArgument,
-                   message + "; see spool-run --help");
+  return makeUsageError(kTool, message);
 }
 
 /// Reads a size such as `1000`, `512M`, `1.5GiB` or `2GB`, with the units of
@@ -140,18 +118,10 @@ static std::optional<int64_t> parseSize(StringRef text) {
   return bytes < 0x1p63 ? static_cast<int64_t>(bytes) : INT64_MAX;
 }
 
-/// `word` is the argument in which getopt found `flag`.
-static llvm::Error apply(CommandLine &line, int flag, StringRef word,
-                         StringRef value) {
+static llvm::Error apply(CommandLine &line, int flag, StringRef value) {
   CompileOptions &options = line.options;
   auto [name, path] = value.split('=');
   switch (flag) {
-  case kPositional:
-    if (!line.model.empty())
-      return refuse("expected one model, but got '" + line.model + "' and '" +
-                    value + "'");
-    line.model = value;
-    break;
   case kInput:
     if (name.empty() || path.empty())
       return refuse("--input takes NAME=FILE.npy, but got '" + value + "'");
@@ -163,17 +133,8 @@ static llvm::Error apply(CommandLine &line, int flag, StringRef word,
                     "'");
     line.outputs.push_back({name.str(), path.str()});
     break;
-  case kSignature:
-    options.entry.signature = value;
-    break;
   case kDynamic:
     options.entry.dynamic = true;
-    break;
-  case kTarget:
-    options.target.name = value;
-    break;
-  case kGPUArch:
-    options.target.gpuArch = value;
     break;
   case kDevice:
     if (!llvm::to_integer(value, options.target.device, 10) ||
@@ -182,11 +143,6 @@ static llvm::Error apply(CommandLine &line, int flag, StringRef word,
     break;
   case kStats:
     line.stats = true;
-    break;
-  case kOptimize:
-    if (!llvm::is_contained({"0", "1", "2", "3"}, value))
-      return refuse("there is no optimisation level '" + value + "'");
-    options.cpu.optimize = value != "0";
     break;
   case kThreads:
     if (!llvm::to_integer(value, options.threads, 10) || options.threads == 0 ||
@@ -219,44 +175,25 @@ static llvm::Error apply(CommandLine &line, int flag, StringRef word,
   case kPassStatistics:
     line.passStatistics = true;
     break;
-  case kRemarks:
-    options.cpu.remarkStream = &llvm::errs();
-    break;
   case kBenchmark:
     line.benchmark = true;
     break;
   case kDescribe:
     line.describe = true;
     break;
-  case kHelp:
-    line.help = true;
-    break;
-  case kVersion:
-    line.version = true;
-    break;
-  case kMissingValue:
-    return refuse(word + " needs a value");
   default:
-    return refuse("unknown option '" + word + "'");
+    llvm_unreachable("a flag has no case");
   }
   return llvm::Error::success();
 }
 
 llvm::Expected<CommandLine> CommandLine::parse(int argc, char **argv) {
   CommandLine line;
-  while (optind < argc) {
-    StringRef word = argv[optind];
-    int flag = getopt_long(argc, argv, kShortFlags, kLongFlags, nullptr);
-    if (flag == -1)
-      break;
-    if (llvm::Error error = apply(line, flag, word, optarg))
-      return error;
-  }
-  // These follow a `--`.
-  for (StringRef word : ArrayRef(argv + optind, argv + argc))
-    if (llvm::Error error = apply(line, kPositional, word, word))
-      return error;
-  if (line.model.empty() && !line.help && !line.version)
-    return refuse("no model was given");
+  auto applyOwn = [&](int flag, StringRef value) {
+    return apply(line, flag, value);
+  };
+  if (llvm::Error error =
+          parseFlags(kTool, argc, argv, line, {"", kLongFlags, applyOwn}))
+    return error;
   return line;
 }

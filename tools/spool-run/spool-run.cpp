@@ -8,7 +8,6 @@
 #include "spool/Support/Tool.h"
 
 #include "llvm/ADT/Statistic.h"
-#include "llvm/Config/llvm-config.h"
 #include "llvm/Support/Format.h"
 
 #include <chrono>
@@ -141,8 +140,7 @@ static llvm::Error run(int argc, char **argv) {
   if (line->help)
     CommandLine::printHelp(llvm::outs());
   else if (line->version)
-    llvm::outs() << "Spool " SPOOL_VERSION ", on LLVM " LLVM_VERSION_STRING
-                    "\n";
+    printVersion(llvm::outs());
   else
     return line->describe ? describe(*line) : compileAndRun(*line);
   return llvm::Error::success();
