@@ -38,6 +38,12 @@ public:
 
 private:
   bool addTerm(Value term);
+  /// How far past its limit the counter of `bound` may stop.
+  int64_t getOvershoot(const Bound &bound) const {
+    return std::abs(steps[bound.counter]) - !bound.inclusive;
+  }
+  bool isLimitNearWrap(const Bound &bound) const;
+  void buildWrapCheck(OpBuilder &builder, ValueRange results);
   Value buildTripCount(OpBuilder &builder, const Bound &bound);
   /// The value of `counter` after `trips` steps.
   Value buildCounter(OpBuilder &builder, unsigned counter, Value trips);
@@ -97,6 +103,17 @@ bool CountedLoop::addTerm(Value term) {
   return rises ? step > 0 : step < 0;
 }
 
+/// Whether the limit is a constant that the counter could wrap around from.
+bool CountedLoop::isLimitNearWrap(const Bound &bound) const {
+  APInt limit;
+  if (!matchPattern(bound.limit, m_ConstantInt(&limit)))
+    return false;
+  APInt room = steps[bound.counter] > 0
+                   ? APInt::getSignedMaxValue(limit.getBitWidth()) - limit
+                   : limit - APInt::getSignedMinValue(limit.getBitWidth());
+  return room.ult(getOvershoot(bound));
+}
+
 bool CountedLoop::analyzeCondition() {
   if (loop.getNumResults() != loop.getInits().size())
     return false;
@@ -110,7 +127,10 @@ bool CountedLoop::analyzeCondition() {
         }))
       op.moveBefore(loop);
   }
-  return addTerm(loop.getConditionOp().getCondition()) && !bounds.empty();
+  return addTerm(loop.getConditionOp().getCondition()) && !bounds.empty() &&
+         llvm::none_of(bounds, [&](const Bound &bound) {
+           return isLimitNearWrap(bound);
+         });
 }
 
 Value CountedLoop::buildTripCount(OpBuilder &builder, const Bound &bound) {
@@ -154,6 +174,26 @@ Value CountedLoop::buildCounter(OpBuilder &builder, unsigned counter,
   return builder.createOrFold<arith::AddIOp>(loc, change, first);
 }
 
+/// A counter that wraps around on the last step would have kept the loop going.
+void CountedLoop::buildWrapCheck(OpBuilder &builder, ValueRange results) {
+  if (llvm::all_of(bounds, [&](const Bound &bound) {
+        return getOvershoot(bound) == 0 ||
+               matchPattern(bound.limit, m_Constant());
+      }))
+    return;
+  IRMapping last;
+  last.map(loop.getBeforeArguments(), results);
+  for (Operation &op : loop.getBeforeBody()->without_terminator())
+    builder.clone(op, last);
+  Location loc = loop.getLoc();
+  Value hasEnded = arith::XOrIOp::create(
+      builder, loc, last.lookup(loop.getConditionOp().getCondition()),
+      arith::ConstantIntOp::create(builder, loc, /*value=*/1, /*width=*/1));
+  CheckOp::create(builder, loc, hasEnded, ErrorCode::Unimplemented,
+                  "the loop's counter overflows before it reaches its limit",
+                  ValueRange());
+}
+
 void CountedLoop::replaceWithFor(IRRewriter &rewriter) {
   Location loc = loop.getLoc();
   rewriter.setInsertionPoint(loop);
@@ -183,6 +223,7 @@ void CountedLoop::replaceWithFor(IRRewriter &rewriter) {
     return all;
   };
   SmallVector<Value> results = withCounters(counted.getResults(), trips);
+  buildWrapCheck(rewriter, results);
   rewriter.setInsertionPointToStart(counted.getBody());
   loop.getYieldOp()->eraseOperands(isCounter);
   rewriter.mergeBlocks(

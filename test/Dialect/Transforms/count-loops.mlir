@@ -53,3 +53,68 @@ func.func @counter_moves_away_from_its_bound(%first: i32, %limit: i32) -> i32 {
   }
   return %r : i32
 }
+
+// CHECK-LABEL: @just_fits_below_the_largest
+// CHECK-NOT:     {{scf.while|spool.check}}
+// CHECK:         return
+func.func @just_fits_below_the_largest(%first: i32) -> i32 {
+  %step = arith.constant 3 : i32
+  %limit = arith.constant 2147483645 : i32
+  %r = scf.while (%i = %first) : (i32) -> i32 {
+    %go = arith.cmpi slt, %i, %limit : i32
+    scf.condition(%go) %i : i32
+  } do {
+  ^bb0(%i: i32):
+    %0 = arith.addi %i, %step : i32
+    scf.yield %0 : i32
+  }
+  return %r : i32
+}
+
+// CHECK-LABEL: @may_wrap_past_the_largest
+// CHECK:         scf.while
+func.func @may_wrap_past_the_largest(%first: i32) -> i32 {
+  %step = arith.constant 3 : i32
+  %limit = arith.constant 2147483646 : i32
+  %r = scf.while (%i = %first) : (i32) -> i32 {
+    %go = arith.cmpi slt, %i, %limit : i32
+    scf.condition(%go) %i : i32
+  } do {
+  ^bb0(%i: i32):
+    %0 = arith.addi %i, %step : i32
+    scf.yield %0 : i32
+  }
+  return %r : i32
+}
+
+// CHECK-LABEL: @may_wrap_past_the_lowest
+// CHECK:         scf.while
+func.func @may_wrap_past_the_lowest(%first: i32) -> i32 {
+  %step = arith.constant -1 : i32
+  %limit = arith.constant -2147483648 : i32
+  %r = scf.while (%i = %first) : (i32) -> i32 {
+    %go = arith.cmpi sge, %i, %limit : i32
+    scf.condition(%go) %i : i32
+  } do {
+  ^bb0(%i: i32):
+    %0 = arith.addi %i, %step : i32
+    scf.yield %0 : i32
+  }
+  return %r : i32
+}
+
+// CHECK-LABEL: @stops_at_any_limit
+// CHECK-NOT:     {{scf.while|spool.check}}
+// CHECK:         return
+func.func @stops_at_any_limit(%first: i32, %limit: i32) -> i32 {
+  %step = arith.constant 1 : i32
+  %r = scf.while (%i = %first) : (i32) -> i32 {
+    %go = arith.cmpi slt, %i, %limit : i32
+    scf.condition(%go) %i : i32
+  } do {
+  ^bb0(%i: i32):
+    %0 = arith.addi %i, %step : i32
+    scf.yield %0 : i32
+  }
+  return %r : i32
+}

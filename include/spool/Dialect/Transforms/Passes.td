@@ -37,7 +37,9 @@ def CountLoopsPass : Spool_Pass<"spool-count-loops"> {
     Applies when the condition is a conjunction of invariants and of bounds on
     counters with constant steps. The new loop counts from 0 by 1, and every
     counter is computed from that. Declines if the condition has effects or
-    depends on data. Example: test/Dialect/Transforms/count-loops.mlir
+    depends on data, or if a counter could overflow as it passes a constant
+    limit. With any other limit, a counter that does so is an `Unimplemented`
+    error after the loop. Example: test/Dialect/Transforms/count-loops.mlir
   }];
 }
 
