@@ -120,11 +120,13 @@ bool CountedLoop::analyzeCondition() {
   // The condition runs at least once, so its invariants can go before the loop.
   for (Operation &op :
        llvm::make_early_inc_range(loop.getBeforeBody()->without_terminator())) {
-    if (op.getNumRegions() != 0 || !isMemoryEffectFree(&op))
+    bool isInvariant = llvm::all_of(op.getOperands(), [&](Value value) {
+      return isDefinedOutside(value, loop);
+    });
+    if (op.getNumRegions() != 0 ||
+        !(isMemoryEffectFree(&op) || (isInvariant && isa<CheckOp>(op))))
       return false;
-    if (llvm::all_of(op.getOperands(), [&](Value value) {
-          return isDefinedOutside(value, loop);
-        }))
+    if (isInvariant)
       op.moveBefore(loop);
   }
   return addTerm(loop.getConditionOp().getCondition()) && !bounds.empty() &&

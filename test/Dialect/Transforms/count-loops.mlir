@@ -118,3 +118,23 @@ func.func @stops_at_any_limit(%first: i32, %limit: i32) -> i32 {
   }
   return %r : i32
 }
+
+// The condition runs at least once, so its check of a bound can go first.
+// CHECK-LABEL: @checked_bound
+// CHECK:         spool.check
+// CHECK:         scf.for
+func.func @checked_bound(%start: f32, %end: i32, %fits: i1) -> f32 {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %r:2 = scf.while (%i = %c0, %x = %start) : (i32, f32) -> (i32, f32) {
+    spool.check %fits, InvalidArgument, "too long"
+    %go = arith.cmpi slt, %i, %end : i32
+    scf.condition(%go) %i, %x : i32, f32
+  } do {
+  ^bb0(%i: i32, %x: f32):
+    %0 = arith.addi %i, %c1 : i32
+    %1 = arith.mulf %x, %x : f32
+    scf.yield %0, %1 : i32, f32
+  }
+  return %r#1 : f32
+}

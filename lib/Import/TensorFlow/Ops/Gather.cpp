@@ -250,7 +250,9 @@ static void importSegmentSum(OpContext &op) {
     return id >= 0 && id >= ids.at({max(at[0] - 1, 0)});
   });
   op.require(isSorted, "segment ids must be sorted and not negative");
-  Shape shape = getRowsShape(max(findHighest(ids) + 1, 0), data, ids);
+  Index last = findHighest(ids);
+  op.require(last < kMaxElements, "segment id ", last, " is too large");
+  Shape shape = getRowsShape(max(last + 1, 0), data, ids);
   op.yield(scatterById(zeros(op, data.dtype, shape), data, ids, tf::operator+));
 }
 

@@ -8,7 +8,7 @@ using namespace spool;
 using namespace spool::tf;
 
 static void requireFits(OpContext &op, Index size, DType dtype) {
-  if (dtype == DType::Int32 && size.isStatic())
+  if (dtype == DType::Int32)
     op.require(size <= INT32_MAX, "the size ", size, " does not fit int32");
 }
 
