@@ -1,6 +1,7 @@
 //===- spool-run.cpp - Compile a model and run it -------------------------===//
 
 #include "CommandLine.h"
+#include "LastResort.h"
 
 #include "spool/Compiler/Npy.h"
 #include "spool/Support/Error.h"
@@ -103,7 +104,10 @@ static llvm::Error compileAndRun(const CommandLine &line) {
   Milliseconds compileTime = Clock::now() - start;
   if (line.passStatistics)
     llvm::PrintStatistics(llvm::errs());
-  auto outputs = (*model)->call(inputs);
+  auto outputs = [&] {
+    LastResort lastResort(options.limits.timeoutSeconds);
+    return (*model)->call(inputs);
+  }();
   if (!outputs)
     return outputs.takeError();
 
