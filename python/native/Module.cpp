@@ -239,7 +239,8 @@ static void makeOptions(CompileOptions *self, const std::vector<Spec> &inputs,
                         const std::vector<std::string> &outputs,
                         const std::string &signature, bool optimize,
                         unsigned threads, const std::string &target,
-                        unsigned device, const std::string &gpuArch) {
+                        unsigned device, const std::string &gpuArch,
+                        int64_t memoryLimit, double timeout) {
   CompileOptions options;
   options.entry.feedDeclaredInputs = true;
   for (const Spec &input : inputs)
@@ -253,6 +254,7 @@ static void makeOptions(CompileOptions *self, const std::vector<Spec> &inputs,
   options.target.name = target;
   options.target.device = device;
   options.target.gpuArch = gpuArch;
+  options.limits = {memoryLimit, timeout};
   new (self) CompileOptions(std::move(options));
 }
 

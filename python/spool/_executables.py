@@ -1,7 +1,10 @@
 """Compiling one model for the types that its calls bring."""
 
 import dataclasses
+import math
+import numbers
 import operator
+import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
@@ -42,15 +45,23 @@ class Settings:
     target: str
     device: int
     gpu_arch: str | None
+    memory_limit: float | None = None
+    timeout: float | None = None
 
     def __post_init__(self) -> None:
         if self.threads is not None and not 1 <= operator.index(self.threads) <= _MAX_THREADS:
             raise ValueError(f"threads must be from 1 to {_MAX_THREADS}, but is {self.threads}")
         if not 0 <= operator.index(self.device) < 2**31:
             raise ValueError(f"device must be a number from 0, but is {self.device}")
+        for name, unit, value in ("memory_limit", "bytes", self.memory_limit), ("timeout", "seconds", self.timeout):
+            if value is not None and not isinstance(value, numbers.Real):
+                raise TypeError(f"{name} must be a number of {unit}, but is {value!r}")
+            if value is not None and not value > 0:
+                raise ValueError(f"{name} must be a positive number of {unit}, or None for no limit, but is {value}")
 
-    def get_native(self) -> tuple[bool, int, str, int, str]:
-        return bool(self.optimize), self.threads or 0, self.target, self.device, self.gpu_arch or ""
+    def get_native(self) -> tuple[bool, int, str, int, str, int, float]:
+        limits = math.ceil(min(self.memory_limit or 0, sys.maxsize)), float(self.timeout or 0)
+        return bool(self.optimize), self.threads or 0, self.target, self.device, self.gpu_arch or "", *limits
 
 
 @dataclasses.dataclass

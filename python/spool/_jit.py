@@ -103,6 +103,8 @@ def jit(
     target: str = "cpu",
     device: int = 0,
     gpu_arch: str | None = None,
+    memory_limit: float | None = None,
+    timeout: float | None = None,
 ) -> Function[Result]: ...
 @overload
 def jit(
@@ -116,6 +118,8 @@ def jit(
     target: str = "cpu",
     device: int = 0,
     gpu_arch: str | None = None,
+    memory_limit: float | None = None,
+    timeout: float | None = None,
 ) -> Callable[[Callable[..., Result]], Function[Result]]: ...
 def jit(
     function: Callable[..., Result] | None = None,
@@ -130,6 +134,8 @@ def jit(
     target: str = "cpu",
     device: int = 0,
     gpu_arch: str | None = None,
+    memory_limit: float | None = None,
+    timeout: float | None = None,
 ) -> Function[Result] | Callable[[Callable[..., Result]], Function[Result]]:
     """Compile a function, a method or a Keras model with Spool, in place of `tf.function(jit_compile=True)`.
 
@@ -147,8 +153,11 @@ def jit(
         target: Where to run: `"cpu"`, `"cuda"` or `"opencl"`. Inputs and outputs are on the host in any case.
         device: Which GPU to use.
         gpu_arch: What to compile for, such as `"sm_90"`, instead of the device's own architecture.
+        memory_limit: How many bytes a call may hold at one time. Past that it fails with `ResourceExhausted`.
+        timeout: How many seconds a call may take, not counting compilation. Past that it fails with
+            `DeadlineExceeded`.
     """
-    settings = Settings(optimize, threads, target, device, gpu_arch)
+    settings = Settings(optimize, threads, target, device, gpu_arch, memory_limit, timeout)
     tracing = {"input_signature": input_signature, "autograph": autograph, "reduce_retracing": reduce_retracing}
 
     def decorate(function: Callable[..., Result]) -> Function[Result]:

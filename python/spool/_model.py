@@ -170,6 +170,8 @@ def load(
     target: str = "cpu",
     device: int = 0,
     gpu_arch: str | None = None,
+    memory_limit: float | None = None,
+    timeout: float | None = None,
 ) -> Model:
     """Compile a model for this machine. This needs no TensorFlow.
 
@@ -189,11 +191,14 @@ def load(
         target: Where to run: `"cpu"`, `"cuda"` or `"opencl"`. Inputs and outputs are on the host in any case.
         device: Which GPU to use.
         gpu_arch: What to compile for, such as `"sm_90"`, instead of the device's own architecture.
+        memory_limit: How many bytes a call may hold at one time. Past that it fails with `ResourceExhausted`.
+        timeout: How many seconds a call may take, not counting compilation. Past that it fails with
+            `DeadlineExceeded`.
 
     Raises:
         Error: The model cannot be read, or needs something that Spool lacks.
     """
-    settings = Settings(optimize, threads, target, device, gpu_arch)
+    settings = Settings(optimize, threads, target, device, gpu_arch, memory_limit, timeout)
     if operator.index(cache_size) < 1:
         raise ValueError(f"cache_size must be at least 1, but is {cache_size}")
     if b"\0" in os.fsencode(path):

@@ -28,6 +28,8 @@ class Options:
         target: str,
         device: int,
         gpu_arch: str,
+        memory_limit: int,
+        timeout: float,
         /,
     ) -> None: ...
 

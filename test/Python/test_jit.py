@@ -441,3 +441,21 @@ def test_keras_fit_can_use_a_compiled_step():
         return tf.constant(history["loss"] + history["mae"])
 
     like_tensorflow(scenario, 1e-4)
+
+
+def test_limits_raise_tensorflows_errors_and_leave_the_variables():
+    count = tf.Variable(0.0)
+
+    def grow(steps):
+        path = tf.TensorArray(tf.float32, 0, dynamic_size=True)
+        while count < steps:
+            count.assign_add(1.0)
+            path = path.write(path.size(), count)
+        return path.stack()
+
+    limited = spool.jit(grow, memory_limit=1 << 20)
+    with pytest.raises(tf.errors.ResourceExhaustedError):
+        limited(tf.constant(np.inf))
+    with pytest.raises(tf.errors.DeadlineExceededError):
+        spool.jit(timeout=0.01)(grow)(tf.constant(np.inf))
+    assert limited(tf.constant(2.0)).numpy().tolist() == [1, 2]

@@ -110,6 +110,42 @@ def test_ctrl_c_ends_a_call_and_other_threads_run_meanwhile(run_python):
     assert run_python(script, SPIN) == "stopped 3.0\n" * 2
 
 
+@pytest.mark.parametrize(("function", "steps"), [("scalar", 2**62), ("rows", 2**27), ("kernels", 2**62)])
+def test_ctrl_c_ends_every_kind_of_loop(run_python, root, function, steps):
+    script = """
+        import os, signal, sys, threading
+        import spool
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        model = spool.load(sys.argv[1], signature=sys.argv[2], threads=2, timeout=3600)
+        threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
+        try:
+            model(int(sys.argv[3]))
+        except KeyboardInterrupt:
+            print("stopped", model(3))
+    """
+    assert run_python(script, root / "test/Unit/Compiler/Inputs/steps.mlir", function, steps) == "stopped 3\n"
+
+
+def test_a_timeout_holds_in_the_child_of_a_fork(run_python):
+    script = """
+        import os, sys
+        import spool
+        model = spool.load(sys.argv[1], timeout=0.05)
+
+        def spin():
+            try:
+                model(float("inf"))
+            except spool.Error as error:
+                print(error.code, flush=True)
+
+        spin()
+        if os.fork():
+            os.wait()
+        spin()
+    """
+    assert run_python(script, SPIN) == "DeadlineExceeded\n" * 3
+
+
 def test_a_call_outlives_a_handler_that_raises_nothing(run_python):
     script = """
         import os, signal, sys, threading
