@@ -5,3 +5,6 @@ add_spool_library(SpoolSupport
   TensorSpec.cpp
   Tool.cpp
   LINK SpoolDialect)
+# A call catches std::bad_alloc, which must not leak its error's message.
+set_source_files_properties(Error.cpp PROPERTIES
+  COMPILE_OPTIONS -fexceptions SKIP_PRECOMPILE_HEADERS ON)

@@ -11,12 +11,44 @@ add_executable(spool-runtime-tests
   Runtime/ThreadTest.cpp)
 target_link_libraries(spool-runtime-tests PRIVATE SpoolRuntime GTest::gtest_main)
 
-set(saved_models ${PROJECT_SOURCE_DIR}/test/Cases/saved_model.tar.xz)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${saved_models})
-file(ARCHIVE_EXTRACT INPUT ${saved_models} DESTINATION ${CMAKE_CURRENT_BINARY_DIR})
-
-add_spool_tool(spool-compiler-tests Compiler/CompilerTest.cpp Compiler/LibraryTest.cpp
-  LINK SpoolCompiler GTest::gtest_main)
-target_compile_definitions(obj.spool-compiler-tests PRIVATE
+foreach(group array array_grad list programs saved_model sparse)
+  set(archive ${PROJECT_SOURCE_DIR}/test/Cases/${group}.tar.xz)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${archive})
+  file(ARCHIVE_EXTRACT INPUT ${archive} DESTINATION ${CMAKE_CURRENT_BINARY_DIR})
+endforeach()
+add_compile_definitions(
   SPOOL_CASES="${CMAKE_CURRENT_BINARY_DIR}"
   SPOOL_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/Compiler/Inputs")
+
+add_spool_tool(spool-compiler-tests
+  Compiler/CompilerTest.cpp
+  Compiler/ConcurrencyTest.cpp
+  Compiler/LibraryTest.cpp
+  Compiler/LimitsTest.cpp
+  Compiler/OutputFilesTest.cpp
+  LINK SpoolCompiler GTest::gtest_main)
+
+add_spool_tool(spool-endurance-tests
+  Endurance/Allocations.cpp
+  Endurance/FailedAllocationTest.cpp
+  Endurance/LongLifeTest.cpp
+  LINK SpoolCompiler GTest::gtest_main)
+set_source_files_properties(Endurance/Allocations.cpp PROPERTIES
+  COMPILE_OPTIONS -fexceptions SKIP_PRECOMPILE_HEADERS ON)
+
+# ThreadSanitizer needs only the code that a call runs. These objects take the
+# place of their namesakes in the libraries.
+if(SPOOL_SANITIZE)
+  get_target_property(runtime obj.SpoolRuntime SOURCES)
+  list(TRANSFORM runtime PREPEND ${PROJECT_SOURCE_DIR}/lib/Runtime/)
+  add_executable(spool-race-tests ${runtime}
+    ${PROJECT_SOURCE_DIR}/lib/Compiler/Calls.cpp
+    Compiler/ConcurrencyTest.cpp
+    Runtime/ThreadTest.cpp)
+  set_target_properties(spool-race-tests PROPERTIES SPOOL_OWN_RUNTIME ON)
+  target_compile_definitions(spool-race-tests PRIVATE SPOOL_SANITIZE_THREADS)
+  target_compile_options(spool-race-tests PRIVATE -fsanitize=thread -gline-tables-only)
+  target_link_options(spool-race-tests PRIVATE -fsanitize=thread)
+  target_link_libraries(spool-race-tests PRIVATE
+    SpoolCompiler SpoolUpstream GTest::gtest_main)
+endif()

@@ -4,12 +4,33 @@
 // RUN: not spool-run %s --output=result0=first.npy --output=result1=. 2>&1 | FileCheck %s --check-prefix=FOLDER
 // RUN: not spool-run %s --output=result0=first.npy --output=result1=./first.npy 2>&1 | FileCheck %s --check-prefix=SAME
 // RUN: not spool-run %s --output=result0=first.npy --output=result1=/dev/full 2>&1 | FileCheck %s --check-prefix=FULL
+// RUN: sh -c 'spool-run %s --output=result0=first.npy --output=result1 > /dev/full; test $? = 1' 2>&1 | FileCheck %s --check-prefix=PRINT
+// RUN: sh -c 'ulimit -f 0; spool-run %s --output=result0=first.npy; test $? = 1' 2>&1 | FileCheck %s --check-prefix=LARGE
 // RUN: ls -A | count 1
 // RUN: grep -x old first.npy
 // ABSENT: error: NotFound: absent/second.npy:
 // FOLDER: error: FailedPrecondition: .: Is a directory
 // SAME: error: InvalidArgument: two outputs would be written to ./first.npy
 // FULL: error: ResourceExhausted: /dev/full:
+// PRINT: error: ResourceExhausted: standard output:
+// LARGE: error: ResourceExhausted: first.npy: File too large
+
+// Nor do the other tools.
+// RUN: echo old > graph.mlir && echo old > libold.a
+// RUN: not spool-translate %root/examples/decay/graph.pb --output=absent -o graph.mlir
+// RUN: sh -c 'ulimit -f 1; spool-translate %root/examples/decay/graph.pb -o graph.mlir; test $? = 1' 2>&1 | grep ResourceExhausted
+// RUN: sh -c 'spool-translate %root/examples/decay/graph.pb > /dev/full; test $? = 1' 2>&1 | FileCheck %s --check-prefix=PRINT
+// RUN: sh -c 'ulimit -f 1; spool-compile %s -o libold.a; test $? = 1' 2>&1 | grep ResourceExhausted
+// RUN: not spool-compile %s -o libold.a --header=/dev/full 2>&1 | FileCheck %s --check-prefix=FULL
+// RUN: ls -A | count 3
+// RUN: grep -x old graph.mlir && grep -x old libold.a
+
+// An output may be an input, and keeps its permissions. What is printed never ends up in it.
+// RUN: cp %root/examples/decay/start.npy both.npy && chmod 600 both.npy
+// RUN: sh -c 'spool-run %root/examples/decay/graph.pb --input=start=both.npy --output=slope=both.npy --output=path >&-'
+// RUN: %python -c "import numpy, os; assert numpy.load('both.npy').tolist() == [0.875] * 2 and os.stat('both.npy').st_size == 136"
+// RUN: stat -c %%a both.npy | grep -x 600
+// RUN: cp %root/examples/decay/graph.pb both.pb && spool-translate both.pb -o both.pb && grep -q scf.while both.pb
 
 // A link is followed, not replaced.
 // RUN: ln -s first.npy link.npy

@@ -2,6 +2,8 @@
 
 #include "Harness.h"
 
+#include "spool/Runtime/LibraryImage.h"
+
 #include <atomic>
 #include <limits>
 #include <mutex>
@@ -107,4 +109,45 @@ TEST(Threads, WorkersWakeAndFlushDenormalsLikeTheCaller) {
     });
     EXPECT_FALSE(flushesDenormals());
   }
+}
+
+TEST(Threads, EightShareAnInstanceOfALibrary) {
+  using namespace spool::abi;
+  constexpr int64_t kThreads = 8, kCalls = 200, kZero = 0;
+  SpoolTensorSpec output{"count", SPOOL_INT64, 0, nullptr};
+  SpoolTensor initial{SPOOL_INT64, 0, nullptr, &kZero, nullptr};
+  LibraryImage image{};
+  image.library.target = "cpu";
+  image.library.numOutputs = image.library.numVariables = 1;
+  image.library.outputs = &output;
+  image.initialValues = &initial;
+  image.entryPoint = [](Context *context, Tensor *const *inputs,
+                        Tensor **outputs) {
+    int64_t count = *static_cast<int64_t *>(inputs[0]->data) + 1;
+    for (int index : {0, 1})
+      outputs[index] = Call{context, inputs, outputs}.make<int64_t>(
+          Element::I64, {}, {count});
+    return 0;
+  };
+  SpoolModel *model = nullptr;
+  ASSERT_EQ(spoolLibraryCreate(&image.library, nullptr, &model, nullptr), 0);
+  auto count = [&] {
+    SpoolLimits limits{1 << 20, 3600};
+    EXPECT_EQ(spoolLibrarySetLimits(model, &limits, nullptr), 0);
+    SpoolTensor result{};
+    EXPECT_EQ(spoolLibraryCall(model, nullptr, 0, &result, 1, nullptr), 0);
+    int64_t value = *static_cast<const int64_t *>(result.data);
+    spoolLibraryRelease(&result);
+    return value;
+  };
+  std::vector<std::thread> threads(kThreads);
+  for (std::thread &thread : threads)
+    thread = std::thread([&] {
+      for (int64_t call = 0; call < kCalls; ++call)
+        count();
+    });
+  for (std::thread &thread : threads)
+    thread.join();
+  EXPECT_EQ(count(), kThreads * kCalls + 1);
+  spoolLibraryDestroy(model);
 }

@@ -43,6 +43,9 @@ int main(void) {
   assert(spin_call(spin, &never, NULL) == SPOOL_CANCELLED);
   __atomic_store_n(&hasEnded, 1, __ATOMIC_RELAXED);
   pthread_join(other, NULL);
+  SpoolLimits limits = {.timeoutSeconds = 0.01};
+  assert(!spin_set_limits(spin, &limits, NULL));
+  assert(spin_call(spin, &never, NULL) == SPOOL_DEADLINE_EXCEEDED);
   spin_release(&never);
   spin_destroy(spin);
 
