@@ -299,10 +299,10 @@ def test_a_relative_path_outlives_the_working_directory(root, tmp_path, monkeypa
 def test_a_call_keeps_to_its_limits(root):
     inputs = root / "test/Unit/Compiler/Inputs"
     model = spool.load(inputs / "sized.mlir", signature="slab_array", memory_limit=1e6)
-    with pytest.raises(spool.Error, match="ResourceExhausted: .* memory limit of 1000000 bytes"):
+    with pytest.raises(spool.Error, match=r"ResourceExhausted: .* memory limit of 1000000 bytes"):
         model(2**31 - 1)
     assert model(1000) == 1
-    with pytest.raises(spool.Error, match="DeadlineExceeded: loop: .* 0.05 s"):
+    with pytest.raises(spool.Error, match=r"DeadlineExceeded: loop: .* 0.05 s"):
         spool.load(inputs / "steps.mlir", signature="scalar", timeout=0.05)(2**62)
     assert spool.load(inputs / "steps.mlir", signature="scalar", timeout=np.inf, memory_limit=np.inf)(3) == 3
     for options in ({"timeout": 0}, {"timeout": np.nan}, {"memory_limit": -1}):

@@ -13,6 +13,7 @@ add_spool_library(SpoolTargetCPU
   Object.cpp
   PackMatmuls.cpp
   Pipeline.cpp
+  SkipEmptyKernels.cpp
   SplitReductions.cpp
   WidenSums.cpp
   LINK SpoolConversion SpoolRuntime SpoolSupport SpoolTransforms)

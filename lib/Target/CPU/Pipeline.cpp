@@ -52,6 +52,7 @@ static void addBufferize(OpPassManager &module,
 static void addKernels(OpPassManager &module,
                        const CPUPipelineOptions &options) {
   module.addPass(createLowerAffinePass());
+  module.addNestedPass<func::FuncOp>(createSkipEmptyKernelsPass());
   module.addPass(options.optimize
                      ? createGenerateKernelsPass({options.triple, options.cpu})
                      : createConvertCopiesToLinalgPass());

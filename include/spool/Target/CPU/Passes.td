@@ -47,6 +47,19 @@ def WidenSumsPass : Pass<"spool-cpu-widen-sums", "mlir::func::FuncOp"> {
     "mlir::linalg::LinalgDialect", "mlir::tensor::TensorDialect"];
 }
 
+def SkipEmptyKernelsPass
+    : Pass<"spool-cpu-skip-empty-kernels", "mlir::func::FuncOp"> {
+  let summary = "Internal: run no loop of a kernel that has no elements";
+  let description = [{
+    An empty tensor's other dimensions may be huge, and nothing can interrupt a
+    kernel. Adds a test only where a loop that may be long could surround one
+    that may be empty. Expects buffers.
+    Example: test/Target/CPU/skip-empty-kernels.mlir
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect",
+    "mlir::memref::MemRefDialect", "mlir::scf::SCFDialect"];
+}
+
 def GenerateKernelsPass : Pass<"spool-cpu-generate-kernels", "mlir::ModuleOp"> {
   let summary = "Internal: turn linalg ops into tiled, threaded vector loops";
   let description = [{
