@@ -2,6 +2,7 @@ add_spool_library(SpoolConversion
   Aliasing.cpp
   AssignDestinations.cpp
   Bufferize.cpp
+  CheckCalls.cpp
   BufferUses.cpp
   CopiesToLinalg.cpp
   CountReferences.cpp

@@ -18,6 +18,7 @@ void spool::addCleanUp(OpPassManager &functions) {
 }
 
 void spool::addNormalizeStage(OpPassManager &module) {
+  module.addPass(createCheckCallsPass());
   // The inliner would run `canonicalize` if it were given no pipeline.
   module.addPass(createInlinerPass({}, [](OpPassManager &) {}));
   module.addPass(createSymbolDCEPass());

@@ -18,6 +18,15 @@ def ConvertSpoolToLinalgPass
     "mlir::tensor::TensorDialect"];
 }
 
+def CheckCallsPass : Pass<"spool-check-calls", "mlir::ModuleOp"> {
+  let summary = "Internal: refuse a module that the inliner cannot take";
+  let description = [{
+    Fails on an unregistered op with a region, whose uses of functions the
+    inliner cannot know, and on calls that would add more than 2^22 ops to a
+    function. Changes nothing. Example: test/Conversion/check-calls.mlir
+  }];
+}
+
 def ConvertSpoolToRuntimePass
     : Pass<"convert-spool-to-runtime", "mlir::func::FuncOp"> {
   let summary = "Internal: turn containers and sparse ops into runtime calls";
