@@ -6,24 +6,25 @@
 #include "EntryFunction.h"
 
 #include "spool/Support/Error.h"
+#include "spool/Support/InputFiles.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Parser/Parser.h"
-#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
 using namespace spool;
 
 bool spool::isMLIRFile(StringRef path) {
-  return path.ends_with(".mlir") || path.ends_with(".mlirbc");
+  return path.ends_with_insensitive(".mlir") ||
+         path.ends_with_insensitive(".mlirbc");
 }
 
 static llvm::Expected<OwningOpRef<ModuleOp>> parse(StringRef path,
                                                    MLIRContext &context) {
-  auto buffer = llvm::MemoryBuffer::getFile(path);
+  auto buffer = readMLIRFile(path);
   if (!buffer)
-    return makeFileError(path, buffer.getError());
+    return buffer.takeError();
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(std::move(*buffer), SMLoc());
   if (auto module = parseSourceFile<ModuleOp>(sources, &context))
@@ -54,6 +55,8 @@ static llvm::Expected<func::FuncOp> findEntry(ModuleOp module, StringRef name) {
           module.lookupSymbol<func::FuncOp>(name.empty() ? "main" : name))
     return function;
   SmallVector<func::FuncOp> functions = getPublicFunctions(module);
+  if (functions.empty())
+    return makeError(ErrorCode::NotFound, "the file has no public function");
   if (name.empty() && functions.size() == 1)
     return functions.front();
   auto names = llvm::map_range(

@@ -3,10 +3,11 @@
 #include "spool/Compiler/Npy.h"
 
 #include "spool/Support/Error.h"
+#include "spool/Support/InputFiles.h"
+#include "spool/Support/Limits.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/EndianStream.h"
-#include "llvm/Support/MemoryBuffer.h"
 
 using namespace mlir;
 using namespace spool;
@@ -104,24 +105,47 @@ private:
 } // namespace
 
 /// Takes all that comes before the values off the front of `contents`.
-static std::optional<Header> consumeHeader(StringRef &contents) {
+static llvm::Expected<Header> consumeHeader(StringRef path,
+                                            StringRef &contents) {
+  auto refuse = [&](const Twine &reason) {
+    return makeError(ErrorCode::InvalidArgument,
+                     path +
+                         " is not a .npy file of one plain array: " + reason);
+  };
+  if (contents.starts_with("PK"))
+    return refuse("it is an .npz archive; save each array with numpy.save");
+  if (contents.starts_with("\x80"))
+    return refuse("it is a pickle; save the array with numpy.save");
+  if (!contents.consume_front(kMagic))
+    return refuse(contents.empty() ? "it is empty"
+                                   : "numpy.save did not write it");
   constexpr size_t kVersionBytes = 2;
-  if (!contents.consume_front(kMagic) ||
-      contents.size() < kVersionBytes + sizeof(uint32_t))
-    return std::nullopt;
-  char version = contents.front();
+  if (contents.size() < kVersionBytes + sizeof(uint32_t))
+    return refuse("its header is cut short");
+  unsigned version = contents.bytes_begin()[0];
   if (version < 1 || version > 3)
-    return std::nullopt;
+    return refuse("its version is " + Twine(version) + ", not 1, 2 or 3");
   contents = contents.drop_front(kVersionBytes);
   size_t length = version == 1 ? endian::read16le(contents.data())
                                : endian::read32le(contents.data());
   contents =
       contents.drop_front(version == 1 ? sizeof(uint16_t) : sizeof(uint32_t));
   if (length > contents.size())
-    return std::nullopt;
+    return refuse("its header is cut short");
   StringRef text = contents.take_front(length);
   contents = contents.drop_front(length);
-  return HeaderParser(text).parse();
+
+  std::optional<Header> header = HeaderParser(text).parse();
+  if (!header)
+    return refuse(text.contains("'descr': [")
+                      ? "it holds records; save one field of them"
+                      : "its header does not parse");
+  if (header->descr.contains('O'))
+    return refuse("it holds pickled Python objects, as a ragged list or a "
+                  "dict gives; save an array of numbers");
+  if (static_cast<int64_t>(header->shape->size()) > limits::kRank)
+    return refuse("its rank is above the limit of " + Twine(limits::kRank));
+  return std::move(*header);
 }
 
 /// Fills `tensor` from values whose first index varies fastest.
@@ -156,15 +180,13 @@ static void swapByteOrder(const TensorData &tensor) {
 }
 
 llvm::Expected<TensorData> spool::readNpy(StringRef path) {
-  auto buffer = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
-                                            /*RequiresNullTerminator=*/false);
+  auto buffer = readInputFile(path);
   if (!buffer)
-    return makeFileError(path, buffer.getError());
+    return buffer.takeError();
   StringRef contents = (*buffer)->getBuffer();
-  std::optional<Header> header = consumeHeader(contents);
+  llvm::Expected<Header> header = consumeHeader(path, contents);
   if (!header)
-    return makeError(ErrorCode::InvalidArgument,
-                     path + " is not a .npy file of one plain array");
+    return header.takeError();
 
   const auto *type = llvm::find_if(kTypeCodes, [&](const auto &entry) {
     return entry.second == header->descr.ltrim("<>|=");

@@ -1,5 +1,6 @@
 add_spool_library(SpoolSupport
   Error.cpp
+  InputFiles.cpp
   OutputFiles.cpp
   ParseType.cpp
   TensorSpec.cpp

@@ -11,6 +11,11 @@ using namespace spool;
 using namespace spool::tf;
 using proto::AttrValue;
 
+static void refuseType(Emitter &emitter, StringRef name) {
+  emitter.refuse(ErrorCode::InvalidArgument,
+                 "the attribute '" + name + "' has the wrong type");
+}
+
 const AttrValue *Attributes::find(StringRef name, int expectedCase,
                                   bool isRequired) const {
   const AttrValue *attr = findAttr(def, name);
@@ -18,8 +23,7 @@ const AttrValue *Attributes::find(StringRef name, int expectedCase,
     return attr;
   // Some writers leave an empty list without any value.
   if (attr && attr->value_case() != AttrValue::VALUE_NOT_SET)
-    emitter.refuse(ErrorCode::InvalidArgument,
-                   "the attribute '" + name + "' has the wrong type");
+    refuseType(emitter, name);
   else if (isRequired)
     emitter.refuse(ErrorCode::InvalidArgument,
                    "the attribute '" + name + "' is missing");
@@ -63,6 +67,8 @@ SmallVector<int64_t> Attributes::getInts(StringRef name) const {
   const AttrValue *attr = find(name, AttrValue::kList, /*isRequired=*/false);
   if (!attr)
     return {};
+  if (attr->list().i().empty() && attr->list().ByteSizeLong() > 0)
+    refuseType(emitter, name);
   return {attr->list().i().begin(), attr->list().i().end()};
 }
 
@@ -97,6 +103,9 @@ std::optional<DType> Attributes::getItemDType(StringRef name) const {
 
 std::optional<DType> Attributes::findDType(StringRef name) const {
   const AttrValue *attr = findAttr(def, name);
+  // Some ops have a list of dtypes, and a generic function leaves it open.
+  if (attr && !attr->has_list() && !attr->has_placeholder())
+    attr = find(name, AttrValue::kType, /*isRequired=*/false);
   return attr ? readDType(attr->type()) : std::nullopt;
 }
 

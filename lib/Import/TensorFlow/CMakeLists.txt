@@ -54,6 +54,7 @@ add_spool_library(SpoolImportTensorFlow
   Ops/Variable.cpp
 
   SavedModel/Checkpoint.cpp
+  SavedModel/Index.cpp
   SavedModel/RestorePlan.cpp
   SavedModel/SavedModel.cpp
 

@@ -96,6 +96,24 @@ static DenseElementsAttr makeAttr(RankedTensorType type, StringRef bytes) {
   return DenseElementsAttr::get(type, ArrayRef(truths));
 }
 
+static Tensor makeConstant(Emitter &emitter, DType dtype, Indices shape,
+                           StringRef bytes) {
+  DenseElementsAttr attr =
+      makeAttr(getTensorType(emitter, dtype, shape), bytes);
+  Tensor constant =
+      Tensor::get(emitter, emitter.getConstant(attr), dtype, shape);
+  if (attr.isSplat() && !isComplex(dtype))
+    constant.splat = constant.getScalar().getValue();
+  return constant;
+}
+
+/// A tensor of `shape` that starts with `values` and goes on with their last.
+static Tensor repeatLast(const Tensor &values, Indices shape) {
+  return generate(*values.emitter, values.dtype, shape, [&](Indices at) {
+    return values.at({min(linearize(at, shape), values.shape[0] - 1)});
+  });
+}
+
 Tensor tf::readConstant(Emitter &emitter, const proto::TensorProto &tensor) {
   auto refuse = [&](ErrorCode code, const Twine &message) {
     emitter.refuse(code, message);
@@ -113,6 +131,7 @@ Tensor tf::readConstant(Emitter &emitter, const proto::TensorProto &tensor) {
   if (!count)
     return refuse(ErrorCode::InvalidArgument,
                   Message("a constant cannot have shape ", shape).text);
+  checkShape(emitter, shape);
   size_t numBytes = *count * width;
 
   std::string listed;
@@ -120,12 +139,16 @@ Tensor tf::readConstant(Emitter &emitter, const proto::TensorProto &tensor) {
   if (bytes.empty() && numBytes > 0) {
     listed = packList(tensor, *dtype);
     listed.resize(std::clamp(listed.size() / width * width, width, numBytes));
+    // A long run of the last value is left to the running program, so that a
+    // few bytes of a file cannot take any amount of memory here.
+    constexpr size_t kMaxSpelled = 1 << 18, kMaxGrowth = 64;
+    if (listed.size() > width &&
+        numBytes > std::max(kMaxSpelled, kMaxGrowth * listed.size()))
+      return repeatLast(
+          makeConstant(emitter, *dtype,
+                       {static_cast<int64_t>(listed.size() / width)}, listed),
+          shape);
     if (listed.size() > width) {
-      // No file that spells its values out can be larger.
-      if (numBytes > static_cast<size_t>(INT_MAX))
-        return refuse(ErrorCode::ResourceExhausted, "a constant of " +
-                                                        Twine(numBytes) +
-                                                        " bytes is too large");
       std::string last = listed.substr(listed.size() - width);
       while (listed.size() < numBytes)
         listed += last;
@@ -137,12 +160,5 @@ Tensor tf::readConstant(Emitter &emitter, const proto::TensorProto &tensor) {
                           " bytes, but has ", bytes.size())
                       .text);
   }
-
-  DenseElementsAttr attr =
-      makeAttr(getTensorType(emitter, *dtype, shape), bytes);
-  Tensor constant =
-      Tensor::get(emitter, emitter.getConstant(attr), *dtype, shape);
-  if (attr.isSplat() && !isComplex(*dtype))
-    constant.splat = constant.getScalar().getValue();
-  return constant;
+  return makeConstant(emitter, *dtype, shape, bytes);
 }

@@ -2,6 +2,7 @@
 
 #include "EntryFunction.h"
 
+#include "Build/Kernels.h"
 #include "Constants.h"
 #include "Importer.h"
 
@@ -142,8 +143,13 @@ llvm::Error EntryBuilder::build(const Slice &slice, ArrayRef<TensorSpec> inputs,
   if (llvm::Error error = importer.prepare(slice))
     return error;
   Tensors arguments, outputs;
-  for (const TensorSpec &input : inputs)
+  for (const TensorSpec &input : inputs) {
+    locate(input.name);
+    if (!checkShape(emitter, Shape(input.shape->begin(), input.shape->end())))
+      return makeError(emitter.getFailure()->code,
+                       emitter.getFailure()->message);
     arguments.push_back(addArgument(input));
+  }
   for (const TensorSpec &held : heldVariables) {
     if (!held.shape)
       return makeNodeError(held.name, "the variable's rank must be given");

@@ -55,7 +55,9 @@ static bool combineOnePair(SmallVector<Guard> &guards) {
 }
 
 Liveness GuardTable::disjoin(SmallVector<Guard> guards) {
-  while (combineOnePair(guards))
+  // Combining takes cubic time, and only spares tests at run time.
+  constexpr size_t kMaxCombined = 64;
+  while (guards.size() <= kMaxCombined && combineOnePair(guards))
     ;
   if (guards.size() == 1)
     return guards.front();

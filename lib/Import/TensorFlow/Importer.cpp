@@ -6,12 +6,18 @@
 #include "OpContext.h"
 #include "Scheduler.h"
 
+#include "spool/Support/Limits.h"
+
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace spool;
 using namespace spool::tf;
 
 llvm::Error Importer::prepare(const Slice &root) {
+  // Loops in loops whose shapes change are built a number of times that is
+  // exponential in their depth.
+  constexpr uint64_t kSpareBuilds = 1 << 16, kBuildsPerNode = 256;
+  buildsLeft = kSpareBuilds + kBuildsPerNode * root.size;
   for (const Slice *slice : getCalledSlices(root))
     if (llvm::Error error = buildFrames(*slice).moveInto(frames[slice]))
       return error;
@@ -30,33 +36,50 @@ void Importer::locate(const Node &node) {
 
 /// Imports a node once for each way to answer the questions that it asks and
 /// that only the running program can answer.
-static Tensors importWithAnswers(Importer &importer, CallPath path,
-                                 const Step &step, const Tensors &inputs,
-                                 ArrayRef<int64_t> answers) {
-  OpContext op(importer, path, step, inputs, answers);
+Tensors Importer::importWithAnswers(CallPath path, const Step &step,
+                                    const Tensors &inputs,
+                                    ArrayRef<int64_t> answers,
+                                    size_t &numForms) {
+  if (buildsLeft == 0)
+    emitter.refuse(ErrorCode::ResourceExhausted,
+                   "the shapes in the loops and branches around it take too "
+                   "many attempts to settle");
+  if (emitter.isHalted() || emitter.hasRefused()) {
+    emitter.halt();
+    return {};
+  }
+  --buildsLeft;
+  OpContext op(*this, path, step, inputs, answers);
   op.import();
   const std::optional<OpContext::Question> &question = op.getOpenQuestion();
   if (!question)
     return op.takeOutputs();
 
-  importer.emitter.resume();
+  emitter.resume();
+  numForms += question->candidates.size() - 1;
+  if (numForms > limits::kFormsOfNode) {
+    emitter.refuse(ErrorCode::Unimplemented,
+                   "it has more than " + llvm::Twine(limits::kFormsOfNode) +
+                       " forms, depending on ranks, axes or sizes that are "
+                       "known only at run time");
+    return {};
+  }
   return buildCases(
-      importer.emitter, question->candidates.size(),
+      emitter, question->candidates.size(),
       [&](size_t index) {
         return question->value == question->candidates[index];
       },
       [&](size_t index) {
         SmallVector<int64_t> extended = question->earlierAnswers;
         extended.push_back(question->candidates[index]);
-        return importWithAnswers(importer, path, step, inputs, extended);
+        return importWithAnswers(path, step, inputs, extended, numForms);
       });
 }
 
 Tensors Importer::importNode(CallPath path, const Step &step,
                              const Tensors &inputs) {
-  if (emitter.isHalted())
-    return {};
-  return importWithAnswers(*this, path, step, inputs, {});
+  size_t numForms = 1;
+  return importWithAnswers(path, step, inputs, {}, numForms);
 }
 
 CallPath Importer::extendPath(CallPath path, const Node &caller) {

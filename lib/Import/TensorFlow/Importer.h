@@ -37,14 +37,22 @@ public:
   VariableTable variables;
   /// Which function of the innermost If or Case is being inlined.
   size_t branch = 0;
+  /// How many functions and TensorFlow 1 loops are being imported.
+  unsigned depth = 0;
 
 private:
   using Site = std::pair<CallPath, const Node *>;
+
+  Tensors importWithAnswers(CallPath path, const Step &step,
+                            const Tensors &inputs, ArrayRef<int64_t> answers,
+                            size_t &numForms);
 
   llvm::DenseMap<const Slice *, std::unique_ptr<Frame>> frames;
   llvm::DenseMap<Site, CallPath> paths;
   std::map<Site, Container> containers;
   std::map<const void *, llvm::BitVector> varying;
+  /// How many more times a node may be built, in all attempts together.
+  uint64_t buildsLeft = 0;
 };
 
 } // namespace spool::tf

@@ -179,6 +179,9 @@ findDeclaration(const ModelFile &file, const Interface &interface,
   const proto::AttrValue *shape = findAttr(*node, "shape");
   if (shape)
     declared.shape = shape->shape();
+  if (shape && !shape->has_shape() &&
+      shape->value_case() != proto::AttrValue::VALUE_NOT_SET)
+    declared.dtype = proto::DT_INVALID;
   if (!shape ||
       (op == "Placeholder" && declared.shape.dim().empty() &&
        file.graph.versions().producer() <= kLastVersionWithoutScalars))
@@ -200,6 +203,10 @@ Expected<TensorSpec> tf::getInputType(const ModelFile &file,
                                       size_t input) {
   const std::string &name = interface.inputNames[input];
   auto declaration = findDeclaration(file, interface, input);
+  if (declaration && declaration->dtype == proto::DT_INVALID &&
+      !interface.signature)
+    return makeNodeError(name,
+                         "the attribute 'dtype' or 'shape' has the wrong type");
   auto declared = declaration ? getSpec(name, *declaration) : std::nullopt;
   if (declaration && !declared)
     return makeError(ErrorCode::Unimplemented, name + ": inputs of " +

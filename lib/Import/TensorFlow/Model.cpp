@@ -10,6 +10,7 @@
 #include "spool/Support/Error.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -139,6 +140,48 @@ static TensorSpec getResultSpec(func::FuncOp function, unsigned index) {
   return spec;
 }
 
+static std::optional<std::vector<TensorSpec>>
+findOutputTypes(const Model &model, MLIRContext &context,
+                const ImportOptions &options) {
+  auto module = llvm::expectedToStdOptional(model.import(context, options));
+  if (!module)
+    return std::nullopt;
+  auto function = *(*module)->getOps<func::FuncOp>().begin();
+  // A function that always fails has stand-ins for its results.
+  for (CheckOp check : function.getOps<CheckOp>())
+    if (matchPattern(check.getCondition(), m_Zero()))
+      return std::nullopt;
+  std::vector<TensorSpec> specs;
+  for (unsigned index : llvm::seq(function.getNumResults()))
+    if (!function.getResultAttr(index, kVariableAttr))
+      specs.push_back(getResultSpec(function, index));
+  return specs;
+}
+
+/// The outputs' dtypes do not depend on the ranks that the inputs leave open,
+/// so any rank that imports tells them.
+static std::optional<std::vector<TensorSpec>>
+findOutputDTypes(const Model &model, MLIRContext &context,
+                 ImportOptions options, ArrayRef<TensorSpec> inputs) {
+  if (llvm::all_of(inputs, [](const TensorSpec &input) {
+        return input.shape.has_value();
+      }))
+    return std::nullopt;
+  for (int64_t rank : llvm::seq(kMaxDynamicRank)) {
+    options.feeds.clear();
+    for (TensorSpec input : inputs) {
+      input.shape = input.shape.value_or(SmallVector<int64_t>(rank, -1));
+      options.feeds.push_back({input.name, input});
+    }
+    if (auto specs = findOutputTypes(model, context, options)) {
+      for (TensorSpec &spec : *specs)
+        spec.shape.reset();
+      return specs;
+    }
+  }
+  return std::nullopt;
+}
+
 /// A plain graph does not declare its outputs, so only an import can tell their
 /// types. Why that fails is for a later import to report.
 static void describeOutputs(const Model &model, MLIRContext &context,
@@ -154,15 +197,13 @@ static void describeOutputs(const Model &model, MLIRContext &context,
     }
     return;
   }
-  auto module = llvm::expectedToStdOptional(model.import(context, options));
-  if (!module) {
+  auto specs = findOutputTypes(model, context, options);
+  if (!specs)
+    specs = findOutputDTypes(model, context, options, description.inputs);
+  if (specs)
+    description.outputs = std::move(*specs);
+  else
     description.otherOutputs = interface.outputNames;
-    return;
-  }
-  auto function = *(*module)->getOps<func::FuncOp>().begin();
-  for (unsigned index : llvm::seq(function.getNumResults()))
-    if (!function.getResultAttr(index, kVariableAttr))
-      description.outputs.push_back(getResultSpec(function, index));
 }
 
 Expected<std::vector<SignatureDescription>>

@@ -5,9 +5,11 @@
 #include "SavedModel/SavedModel.h"
 
 #include "spool/Support/Error.h"
+#include "spool/Support/InputFiles.h"
+#include "spool/Support/Limits.h"
 
+#include "llvm/ADT/Sequence.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 
 #include <google/protobuf/io/tokenizer.h>
@@ -30,8 +32,8 @@ struct FirstError : google::protobuf::io::ErrorCollector {
 } // namespace
 
 /// Every binary graph has control characters: they tag the op of each node.
-static bool isText(StringRef contents) {
-  return llvm::none_of(contents, [](unsigned char c) {
+static size_t findControlCharacter(StringRef contents) {
+  return contents.find_if([](unsigned char c) {
     return c < ' ' && c != '\t' && c != '\n' && c != '\r';
   });
 }
@@ -43,26 +45,36 @@ static llvm::Error refuseFile(StringRef path, const Twine &reason) {
 
 llvm::Error tf::parseModelMessage(StringRef path, StringRef contents,
                                   google::protobuf::Message &message) {
-  // Editors on Windows start UTF-8 with a byte order mark.
-  contents.consume_front("\xEF\xBB\xBF");
-  if (contents.size() > static_cast<size_t>(INT_MAX))
+  std::optional<std::string> decoded = decodeMarkedText(contents);
+  if (decoded)
+    contents = *decoded;
+  if (contents.size() > limits::kGraphBytes)
     return refuseFile(path, "it is larger than 2 GB");
   auto size = static_cast<int>(contents.size());
 
   // The parsers would repeat their errors on standard error.
   google::protobuf::LogSilencer silencer;
-  if (isText(contents)) {
-    constexpr int kMaxNesting = 100;
+  size_t control = findControlCharacter(contents);
+  if (control == StringRef::npos) {
+    // Where lines end in CR alone, a comment would hide the rest of the file.
+    std::string text = contents.str();
+    for (size_t at : llvm::seq(text.size()))
+      if (text[at] == '\r' && text[at + 1] != '\n')
+        text[at] = '\n';
     FirstError error;
     google::protobuf::TextFormat::Parser parser;
     parser.AllowUnknownField(true);
-    parser.SetRecursionLimit(kMaxNesting);
+    parser.SetRecursionLimit(limits::kMessageNesting);
     parser.RecordErrorsTo(&error);
-    google::protobuf::io::ArrayInputStream stream(contents.data(), size);
+    google::protobuf::io::ArrayInputStream stream(text.data(), size);
     if (!parser.Parse(&stream, &message))
       return refuseFile(path, error.text);
   } else if (!message.ParseFromArray(contents.data(), size)) {
-    return refuseFile(path, "it is neither text nor a complete binary graph");
+    return refuseFile(path,
+                      "it is neither text nor a complete binary graph; line " +
+                          Twine(contents.take_front(control).count('\n') + 1) +
+                          " has the control character " +
+                          Twine(static_cast<int>(contents[control])));
   }
   return llvm::Error::success();
 }
@@ -75,9 +87,9 @@ static bool isKerasFile(StringRef contents) {
 llvm::Expected<std::unique_ptr<ModelFile>> tf::readModelFile(StringRef path) {
   if (llvm::sys::fs::is_directory(path))
     return readSavedModel(path);
-  auto buffer = llvm::MemoryBuffer::getFile(path);
+  auto buffer = readInputFile(path, limits::kGraphBytes);
   if (!buffer)
-    return makeFileError(path, buffer.getError());
+    return buffer.takeError();
   StringRef contents = (*buffer)->getBuffer();
   if (isKerasFile(contents))
     return makeError(ErrorCode::Unimplemented,

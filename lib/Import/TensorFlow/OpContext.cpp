@@ -66,10 +66,14 @@ void OpContext::import() {
   const OpEntry &entry = *getNode().entry;
   SmallVector<const OperandRule *> rules = *entry.getRules(inputs.size());
   std::optional<DType> mainDType = findDType("T");
+  if (isHalted())
+    return;
   for (auto [index, rule] : llvm::enumerate(rules))
     if (!checkInput(index, *rule, mainDType))
       return;
   entry.import(*this);
+  for (const Tensor &output : outputs)
+    checkShape(emitter, output.shape);
 }
 
 Tensors OpContext::call(size_t callee, ArrayRef<Tensor> arguments) {

@@ -12,6 +12,10 @@
 #include "Build/Regions.h"
 #include "Guards.h"
 
+#include "spool/Support/Limits.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
 #include <set>
 
 using namespace spool;
@@ -236,7 +240,11 @@ void Scheduler::importStep(unsigned id) {
   if (!state.liveness)
     return;
   importer.locate(*step.node);
-  if (step.argument)
+  if (state.liveness->size() > limits::kSwitchNesting)
+    emitter.refuse(ErrorCode::Unimplemented,
+                   "branches nest more than " +
+                       llvm::Twine(limits::kSwitchNesting) + " deep");
+  else if (step.argument)
     state.outputs = {arguments[*step.argument]};
   else if (step.loop)
     state.outputs = importFrame(importer, path, *step.loop, getInputs(id));
@@ -374,6 +382,11 @@ static Tensors importLoop(Importer &importer, CallPath path, const Frame &frame,
 
 Tensors tf::importFrame(Importer &importer, CallPath path, const Frame &frame,
                         Tensors arguments) {
+  llvm::SaveAndRestore depth(importer.depth, importer.depth + 1);
+  if (importer.depth > 2 * limits::kNesting + 1)
+    importer.emitter.refuse(ErrorCode::Unimplemented,
+                            "functions and loops together nest more than " +
+                                llvm::Twine(2 * limits::kNesting) + " deep");
   if (importer.emitter.isHalted())
     return {};
   if (frame.condition)

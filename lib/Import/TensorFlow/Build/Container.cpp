@@ -5,6 +5,7 @@
 #include "Build/Emitter.h"
 
 #include "spool/Dialect/IR/Spool.h"
+#include "spool/Support/Limits.h"
 
 using namespace mlir;
 using namespace spool;
@@ -178,6 +179,14 @@ void Container::forgetContents(Emitter &emitter) {
 void Container::include(Emitter &emitter, Outline outline) {
   if (emitter.isHalted())
     return;
+  unsigned depth = 1;
+  for (Container *at = outline.container; at && depth <= limits::kNesting;
+       at = at->getItem().container)
+    ++depth;
+  if (depth > limits::kNesting)
+    return emitter.refuse(ErrorCode::Unimplemented,
+                          "lists nest more than " + Twine(limits::kNesting) +
+                              " deep");
   if (outline.container && outline.container->holds(*this))
     return emitter.refuse(ErrorCode::Unimplemented,
                           "lists that nest without bound are not supported");

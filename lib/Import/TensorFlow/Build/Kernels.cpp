@@ -3,6 +3,7 @@
 #include "Build/Kernels.h"
 
 #include "spool/Dialect/IR/Builders.h"
+#include "spool/Support/Limits.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -158,8 +159,11 @@ static Tensor unroll(Emitter &emitter, DType dtype, Indices shape,
   return Tensor::fromElements(emitter, dtype, shape, elements);
 }
 
-/// Halts on static sizes whose product would overflow.
-static void checkAddressable(Emitter &emitter, Indices shape) {
+bool tf::checkShape(Emitter &emitter, Indices shape) {
+  if (static_cast<int64_t>(shape.size()) > limits::kRank)
+    emitter.refuse(ErrorCode::InvalidArgument,
+                   "a tensor of rank " + Twine(shape.size()) +
+                       " is above the limit of " + Twine(limits::kRank));
   Shape fixed;
   llvm::copy_if(shape, std::back_inserter(fixed), [](Index size) {
     return size.isStatic() && size.getStatic() > 0;
@@ -168,10 +172,11 @@ static void checkAddressable(Emitter &emitter, Indices shape) {
     emitter.check(
         false, ErrorCode::InvalidArgument,
         Message("a tensor of shape ", Shape(shape), " has too many elements"));
+  return !emitter.isHalted();
 }
 
 Tensor tf::fill(Emitter &emitter, DType dtype, Indices shape, Scalar element) {
-  checkAddressable(emitter, shape);
+  checkShape(emitter, shape);
   element = element.materialize(emitter, dtype);
   if (Tensor::isSmall(dtype, shape))
     return unroll(emitter, dtype, shape, [&](Indices) { return element; });
@@ -186,7 +191,7 @@ Tensor tf::fill(Emitter &emitter, DType dtype, Indices shape, Scalar element) {
 
 Tensor tf::generate(Emitter &emitter, DType dtype, Indices shape,
                     function_ref<Scalar(Indices)> formula) {
-  checkAddressable(emitter, shape);
+  checkShape(emitter, shape);
   if (isKnownEmpty(shape) || emitter.isHalted())
     return zeros(emitter, dtype, shape);
   if (Tensor::isSmall(dtype, shape))

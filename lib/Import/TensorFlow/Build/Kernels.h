@@ -87,6 +87,10 @@ inline Tensor zeros(Emitter &emitter, DType dtype, Indices shape) {
   return fill(emitter, dtype, shape, 0);
 }
 
+/// Refuses a rank above the limit, and halts on static sizes whose product
+/// would overflow. Returns whether building can go on.
+bool checkShape(Emitter &emitter, Indices shape);
+
 bool isKnownEmpty(Indices shape);
 /// The size that `tensor` has in dimension `dim` at run time.
 Index askSize(Emitter &emitter, Value tensor, size_t dim);

@@ -138,14 +138,20 @@ Tensors tf::buildIf(Emitter &emitter, Condition condition,
 Tensors tf::buildCases(Emitter &emitter, size_t count,
                        function_ref<Condition(size_t)> isTaken,
                        function_ref<Tensors(size_t)> branch) {
-  std::function<Tensors(size_t)> buildFrom = [&](size_t first) {
-    if (first + 1 == count)
-      return branch(first);
+  // Many cases are halved, since a chain of them would nest as deep.
+  constexpr size_t kMaxChained = 8;
+  std::function<Tensors(size_t, size_t)> build = [&](size_t begin, size_t end) {
+    if (begin + 1 == end)
+      return branch(begin);
+    size_t middle = end - begin > kMaxChained ? (begin + end) / 2 : begin + 1;
+    Condition isInFront = false;
+    for (size_t index : llvm::seq(begin, middle))
+      isInFront = isInFront || isTaken(index);
     return buildIf(
-        emitter, isTaken(first), [&] { return branch(first); },
-        [&] { return buildFrom(first + 1); });
+        emitter, isInFront, [&] { return build(begin, middle); },
+        [&] { return build(middle, end); });
   };
-  return buildFrom(0);
+  return build(0, count);
 }
 
 namespace {

@@ -142,8 +142,11 @@ Tensor tf::concatenate(ArrayRef<Tensor> parts, int64_t axis) {
   Shape shape =
       llvm::map_to_vector<4>(parts.front().shape, std::mem_fn(&Index::resolve));
   shape[axis] = 0;
-  for (const Tensor &part : parts)
+  for (const Tensor &part : parts) {
     shape[axis] = shape[axis] + part.shape[axis];
+    // The whole sum could wrap round to a size that passes.
+    checkShape(emitter, shape);
+  }
   if (isKnownEmpty(shape) || emitter.isHalted())
     return zeros(emitter, dtype, shape);
 

@@ -3,6 +3,7 @@
 #include "Graph/Demand.h"
 
 #include "spool/Support/Error.h"
+#include "spool/Support/Limits.h"
 
 #include "llvm/ADT/SetVector.h"
 
@@ -39,6 +40,31 @@ static Error checkCallee(const Node &node, const Graph &callee,
                                       Twine(callee.results.size()));
 }
 
+static Error refuseNesting(const Node &node) {
+  return makeError(ErrorCode::Unimplemented,
+                   node.name + ": functions nest more than " +
+                       Twine(limits::kNesting) + " deep");
+}
+
+static Error refuseSize(const Node &node) {
+  return makeError(ErrorCode::ResourceExhausted,
+                   node.name + ": the model has more than " +
+                       Twine(limits::kInlinedNodes) +
+                       " nodes once its functions are inlined");
+}
+
+static Error measure(Slice &slice) {
+  for (unsigned id : slice.nodes.set_bits()) {
+    ++slice.size;
+    if (auto call = slice.calls.find(id); call != slice.calls.end())
+      for (const Slice *callee : call->second.callees)
+        slice.size += callee->size;
+    if (slice.size > limits::kInlinedNodes)
+      return refuseSize(slice.graph->nodes[id]);
+  }
+  return Error::success();
+}
+
 /// Finds the inputs and the parts of the callees that `call.outputs` need.
 Error DemandAnalysis::updateCall(const Node &node, CallDemand &call) {
   auto callees = library.getCallees(node);
@@ -68,9 +94,16 @@ Error DemandAnalysis::updateCall(const Node &node, CallDemand &call) {
       if (Error error =
               checkCallee(node, *callee, numArguments, results.size()))
         return error;
+      if (active.size() > limits::kNesting)
+        return refuseNesting(node);
       Expected<const Slice &> slice = getSlice(*callee, results);
       if (!slice)
         return slice.takeError();
+      if (active.size() + slice->depth > limits::kNesting)
+        return refuseNesting(node);
+      // Each set of a function's results is analysed anew.
+      if (numAnalysed > 16 * limits::kInlinedNodes)
+        return refuseSize(node);
       call.callees.push_back(&*slice);
       for (unsigned argument : llvm::seq(callee->numArguments))
         if (slice->nodes.test(argument))
@@ -124,7 +157,8 @@ Error DemandAnalysis::fill(Slice &slice) {
       if (slice.needsInput(id, index))
         needEdge(edge);
   }
-  return Error::success();
+  numAnalysed += graph.nodes.size();
+  return measure(slice);
 }
 
 Expected<const Slice &> DemandAnalysis::getSlice(const Graph &graph,
@@ -133,11 +167,6 @@ Expected<const Slice &> DemandAnalysis::getSlice(const Graph &graph,
   for (unsigned result : results.set_bits())
     key.second.push_back(result);
   auto known = slices.find(key);
-  if (active.size() + (known == slices.end() ? 0 : known->second.depth) >
-      kMaxNesting)
-    return makeError(ErrorCode::Unimplemented, "functions nest more than " +
-                                                   Twine(kMaxNesting) +
-                                                   " deep");
   if (known != slices.end())
     return known->second;
 

@@ -17,9 +17,6 @@
 
 namespace spool::tf {
 
-/// How deeply functions, and TensorFlow 1 loops, may nest. It bounds recursion.
-constexpr unsigned kMaxNesting = 64;
-
 struct Slice;
 
 /// What is needed of a node that runs functions.
@@ -36,6 +33,8 @@ struct Slice {
   std::map<unsigned, CallDemand> calls;
   /// The longest chain of calls that starts here.
   unsigned depth = 0;
+  /// The number of nodes once all calls are inlined.
+  uint64_t size = 0;
 };
 
 class DemandAnalysis {
@@ -52,6 +51,8 @@ private:
   Library &library;
   std::map<std::pair<const Graph *, std::vector<unsigned>>, Slice> slices;
   SmallVector<const Graph *> active;
+  /// The nodes of the functions analysed so far, once for each slice.
+  uint64_t numAnalysed = 0;
 };
 
 /// `root` and every slice that it calls, each once.

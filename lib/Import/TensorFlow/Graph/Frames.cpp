@@ -5,6 +5,7 @@
 #include "spool_graph.pb.h"
 
 #include "spool/Support/Error.h"
+#include "spool/Support/Limits.h"
 
 using namespace spool;
 using namespace spool::tf;
@@ -98,8 +99,12 @@ Error FrameBuilder::placeNode(unsigned id) {
     const proto::AttrValue *name = findAttr(*node.def, "frame_name");
     if (!name || !name->has_s())
       return makeNodeError(node.name, "Enter needs a frame_name");
-    if (place->depth == kMaxNesting)
-      return refuseLoop(node, "inside " + Twine(kMaxNesting) + " others");
+    if (const proto::AttrValue *flag = findAttr(*node.def, "is_constant");
+        flag && !flag->has_b())
+      return makeNodeError(node.name,
+                           "the attribute 'is_constant' has the wrong type");
+    if (place->depth == limits::kNesting)
+      return refuseLoop(node, "inside " + Twine(limits::kNesting) + " others");
     std::unique_ptr<FramePlace> &child = place->children[name->s()];
     if (!child) {
       child = std::make_unique<FramePlace>();

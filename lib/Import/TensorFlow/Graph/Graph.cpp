@@ -251,6 +251,9 @@ Expected<SmallVector<const Graph *>> Library::getCallees(const Node &node) {
   SmallVector<const Graph *> callees;
   for (StringRef name : getCalleeNames(node)) {
     const proto::FunctionDef *definition = findFunction(name);
+    if (!definition && name.empty())
+      return makeNodeError(node.name, "an attribute that names its function is "
+                                      "missing or has the wrong type");
     if (!definition)
       return makeError(ErrorCode::NotFound,
                        node.name + ": the model has no function named '" +

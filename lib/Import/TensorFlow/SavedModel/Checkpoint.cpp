@@ -2,38 +2,19 @@
 
 #include "SavedModel/Checkpoint.h"
 
+#include "Constants.h"
+#include "SavedModel/Index.h"
+
 #include "spool/Support/Error.h"
+#include "spool/Support/InputFiles.h"
+#include "spool/Support/Limits.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
-
-#include <leveldb/env.h>
-#include <leveldb/iterator.h>
-#include <leveldb/options.h>
-#include <leveldb/table.h>
 
 using namespace mlir;
 using namespace spool;
 using namespace spool::tf;
-
-/// CRC-32C, rotated and offset as a checkpoint stores it.
-static uint32_t computeChecksum(StringRef bytes) {
-  static constexpr auto kTable = [] {
-    std::array<uint32_t, 256> table{};
-    for (uint32_t byte = 0; byte < table.size(); ++byte) {
-      uint32_t remainder = byte;
-      for (int bit = 0; bit < 8; ++bit)
-        remainder = (remainder >> 1) ^ (remainder & 1 ? 0x82f63b78 : 0);
-      table[byte] = remainder;
-    }
-    return table;
-  }();
-  uint32_t crc = UINT32_MAX;
-  for (uint8_t byte : bytes.bytes())
-    crc = (crc >> 8) ^ kTable[(crc ^ byte) & 0xff];
-  return llvm::rotr(~crc, 15) + 0xa282ead8;
-}
 
 //===----------------------------------------------------------------------===//
 // Slices
@@ -48,12 +29,19 @@ struct Span {
   int64_t getEnd() const { return start + length; }
 };
 using Box = SmallVector<Span>;
+
+/// A slice as it is stored.
+struct Piece {
+  Box box;
+  StringRef bytes;
+};
 } // namespace
 
 /// The box that `slice` covers, unless that is not inside `shape`.
 static std::optional<Box> getBox(const proto::TensorSliceProto &slice,
                                  const proto::TensorShapeProto &shape) {
-  if (slice.extent_size() != shape.dim_size())
+  if (slice.extent_size() != shape.dim_size() ||
+      shape.dim_size() > limits::kRank)
     return std::nullopt;
   Box box;
   int64_t volume = 1;
@@ -134,6 +122,16 @@ static void copyBox(ArrayRef<Span> common, ArrayRef<Span> from,
             to.drop_front(), target + row * targetStride, width);
 }
 
+static bool covers(ArrayRef<Piece> pieces, ArrayRef<Span> box) {
+  std::string marks(getVolume(box), '\0');
+  for (const Piece &piece : pieces) {
+    Box common = intersect(piece.box, box);
+    std::string ones(getVolume(common), '\1');
+    copyBox(common, common, ones.data(), box, marks.data(), /*width=*/1);
+  }
+  return !llvm::is_contained(marks, '\0');
+}
+
 /// Appends `value`, which is -1 or more, so that byte order is numeric order:
 /// big-endian, with a leading one for each byte.
 static void appendOrdered(std::string &key, int64_t value) {
@@ -173,39 +171,14 @@ llvm::Error Checkpoint::refuseDamaged(StringRef name,
                                             reason);
 }
 
-llvm::Error Checkpoint::readIndex() {
-  std::string path = prefix + ".index";
-  uint64_t size = 0;
-  if (std::error_code cause = llvm::sys::fs::file_size(path, size))
-    return makeFileError(path, cause);
-  leveldb::RandomAccessFile *file = nullptr;
-  leveldb::Status status =
-      leveldb::Env::Default()->NewRandomAccessFile(path, &file);
-  std::unique_ptr<leveldb::RandomAccessFile> fileOwner(file);
-
-  leveldb::Options options;
-  options.paranoid_checks = true;
-  leveldb::Table *table = nullptr;
-  if (status.ok())
-    status = leveldb::Table::Open(options, file, size, &table);
-  std::unique_ptr<leveldb::Table> tableOwner(table);
-
-  if (status.ok()) {
-    leveldb::ReadOptions readOptions;
-    readOptions.verify_checksums = true;
-    std::unique_ptr<leveldb::Iterator> entry(table->NewIterator(readOptions));
-    for (entry->SeekToFirst(); entry->Valid(); entry->Next())
-      index[entry->key().ToString()] = entry->value().ToString();
-    status = entry->status();
-  }
-  return status.ok() ? llvm::Error::success()
-                     : refuseDamaged("index", status.ToString());
-}
-
 llvm::Expected<Checkpoint> Checkpoint::open(StringRef prefix) {
   Checkpoint checkpoint;
   checkpoint.prefix = prefix;
-  if (llvm::Error error = checkpoint.readIndex())
+  if (llvm::Error error = llvm::handleErrors(
+          readIndex(checkpoint.prefix + ".index", checkpoint.index),
+          [&](const llvm::StringError &reason) {
+            return checkpoint.refuseDamaged("index", reason.getMessage());
+          }))
     return error;
   proto::BundleHeaderProto header;
   if (!header.ParseFromString(checkpoint.index.lookup("")) ||
@@ -238,11 +211,9 @@ Checkpoint::readBytes(StringRef name, const proto::BundleEntryProto &entry) {
   if (!shard) {
     std::string path = llvm::formatv("{0}.data-{1:d5}-of-{2:d5}", prefix,
                                      entry.shard_id(), numShards);
-    auto buffer = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
-                                              /*RequiresNullTerminator=*/false);
-    if (!buffer)
-      return makeFileError(path, buffer.getError());
-    shard = std::move(*buffer);
+    if (llvm::Error error = readInputFile(path).moveInto(shard))
+      return error;
+    shardBytes += shard->getBufferSize();
   }
   StringRef bytes = shard->getBuffer().substr(entry.offset(), entry.size());
   if (static_cast<int64_t>(bytes.size()) != entry.size())
@@ -259,18 +230,25 @@ llvm::Expected<proto::TensorProto> Checkpoint::read(StringRef key,
     return entry.takeError();
   std::optional<Box> wanted = parseBox(shapeAndSlice, entry->shape());
   if (!wanted)
-    return refuseDamaged(key, "its shape has no slice '" + shapeAndSlice + "'");
+    return refuseDamaged(key, shapeAndSlice.empty()
+                                  ? "no tensor can have its shape"
+                                  : "its shape has no slice '" +
+                                        shapeAndSlice.str() + "'");
+  proto::TensorProto tensor;
+  tensor.set_dtype(entry->dtype());
+  for (Span span : *wanted)
+    tensor.mutable_tensor_shape()->add_dim()->set_size(span.length);
+  // The importer refuses any other dtype, if an output needs the variable.
+  std::optional<DType> dtype = readDType(entry->dtype());
+  if (!dtype)
+    return tensor;
+  int64_t width = getByteWidth(*dtype);
 
-  struct Piece {
-    Box box;
-    StringRef bytes;
-  };
   SmallVector<Piece> pieces;
   bool isSliced = !entry->slices().empty();
   if (!isSliced)
     *entry->add_slices() = getWholeSlice(entry->shape());
   int64_t missing = getVolume(*wanted);
-  int64_t width = 0;
   for (const proto::TensorSliceProto &slice : entry->slices()) {
     std::optional<Box> box = getBox(slice, entry->shape());
     if (!box)
@@ -278,26 +256,29 @@ llvm::Expected<proto::TensorProto> Checkpoint::read(StringRef key,
     int64_t overlap = getVolume(intersect(*box, *wanted));
     if (overlap == 0)
       continue;
+    if (overlap > missing)
+      return refuseDamaged(key, "its slices overlap");
     auto stored = findEntry(isSliced ? getSliceKey(key, slice) : key.str());
     if (!stored)
       return stored.takeError();
+    if (stored->size() % width || stored->size() / width != getVolume(*box))
+      return refuseDamaged(key, Twine(stored->size()) + " bytes cannot be " +
+                                    Twine(getVolume(*box)) + " values of " +
+                                    getName(*dtype));
     auto bytes = readBytes(key, *stored);
     if (!bytes)
       return bytes.takeError();
-    if (pieces.empty())
-      width = stored->size() / getVolume(*box);
-    if (stored->size() / getVolume(*box) != width)
-      return refuseDamaged(key, "its slices do not match their sizes");
+    // Entries that share their bytes could fill any amount of memory.
+    constexpr uint64_t kMaxUses = 16;
+    restoredBytes += overlap * width;
+    if (restoredBytes > kMaxUses * shardBytes)
+      return refuseDamaged(key, "the variables are far larger than the shards");
     pieces.push_back({*box, *bytes});
     missing -= overlap;
   }
-  if (missing != 0)
+  if (missing != 0 || (pieces.size() > 1 && !covers(pieces, *wanted)))
     return refuseDamaged(key, "its slices do not cover it");
 
-  proto::TensorProto tensor;
-  tensor.set_dtype(entry->dtype());
-  for (Span span : *wanted)
-    tensor.mutable_tensor_shape()->add_dim()->set_size(span.length);
   std::string &content = *tensor.mutable_tensor_content();
   content.resize(getVolume(*wanted) * width);
   for (const Piece &piece : pieces)

@@ -26,7 +26,6 @@ public:
                                           llvm::StringRef shapeAndSlice);
 
 private:
-  llvm::Error readIndex();
   llvm::Expected<proto::BundleEntryProto> findEntry(llvm::StringRef key) const;
   llvm::Expected<llvm::StringRef>
   readBytes(llvm::StringRef name, const proto::BundleEntryProto &entry);
@@ -37,6 +36,8 @@ private:
   llvm::StringMap<std::string> index;
   int32_t numShards = 0;
   std::map<int32_t, std::unique_ptr<llvm::MemoryBuffer>> shards;
+  /// The sizes of the open shards, and of all that has been read from them.
+  uint64_t shardBytes = 0, restoredBytes = 0;
 };
 
 } // namespace spool::tf

@@ -2,12 +2,16 @@
 
 #include "SavedModel/RestorePlan.h"
 
+#include "spool/Support/Error.h"
+#include "spool/Support/Limits.h"
+
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/ADT/StringSet.h"
 
 using namespace mlir;
+using namespace spool;
 using namespace spool::tf;
 
 namespace {
@@ -63,6 +67,8 @@ public:
   void visit(const proto::NodeDef &node, const Scope &scope);
 
   std::vector<Restoration> plan;
+  /// The call at which the limits on nesting or on inlined nodes were passed.
+  const proto::NodeDef *excess = nullptr;
 
 private:
   void visitAssignment(const proto::NodeDef &node, const Scope &scope);
@@ -70,6 +76,7 @@ private:
 
   llvm::StringMap<const proto::FunctionDef *> functions;
   llvm::StringSet<> activeCalls;
+  uint64_t numInlined = 0;
 };
 
 } // namespace
@@ -111,8 +118,15 @@ void Planner::visitAssignment(const proto::NodeDef &node, const Scope &scope) {
 void Planner::visitCall(const proto::NodeDef &node, const Scope &scope) {
   StringRef name = getAttribute(node, "f").func().name();
   const proto::FunctionDef *function = functions.lookup(name);
-  if (!function || !activeCalls.insert(name).second)
+  if (!function || excess || !activeCalls.insert(name).second)
     return;
+  numInlined +=
+      function->node_def_size() + function->signature().input_arg_size();
+  if (activeCalls.size() > limits::kNesting ||
+      numInlined > limits::kInlinedNodes) {
+    excess = &node;
+    return;
+  }
   Scope body(function->node_def());
   for (int position = 0; position < function->signature().input_arg_size();
        ++position)
@@ -130,8 +144,8 @@ void Planner::visit(const proto::NodeDef &node, const Scope &scope) {
     visitCall(node, scope);
 }
 
-std::vector<Restoration> spool::tf::planRestore(const proto::GraphDef &graph,
-                                                StringRef restoreOp) {
+llvm::Expected<std::vector<Restoration>>
+tf::planRestore(const proto::GraphDef &graph, StringRef restoreOp) {
   Scope scope(graph.node());
   llvm::SetVector<const proto::NodeDef *> needed;
   auto need = [&](StringRef input) {
@@ -146,5 +160,10 @@ std::vector<Restoration> spool::tf::planRestore(const proto::GraphDef &graph,
     planner.visit(node, scope);
     llvm::for_each(node.input(), need);
   }
+  if (planner.excess)
+    return makeError(ErrorCode::Unimplemented,
+                     planner.excess->name() +
+                         ": the functions that restore the variables nest too "
+                         "deeply or have too many nodes");
   return std::move(planner.plan);
 }

@@ -5,7 +5,7 @@
 
 #include "spool_graph.pb.h"
 
-#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
 
 #include <vector>
 
@@ -22,8 +22,8 @@ struct Restoration {
 /// Finds what running the node `restoreOp` would assign. TensorFlow 1 and 2
 /// name their keys differently, but both spell them out in such a subgraph. The
 /// result points into `graph`.
-std::vector<Restoration> planRestore(const proto::GraphDef &graph,
-                                     llvm::StringRef restoreOp);
+llvm::Expected<std::vector<Restoration>>
+planRestore(const proto::GraphDef &graph, llvm::StringRef restoreOp);
 
 } // namespace spool::tf
 

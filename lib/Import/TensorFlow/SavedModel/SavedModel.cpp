@@ -6,6 +6,8 @@
 #include "SavedModel/RestorePlan.h"
 
 #include "spool/Support/Error.h"
+#include "spool/Support/InputFiles.h"
+#include "spool/Support/Limits.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -19,9 +21,9 @@ static llvm::Error readMetaGraphs(StringRef folder, proto::SavedModel &model) {
     std::string path = (folder + "/" + name).str();
     if (!llvm::sys::fs::exists(path))
       continue;
-    auto buffer = llvm::MemoryBuffer::getFile(path);
+    auto buffer = readInputFile(path, limits::kGraphBytes);
     if (!buffer)
-      return makeFileError(path, buffer.getError());
+      return buffer.takeError();
     return parseModelMessage(path, (*buffer)->getBuffer(), model);
   }
   return makeError(ErrorCode::NotFound,
@@ -56,7 +58,9 @@ static std::map<std::string, SignatureTensor> convertTensors(
 
 static llvm::Error restoreVariables(StringRef folder, StringRef restoreOp,
                                     ModelFile &file) {
-  std::vector<Restoration> plan = planRestore(file.graph, restoreOp);
+  std::vector<Restoration> plan;
+  if (llvm::Error error = planRestore(file.graph, restoreOp).moveInto(plan))
+    return error;
   if (plan.empty())
     return llvm::Error::success();
   auto checkpoint = Checkpoint::open((folder + "/variables/variables").str());
