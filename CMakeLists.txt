@@ -4,6 +4,7 @@ project(Spool VERSION 0.1.0 LANGUAGES C CXX)
 option(SPOOL_INCLUDE_TESTS "Build the tests" ON)
 option(SPOOL_SANITIZE
   "Use AddressSanitizer in the runtime and in generated code" OFF)
+option(SPOOL_FUZZ "Instrument everything for libFuzzer, as utils/fuzz.sh does" OFF)
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -11,6 +11,14 @@ if(NOT CMAKE_BUILD_TYPE)
   add_compile_options(-O1)
 endif()
 
+# The two checks that are left out need all libraries to be instrumented.
+if(SPOOL_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined
+    -fno-sanitize=function,vptr -fno-sanitize-recover=all
+    -fno-omit-frame-pointer -gline-tables-only)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 # What a program links to get MLIR and LLVM. Spool's libraries do not link it
 # themselves, so that a plugin can take MLIR from the program that loads it.
 add_library(SpoolUpstream INTERFACE)

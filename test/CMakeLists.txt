@@ -3,6 +3,7 @@ find_program(SPOOL_PYTHON python3 HINTS /usr/bin REQUIRED)
 find_program(SPOOL_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
 
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+add_subdirectory(Fuzz)
 add_subdirectory(Unit)
 
 add_custom_target(check-spool
