@@ -25,8 +25,8 @@ constexpr int64_t kRuntimeKernelThreads = 128;
 constexpr int64_t kSparseRowsPerThread = 32;
 
 // Their names. A number is appended to most: the `Element` for a sum, and else
-// the bytes that are moved at a time, 1 or 4. Target/GPU/RuntimeKernels.cpp
-// gives their arguments.
+// the bytes that are moved at a time, 1 or 4. The GPU target's
+// RuntimeKernels.cpp gives their arguments.
 constexpr const char *kCopyRowsKernel = "spool_copy_rows_";
 constexpr const char *kAddRowsKernel = "spool_add_rows_";
 constexpr const char *kSparseCountKernel = "spool_sparse_count";
