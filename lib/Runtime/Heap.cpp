@@ -78,8 +78,11 @@ Heap::Heap()
 
 Heap::~Heap() { releaseAllFreeLists(); }
 
+/// What a block costs the process, which is what the limit counts.
 size_t Heap::getBlockBytes(unsigned sizeClass) {
-  return sizeof(Block) + getClassBytes(sizeClass);
+  // Aligning a block leaves gaps, which can be as large as a small one itself.
+  constexpr size_t kGapBytes = 2 * abi::kAlignment;
+  return sizeof(Block) + getClassBytes(sizeClass) + kGapBytes;
 }
 
 Heap::Block *Heap::takeFromSystem(unsigned sizeClass, size_t bytes) {
@@ -87,7 +90,8 @@ Heap::Block *Heap::takeFromSystem(unsigned sizeClass, size_t bytes) {
   auto take = [&]() -> void * {
     if (limit != 0 && heldBytes + total > limit)
       return nullptr;
-    return allocateAligned(kSanitized ? sizeof(Block) + bytes : total);
+    return allocateAligned(sizeof(Block) +
+                           (kSanitized ? bytes : getClassBytes(sizeClass)));
   };
   void *memory = take();
   if (!memory) {

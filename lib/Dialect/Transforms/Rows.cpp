@@ -95,6 +95,28 @@ Value spool::buildRowWrite(OpBuilder &builder, Location loc, Value rows,
   return writeExistingRow(builder, loc, rows, index, row);
 }
 
+/// An index that `op` refuses unless it is from zero and below a limit, and
+/// that limit; or two nulls.
+static std::pair<Value, Value> getCheckedIndex(Operation *op) {
+  auto inArray = [](auto access) -> std::pair<Value, Value> {
+    auto create = access.getArray().template getDefiningOp<ArrayCreateOp>();
+    if (!create || create.getDynamicSize())
+      return {};
+    return {access.getIndex(), create.getSize()};
+  };
+  if (auto read = dyn_cast<ArrayReadOp>(op))
+    return inArray(read);
+  if (auto write = dyn_cast<ArrayWriteOp>(op))
+    return inArray(write);
+  auto check = dyn_cast<CheckOp>(op);
+  auto test =
+      check ? check.getCondition().getDefiningOp<arith::CmpIOp>() : nullptr;
+  if (!test || test.getPredicate() != arith::CmpIPredicate::ult ||
+      !test.getRhs().getType().isIndex())
+    return {};
+  return {test.getLhs(), test.getRhs()};
+}
+
 /// At most how many steps `loop` begins, given the checks that each one makes
 /// of an index that moves by one.
 static Value buildStepLimit(OpBuilder &builder, scf::ForOp loop) {
@@ -108,15 +130,14 @@ static Value buildStepLimit(OpBuilder &builder, scf::ForOp loop) {
     if (limits.empty() && matchStepInput(read, loop))
       limits.insert(
           builder.createOrFold<tensor::DimOp>(loc, read.getSource(), 0));
-  for (auto check : loop.getOps<CheckOp>()) {
-    auto test = check.getCondition().getDefiningOp<arith::CmpIOp>();
-    if (!test || test.getPredicate() != arith::CmpIPredicate::ult ||
-        !test.getRhs().getType().isIndex() || !stepsByOne(test.getLhs(), loop))
+  for (Operation &op : *loop.getBody()) {
+    auto [index, limit] = getCheckedIndex(&op);
+    if (!index || !stepsByOne(index, loop))
       continue;
-    if (std::optional<int64_t> known = getConstantIntValue(test.getRhs()))
+    if (std::optional<int64_t> known = getConstantIntValue(limit))
       limits.insert(arith::ConstantIndexOp::create(builder, loc, *known));
-    else if (isDefinedOutside(test.getRhs(), loop))
-      limits.insert(test.getRhs());
+    else if (isDefinedOutside(limit, loop))
+      limits.insert(limit);
   }
   for (Value limit : limits) {
     // The step that fails may record first. A negative limit is none.

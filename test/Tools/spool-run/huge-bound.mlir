@@ -5,6 +5,8 @@
 // RUN: not spool-run %s --signature=past_the_end --remarks --memory-limit=1M 2>&1 \
 // RUN:   | FileCheck %s --check-prefixes=STORED,END
 // RUN: not spool-run %s --signature=past_the_end -O0 2>&1 | FileCheck %s --check-prefix=END
+// RUN: not spool-run %s --signature=past_an_array --remarks --memory-limit=1M 2>&1 \
+// RUN:   | FileCheck %s --check-prefixes=STORED,END
 // STORED: promoted: pushed and popped once a step
 // FULL: error: InvalidArgument: {{.*}} the list is full at its max_num_elements of 10
 // END: error: InvalidArgument: {{.*}} 10 is out of range
@@ -60,4 +62,23 @@ func.func @past_the_end() -> (!row, tensor<?x4xf32>) {
   %total = call @unwind(%tape, %huge) : (!list, index) -> !row
   %rows = spool.list_stack %set : !list -> tensor<?x4xf32>
   return %total, %rows : !row, tensor<?x4xf32>
+}
+
+func.func @past_an_array() -> !row {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %none = arith.constant -1 : index
+  %size = arith.constant 10 : index
+  %huge = arith.constant 1000000000000 : index
+  %ones = arith.constant dense<1.0> : !row
+  %empty = spool.list_empty %none : !list
+  %array = spool.array_create %size : !spool.array<!row>
+  %last, %tape = scf.for %i = %c0 to %huge step %c1 iter_args(%state = %ones, %list = %empty) -> (!row, !list) {
+    %longer = spool.list_push %state, %list : !row, !list
+    %next = math.sin %state : !row
+    spool.array_write %next, %array[%i] : !row, !spool.array<!row>
+    scf.yield %next, %longer : !row, !list
+  }
+  %total = call @unwind(%tape, %huge) : (!list, index) -> !row
+  return %total : !row
 }

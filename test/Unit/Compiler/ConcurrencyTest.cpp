@@ -6,6 +6,8 @@
 
 #include "Harness.h"
 
+#include "spool/Runtime/Symbols.h"
+
 #include <atomic>
 #include <thread>
 
@@ -22,6 +24,17 @@ static void onEachThread(llvm::function_ref<void(int thread)> work) {
     threads.emplace_back(work, thread);
   for (std::thread &thread : threads)
     thread.join();
+}
+
+TEST(Concurrency, GeneratedCodeIsInstrumentedIfTheRuntimeIs) {
+  std::string code;
+  llvm::raw_string_ostream os(code);
+  CompileOptions options = getOptions("slab_list");
+  options.cpu.printAfter = "llvm-ir";
+  options.cpu.printStream = &os;
+  compile(kSized, options);
+  EXPECT_EQ(llvm::StringRef(code).contains("call void @__tsan_write"),
+            isRuntimeThreadSanitized());
 }
 
 TEST(Concurrency, CallsShareThePoolOfThreads) {
