@@ -2,28 +2,66 @@
 
 #include "Context.h"
 
-#include <string_view>
+#include <new>
 
 using namespace spool;
+
+template <typename Edit>
+void runtime::Context::editError(Edit edit) {
+  // An exception could not pass through compiled code.
+  try {
+    if (!hasLostMessage)
+      edit();
+  } catch (const std::bad_alloc &) {
+    hasLostMessage = true;
+    message = kNoMemoryMessage;
+    failure = kResourceExhausted;
+  }
+}
+
+void runtime::Context::beginError(Status code) {
+  failure = code;
+  hasLostMessage = false;
+  message.clear();
+  if (node && *node)
+    editError([&] { message.append(node).append(": "); });
+}
+
+void runtime::Context::addToError(std::string_view text) {
+  editError([&] { message += text; });
+}
+
+void runtime::Context::addToError(int64_t number) {
+  editError([&] { message += std::to_string(number); });
+}
+
+void runtime::Context::addToError(ShapeRef shape) {
+  editError([&] { message += shape.describe(); });
+}
+
+void runtime::Context::addToError(const Heap &limited) {
+  if (size_t limit = limited.getLimit())
+    editError([&] {
+      message += ", with a memory limit of " + std::to_string(limit) + " bytes";
+    });
+}
 
 int32_t abi::spoolFail(Context *call, const char *node, int64_t code,
                        const char *message, int64_t count,
                        const int64_t *values) {
-  auto format = [&] {
-    std::string text;
-    std::string_view rest = message;
-    for (int64_t index = 0; index < count; ++index) {
-      size_t position = rest.find("{}");
-      if (position == std::string_view::npos)
-        break;
-      text += rest.substr(0, position);
-      text += std::to_string(values[index]);
-      rest.remove_prefix(position + 2);
-    }
-    return text += rest;
-  };
-  return runtime::Context::enter(call, node)
-      .fail(static_cast<runtime::Status>(code), format);
+  runtime::Context &context = runtime::Context::enter(call, node);
+  context.fail(static_cast<runtime::Status>(code));
+  std::string_view rest = message;
+  for (int64_t index = 0; index < count; ++index) {
+    size_t position = rest.find("{}");
+    if (position == std::string_view::npos)
+      break;
+    context.addToError(rest.substr(0, position));
+    context.addToError(values[index]);
+    rest.remove_prefix(position + 2);
+  }
+  context.addToError(rest);
+  return context.failure;
 }
 
 void abi::spoolRelease(Context *context, Object *object) {

@@ -13,8 +13,8 @@
 #include "Shape.h"
 #include "ThreadPool.h"
 
-#include <new>
 #include <string>
+#include <string_view>
 
 /// Returns from the enclosing function if `expression` gives an error.
 #define SPOOL_TRY(expression)                                                  \
@@ -52,28 +52,17 @@ public:
     return self;
   }
 
-  /// Records an error whose message joins strings, integers and shapes. A part
-  /// may also be a function that gives a string.
+  /// Records an error whose message joins strings, integers and shapes.
   template <typename... Parts>
   [[gnu::cold, gnu::noinline]] Status fail(Status code, const Parts &...parts) {
-    // An exception could not pass through compiled code.
-    try {
-      message = node && *node ? std::string(node) + ": " : "";
-      ((message += describe(parts)), ...);
-    } catch (const std::bad_alloc &) {
-      message = kNoMemoryMessage;
-      code = kResourceExhausted;
-    }
-    return failure = code;
+    beginError(code);
+    (addToError(parts), ...);
+    return failure;
   }
   /// Says that there is no memory for what `parts` describe.
   template <typename... Parts>
   Status runOutOfMemory(const Parts &...parts) {
-    if (auto limit = static_cast<int64_t>(heap.getLimit()))
-      fail(kResourceExhausted, "out of memory for ", parts...,
-           ", with a memory limit of ", limit, " bytes");
-    else
-      fail(kResourceExhausted, "out of memory for ", parts...);
+    fail(kResourceExhausted, "out of memory for ", parts..., heap);
     return kResourceExhausted;
   }
   template <typename... Parts>
@@ -81,6 +70,13 @@ public:
     fail(kInvalidArgument, parts...);
     return kInvalidArgument;
   }
+  /// Lengthens the latest error's message. If there is no memory for that, the
+  /// error becomes one that says so.
+  void addToError(std::string_view text);
+  void addToError(int64_t number);
+  void addToError(ShapeRef shape);
+  /// Names the heap's limit, if it has one.
+  void addToError(const Heap &limited);
   std::string takeMessage() { return std::move(message); }
 
   /// Asks the call to end, from any thread. The first cause stands.
@@ -124,16 +120,13 @@ public:
   DeviceOptions deviceOptions;
 
 private:
-  static std::string describe(std::string text) { return text; }
-  static std::string describe(int64_t number) { return std::to_string(number); }
-  static std::string describe(ShapeRef shape) { return shape.describe(); }
-  template <typename Function>
-  static auto describe(const Function &function) -> decltype(function()) {
-    return function();
-  }
+  void beginError(Status code);
+  template <typename Edit>
+  void editError(Edit edit);
 
   const char *node = nullptr;
   std::string message;
+  bool hasLostMessage = false;
 };
 
 /// `object` may be null.

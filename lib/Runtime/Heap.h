@@ -56,7 +56,7 @@ private:
   struct ReturnedBlocks;
 
   static size_t getBlockBytes(unsigned sizeClass);
-  Block *takeFromSystem(unsigned sizeClass, size_t bytes);
+  [[gnu::noinline]] Block *takeFromSystem(unsigned sizeClass, size_t bytes);
   void giveToSystem(Block *block);
   void recycle(Block *block);
   void releaseFreeList(unsigned sizeClass);
