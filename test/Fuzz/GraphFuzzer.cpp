@@ -26,6 +26,7 @@ static tf::proto::GraphDef parseGraph(const uint8_t *data, size_t size) {
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t maxSize,
                                unsigned seed) {
+  google::protobuf::LogSilencer silencer;
   Random random(seed);
   if (random.oneIn(50))
     return LLVMFuzzerMutate(data, size, maxSize);
@@ -47,6 +48,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t maxSize,
 size_t LLVMFuzzerCustomCrossOver(const uint8_t *first, size_t firstSize,
                                  const uint8_t *second, size_t secondSize,
                                  uint8_t *out, size_t maxSize, unsigned seed) {
+  google::protobuf::LogSilencer silencer;
   Random random(seed);
   tf::proto::GraphDef graph = parseGraph(first, firstSize);
   graftNode(graph, parseGraph(second, secondSize), random);

@@ -31,6 +31,9 @@ static void checkRoundTrips(ModuleOp module) {
   llvm::raw_string_ostream os(bytecode);
   require(succeeded(writeBytecodeToFile(module, os)), "there is no bytecode");
   std::string text = print(module, /*isGeneric=*/false);
+  // MLIR takes a symbol without a name, but has no text for it.
+  if (StringRef(text).contains("INVALID EMPTY SYMBOL"))
+    return;
   for (StringRef stored : {StringRef(text), StringRef(bytecode)}) {
     auto copy = parseSourceString<ModuleOp>(stored, module.getContext());
     require(copy && print(*copy, /*isGeneric=*/false) == text,

@@ -230,16 +230,14 @@ Tensors OpContext::getWithOneRank(ArrayRef<Tensor> tensors) {
   return ranked;
 }
 
-Shape OpContext::getIndices(const Tensor &vector) {
+Shape OpContext::getIndices(const Tensor &vector, int64_t maxLength) {
   if (vector.getRank() == 0)
     return {vector.getIndex()};
-  // Longer vectors are data, and would turn into as many scalars.
-  constexpr int64_t kMaxEntries = 1 << 16;
   if (!require(vector.getRank() == 1, "expects a vector, but got shape ",
                vector.shape))
     return {};
   int64_t length = chooseFrom(vector.shape[0], vector.lengths, "a length");
-  if (!require(length <= kMaxEntries, "a vector of ", length,
+  if (!require(length <= maxLength, "a vector of ", length,
                " sizes or axes is too long"))
     return {};
   Shape indices;

@@ -15,6 +15,8 @@
 #include "Build/Views.h"
 #include "Importer.h"
 
+#include "spool/Support/Limits.h"
+
 namespace spool::tf {
 
 class OpContext : public Attributes {
@@ -104,8 +106,9 @@ public:
   Tensor castToRank(const Tensor &tensor, int64_t rank);
   /// `tensors`, which must all have the rank of the first.
   Tensors getWithOneRank(ArrayRef<Tensor> tensors);
-  /// The entries of an integer vector or scalar.
-  Shape getIndices(const Tensor &vector);
+  /// The entries of an integer vector or scalar, by default no more than a
+  /// tensor can have dimensions.
+  Shape getIndices(const Tensor &vector, int64_t maxLength = limits::kRank);
   /// The same, for the shape of a tensor to be made.
   Shape getShape(const Tensor &vector);
   /// `size`, which must not be negative.

@@ -160,6 +160,10 @@ FILES = {
     "rank-constant": constant("y", 1, [1] * 100_000),
     "rank-input": placeholder("x", [1] * 255) + node("y", "Neg", "x"),
     "rank-reshape": placeholder("x") + constant("shape", 1, [60_000], "INT32") + node("y", "Reshape", "x", "shape"),
+    "rank-items": placeholder("shape", [60_000], "INT32")
+    + constant("n", 1, dtype="INT32")
+    + node("list", "TensorListReserve", "shape", "n", element_dtype="type: DT_FLOAT")
+    + node("y", "TensorListLength", "list"),
     "size-input": placeholder("x", [1 << 62, 4]) + node("y", "Size", "x"),
     "size-constant": constant("y", 1, [1 << 32, 1 << 32]),
     "size-concat": placeholder("x", [1 << 58])

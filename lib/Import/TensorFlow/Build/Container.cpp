@@ -84,7 +84,7 @@ Container &Container::addAlternative(Emitter &emitter,
 }
 
 Type Container::getItemType(Emitter &emitter) {
-  if (find().isOptional)
+  if (isOptional())
     return ListType::get(UnrankedTensorType::get(emitter.getType(DType::Bool)));
   if (const Outline &outline = getItem())
     return outline.getType(emitter);
@@ -141,7 +141,7 @@ void Container::unite(Emitter &emitter, Container &other) {
     declare(emitter, shape);
   for (auto &[source, gradient] : absorbed.gradients)
     getGradient(source).unite(emitter, *gradient);
-  root.isOptional |= absorbed.isOptional;
+  root.hasOptionals |= absorbed.hasOptionals;
   for (auto &[alternative, holders] : absorbed.alternatives)
     addAlternative(emitter, alternative).unite(emitter, *holders);
 }

@@ -54,7 +54,8 @@ public:
   };
   using Alternatives = std::map<Alternative, Container *>;
 
-  void makeOptional() { find().isOptional = true; }
+  void makeOptional() { find().hasOptionals = true; }
+  bool isOptional() { return find().hasOptionals; }
   /// For optionals, the class of the lists that hold each alternative.
   const Alternatives &getAlternatives() { return find().alternatives; }
   Container &addAlternative(Emitter &emitter, const Alternative &alternative);
@@ -86,7 +87,7 @@ private:
   SmallVector<DeclaredShape, 1> declared;
   bool hasUnsetSlots = false;
   std::map<std::string, std::unique_ptr<Container>> gradients;
-  bool isOptional = false;
+  bool hasOptionals = false;
   Alternatives alternatives;
   std::vector<std::unique_ptr<Container>> ownedAlternatives;
 };

@@ -10,6 +10,8 @@ bool tf::requireItemDType(OpContext &op, const Tensor &container,
   auto name = [](std::optional<DType> item) {
     return item ? getName(*item) : "handles";
   };
+  op.require(!container.container->isOptional(),
+             "expects a TensorList, but got an optional");
   std::optional<DType> held = container.container->getDType();
   return op.require(held == dtype, describe(container.kind), " of ", name(held),
                     " is used as one of ", name(dtype));
@@ -49,6 +51,10 @@ void tf::yieldRead(OpContext &op, const Tensor &container,
   if (outline)
     return op.yield(outline.describe(op, read(outline.getType(op))));
   std::optional<DType> dtype = container.container->getDType();
+  // After a failed check the items may be lists, which only some reads can
+  // give.
+  if (op.isHalted())
+    dtype = DType::Float32;
   read(dtype ? mlir::UnrankedTensorType::get(op.emitter.getType(*dtype))
              : container.container->getItemType(op));
   op.emitter.halt();

@@ -145,7 +145,8 @@ static void importSplitV(OpContext &op) {
   op.require(isInteger(op[1].dtype), "sizes cannot be of ", op[1].dtype);
   if (!op.requireShape(op[1].shape, {op.getInt("num_split")}, "the sizes"))
     return;
-  Shape sizes = op.getIndices(op[1]);
+  constexpr int64_t kMaxParts = 1 << 16;
+  Shape sizes = op.getIndices(op[1], kMaxParts);
   std::optional<int64_t> axis = op.getAxis(op[2].getIndex(), x.getRank());
   if (!axis)
     return;
