@@ -2,6 +2,7 @@
 """Generate programs, compare Spool with TensorFlow and with -O0, and reduce each difference. Needs TensorFlow."""
 
 import argparse
+import gc
 import re
 import shutil
 import sys
@@ -19,19 +20,31 @@ def get_symptom(fault):
     return re.match(r"[^:]*: (output|exit -?\d+|gives (error: )?\w+|)", fault)[0]
 
 
+def try_program(spool_run, draw, folder, ways):
+    """Checking TensorFlow's own precision doubles the time, so it waits for a difference."""
+    record(draw, folder)
+    faults, report = compare(spool_run, folder, ways)
+    if any(" differ)" in fault for fault in faults.values()):
+        record(draw, folder, checks_precision=True)
+        faults, report = compare(spool_run, folder, ways)
+        if not faults:
+            print(f"note {folder.name}: it differs only where TensorFlow is imprecise", flush=True)
+    return faults, report
+
+
 def reduce(spool_run, draw, way, fault, folder):
     """Simplifies one decision after another for as long as the fault stays, and leaves the result in `folder`."""
-    trial, ways = folder.with_name("trial"), {way, "default"} if way == "threads" else {way}
+    trial, ways = folder.with_name("trial"), {way, "default"} if way == "one thread" else {way}
     if "against -O0" in fault:
         ways.add("-O0")
-    record(draw, folder)
+    record(draw, folder, checks_precision=True)
     tried = set()
     # Decisions nearer the top remove more.
     while path := min((p for p in draw.taken if p not in tried), key=lambda p: p.count("/"), default=None):
         tried.add(path)
         simpler = Choices(draw.seed, draw.simplified | {path})
         try:
-            record(simpler, trial)
+            record(simpler, trial, checks_precision=True)
         except UnusableError:
             continue
         found = compare(spool_run, trial, ways)[0].get(way)
@@ -58,21 +71,26 @@ def main():
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=10_000, help="how many seeds")
     parser.add_argument("--opencl", type=int, metavar="N", help="also run every Nth seed on the first OpenCL device")
+    parser.add_argument("--thorough", type=int, default=1, metavar="N", help="one thread and --dynamic for every Nth")
     parser.add_argument("--keep", action="store_true", help="also keep the programs that pass, without large arrays")
     parser.add_argument("--no-reduce", action="store_true")
     options = parser.parse_args()
+    # Collecting garbage among TensorFlow's own objects would take much of the time.
+    gc.freeze()
+    gc.set_threshold(50_000)
     total, passed, failed, unusable = Report(), 0, 0, 0
     try:
         for seed in range(options.first, options.first + options.count):
             draw, folder = Choices(seed), options.folder / f"seed{seed}"
+            periods = {"one thread": options.thorough, "dynamic": options.thorough, "opencl": options.opencl}
+            ways = {way for way in WAYS if (period := periods.get(way, 1)) and seed % period == 0}
             try:
-                record(draw, folder)
+                faults, report = try_program(options.spool_run, draw, folder, ways)
             except UnusableError as why:
                 print(f"skip {folder.name}: {str(why).splitlines()[0][:150]}", flush=True)
+                shutil.rmtree(folder, ignore_errors=True)
                 unusable += 1
                 continue
-            on_device = options.opencl and seed % options.opencl == 0
-            faults, report = compare(options.spool_run, folder, set(WAYS) if on_device else set(WAYS) - {"opencl"})
             total.add(report)
             failed, passed = failed + bool(faults), passed + (not faults)
             for fault in faults.values():

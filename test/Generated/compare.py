@@ -20,11 +20,22 @@ from check_cases import SECONDS, command, difference, find_cases
 
 WAYS = {
     "-O0": ["-O0", "--threads=1"],
-    "default": ["--threads=1", "--remarks"],
-    "threads": ["--threads=3"],
-    "dynamic": ["--dynamic", "--threads=2", "--remarks"],
+    "default": ["--threads=3"],
+    "one thread": ["--threads=1"],
+    "dynamic": ["--dynamic", "--threads=2"],
     "opencl": ["--target=opencl"],
 }
+
+
+def find_statistics():
+    """The names of all the compiler's statistics. It prints only those that are not zero."""
+    names = set()
+    for path in (Path(__file__).resolve().parents[2] / "lib").rglob("*.cpp"):
+        text = path.read_text()
+        for description in re.findall(r'ALWAYS_ENABLED_STATISTIC\(\w+,\s*"(.*)"', text):
+            owner = re.search(r'DEBUG_TYPE "(.*)"', text)[1]
+            names.add(f"{owner}: {description}")
+    return names
 
 
 def make_input(recipe):
@@ -42,7 +53,7 @@ class Outcome:
     error: str | None = None
     crash: str | None = None
     message: str = ""
-    remarks: frozenset = frozenset()
+    statistics: collections.Counter = dataclasses.field(default_factory=collections.Counter)
 
     def differs(self, wanted, exactly=False):
         if self.crash:
@@ -59,36 +70,47 @@ class Outcome:
 
 def run(spool_run, folder, case, way):
     with tempfile.TemporaryDirectory() as scratch:
-        words = command(spool_run, folder, case, Path(scratch)) + WAYS[way]
+        words = command(spool_run, folder, case, Path(scratch)) + WAYS[way] + ["--pass-statistics"]
         try:
             done = subprocess.run(words, capture_output=True, text=True, errors="replace", timeout=SECONDS)
         except subprocess.TimeoutExpired:
             return Outcome(crash=f"no answer in {SECONDS} s")
-        remarks = frozenset(re.sub(r"\d+", "N", text) for text in re.findall(r"(?m)^remark: \S*: (.*)", done.stderr))
+        rows = re.findall(r"(?m)^ *(\d+) (spool-\S+) +- (.*)", done.stderr)
+        statistics = collections.Counter({f"{owner}: {text}": int(count) for count, owner, text in rows})
         if done.returncode == 0:
-            return Outcome([np.load(f"{scratch}/out{i}.npy") for i in range(len(case["outputs"]))], remarks=remarks)
+            outputs = [np.load(f"{scratch}/out{i}.npy") for i in range(len(case["outputs"]))]
+            return Outcome(outputs, statistics=statistics)
     error = re.search(r"error: (\w+): .*", done.stderr)
     if done.returncode == 1 and error and error[1] != "Internal" and "Sanitizer" not in done.stderr:
-        return Outcome(error=error[1], message=error[0][:300], remarks=remarks)
-    return Outcome(crash=f"exit {done.returncode}: " + re.sub(r"(?m)^remark: .*\n", "", done.stderr)[:300])
+        return Outcome(error=error[1], message=error[0][:300], statistics=statistics)
+    return Outcome(
+        crash=f"exit {done.returncode}: " + re.sub(r"(?m)^(===-| +\.\.\. | *\d+ spool-|$).*\n", "", done.stderr)[:300]
+    )
 
 
 @dataclasses.dataclass
 class Report:
-    """Counts of programs."""
+    """Counts of programs, and of how often each optimisation fired in all of them."""
 
     compared: collections.Counter = dataclasses.field(default_factory=collections.Counter)
+    reached: collections.Counter = dataclasses.field(default_factory=collections.Counter)
     fired: collections.Counter = dataclasses.field(default_factory=collections.Counter)
 
     def add(self, other):
         self.compared += other.compared
+        self.reached += other.reached
         self.fired += other.fired
 
     def print(self):
-        for title, counts in ("Programs compared", self.compared), ("Programs with each remark", self.fired):
-            print(title)
-            for name, count in sorted(counts.items()):
-                print(f"{count:7}  {name}")
+        print("Programs compared")
+        for name, count in sorted(self.compared.items()):
+            print(f"{count:8}  {name}")
+        print("Programs    times  optimisation")
+        ran_on_gpu = any(name.startswith("opencl") for name in self.compared)
+        names = sorted(name for name in find_statistics() if ran_on_gpu or not name.startswith("spool-gpu"))
+        for name in names:
+            print(f"{self.reached[name]:8} {self.fired[name]:8}  {name}")
+        print(f"{sum(name in self.fired for name in names)} of {len(names)} optimisations fired")
 
 
 def compare(spool_run, folder, ways):
@@ -104,19 +126,20 @@ def compare(spool_run, folder, ways):
     for way in (way for way in WAYS if way in ways):
         if way == "dynamic" and not case["has_unknown_sizes"]:
             continue
-        if way == "threads" and not any(text.startswith("threaded") for text in outcomes["default"].remarks):
+        if way == "one thread" and not any("thread" in name for name in outcomes["default"].statistics):
             continue
         outcome = outcomes[way] = run(spool_run, folder, case, way)
         # The number of threads must not change one bit.
-        for name, wanted in ({"one thread": outcomes["default"]} if way == "threads" else references).items():
+        for name, wanted in ({"default": outcomes["default"]} if way == "one thread" else references).items():
             report.compared[f"{way} with {name}"] += 1
-            if how := outcome.differs(wanted, exactly=way == "threads"):
+            if how := outcome.differs(wanted, exactly=way == "one thread"):
                 faults.setdefault(way, f"{way} against {name}: {how}")
         if way == "-O0" and outcome.crash:
             faults[way] = f"-O0: {outcome.crash}"
         elif way == "-O0":
             references[way] = outcome
-    report.fired.update({text for outcome in outcomes.values() for text in outcome.remarks})
+        report.fired |= outcome.statistics
+    report.reached.update(report.fired.keys())
     return faults, report
 
 

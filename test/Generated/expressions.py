@@ -192,11 +192,66 @@ def embedded(scope, draw, shape, _):
     return draw.pick("lookup", rows)() @ weights
 
 
+def positioned(scope, draw, shape, depth):
+    """What an element becomes depends on where it is."""
+    x, (rows, columns) = expression(scope, draw / "x", shape, depth), shape
+    p, places = scope.program, tf.range(rows)[:, None] + tf.range(columns)
+
+    def picks(*sizes):
+        return p.indices(draw, sizes, columns)
+
+    forms = [
+        lambda: tf.linalg.band_part(x, draw.pick("below", [0, -1, min(rows, 5)]), draw.pick("above", [-1, 0])),
+        lambda: x * tf.cast(places % 3, x.dtype),
+        lambda: x + tf.one_hot(p.indices(draw, columns, rows), rows, axis=0, dtype=x.dtype),
+        lambda: tf.gather(x, picks(rows, columns), batch_dims=1),
+        lambda: tf.reverse_sequence(x, picks(rows), 1, 0),
+        lambda: tf.where(tf.random.stateless_uniform(shape, [scope.number(draw), 1]) < 0.8, x, -x),
+        lambda: tf.math.unsorted_segment_sum(x, p.indices(draw, rows, rows), rows) / 2,
+        lambda: x - tf.nn.sparse_softmax_cross_entropy_with_logits(picks(rows), x)[:, None] / 4,
+        lambda: tf.tile(x[: (rows + 1) // 2], [2, 1])[:rows],
+    ]
+    return draw.pick("form", forms)()
+
+
+def numbered_rows(scope, draw, shape, depth):
+    """The rows stay independent, but each knows its number."""
+    x = dense(scope, draw / "x", shape, depth)
+    return tf.linalg.band_part(x, draw.pick("below", [0, -1, min(shape[0], 5)]), draw.pick("above", [1, 0]))
+
+
+def windowed(scope, draw, shape, depth):
+    """Each row is a signal with one channel."""
+    x = expression(scope, draw / "x", shape, depth)[:, None, :, None]
+    width = draw.pick("width", [3, 1, 2])
+    if draw.chance("pool", 0.3):
+        return tf.nn.avg_pool2d(x, [1, width], 1, "SAME")[:, 0, :, 0]
+    taps = scope.program.noise(draw / "taps", (1, width, 1, 2), 0.4)
+    return tf.reduce_sum(tf.nn.conv2d(x, tf.ensure_shape(taps, (1, width, 1, 2)), 1, "SAME"), [1, 3])
+
+
+def sparse_part(scope, draw, shape, depth):
+    """A window of a sparse tensor, whose values are the elements of a dense one."""
+    x, (rows, columns) = expression(scope, draw / "x", shape, depth), shape
+    indices = np.argwhere(np.ones(shape)) * 2
+    whole = tf.SparseTensor(indices, tf.reshape(x, [rows * columns]), [2 * rows + 2, 2 * columns + 2])
+    first = tf.cast(scope.number(draw) % 3, tf.int64)
+    return tf.reshape(tf.sparse.to_dense(tf.sparse.slice(whole, [first, 1], shape)), shape)
+
+
 def branch(scope, draw, shape, depth):
     taken = scope.number(draw) % 3
     count = 3 if not scope.program.tf1 and draw.chance("case", 0.2) else 2
     arms = [lambda i=i: expression(scope.inner(), draw / f"arm{i}", shape, depth) for i in range(count)]
     return tf.cond(taken > 0, *arms) if count == 2 else tf.switch_case(taken, arms)
+
+
+def centred(scope, draw, shape, depth):
+    x = expression(scope, draw / "x", shape, depth)
+    return x - reduce(draw, x, None, math.prod(shape))
+
+
+THEME_FORMS = {"long sums": centred, "decoder": embedded, "numbered rows": numbered_rows, "streamed weights": dense}
 
 
 def expression(scope, draw, shape, depth):
@@ -219,7 +274,13 @@ def expression(scope, draw, shape, depth):
         attended: is_matrix * 0.4,
         masked: bool(shape) * 0.7,
         numbered: 0.7,
+        positioned: (is_matrix and all(shape)) * (0.8 + odd),
+        windowed: (is_matrix and all(shape)) * 0.2,
+        sparse_part: (is_matrix and all(shape) and scope.program.is_small) * 0.4,
         row_updated: bool(shape and all(shape)) * odd,
         branch: (scope.nesting < 3) * (0.1 + odd + (scope.program.size in ("large", "tall"))),
     }
+    favourite = THEME_FORMS.get(scope.program.theme)
+    if favourite and is_matrix and all(shape):
+        forms[favourite] = 15
     return draw.weigh("form", forms)(scope, draw / "of", shape, depth - 1)

@@ -1,8 +1,10 @@
 """Make a whole program from a seed, and record what TensorFlow answers."""
 
 import json
+import re
 import shutil
 import sys
+import traceback
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +20,12 @@ v1 = tf.compat.v1
 MOST_GRADIENTS = 6
 # It would complain of each version of an array that a program leaves unused.
 tf.get_logger().setLevel("CRITICAL")
+# A traceback must show whether TensorFlow or the generator raised.
+tf.debugging.disable_traceback_filtering()
 
 
 class UnusableError(Exception):
-    """TensorFlow will not build the program, or none of its results could be compared."""
+    """TensorFlow will not build the program, or it has no one right outcome to compare with."""
 
 
 def differentiate(program, draw, results):
@@ -35,8 +39,8 @@ def differentiate(program, draw, results):
     return [tf.convert_to_tensor(x) for x in found[-MOST_GRADIENTS:]]
 
 
-def build(draw):
-    program = Program(draw)
+def build(draw, dtype=None):
+    program = Program(draw, dtype)
     (v1.disable_control_flow_v2 if program.tf1 else v1.enable_control_flow_v2)()
     with program.graph.as_default():
         scope, results = Scope(program), []
@@ -67,11 +71,45 @@ def jiggle(value):
     return np.asarray(value * (1 + change), value.dtype)
 
 
-def record(draw, folder):
+def get_code(error):
+    return type(error).__name__.removesuffix("Error")
+
+
+def find_error_codes(session, fetches, feeds):
+    """The code of each misuse that the fetches can meet first. No edge may order two misuses."""
+    graph, codes = session.graph, set()
+    needed = v1.graph_util.extract_sub_graph(graph.as_graph_def(), [name.split(":")[0] for name in fetches])
+    for node in needed.node:
+        op = graph.get_operation_by_name(node.name)
+        is_outermost = op._control_flow_context is None and graph.is_fetchable(op)
+        if is_outermost and re.search("Array|List|Scatter|Gather|Segment|While|Exit|If|Merge", node.op):
+            try:
+                session.run(op, feeds)
+            except tf.errors.OpError as error:
+                codes.add(get_code(error))
+    return codes
+
+
+def find_precise(draw, feeds, answers):
+    """The positions of the answers that are within a quarter of the tolerance of TensorFlow's own in float64."""
+    program, fetches = build(draw, "float64")
+    with v1.Session(graph=program.graph, config=plain_config()) as session:
+        truths = session.run(fetches, feeds)
+    return {
+        index
+        for index, (answer, truth) in enumerate(zip(answers, truths, strict=True))
+        if not difference(np.asarray(truth + 4 * (answer - truth), answer.dtype), np.asarray(truth, answer.dtype))
+    }
+
+
+def record(draw, folder, checks_precision=False):
     """Writes a case. It leaves out results so sensitive that another order of rounding might count as a fault."""
     try:
         program, fetches = build(draw)
-    except (ValueError, TypeError, LookupError, NotImplementedError) as refusal:
+    except Exception as refusal:
+        # TensorFlow refuses with exceptions of all kinds, assertions too.
+        if Path(traceback.extract_tb(refusal.__traceback__)[-1].filename).parent == Path(__file__).parent:
+            raise
         raise UnusableError(f"{type(refusal).__name__}: {refusal}") from refusal
     graph = program.graph.as_graph_def()
     feeds = {name: make_input(recipe) for name, recipe in program.recipes.items()}
@@ -85,9 +123,16 @@ def record(draw, folder):
             answers = [np.asarray(value) for value in session.run(fetches, feeds)]
             nearby = session.run(fetches, {name: jiggle(value) for name, value in feeds.items()})
         except tf.errors.OpError as error:
-            case["error"] = type(error).__name__.removesuffix("Error")
+            # The wait in `differentiate` can reach the step counter of a loop that is inside a branch.
+            if program.has_loose_growth and "does not have value" in error.message:
+                raise UnusableError("a loop waits for its own result") from error
+            case["error"] = get_code(error)
+            if others := find_error_codes(session, fetches, feeds) - {case["error"]}:
+                raise UnusableError(f"it may fail with {case['error']} or {others.pop()}") from error
     if answers:
         stable = [i for i, x in enumerate(answers) if np.isfinite(x).all() and not difference(np.asarray(nearby[i]), x)]
+        if checks_precision and program.dtype == "float32":
+            stable = sorted(find_precise(draw, feeds, answers).intersection(stable))
         if not stable:
             raise UnusableError("every result is ill-conditioned")
         case["outputs"], answers = [fetches[i] for i in stable], [answers[i] for i in stable]

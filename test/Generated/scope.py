@@ -16,9 +16,27 @@ SIZES = {
     "square": ([3, 24, 32, 48], [24, 32, 48], None, None),
     "long": ([70, 103, 130, 257], [4, 5, 8, 9], [32, 37, 50], [7, 16, 33]),
     "large": ([1, 2, 3], [3, 16, 67, 130], [65, 129, 200], [17, 513, 600, 768]),
+    "heavy": ([2, 3], [33, 48, 50], [450, 480], [7, 64]),
     "tall": ([2, 3, 5], [520, 1031, 4096], [3, 16, 33], [2, 32]),
 }
-SIZE_WEIGHTS = {"tiny": 5, "empty": 1, "few rows": 5, "many rows": 4, "square": 2, "long": 2, "large": 1.5, "tall": 1}
+SIZE_WEIGHTS = {
+    "tiny": 5,
+    "empty": 1,
+    "few rows": 5,
+    "many rows": 4,
+    "square": 2,
+    "long": 2,
+    "large": 1.5,
+    "heavy": 0.4,
+    "tall": 1,
+}
+THEME_WEIGHTS = {None: 93, "long sums": 1, "decoder": 2, "numbered rows": 2.5, "streamed weights": 1.5}
+THEME_SIZES = {
+    "long sums": ([2, 3], [2050, 2112], [64, 65], [2, 32]),
+    "decoder": ([3, 6, 17], [1], [8, 16, 33], [5, 16, 31]),
+    "numbered rows": SIZES["many rows"],
+    "streamed weights": SIZES["heavy"],
+}
 
 
 @dataclasses.dataclass
@@ -32,10 +50,10 @@ class Value:
 class Program:
     """The settings and the inputs of one graph."""
 
-    def __init__(self, draw):
+    def __init__(self, draw, dtype=None):
         self.graph = tf.Graph()
         self.tf1 = draw.chance("tf1", 0.4)
-        self.dtype = draw.weigh("dtype", {"float32": 4, "float64": 1})
+        self.dtype = dtype or draw.weigh("dtype", {"float32": 4, "float64": 1})
         self.size = draw.weigh("size", SIZE_WEIGHTS)
         steps, rows, widths, depths = SIZES[self.size]
         self.steps, self.rows = draw.pick("steps", steps), draw.pick("rows", rows)
@@ -46,6 +64,14 @@ class Program:
         self.oddness = draw.pick("oddness", [0.05, 0.15, 0.5], [1, 1, 3] if self.is_small else [3, 3, 2])
         self.unknown = draw.weigh("unknown", {"nothing": 3, "steps": 4, "rows": 1, "all": 1})
         self.misuses = draw.chance("misuses", 0.12)
+        # Some optimisations need many things at once, which chance alone seldom gives.
+        self.theme = draw.weigh("theme", THEME_WEIGHTS)
+        if self.theme:
+            self.steps, self.rows, self.width, self.depth = (
+                draw.pick(f"theme{axis}", options) for axis, options in enumerate(THEME_SIZES[self.theme])
+            )
+            self.size, self.is_small, self.oddness = self.theme, False, 0.02
+            self.unknown = draw.pick("theme unknown", ["nothing", "steps"])
         self.has_loose_growth = False
         self.recipes, self.floats, self.weights = {}, [], {}
 
