@@ -134,6 +134,8 @@ static llvm::Error compileAndRun(const CommandLine &line) {
       return error;
   if (llvm::Error error = flushStandardOutput())
     return error;
+  // One of the model's threads would take a Ctrl-C that has to wait.
+  model->reset();
   return files.commit();
 }
 

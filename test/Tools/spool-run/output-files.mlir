@@ -32,6 +32,14 @@
 // RUN: stat -c %%a both.npy | grep -x 600
 // RUN: cp %root/examples/decay/graph.pb both.pb && spool-translate both.pb -o both.pb && grep -q scf.while both.pb
 
+// Ctrl-C waits for the renames, also where the model has a thread.
+// RUN: %cc -fno-sanitize=address -shared -fPIC %S/Inputs/interrupt-rename.c -o %t.so
+// RUN: mkdir late && echo old > late/one.npy && echo old > late/two.npy
+// RUN: sh -c 'LD_PRELOAD=%t.so spool-run %s --timeout=1000 \
+// RUN:   --output=result0=late/one.npy --output=result1=late/two.npy; true'
+// RUN: ls -A late | count 2
+// RUN: %python -c "import numpy; assert numpy.load('late/one.npy') == 1 and numpy.load('late/two.npy') == 2"
+
 // A link is followed, not replaced.
 // RUN: ln -s first.npy link.npy
 // RUN: spool-run %s --output=result1=link.npy | count 0
