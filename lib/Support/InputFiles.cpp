@@ -64,7 +64,8 @@ static StringRef takeToken(StringRef &text) {
     size = text.find_first_of("\r\n");
   } else if (text.starts_with("->")) {
     size = 2;
-  } else if (text.front() == '#' || text.front() == '!') {
+  } else if (text.front() == '#' || text.front() == '!' ||
+             llvm::isAlpha(text.front())) {
     size = text.find_if_not(
         [](char c) {
           return llvm::isAlnum(c) || StringRef("$._-").contains(c);
@@ -76,9 +77,15 @@ static StringRef takeToken(StringRef &text) {
   return token;
 }
 
-/// Where the brackets first nest too deeply, with an alias counting as what it
-/// stands for.
-static const char *findDeepNesting(StringRef text) {
+/// Refuses what would crash MLIR's parser: brackets that nest too deeply, with
+/// an alias counting as what it stands for, and a dense array of `index`.
+static llvm::Error checkText(StringRef path, StringRef whole) {
+  StringRef text = whole;
+  auto refuse = [&](const Twine &reason) {
+    size_t line = whole.drop_back(text.size()).count('\n') + 1;
+    return makeError(ErrorCode::Unimplemented,
+                     path + ":" + Twine(line) + ": " + reason);
+  };
   SmallVector<char> open;
   llvm::StringMap<size_t> aliases;
   size_t *definition = nullptr;
@@ -99,16 +106,21 @@ static const char *findDeepNesting(StringRef text) {
       inner = aliases.lookup(token);
       if (open.empty() && text.ltrim().starts_with("="))
         definition = &aliases[token];
+    } else if (token == "array") {
+      StringRef rest = text.ltrim();
+      if (rest.consume_front("<") && rest.ltrim().starts_with("index"))
+        return refuse("MLIR has no array<index>; use array<i64>");
     } else if (first == '\n' && open.empty()) {
       definition = nullptr;
     }
     size_t depth = open.size() + inner;
     if (depth > limits::kBracketNesting)
-      return token.data();
+      return refuse("brackets nest more than " +
+                    Twine(limits::kBracketNesting) + " deep");
     if (definition)
       *definition = std::max(*definition, depth);
   }
-  return nullptr;
+  return llvm::Error::success();
 }
 
 llvm::Expected<InputFile> spool::readMLIRFile(StringRef path) {
@@ -119,12 +131,7 @@ llvm::Expected<InputFile> spool::readMLIRFile(StringRef path) {
   if (auto text = decodeMarkedText((*file)->getBuffer()))
     *file =
         MemoryBuffer::getMemBufferCopy(*text, (*file)->getBufferIdentifier());
-  StringRef text = (*file)->getBuffer();
-  if (const char *place = findDeepNesting(text))
-    return makeError(ErrorCode::Unimplemented,
-                     path + ":" +
-                         Twine(std::count(text.begin(), place, '\n') + 1) +
-                         ": brackets nest more than " +
-                         Twine(limits::kBracketNesting) + " deep");
+  if (llvm::Error error = checkText(path, (*file)->getBuffer()))
+    return error;
   return file;
 }

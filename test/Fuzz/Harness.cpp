@@ -18,6 +18,7 @@ using namespace mlir;
 using namespace spool;
 namespace fs = llvm::sys::fs;
 
+#if LLVM_ADDRESS_SANITIZER_BUILD
 // NOLINTBEGIN: the sanitizer chose the name.
 /// LLVM's allocators and containers poison memory in instrumented code, which
 /// its libraries then use without unpoisoning it.
@@ -26,6 +27,7 @@ extern "C" const char *__asan_default_options() {
          "malloc_context_size=8:quarantine_size_mb=64";
 }
 // NOLINTEND
+#endif
 
 void fuzz::require(bool holds, const Twine &promise) {
   if (holds)

@@ -6,6 +6,7 @@
 #include "Mutators/Mutators.h"
 
 #include "spool/Dialect/IR/Spool.h"
+#include "spool/Support/InputFiles.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/IR/Verifier.h"
@@ -108,7 +109,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t maxSize,
   Random random(seed);
   std::string text(data, data + size);
   // The generic form can say what no custom parser lets through.
-  if (random.oneIn(16))
+  if (random.oneIn(16) &&
+      isAccepted(readMLIRFile(writeFile("model.mlir", text)).takeError()))
     if (auto module = parseSourceString<ModuleOp>(text, &getContext()))
       text = print(*module, /*isGeneric=*/true);
   mutateIR(text, ops, random);

@@ -23,7 +23,7 @@ llvm::Expected<InputFile> readInputFile(llvm::StringRef path,
 std::optional<std::string> decodeMarkedText(llvm::StringRef contents);
 
 /// Reads MLIR's text or bytecode, from standard input if `path` is `-`. Refuses
-/// text that is nested so deeply that it could overflow the parser's stack.
+/// text that is known to crash the parser, as very deep nesting does.
 llvm::Expected<InputFile> readMLIRFile(llvm::StringRef path);
 
 } // namespace spool

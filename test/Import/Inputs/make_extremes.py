@@ -169,6 +169,10 @@ FILES = {
     "size-concat": placeholder("x", [1 << 58])
     + constant("axis", 0, dtype="INT32")
     + node("y", "ConcatV2", *["x"] * 64, "axis"),
+    "rolls": constant("c", [1, 2, 3], [3])
+    + constant("by", 1, [301], "INT32")
+    + constant("axes", 0, [301], "INT32")
+    + node("y", "Roll", "c", "by", "axes"),
     "long-tail": total([5, 3, 1], 1_000_000),
     "huge-tail": constant("y", [1, 2], [1 << 40]),
     "huge-splat": constant("y", 1, [1 << 40]),

@@ -191,7 +191,10 @@ static void importReverseSequence(OpContext &op) {
 static void importRoll(OpContext &op) {
   const Tensor &x = op[0];
   op.requireShape(op[1].shape, op[2].shape, "the shifts");
-  Shape amounts = op.getIndices(op[1]), axes = op.getIndices(op[2]);
+  // An axis may be listed many times.
+  int64_t maxLength = (1 << 16) / x.getRank();
+  Shape amounts = op.getIndices(op[1], maxLength);
+  Shape axes = op.getIndices(op[2], maxLength);
   Shape shifts(x.getRank(), 0);
   for (auto [amount, listed] : llvm::zip(amounts, axes)) {
     Index axis = normalizeAxis(op, listed);
