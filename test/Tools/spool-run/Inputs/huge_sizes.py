@@ -135,6 +135,8 @@ EMPTY_RESULTS = {
     "stack": (op("Pack", fill(2**55, 0), fill(2**55, 0)), (2, 2**55, 0)),
     "sum": (op("Sum", EMPTY, ZERO), (0,)),
     "sum of all": (op("Sum", EMPTY, np.int32([0, 1])), ()),
+    "running sum": (op("Cumsum", EMPTY, ZERO), (2**56, 0)),
+    "running product": (op("Cumprod", fill(2**28, 2**28, 0), np.int32(1)), (2**28, 2**28, 0)),
     "product": (op("MatMul", fill(2**56, 0), ones(0, 0)), (2**56, 0)),
     "softmax": (op("Softmax", Size(ones(0, 2**56), np.float32)), (0, 2**56)),
     "reshape": (op("Reshape", ones(0), Size([2**56, 0])), (2**56, 0)),
