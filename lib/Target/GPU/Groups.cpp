@@ -59,6 +59,9 @@ static bool copiesHostScalars(Operation *op) {
     return false;
   Value source = op->getOperand(0);
   auto type = cast<MemRefType>(source.getType());
+  // A small kernel's size may be known from its target alone.
+  if (!type.hasStaticShape())
+    return false;
   if (!isInexact(type.getElementType()))
     return type.getNumElements() <= 16;
   return type.getNumElements() == 1 &&
