@@ -5,6 +5,23 @@
 using namespace spool;
 using namespace spool::tf;
 
+/// Empty parts can be of any size. `concatenate` checks only static ones.
+static bool requireSizesAddUp(OpContext &op, ArrayRef<Tensor> parts,
+                              int64_t axis) {
+  if (llvm::all_of(parts, [&](const Tensor &part) {
+        return part.shape[axis].isStatic();
+      }))
+    return true;
+  Index total = parts.front().shape[axis];
+  for (const Tensor &part : parts.drop_front()) {
+    if (!op.require(part.shape[axis] <= Index(INT64_MAX) - total,
+                    "the parts' sizes add up to more than int64 holds"))
+      return false;
+    total = total + part.shape[axis];
+  }
+  return true;
+}
+
 static void yieldConcat(OpContext &op, ArrayRef<Tensor> inputs,
                         const Tensor &axisInput) {
   op.require(axisInput.getNumElements() == 1, "expects one axis, but got ",
@@ -18,7 +35,8 @@ static void yieldConcat(OpContext &op, ArrayRef<Tensor> inputs,
     op.requireShape(part.shape,
                     replaceDim(parts[0].shape, *axis, part.shape[*axis]),
                     "every part");
-  op.yield(concatenate(parts, *axis));
+  if (requireSizesAddUp(op, parts, *axis))
+    op.yield(concatenate(parts, *axis));
 }
 
 static void importPack(OpContext &op) {

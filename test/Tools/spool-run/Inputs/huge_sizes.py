@@ -89,6 +89,7 @@ TOO_LARGE = {
     "tile wraps to zero": total(op("Tile", ones(4), Size([2**62])), 1),
     "tile wraps to four": total(op("Tile", ones(4), Size([2**62 + 1])), 1),
     "tile's shape": shape_of(op("Tile", ones(4), Size([2**62 + 1]))),
+    "concat wraps to five": op("ConcatV2", *[fill(2**59 - 1, 0)] * 32, fill(37, 0), ZERO),
     "pad wraps": total(op("Pad", ones(4), Size([[2**63 - 1, 2**63 - 1]])), 1),
     "pad in int32": total(op("Pad", ones(4), size32([[MOST, MOST]])), 1),
     "mirror": total(op("MirrorPad", ones(4), Size([[2**63 - 1, 2**63 - 1]]), mode='s: "REFLECT"'), 1),
