@@ -83,6 +83,9 @@ static void checkEntry(StringRef path, MLIRContext &context) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   // The parser needs a terminator.
   std::string text(data, data + size);
+  // Upstream's parser of this op takes memory for each element of its type.
+  if (StringRef(text).contains("from_elements"))
+    return -1;
   MLIRContext &context = getContext();
   std::string path = writeFile("model.mlir", text);
   if (!isAccepted(describeMLIRFile(path, context).takeError()))
