@@ -79,7 +79,8 @@ def Runtime_ShapeOp : Runtime_Op<"shape", [Pure]> {
   let description = [{ `words` are the rank, or -1, and then the dimensions. }];
   let arguments = (ins Variadic<Index>:$words);
   let results = (outs Runtime_PointerType:$result);
-  let assemblyFormat = "$words attr-dict";
+  // Without a keyword, no words would be followed by the next op's result.
+  let assemblyFormat = "($words^) : (`none`)? attr-dict";
 }
 
 def Runtime_StringOp : Runtime_Op<"string", [Pure]> {
