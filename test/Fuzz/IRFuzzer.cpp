@@ -12,6 +12,7 @@
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "llvm/Support/Regex.h"
 
 using namespace mlir;
 using namespace spool;
@@ -80,11 +81,18 @@ static void checkEntry(StringRef path, MLIRContext &context) {
     require(succeeded(verify(*program->module)), "the entry is invalid IR");
 }
 
+/// Upstream's parser takes memory for each element of a `from_elements`' type,
+/// and for each result up to the one that a use such as `%x#7` names. Its
+/// printer crashes on constants of `i0`.
+static bool mayBreakUpstream(StringRef text) {
+  static const llvm::Regex faults("#[0-9]{5}|[^%]i0");
+  return text.contains("from_elements") || faults.match(text);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   // The parser needs a terminator.
   std::string text(data, data + size);
-  // Upstream's parser of this op takes memory for each element of its type.
-  if (StringRef(text).contains("from_elements"))
+  if (mayBreakUpstream(text))
     return -1;
   MLIRContext &context = getContext();
   std::string path = writeFile("model.mlir", text);
@@ -112,7 +120,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t maxSize,
   Random random(seed);
   std::string text(data, data + size);
   // The generic form can say what no custom parser lets through.
-  if (random.oneIn(16) &&
+  if (random.oneIn(16) && !mayBreakUpstream(text) &&
       isAccepted(readMLIRFile(writeFile("model.mlir", text)).takeError()))
     if (auto module = parseSourceString<ModuleOp>(text, &getContext()))
       text = print(*module, /*isGeneric=*/true);

@@ -18,8 +18,8 @@ static std::string makeTensorType(Random &random) {
       type += (size < 0 ? "?" : std::to_string(size)) + "x";
     }
   type += random.pick({"f32", "f32", "f32", "i32", "i64", "i1", "f16", "ui8",
-                       "i0", "i7", "index", "complex<f32>", "complex<i8>",
-                       "f8E5M2", "vector<2xf32>", "!spool.list<tensor<f32>>"});
+                       "i7", "index", "complex<f32>", "complex<i8>", "f8E5M2",
+                       "vector<2xf32>", "!spool.list<tensor<f32>>"});
   return type + (random.oneIn(24) ? ", 1>" : ">");
 }
 
