@@ -20,6 +20,21 @@ bool spool::isMLIRFile(StringRef path) {
          path.ends_with_insensitive(".mlirbc");
 }
 
+/// MLIR's parser takes a complex literal for a tensor of real numbers, and
+/// makes a constant that has the wrong amount of data.
+static WalkResult checkConstants(Operation *op) {
+  return op->getAttrDictionary().walk([&](DenseIntOrFPElementsAttr constant) {
+    bool isSplat = false;
+    if (constant.getElementType().isInteger(1) ||
+        DenseElementsAttr::isValidRawBuffer(constant.getType(),
+                                            constant.getRawData(), isSplat))
+      return WalkResult::advance();
+    emitError(op->getLoc(), "a constant's values do not fit ")
+        << constant.getType();
+    return WalkResult::interrupt();
+  });
+}
+
 static llvm::Expected<OwningOpRef<ModuleOp>> parse(StringRef path,
                                                    MLIRContext &context) {
   auto buffer = readMLIRFile(path);
@@ -27,7 +42,8 @@ static llvm::Expected<OwningOpRef<ModuleOp>> parse(StringRef path,
     return buffer.takeError();
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(std::move(*buffer), SMLoc());
-  if (auto module = parseSourceFile<ModuleOp>(sources, &context))
+  if (auto module = parseSourceFile<ModuleOp>(sources, &context);
+      module && !module->walk(checkConstants).wasInterrupted())
     return module;
   return makeError(ErrorCode::InvalidArgument, path + " is not valid MLIR");
 }
