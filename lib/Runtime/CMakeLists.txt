@@ -1,5 +1,6 @@
 add_spool_library(SpoolRuntime NO_MLIR
   Array.cpp
+  CPUCount.cpp
   Context.cpp
   Device/CUDA.cpp
   Device/Driver.cpp

@@ -43,7 +43,8 @@ enum class Interruption : int32_t { None, Cancel, Timeout };
 
 class Context : public abi::Context {
 public:
-  explicit Context(ThreadPool &threads) : abi::Context{}, threads(threads) {}
+  Context(ThreadPool &pool, unsigned numThreads, unsigned poolSize)
+      : abi::Context{}, threads(pool, numThreads, poolSize) {}
 
   /// What an ABI function calls first, so that its errors name `node`.
   static Context &enter(abi::Context *context, const char *node) {
@@ -114,7 +115,7 @@ public:
   }
 
   Heap heap;
-  ThreadPool &threads;
+  Team threads;
   /// Null until code for a GPU has run.
   std::unique_ptr<Device> device;
   DeviceOptions deviceOptions;

@@ -19,12 +19,17 @@ using namespace spool::runtime;
 static constexpr double kMaxTimeoutSeconds = 1e9;
 
 struct Runner::State {
-  explicit State(unsigned numThreads) : threads(numThreads) {}
+  explicit State(unsigned threads) {
+    unsigned usual = pool->getDefaultSize();
+    numThreads = threads ? std::min(threads, ThreadPool::kMaxThreads) : usual;
+    poolSize = std::max(numThreads, usual);
+    pool->reserve(poolSize);
+  }
 
-  ThreadPool threads;
+  ThreadPool::Reference pool = ThreadPool::get();
+  unsigned numThreads;
+  unsigned poolSize;
   CallLimits limits;
-  /// Null until a call has a timeout.
-  Watchdog::Pointer watchdog;
   DeviceOptions deviceOptions;
   DeviceStats deviceStats;
   std::mutex mutex;
@@ -129,13 +134,15 @@ CallResult Runner::call(abi::EntryPoint entryPoint,
   std::unique_lock lock(state->mutex);
   CallLimits limits = state->limits;
   bool isTimed = limits.timeoutSeconds > 0;
+  Watchdog *watchdog = nullptr;
   try {
     result.outputs.resize(numOutputs);
     if (state->idle.empty())
-      state->idle.emplace_front(state->threads);
-    if (isTimed && !(state->watchdog && state->watchdog->isRunning()))
-      state->watchdog = Watchdog::start();
-    if (isTimed && !state->watchdog)
+      state->idle.emplace_front(*state->pool, state->numThreads,
+                                state->poolSize);
+    if (isTimed)
+      watchdog = state->pool->getWatchdog();
+    if (isTimed && !watchdog)
       return {kResourceExhausted, "cannot start a thread for the timeout", {}};
   } catch (const std::bad_alloc &) {
     return {kResourceExhausted, kNoMemoryMessage, {}};
@@ -147,7 +154,7 @@ CallResult Runner::call(abi::EntryPoint entryPoint,
   std::optional<Watchdog::Alarm> alarm;
   if (isTimed)
     alarm.emplace(
-        *state->watchdog, *context,
+        *watchdog, *context,
         Watchdog::Clock::now() +
             std::chrono::duration_cast<Watchdog::Clock::duration>(
                 std::chrono::duration<double>(limits.timeoutSeconds)));

@@ -150,7 +150,7 @@ struct GradientScan {
   /// Threads scan chunks of the input, each from a guess at where the pass has
   /// got to. A chunk whose guess proves wrong is scanned again, so the result
   /// is that of a single pass whatever the order of the rows.
-  int64_t run(ThreadPool &threads, int64_t width) const {
+  int64_t run(Team &threads, int64_t width) const {
     constexpr int64_t kMinThreadedRows = 1 << 15;
     constexpr int64_t kNumChunks = 64;
     Scanner scanner = selectScanner(width);

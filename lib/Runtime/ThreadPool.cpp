@@ -2,11 +2,17 @@
 
 #include "ThreadPool.h"
 
+#include "CPUCount.h"
+
 #include <algorithm>
 #include <chrono>
+#include <climits>
+#include <mutex>
+#include <new>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
+#include <utility>
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
@@ -165,14 +171,20 @@ public:
     pthread_join(thread, nullptr);
   }
 
-  /// Has the thread run its share, and then help with that of `next`.
-  void post(const Job &posted, Worker &next) {
+  bool tryClaim() {
+    return !isClaimed.load(std::memory_order_relaxed) &&
+           !isClaimed.exchange(true, std::memory_order_acquire);
+  }
+  void release() { isClaimed.store(false, std::memory_order_release); }
+
+  /// Has the thread run its share, and then help with `next`.
+  void post(const Job &posted, Share &next) {
     // Without a thread the share stays, and the caller runs it.
     if (!hasThread)
       hasThread = pthread_create(&thread, nullptr, serve, this) == 0;
     job = posted;
     callerCPU.store(sched_getcpu(), std::memory_order_relaxed);
-    neighbour = &next.share;
+    neighbour = &next;
     announce(State::Posted);
   }
 
@@ -237,26 +249,73 @@ private:
   pthread_t thread{};
   Semaphore workerMayGo;
   Semaphore callerMayGo;
+  /// Apart from the mailbox, which the thread reads as it spins.
+  alignas(2 * abi::kAlignment) std::atomic<bool> isClaimed{false};
 };
 
-static unsigned countUsableCPUs() {
-  cpu_set_t cpus;
-  return sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
-}
+/// Guards the pool, but for its workers. Neither of these is ever destroyed,
+/// since a call may outlast `main`.
+static std::mutex poolMutex;
+static ThreadPool *sharedPool;
 
-ThreadPool::ThreadPool(unsigned threads)
-    : numThreads(threads ? threads : countUsableCPUs()),
-      workers(std::make_unique<Worker[]>(numThreads)) {}
+ThreadPool::ThreadPool() : quota(readCPUQuota()) {}
 
 ThreadPool::~ThreadPool() = default;
 
-void ThreadPool::parallelFor(int64_t count, abi::ParallelBody body,
-                             void *captures) {
+void ThreadPool::restartAfterFork() {
+  if (sharedPool)
+    for (unsigned index = 0; index < sharedPool->numWorkers; ++index)
+      new (sharedPool->workers[index].get()) Worker;
+  poolMutex.unlock();
+}
+
+ThreadPool::Reference ThreadPool::get() {
+  [[maybe_unused]] static int once = pthread_atfork(
+      [] { poolMutex.lock(); }, [] { poolMutex.unlock(); }, restartAfterFork);
+  std::lock_guard lock(poolMutex);
+  if (!sharedPool)
+    sharedPool = new ThreadPool;
+  ++sharedPool->numReferences;
+  return Reference(sharedPool);
+}
+
+void ThreadPool::Release::operator()(ThreadPool *pool) const {
+  std::lock_guard lock(poolMutex);
+  if (--pool->numReferences == 0)
+    delete std::exchange(sharedPool, nullptr);
+}
+
+unsigned ThreadPool::getDefaultSize() const {
+  return std::min({countAllowedCPUs(), quota ? quota : UINT_MAX, kMaxThreads});
+}
+
+void ThreadPool::reserve(unsigned threads) {
+  std::lock_guard lock(poolMutex);
+  for (; numWorkers + 1 < threads; ++numWorkers)
+    workers[numWorkers] = std::make_unique<Worker>();
+}
+
+Watchdog *ThreadPool::getWatchdog() {
+  std::lock_guard lock(poolMutex);
+  if (!watchdog || !watchdog->isRunning())
+    watchdog = Watchdog::start();
+  return watchdog.get();
+}
+
+void Team::parallelFor(int64_t count, abi::ParallelBody body, void *captures) {
   if (count <= 0)
     return;
-  int64_t numShares = std::min<int64_t>({count, numThreads, UINT16_MAX});
-  if (numShares == 1 || inUse.exchange(true, std::memory_order_acquire))
+  int64_t maxShares = std::min<int64_t>(count, numThreads);
+  if (maxShares == 1 || inUse.exchange(true, std::memory_order_acquire))
     return body(captures, 0, count);
+
+  // Taking the first that are free gives a lone call the same ones each time.
+  std::array<ThreadPool::Worker *, ThreadPool::kMaxThreads> helpers;
+  int64_t numShares = 1;
+  for (unsigned index = 0; index + 1 < poolSize && numShares < maxShares;
+       ++index)
+    if (pool.workers[index]->tryClaim())
+      helpers[numShares++] = pool.workers[index].get();
 
   Habit &habit = habits[reinterpret_cast<uintptr_t>(body) / 16 % habits.size()];
   int64_t numPieces =
@@ -270,16 +329,23 @@ void ThreadPool::parallelFor(int64_t count, abi::ParallelBody body,
           static_cast<uint16_t>(numShares),
           !habit.wentForward};
 
+  alignas(2 * abi::kAlignment) Share own;
+  auto getShare = [&](int64_t index) -> Share & {
+    return index == 0 ? own : helpers[index]->share;
+  };
   for (int64_t index = 0; index < numShares; ++index)
-    workers[index].share.assign(job, index);
+    getShare(index).assign(job, index);
   for (int64_t index = 1; index < numShares; ++index)
-    workers[index].post(job, workers[index - 1]);
+    helpers[index]->post(job, getShare(index - 1));
   auto start = std::chrono::steady_clock::now();
-  workers[0].share.runPieces(job, /*isOwner=*/true);
+  own.runPieces(job, /*isOwner=*/true);
   habit.isShort = std::chrono::steady_clock::now() - start < kShortShare;
   for (int64_t index = numShares - 1; index > 0; --index)
-    workers[index].share.runPieces(job, /*isOwner=*/false);
+    getShare(index).runPieces(job, /*isOwner=*/false);
   for (int64_t index = 1; index < numShares; ++index)
-    workers[index].finish();
+    helpers[index]->finish();
+  // Until all have finished, one may still look at another's share.
+  for (int64_t index = 1; index < numShares; ++index)
+    helpers[index]->release();
   inUse.store(false, std::memory_order_release);
 }

@@ -62,11 +62,13 @@ struct CallResult {
   int64_t allocations = 0;
 };
 
-/// The threads and pooled memory that calls share. Any number of threads may
-/// use one runner at once.
+/// The limits and pooled memory that calls share. Any number of threads may use
+/// one runner at once. All runners draw on one pool of threads.
 class Runner {
 public:
-  /// Zero `threads` means one for each CPU that this process may run on.
+  /// `threads` caps each call. Zero means one for each CPU that this process
+  /// may
+  /// use, by its affinity and its quota.
   explicit Runner(unsigned threads = 0);
   ~Runner();
 

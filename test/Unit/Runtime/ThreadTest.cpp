@@ -1,10 +1,13 @@
 //===- ThreadTest.cpp - Parallel loops ------------------------------------===//
 
+#include "../../../lib/Runtime/CPUCount.h"
 #include "Harness.h"
 
 #include "spool/Runtime/LibraryImage.h"
 
 #include <atomic>
+#include <filesystem>
+#include <fstream>
 #include <limits>
 #include <mutex>
 #include <set>
@@ -109,6 +112,101 @@ TEST(Threads, WorkersWakeAndFlushDenormalsLikeTheCaller) {
     });
     EXPECT_FALSE(flushesDenormals());
   }
+}
+
+/// Runs a loop of `count` shares, none of which ends until all have started.
+static std::set<std::thread::id> gather(Runner &runner, int count) {
+  std::set<std::thread::id> threads;
+  std::mutex mutex;
+  std::atomic<int> arrived = 0;
+  run(runner, [&](Call call) {
+    parallelFor(call, count, [&](int64_t, int64_t) {
+      for (++arrived; arrived < count;)
+        std::this_thread::yield();
+      std::lock_guard lock(mutex);
+      threads.insert(std::this_thread::get_id());
+    });
+    return 0;
+  });
+  return threads;
+}
+
+TEST(Threads, RunnersShareTheirWorkers) {
+  Runner first(3), second(3), capped(2);
+  std::set<std::thread::id> threads = gather(first, 3);
+  EXPECT_EQ(threads.size(), 3U);
+  EXPECT_EQ(gather(second, 3), threads);
+
+  std::set<std::thread::id> seen;
+  std::mutex mutex;
+  run(capped, [&](Call call) {
+    parallelFor(call, 64, [&](int64_t, int64_t) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      std::lock_guard lock(mutex);
+      seen.insert(std::this_thread::get_id());
+    });
+    return 0;
+  });
+  EXPECT_LE(seen.size(), 2U);
+}
+
+TEST(Threads, ACallDoesNotWaitForBusyWorkers) {
+  constexpr int kThreads = 64;
+  Runner busy(kThreads), other(kThreads);
+  std::atomic<int> arrived = 0, visits = 0;
+  std::atomic<bool> mayEnd = false;
+  std::thread holder([&] {
+    run(busy, [&](Call call) {
+      parallelFor(call, kThreads, [&](int64_t, int64_t) {
+        for (++arrived; !mayEnd;)
+          std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      });
+      return 0;
+    });
+  });
+  while (arrived < kThreads)
+    std::this_thread::yield();
+  run(other, [&](Call call) {
+    parallelFor(call, 100, [&](int64_t begin, int64_t end) {
+      visits += static_cast<int>(end - begin);
+    });
+    return 0;
+  });
+  mayEnd = true;
+  holder.join();
+  EXPECT_EQ(visits, 100);
+}
+
+TEST(Threads, TheQuotaIsTheLeastOfTheControlGroups) {
+  namespace fs = std::filesystem;
+  using Files = std::vector<std::pair<std::string, std::string>>;
+  auto read = [](const std::string &groups, Files files) {
+    std::string root = testing::TempDir() + "quota" + std::to_string(getpid());
+    files.emplace_back("../../../proc/self/cgroup", groups);
+    for (const auto &[name, text] : files) {
+      fs::path path =
+          (fs::path(root) / "sys/fs/cgroup" / name).lexically_normal();
+      fs::create_directories(path.parent_path());
+      std::ofstream(path) << text;
+    }
+    fs::create_directories(root + "/sys/fs/cgroup");
+    unsigned quota = runtime::readCPUQuota(root.c_str());
+    fs::remove_all(root);
+    return quota;
+  };
+  EXPECT_EQ(read("", {}), 0U);
+  EXPECT_EQ(read("0::/\n", {{"cpu.max", "max 100000\n"}}), 0U);
+  EXPECT_EQ(read("0::/\n", {{"cpu.max", "150000 100000\n"}}), 2U);
+  EXPECT_EQ(read("0::/pod/box\n", {{"pod/cpu.max", "300000 100000\n"},
+                                   {"pod/box/cpu.max", "800000 100000\n"}}),
+            3U);
+  std::string older = "5:cpuset:/docker/1\n4:cpu,cpuacct:/docker/1\n";
+  EXPECT_EQ(read(older, {{"cpu,cpuacct/cpu.cfs_quota_us", "50000\n"},
+                         {"cpu,cpuacct/cpu.cfs_period_us", "100000\n"}}),
+            1U);
+  EXPECT_EQ(read(older, {{"cpu,cpuacct/cpu.cfs_quota_us", "-1\n"},
+                         {"cpu,cpuacct/cpu.cfs_period_us", "100000\n"}}),
+            0U);
 }
 
 TEST(Threads, EightShareAnInstanceOfALibrary) {
