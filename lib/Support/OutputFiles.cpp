@@ -5,9 +5,11 @@
 #include "spool/Support/Error.h"
 
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"
 
 #include <csignal>
+#include <filesystem>
 
 using namespace mlir;
 using namespace spool;
@@ -43,6 +45,43 @@ static llvm::Expected<std::string> findDestination(StringRef path) {
   return destination.str().str();
 }
 
+/// The descriptor that a path such as `/dev/stdout` stands for. Opening that
+/// path would lose the position and the mode that the shell gave it.
+static std::optional<int> findDescriptor(StringRef name) {
+  namespace path = llvm::sys::path;
+  constexpr int kMaxLinks = 40;
+  SmallString<256> next(name);
+  for (int links = 0; links < kMaxLinks && !fs::make_absolute(next); ++links) {
+    StringRef folder = path::parent_path(next);
+    if (int descriptor = 0; fs::equivalent(folder, "/proc/self/fd") &&
+                            llvm::to_integer(path::filename(next), descriptor))
+      return descriptor;
+    std::error_code cause;
+    std::filesystem::path target =
+        std::filesystem::read_symlink(next.c_str(), cause);
+    if (cause)
+      break;
+    next = (folder.str() / target).native();
+  }
+  return std::nullopt;
+}
+
+/// Whether `file` is the model, or one that TensorFlow wrote in its folder.
+static bool isPartOfModel(StringRef file, StringRef model) {
+  namespace path = llvm::sys::path;
+  if (fs::equivalent(file, model))
+    return true;
+  if (path::stem(model) == "saved_model" && !fs::is_directory(model))
+    model = path::has_parent_path(model) ? path::parent_path(model) : ".";
+  for (StringRef part : {"saved_model.pb", "saved_model.pbtxt", "assets",
+                         "fingerprint.pb", "keras_metadata.pb", "variables"})
+    if (fs::equivalent(file, model + "/" + part) ||
+        (fs::exists(file) &&
+         fs::equivalent(path::parent_path(file), model + "/" + part)))
+      return true;
+  return false;
+}
+
 OutputFiles::~OutputFiles() {
   for (StagedFile &file : files)
     llvm::consumeError(file.temporary.discard());
@@ -51,7 +90,14 @@ OutputFiles::~OutputFiles() {
 llvm::Error OutputFiles::add(StringRef path, const Writer &writer) {
   if (fs::is_directory(path))
     return makeFileError(path, make_error_code(std::errc::is_a_directory));
-  if (fs::exists(path) && !fs::is_regular_file(path)) {
+  if (SmallString<256> file; !modelPath.empty() && !fs::real_path(path, file) &&
+                             fs::is_regular_file(file) &&
+                             isPartOfModel(file, modelPath))
+    return makeError(ErrorCode::InvalidArgument,
+                     "writing " + path + " would overwrite the model " +
+                         modelPath);
+  if (findDescriptor(path) ||
+      (fs::exists(path) && !fs::is_regular_file(path))) {
     streams.emplace_back(path, writer);
     return llvm::Error::success();
   }
@@ -78,10 +124,17 @@ llvm::Error OutputFiles::add(StringRef path, const Writer &writer) {
 llvm::Error OutputFiles::commit() {
   for (auto &[path, writer] : streams) {
     std::error_code cause;
-    llvm::raw_fd_ostream os(path, cause);
+    std::optional<int> descriptor = findDescriptor(path);
+    // A number that was not open may since have gone to a temporary file.
+    for (const StagedFile &file : files)
+      if (descriptor == file.temporary.FD)
+        cause = make_error_code(std::errc::bad_file_descriptor);
+    auto os = descriptor ? std::make_unique<llvm::raw_fd_ostream>(
+                               *descriptor, /*shouldClose=*/false)
+                         : std::make_unique<llvm::raw_fd_ostream>(path, cause);
     if (cause)
       return makeFileError(path, cause);
-    if (llvm::Error error = write(os, path, writer))
+    if (llvm::Error error = write(*os, path, writer))
       return error;
   }
   return replaceFiles();

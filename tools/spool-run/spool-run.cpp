@@ -111,7 +111,7 @@ static llvm::Error compileAndRun(const CommandLine &line) {
   if (!outputs)
     return outputs.takeError();
 
-  OutputFiles files;
+  OutputFiles files(line.model);
   for (auto [output, tensor] : llvm::zip(line.outputs, *outputs))
     if (!output.path.empty())
       if (llvm::Error error =

@@ -94,7 +94,7 @@ static Error run(int argc, char **argv) {
   llvm::raw_string_ostream buffer(text);
   if (Error error = print(buffer))
     return error;
-  OutputFiles files;
+  OutputFiles files(modelPath);
   if (Error error =
           files.add(outputPath, [&](llvm::raw_ostream &os) { os << text; }))
     return error;

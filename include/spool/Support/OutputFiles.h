@@ -16,7 +16,8 @@ class OutputFiles {
 public:
   using Writer = std::function<void(llvm::raw_ostream &)>;
 
-  OutputFiles() = default;
+  /// No output may replace the file or the SavedModel at `modelPath`.
+  explicit OutputFiles(llvm::StringRef modelPath = {}) : modelPath(modelPath) {}
   OutputFiles(const OutputFiles &) = delete;
   OutputFiles &operator=(const OutputFiles &) = delete;
   ~OutputFiles();
@@ -34,8 +35,10 @@ private:
 
   llvm::Error replaceFiles();
 
+  std::string modelPath;
   std::vector<StagedFile> files;
-  /// Devices and pipes, which cannot be replaced and so are written late.
+  /// Devices, pipes and open descriptors, which cannot be replaced and so are
+  /// written late.
   std::vector<std::pair<std::string, Writer>> streams;
 };
 

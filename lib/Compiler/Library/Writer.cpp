@@ -182,7 +182,7 @@ llvm::Error spool::writeLibrary(StringRef modelPath,
   if (!code)
     return code.takeError();
 
-  OutputFiles files;
+  OutputFiles files(modelPath);
   if (llvm::Error error = files.add(
           library.path, [&](raw_ostream &os) { os << (*code)->getBuffer(); }))
     return error;
