@@ -5,9 +5,15 @@ find_package(nanobind REQUIRED CONFIG)
 
 nanobind_add_module(_native STABLE_ABI NB_DOMAIN spool NB_SUPPRESS_WARNINGS
   native/Arrays.cpp
+  native/Common.cpp
   native/Interrupt.cpp
+  native/Models.cpp
   native/Module.cpp
-  native/StaticArchives.cpp)
+  native/StaticArchives.cpp
+  native/TensorFlow/API.cpp
+  native/TensorFlow/Call.cpp
+  native/TensorFlow/Kernels.cpp
+  native/TensorFlow/Trace.cpp)
 add_dependencies(_native SpoolGenerated)
 target_compile_definitions(_native PRIVATE SPOOL_VERSION="${PROJECT_VERSION}")
 target_include_directories(_native SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})

@@ -1,6 +1,6 @@
 /*===- Library.h - The interface of a precompiled model -----------*- C -*-===*\
 |*
-|* Version 2 of the format of the libraries that spool-compile writes. A model's
+|* Version 3 of the format of the libraries that spool-compile writes. A model's
 |* own header holds a copy of this one. A later version may add fields at the
 |* end of SpoolLibrary, and changes nothing that is here.
 |*
@@ -16,7 +16,7 @@
 extern "C" {
 #endif
 
-#define SPOOL_FORMAT_VERSION 2
+#define SPOOL_FORMAT_VERSION 3
 
 /* A bool is one byte that is 0 or 1. A complex number is a pair of floats. */
 enum SpoolDType {
@@ -81,7 +81,7 @@ typedef struct SpoolError {
 
 /* Zeros are the defaults. */
 typedef struct SpoolOptions {
-  /* At most 1024. Zero is one for each CPU that the process may run on. */
+  /* At most 1024. Zero is one for each CPU that the process may use. */
   int32_t threads;
   /* Which of the target's devices to use. The CPU has only device 0. */
   int32_t device;
@@ -109,7 +109,28 @@ typedef struct SpoolStats {
   int64_t synchronizations;
 } SpoolStats;
 
-/* One instance of a model, with its own variables, threads and memory. */
+/* Where a signature's order came from. Since version 3. */
+enum SpoolOrder {
+  /* The inputs are sorted by name, which may not be how the saved function took
+   * them. */
+  SPOOL_INPUT_ORDER_UNKNOWN = 1,
+  /* The outputs are sorted by name, so that output_10 precedes output_2. */
+  SPOOL_OUTPUTS_SORTED = 2
+};
+
+/* One way to call a model. Since version 3. */
+typedef struct SpoolSignature {
+  /* Empty for a plain graph. */
+  const char *key;
+  size_t numInputs;
+  const SpoolTensorSpec *inputs;
+  size_t numOutputs;
+  const SpoolTensorSpec *outputs;
+  /* The sum of some of SpoolOrder. */
+  int32_t order;
+} SpoolSignature;
+
+/* One instance of a model, with its own variables and memory. */
 typedef struct SpoolModel SpoolModel;
 
 /* A function that returns int32_t gives a SpoolCode. It also fills `error`,
@@ -117,7 +138,8 @@ typedef struct SpoolModel SpoolModel;
 typedef struct SpoolLibrary {
   int32_t formatVersion;
   const char *name;
-  /* Empty if the model was compiled without naming one. */
+  /* This, the inputs, the outputs and `call` are those of the first signature.
+   * Empty for a plain graph. */
   const char *signature;
   /* Where the model runs: "cpu", "cuda" or "opencl". */
   const char *target;
@@ -127,7 +149,8 @@ typedef struct SpoolLibrary {
   const SpoolTensorSpec *inputs;
   size_t numOutputs;
   const SpoolTensorSpec *outputs;
-  /* Those that a call may assign. The rest are constants. */
+  /* Those that can change, with the places in random streams. The rest are
+   * constants. */
   size_t numVariables;
 
   /* `options` may be null. Fails if this CPU cannot run the code. */
@@ -164,6 +187,28 @@ typedef struct SpoolLibrary {
   /* For calls that start later, from any thread. Null `limits` are none. */
   int32_t (*setLimits)(SpoolModel *model, const SpoolLimits *limits,
                        SpoolError *error);
+
+  /* The struct ends here if `formatVersion` is 2. */
+
+  /* All of them work on the same variables. */
+  size_t numSignatures;
+  const SpoolSignature *signatures;
+  /* The variables that can be read and set. */
+  size_t numNamedVariables;
+  const SpoolTensorSpec *namedVariables;
+
+  /* As `call`, for the signature at this position. */
+  int32_t (*callSignature)(SpoolModel *model, size_t signature,
+                           const SpoolTensor *inputs, size_t numInputs,
+                           SpoolTensor *outputs, size_t numOutputs,
+                           SpoolError *error);
+  /* Gives copies, to be released like outputs. No call falls between two. */
+  int32_t (*getVariables)(SpoolModel *model, const char *const *names,
+                          SpoolTensor *values, size_t count, SpoolError *error);
+  /* Copies all of the values, or else none. */
+  int32_t (*setVariables)(SpoolModel *model, const char *const *names,
+                          const SpoolTensor *values, size_t count,
+                          SpoolError *error);
 } SpoolLibrary;
 
 /* Every shared library also exports these two, for programs that use dlsym:

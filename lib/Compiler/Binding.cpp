@@ -9,7 +9,7 @@
 using namespace mlir;
 using namespace spool;
 
-llvm::Error spool::makeInputError(const TensorSpec &wanted,
+static llvm::Error makeInputError(const TensorSpec &wanted,
                                   const TensorSpec &given) {
   return makeError(ErrorCode::InvalidArgument,
                    "input '" + wanted.name + "' must be " +
@@ -58,6 +58,18 @@ spool::bindFeeds(ArrayRef<TensorSpec> inputs,
                        "input '" + spec.name + "' of type " +
                            spec.describeType() + " has no value");
   return indices;
+}
+
+llvm::Expected<std::vector<tf::Feed>>
+spool::describeFeeds(ArrayRef<TensorSpec> inputs,
+                     const tf::ImportOptions &options) {
+  auto indices = bindFeeds(inputs, options);
+  if (!indices)
+    return indices.takeError();
+  std::vector<tf::Feed> feeds;
+  for (unsigned index : *indices)
+    feeds.push_back({inputs[index].name, inputs[index]});
+  return feeds;
 }
 
 llvm::Expected<SmallVector<unsigned>>

@@ -7,12 +7,14 @@
 
 namespace spool {
 
-/// The error for a tensor that is not what an input takes.
-llvm::Error makeInputError(const TensorSpec &wanted, const TensorSpec &given);
-
 /// The index in `inputs` of each feed. Every input needs one that fits it.
 llvm::Expected<llvm::SmallVector<unsigned>>
 bindFeeds(llvm::ArrayRef<TensorSpec> inputs, const tf::ImportOptions &options);
+
+/// The inputs that the feeds name, in their order.
+llvm::Expected<std::vector<tf::Feed>>
+describeFeeds(llvm::ArrayRef<TensorSpec> inputs,
+              const tf::ImportOptions &options);
 
 /// The index in `outputs` of each fetch, or of all if there is no fetch.
 llvm::Expected<llvm::SmallVector<unsigned>>

@@ -1,19 +1,23 @@
 add_spool_library(SpoolCompiler
   Binding.cpp
-  Calls.cpp
   Compiler.cpp
   EntryFunction.cpp
-  MLIRModel.cpp
+  Executable.cpp
+  MLIRSource.cpp
   Npy.cpp
   Session.cpp
+  SourceModel.cpp
   TensorData.cpp
+  TensorFlowSource.cpp
 
   Library/Archive.cpp
   Library/CPUFeatures.cpp
   Library/Embedded.cpp
   Library/Header.cpp
   Library/Image.cpp
+  Library/LibraryFile.cpp
   Library/Loader.cpp
+  Library/Signatures.cpp
   Library/Toolchain.cpp
   Library/Writer.cpp
 
@@ -21,7 +25,7 @@ add_spool_library(SpoolCompiler
     SpoolTargetGPU ${CMAKE_DL_LIBS})
 
 # A call catches std::bad_alloc.
-set_source_files_properties(Calls.cpp Library/Loader.cpp PROPERTIES
+set_source_files_properties(Compiler.cpp Library/Loader.cpp SourceModel.cpp PROPERTIES
   COMPILE_OPTIONS -fexceptions SKIP_PRECOMPILE_HEADERS ON)
 
 include(Library/EmbedRuntime.cmake)

@@ -2,94 +2,88 @@
 
 #include "spool/Compiler/Compiler.h"
 
-#include "EntryFunction.h"
 #include "Library/Loader.h"
 #include "Session.h"
-
-#include "spool/Support/Error.h"
-#include "spool/Target/GPU/Passes.h"
+#include "SourceModel.h"
 
 using namespace mlir;
 using namespace spool;
 
-llvm::Expected<std::vector<tf::SignatureDescription>>
-spool::describeModel(StringRef path) {
-  if (isLibraryFile(path)) {
-    auto description = describeLibrary(path);
-    if (!description)
-      return description.takeError();
-    return std::vector{std::move(*description)};
+CompiledModel::~CompiledModel() = default;
+LoadedModel::~LoadedModel() = default;
+
+llvm::Expected<std::unique_ptr<ModelSource>> ModelSource::open(StringRef path) {
+  if (path.ends_with_insensitive(".mlir") ||
+      path.ends_with_insensitive(".mlirbc")) {
+    auto session = std::make_shared<Session>();
+    auto source = openMLIRSource(path, {session, &session->context});
+    if (!source)
+      return session->explain(source.takeError());
+    return source;
   }
-  Session session;
-  if (isMLIRFile(path)) {
-    auto descriptions = describeMLIRFile(path, session.context);
-    if (!descriptions)
-      return session.explain(descriptions.takeError());
-    return descriptions;
-  }
-  auto model = tf::Model::load(path);
+  auto model = openTensorFlowModel(path);
   if (!model)
     return model.takeError();
-  return model->describe(session.context);
+  return makeTensorFlowSource(std::make_shared<tf::Model>(std::move(*model)));
 }
 
-CompiledModel::CompiledModel(unsigned threads) : runner(threads) {}
+llvm::Expected<std::vector<tf::SignatureDescription>>
+spool::describeModel(StringRef path) {
+  if (isLibraryFile(path))
+    return describeLibrary(path);
+  auto source = ModelSource::open(path);
+  if (!source)
+    return source.takeError();
+  return (*source)->describe();
+}
 
-CompiledModel::~CompiledModel() = default;
-
-template <typename Source>
-llvm::Expected<std::unique_ptr<CompiledModel>>
-CompiledModel::loadAndCompile(const Source &source,
-                              const CompileOptions &options) {
-  ObjectOptions host;
-  if (llvm::Error error = selectTarget(options.target, options.cpu, host))
+/// Refuses a wrong target before it reads what may be a large file.
+static llvm::Expected<std::unique_ptr<ModelSource>>
+openSource(StringRef path, const TargetOptions &target) {
+  if (llvm::Error error = GPUMachine::get(target).takeError())
     return error;
-  Session session;
-  llvm::Expected<Program> program = session.load(source, options.entry);
-  if (!program)
-    return program.takeError();
+  return ModelSource::open(path);
+}
 
-  std::unique_ptr<CompiledModel> model(new CompiledModel(options.threads));
-  model->runner.setDeviceOptions({options.target.device});
-  if (llvm::Error error = model->setLimits(options.limits))
-    return error;
-  func::FuncOp function = program->function;
-  for (unsigned position : program->inputs)
-    model->inputs.push_back(describeArgument(function, position));
-  for (unsigned position : program->outputs)
-    model->outputs.push_back(describeResult(function, position));
-  auto initialValues =
-      arrangeSignature(function, program->inputs, program->outputs);
-  if (!initialValues)
-    return initialValues.takeError();
-  for (const TensorData &value : *initialValues)
-    model->variables.push_back({toHostTensor(value), toHostTensor(value)});
-
-  if (llvm::Error error =
-          CPUExecutable::compile(*program->module, function.getName(),
-                                 options.cpu, host)
-              .moveInto(model->executable))
-    return session.explain(std::move(error));
-  return model;
+llvm::Expected<std::shared_ptr<LoadedModel>>
+LoadedModel::open(StringRef path, const CompileOptions &options) {
+  if (isLibraryFile(path))
+    return openLibrary(path, options);
+  auto source = openSource(path, options.target);
+  if (!source)
+    return source.takeError();
+  return makeSourceModel(std::move(*source), options);
 }
 
 llvm::Expected<std::unique_ptr<CompiledModel>>
 CompiledModel::compile(StringRef path, const CompileOptions &options) {
-  if (!isLibraryFile(path))
-    return loadAndCompile(path, options);
-  // A library has threads of its own.
-  std::unique_ptr<CompiledModel> model(new CompiledModel(/*threads=*/1));
-  if (llvm::Error error =
-          LibraryModel::open(path, options).moveInto(model->library))
-    return error;
-  if (llvm::Error error = model->setLimits(options.limits))
-    return error;
-  model->inputs = model->library->getInputs();
-  model->outputs = model->library->getOutputs();
-  return model;
+  if (isLibraryFile(path)) {
+    auto library = openLibrary(path, options);
+    if (!library)
+      return library.takeError();
+    return (*library)->compile(options.entry);
+  }
+  auto source = openSource(path, options.target);
+  if (!source)
+    return source.takeError();
+  return compileAlone(std::move(*source), options);
 }
 
 llvm::Expected<std::unique_ptr<CompiledModel>>
 CompiledModel::compile(const tf::Model &source, const CompileOptions &options) {
-  return loadAndCompile(source, options);
+  return compileAlone(makeTensorFlowSource({std::shared_ptr<void>(), &source}),
+                      options);
+}
+
+llvm::Expected<std::vector<TensorData>>
+CompiledModel::call(ArrayRef<TensorData> arguments) {
+  try {
+    if (arguments.size() != getInputs().size())
+      return makeError(ErrorCode::InvalidArgument,
+                       "the model takes " + Twine(getInputs().size()) +
+                           " inputs, but got " + Twine(arguments.size()));
+    return run(arguments);
+  } catch (const std::bad_alloc &) {
+    return makeError(ErrorCode::ResourceExhausted, "out of memory");
+  }
 }

@@ -3,11 +3,14 @@
 #include "EntryFunction.h"
 
 #include "spool/Dialect/IR/Spool.h"
+#include "spool/Dialect/Runtime/Runtime.h"
+#include "spool/Runtime/Instance.h"
 #include "spool/Support/Error.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/StringSet.h"
 
 using namespace mlir;
 using namespace spool;
@@ -80,6 +83,16 @@ llvm::Error spool::checkEntryFunction(func::FuncOp function) {
     if (initial && !(elements && refines(elements.getType(), type)))
       return refuse("argument", position,
                     "needs dense elements of its type as its initial value");
+    Attribute random = function.getArgAttr(position, kRandomAttr);
+    Builder builder(function);
+    bool isSeed =
+        random == builder.getStringAttr("seed") &&
+        type == RankedTensorType::get(kSeedWords, builder.getI64Type());
+    if (random &&
+        !(initial && (isSeed || random == builder.getStringAttr("counter"))))
+      return refuse(
+          "argument", position,
+          "must be a variable that is a counter, or a seed of three i64");
   }
   for (auto [position, type] : llvm::enumerate(function.getResultTypes())) {
     if (!tryDescribeResult(function, position))
@@ -123,8 +136,11 @@ tf::SignatureDescription spool::describeFunction(func::FuncOp function) {
   return description;
 }
 
-static llvm::Expected<TensorData> toTensorData(DenseElementsAttr elements,
-                                               DType dtype) {
+llvm::Expected<TensorData> spool::getInitialValue(func::FuncOp function,
+                                                  unsigned position) {
+  auto elements =
+      function.getArgAttrOfType<DenseElementsAttr>(position, kVariableAttr);
+  DType dtype = describeArgument(function, position).dtype;
   auto tensor = TensorData::allocate(dtype, elements.getType().getShape());
   if (!tensor)
     return tensor;
@@ -192,36 +208,73 @@ static void selectSignature(func::FuncOp function, ArrayRef<unsigned> arguments,
   function.setAllResultAttrs(resultAttributes);
 }
 
-llvm::Expected<std::vector<TensorData>>
-spool::arrangeSignature(func::FuncOp function, ArrayRef<unsigned> inputs,
-                        ArrayRef<unsigned> outputs) {
-  DenseMap<uint64_t, unsigned> resultByVariable;
+llvm::Expected<CallingConvention>
+spool::arrangeSignature(const Program &program, ArrayRef<std::string> kept,
+                        size_t numHeld, size_t numFetches) {
+  func::FuncOp function = program.function;
+  SmallVector<unsigned> arguments(ArrayRef(program.inputs).drop_back(numHeld));
+  SmallVector<unsigned> results(program.outputs);
+  llvm::StringMap<unsigned> resultByHeld;
+  for (; numHeld > 0 && results.size() > numFetches; results.pop_back())
+    resultByHeld[describeResult(function, results.back()).name] =
+        results.back();
+  CallingConvention convention;
+  for (unsigned position : arguments)
+    convention.inputs.push_back(describeArgument(function, position));
+  for (unsigned position : results)
+    convention.outputs.push_back(describeResult(function, position));
+
+  SmallVector<unsigned> updated;
+  auto addState = [&](unsigned position, StateArgument state,
+                      std::optional<unsigned> result) {
+    if ((state.isAssigned = result.has_value())) {
+      updated.push_back(arguments.size());
+      results.push_back(*result);
+    }
+    arguments.push_back(position);
+    convention.state.push_back(std::move(state));
+  };
+  for (unsigned position : ArrayRef(program.inputs).take_back(numHeld)) {
+    StateArgument state;
+    state.spec = describeArgument(function, position);
+    if (auto result = resultByHeld.find(state.spec.name);
+        result != resultByHeld.end())
+      addState(position, state, result->second);
+    else if (!function.getArgument(position).use_empty())
+      addState(position, state, std::nullopt);
+  }
+
+  DenseMap<uint64_t, std::optional<unsigned>> resultByVariable;
   for (unsigned position : llvm::seq(function.getNumResults()))
     if (auto target =
             function.getResultAttrOfType<IntegerAttr>(position, kVariableAttr))
       resultByVariable[target.getValue().getZExtValue()] = position;
-
-  SmallVector<unsigned> arguments(inputs);
-  SmallVector<unsigned> results(outputs);
-  std::vector<TensorData> initialValues;
+  llvm::StringSet<> keptNames(llvm::from_range, kept);
   for (unsigned position : llvm::seq(function.getNumArguments())) {
-    auto initial =
-        function.getArgAttrOfType<DenseElementsAttr>(position, kVariableAttr);
-    if (!initial)
+    if (!function.getArgAttr(position, kVariableAttr))
       continue;
-    auto assigned = resultByVariable.find(position);
-    if (assigned == resultByVariable.end()) {
+    StateArgument state;
+    state.spec = describeArgument(function, position);
+    std::optional<unsigned> result = resultByVariable.lookup(position);
+    if (auto random =
+            function.getArgAttrOfType<StringAttr>(position, kRandomAttr))
+      state.kind =
+          random == "seed" ? StateArgument::Seed : StateArgument::Counter;
+    if (state.kind == StateArgument::Seed) {
+      result.reset();
+    } else if (!result && !keptNames.contains(state.spec.name)) {
       replaceWithInitialValue(function, position);
       continue;
     }
-    auto value =
-        toTensorData(initial, describeArgument(function, position).dtype);
-    if (!value)
-      return value.takeError();
-    initialValues.push_back(std::move(*value));
-    arguments.push_back(position);
-    results.push_back(assigned->second);
+    if (llvm::Error error =
+            getInitialValue(function, position).moveInto(state.initial))
+      return error;
+    addState(position, std::move(state), result);
   }
+
   selectSignature(function, arguments, results);
-  return initialValues;
+  for (unsigned position : updated)
+    function.setArgAttr(position, rt::kUpdatedAttr,
+                        UnitAttr::get(function.getContext()));
+  return convention;
 }

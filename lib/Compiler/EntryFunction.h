@@ -3,10 +3,7 @@
 #ifndef SPOOL_LIB_COMPILER_ENTRYFUNCTION_H
 #define SPOOL_LIB_COMPILER_ENTRYFUNCTION_H
 
-#include "spool/Compiler/TensorData.h"
-#include "spool/Import/TensorFlow/Model.h"
-
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "spool/Compiler/Executable.h"
 
 namespace spool {
 
@@ -22,13 +19,17 @@ TensorSpec describeArgument(mlir::func::FuncOp function, unsigned position);
 TensorSpec describeResult(mlir::func::FuncOp function, unsigned position);
 tf::SignatureDescription describeFunction(mlir::func::FuncOp function);
 
-/// Reorders the arguments and results of a function that nothing calls to be
-/// `inputs` and `outputs`, each followed by the variables that are assigned.
-/// The other variables become constants. Gives the initial values of the
-/// former.
-llvm::Expected<std::vector<TensorData>>
-arrangeSignature(mlir::func::FuncOp function, llvm::ArrayRef<unsigned> inputs,
-                 llvm::ArrayRef<unsigned> outputs);
+llvm::Expected<TensorData> getInitialValue(mlir::func::FuncOp function,
+                                           unsigned position);
+
+/// Gives the function of `program` the calling convention that is returned. A
+/// variable that is only read becomes a constant, unless it is in `kept`.
+///
+/// The last `numHeld` inputs are variables that the caller holds. If there are
+/// any, the outputs after the first `numFetches` are their new values.
+llvm::Expected<CallingConvention>
+arrangeSignature(const Program &program, llvm::ArrayRef<std::string> kept,
+                 size_t numHeld = 0, size_t numFetches = 0);
 
 } // namespace spool
 

@@ -3,7 +3,8 @@
 #ifndef SPOOL_LIB_COMPILER_SESSION_H
 #define SPOOL_LIB_COMPILER_SESSION_H
 
-#include "MLIRModel.h"
+#include "mlir/IR/MLIRContext.h"
+#include "llvm/Support/Error.h"
 
 namespace spool {
 
@@ -11,12 +12,6 @@ namespace spool {
 class Session {
 public:
   Session();
-
-  /// `path` is a GraphDef, a SavedModel or MLIR.
-  llvm::Expected<Program> load(llvm::StringRef path,
-                               const tf::ImportOptions &options);
-  llvm::Expected<Program> load(const tf::Model &model,
-                               const tf::ImportOptions &options);
 
   /// Gives `error` the words of the diagnostic that led to it, if one did.
   llvm::Error explain(llvm::Error error) const;

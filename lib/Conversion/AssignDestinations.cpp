@@ -63,6 +63,15 @@ static bool isFresh(Value first, Block *block) {
          first.getParentBlock() == block;
 }
 
+/// Whether `value` is certain not to be a slice, and is worth writing to.
+static bool isWholeBuffer(Value value) {
+  if (auto variable = value.getDefiningOp<bufferization::ToTensorOp>())
+    return variable.getWritable();
+  return isa<BlockArgument>(value) ||
+         isa<DestinationStyleOpInterface, tensor::EmptyOp, LoopLikeOpInterface>(
+             value.getDefiningOp());
+}
+
 static void replaceWithCopy(OpOperand &use) {
   OpBuilder builder(use.getOwner());
   use.set(bufferization::AllocTensorOp::create(
@@ -124,9 +133,7 @@ static void assignCarried(MutableArrayRef<OpOperand> inits,
     if (!type)
       continue;
     // A slice's layout would spread to every use in the loop.
-    if (!isa_and_present<DestinationStyleOpInterface, tensor::EmptyOp,
-                         LoopLikeOpInterface>(init.get().getDefiningOp()) &&
-        !isa<BlockArgument>(init.get()))
+    if (!isWholeBuffer(branches.lookup_or(init.get(), init.get())))
       replaceWithCopy(init);
 
     OpOperand &next = yield->getOpOperand(number);
@@ -179,8 +186,7 @@ static bool isInDestination(Value value, const BranchVersions &branches) {
 
 static void assignBranch(scf::IfOp branch, BranchVersions &branches,
                          DenseMap<Value, unsigned> &chainLengths) {
-  if (!branch->getParentOfType<LoopLikeOpInterface>())
-    return;
+  bool isInLoop = branch->getParentOfType<LoopLikeOpInterface>() != nullptr;
   OpBuilder builder(branch);
   for (OpResult result : branch.getResults()) {
     auto type = dyn_cast<RankedTensorType>(result.getType());
@@ -192,10 +198,12 @@ static void assignBranch(scf::IfOp branch, BranchVersions &branches,
     if (first ==
         getFirstVersion(branch.elseYield().getOperand(number), branches)) {
       branches[result] = first;
-      if (++chainLengths[first] % kMaxBranchChain == 0)
+      if (isInLoop && ++chainLengths[first] % kMaxBranchChain == 0)
         moveToNewBuffer(result);
       continue;
     }
+    if (!isInLoop)
+      continue;
     if (!type.hasStaticShape() || getByteSize(type) > kMaxBranchCopyBytes) {
       // Bufferization takes both sides for one buffer, and would give up on
       // seeing such a copy overwrite the other side.

@@ -22,6 +22,9 @@ using namespace spool;
 /// reuse the buffer afterwards.
 static bool mayChangeAfter(rt::WrapOp wrap) {
   Value root = getViewRoot(wrap.getBuffer());
+  if (auto view = getViewBase(wrap.getBuffer()).getDefiningOp<rt::ViewOp>();
+      view && view.getWritable())
+    return true;
   if (isa<rt::RefType>(root.getType()) ||
       root.getDefiningOp<memref::GetGlobalOp>())
     return false;

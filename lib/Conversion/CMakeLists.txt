@@ -8,6 +8,7 @@ add_spool_library(SpoolConversion
   CopiesToLinalg.cpp
   CountReferences.cpp
   IndependentRows.cpp
+  JournalWrites.cpp
   MergeKernels.cpp
   PlanBuffers.cpp
   PollCancellation.cpp

@@ -9,6 +9,7 @@
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
+#include "spool/Dialect/Transforms/Loops.h"
 #include "spool/Dialect/Transforms/Storage.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -43,7 +44,7 @@ public:
       : builder(function.getContext()), loc(function.getLoc()),
         useSlots(useSlots) {}
 
-  void lowerSignature(func::FuncOp function);
+  void lowerSignature(func::FuncOp function, bool updateInPlace);
   void lowerOp(Operation *op);
 
 private:
@@ -63,7 +64,7 @@ private:
   /// `item` as a runtime object that a container may hold on to.
   Value give(Value item) { return lend(item, /*kept=*/true); }
   /// `object`, which is known to fit, as a value of `type`.
-  Value view(Value object, Type type);
+  Value view(Value object, Type type, bool writable = false);
 
   /// Replaces `op` by a call whose results are the op's.
   void call(Operation *op, StringRef function, ValueRange arguments);
@@ -111,12 +112,13 @@ Value Lowering::lend(Value item, bool kept) {
   return rt::WrapOp::create(builder, loc, buffer, kept);
 }
 
-Value Lowering::view(Value object, Type type) {
+Value Lowering::view(Value object, Type type, bool writable) {
   if (!isa<RankedTensorType>(type))
     return object;
-  Value buffer = rt::ViewOp::create(builder, loc, getBufferType(type), object);
+  Value buffer =
+      rt::ViewOp::create(builder, loc, getBufferType(type), object, writable);
   return bufferization::ToTensorOp::create(builder, loc, type, buffer,
-                                           /*restrict=*/true);
+                                           /*restrict=*/true, writable);
 }
 
 void Lowering::call(Operation *op, StringRef function, ValueRange arguments) {
@@ -375,7 +377,27 @@ void Lowering::lowerOp(Operation *op) {
   }
 }
 
-void Lowering::lowerSignature(func::FuncOp function) {
+/// Whether `variable` is worth updating in place, at the price of a journal.
+static bool isLargeAndUpdatedInPart(Value variable) {
+  constexpr int64_t kMinBytes = 16 << 10;
+  auto type = cast<RankedTensorType>(variable.getType());
+  if (type.hasStaticShape() && getByteSize(type) < kMinBytes)
+    return false;
+  SetVector<Value> versions;
+  versions.insert(variable);
+  for (size_t next = 0; next < versions.size(); ++next) {
+    for (OpOperand &use : versions[next].getUses()) {
+      Operation *user = use.getOwner();
+      if (isa<tensor::InsertOp, tensor::InsertSliceOp>(user) &&
+          cast<DestinationStyleOpInterface>(user).isDpsInit(&use))
+        return true;
+      versions.insert_range(getSuccessorValues(use));
+    }
+  }
+  return false;
+}
+
+void Lowering::lowerSignature(func::FuncOp function, bool updateInPlace) {
   Type reference = builder.getType<rt::RefType>();
   loc = function.getLoc();
   builder.setInsertionPointToStart(&function.front());
@@ -384,8 +406,12 @@ void Lowering::lowerSignature(func::FuncOp function) {
     if (!isa<RankedTensorType>(type))
       continue;
     SmallVector<OpOperand *> uses(llvm::make_pointer_range(argument.getUses()));
+    bool writable =
+        updateInPlace &&
+        function.getArgAttr(argument.getArgNumber(), rt::kUpdatedAttr) &&
+        isLargeAndUpdatedInPart(argument);
     argument.setType(reference);
-    Value tensor = view(argument, type);
+    Value tensor = view(argument, type, writable);
     for (OpOperand *use : uses)
       use->set(tensor);
   }
@@ -437,7 +463,7 @@ struct ConvertSpoolToRuntime
     function.getBody().walk([&](Operation *op) { ops.push_back(op); });
     for (Operation *op : ops)
       lowering.lowerOp(op);
-    lowering.lowerSignature(function);
+    lowering.lowerSignature(function, updateInPlace);
 
     auto retype = [&](ValueRange values) {
       for (Value value : values)

@@ -63,10 +63,11 @@ void spool::addFuseStage(OpPassManager &module, bool optimize) {
 }
 
 void spool::addBufferizeStage(
-    OpPassManager &module, bool optimize,
+    OpPassManager &module, bool optimize, bool updateInPlace,
     function_ref<void(OpPassManager &)> addTargetPasses) {
   OpPassManager &tensors = module.nest<func::FuncOp>();
-  tensors.addPass(createConvertSpoolToRuntimePass({optimize}));
+  tensors.addPass(
+      createConvertSpoolToRuntimePass({optimize, optimize && updateInPlace}));
   tensors.addPass(createAssignDestinationsPass());
   tensors.addPass(bufferization::createEmptyTensorToAllocTensorPass());
   module.addPass(createBufferizePass());
@@ -75,6 +76,7 @@ void spool::addBufferizeStage(
   if (optimize) {
     buffers.addPass(createUseSlotsInPlacePass());
     buffers.addPass(createMergeKernelsPass());
+    buffers.addPass(createJournalWritesPass());
     addTargetPasses(buffers);
   }
   buffers.addPass(createCountReferencesPass());

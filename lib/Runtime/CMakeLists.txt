@@ -1,6 +1,7 @@
 add_spool_library(SpoolRuntime NO_MLIR
   Array.cpp
   CPUCount.cpp
+  CallerTensors.cpp
   Context.cpp
   Device/CUDA.cpp
   Device/Driver.cpp
@@ -11,7 +12,9 @@ add_spool_library(SpoolRuntime NO_MLIR
   Device/Session.cpp
   Heap.cpp
   HostFeatures.cpp
+  Instance.cpp
   Joiner.cpp
+  Journal.cpp
   Library.cpp
   ListReads.cpp
   ListUpdates.cpp

@@ -10,6 +10,7 @@
 
 #include "Device.h"
 #include "Heap.h"
+#include "Journal.h"
 #include "Shape.h"
 #include "ThreadPool.h"
 
@@ -115,6 +116,7 @@ public:
   }
 
   Heap heap;
+  Journal journal;
   Team threads;
   /// Null until code for a GPU has run.
   std::unique_ptr<Device> device;

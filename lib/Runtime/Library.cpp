@@ -1,14 +1,14 @@
 //===- Library.cpp - The C interface of a precompiled model ---------------===//
 
+#include "Context.h"
 #include "HostFeatures.h"
-#include "Tensor.h"
 
+#include "spool/Runtime/CallerTensors.h"
 #include "spool/Runtime/LibraryImage.h"
-#include "spool/Runtime/Runner.h"
 
 #include <algorithm>
 #include <cstring>
-#include <mutex>
+#include <map>
 #include <new>
 #include <string_view>
 
@@ -16,59 +16,35 @@ using namespace spool;
 using namespace spool::runtime;
 using spool::abi::LibraryImage;
 
-static constexpr int32_t kMaxThreads = 1024;
+static constexpr int32_t kMaxThreads = ThreadPool::kMaxThreads;
 
 namespace {
-
-struct DTypeFacts {
-  const char *name;
-  Element element;
-  uint8_t alignment;
-};
-
 /// What a SpoolModel is.
-struct Instance {
-  Instance(const LibraryImage &image, const SpoolOptions &options)
+struct Model {
+  Model(const LibraryImage &image, const SpoolOptions &options)
       : image(image), device(options.device), runner(options.threads) {
     runner.setDeviceOptions({device});
+    const SpoolLibrary &library = image.library;
+    for (size_t slot = 0; slot < library.numVariables; ++slot) {
+      const SpoolTensor &initial = image.initialValues[slot];
+      const char *name = "";
+      if (slot < library.numNamedVariables)
+        slots[name = library.namedVariables[slot].name] = slot;
+      instance.addSlot(name, initial.dtype, borrow(initial));
+    }
   }
 
-  static Instance &get(SpoolModel *model) {
-    return *reinterpret_cast<Instance *>(model);
+  static Model &get(SpoolModel *model) {
+    return *reinterpret_cast<Model *>(model);
   }
 
   const LibraryImage &image;
   unsigned device;
   Runner runner;
-  /// Empty while they have their initial values.
-  std::vector<HostTensor> variables;
-  std::mutex variablesMutex;
+  Instance instance;
+  std::map<std::string_view, size_t> slots;
 };
-
 } // namespace
-
-/// Null if `dtype` is no SpoolDType.
-static const DTypeFacts *getFacts(int32_t dtype) {
-  static constexpr DTypeFacts kFacts[] = {
-      {"bool", Element::Bool, 1},
-      {"int8", Element::I8, 1},
-      {"int16", Element::I16, 2},
-      {"int32", Element::I32, 4},
-      {"int64", Element::I64, 8},
-      {"uint8", Element::I8, 1},
-      {"uint16", Element::I16, 2},
-      {"uint32", Element::I32, 4},
-      {"uint64", Element::I64, 8},
-      {"float16", Element::F16, 2},
-      {"bfloat16", Element::BF16, 2},
-      {"float32", Element::F32, 4},
-      {"float64", Element::F64, 8},
-      {"complex64", Element::Complex64, 4},
-      {"complex128", Element::Complex128, 8}};
-  return dtype >= SPOOL_BOOL && dtype <= SPOOL_COMPLEX128
-             ? &kFacts[dtype - SPOOL_BOOL]
-             : nullptr;
-}
 
 static int32_t report(SpoolError *error, int32_t code,
                       std::string_view message) {
@@ -89,64 +65,6 @@ static int32_t reportNoMemory(SpoolError *error, Work work) {
   } catch (const std::bad_alloc &) {
     return report(error, SPOOL_RESOURCE_EXHAUSTED, kNoMemoryMessage);
   }
-}
-
-static std::string describeType(int32_t dtype, int32_t rank,
-                                const int64_t *shape) {
-  std::string text = getFacts(dtype)->name;
-  if (rank < 0)
-    return text + " of any rank";
-  text += '[';
-  for (int32_t dim = 0; dim < rank; ++dim)
-    text.append(dim ? ", " : "")
-        .append(shape[dim] < 0 ? "?" : std::to_string(shape[dim]));
-  return text + ']';
-}
-
-/// Says why `tensor` is not one that `spec` describes, or gives nothing.
-static std::string findFault(const SpoolTensorSpec &spec,
-                             const SpoolTensor &tensor) {
-  const DTypeFacts *facts = getFacts(tensor.dtype);
-  if (!facts)
-    return "has no dtype: " + std::to_string(tensor.dtype) +
-           " is not a SpoolDType";
-  if (tensor.rank < 0 || tensor.rank > spool::abi::kMaxRank)
-    return "has rank " + std::to_string(tensor.rank) +
-           ", which is not from 0 to " + std::to_string(spool::abi::kMaxRank);
-  if (tensor.rank > 0 && !tensor.shape)
-    return "has a rank but no shape";
-
-  bool fits =
-      tensor.dtype == spec.dtype && (spec.rank < 0 || spec.rank == tensor.rank);
-  bool isEmpty = false;
-  int64_t bytes = getByteWidth(facts->element);
-  for (int32_t dim = 0; dim < tensor.rank; ++dim) {
-    int64_t size = tensor.shape[dim];
-    if (size < 0 ||
-        __builtin_mul_overflow(bytes, std::max<int64_t>(size, 1), &bytes))
-      return "cannot have a size of " + std::to_string(size) +
-             " in dimension " + std::to_string(dim);
-    isEmpty |= size == 0;
-    fits = fits &&
-           (spec.rank < 0 || spec.shape[dim] < 0 || spec.shape[dim] == size);
-  }
-  if (!fits)
-    return "must be " + describeType(spec.dtype, spec.rank, spec.shape) +
-           ", but got " + describeType(tensor.dtype, tensor.rank, tensor.shape);
-  if (isEmpty)
-    return {};
-  if (!tensor.data)
-    return "has no data for its shape";
-  if (reinterpret_cast<uintptr_t>(tensor.data) % facts->alignment != 0)
-    return "has data that is not aligned to " +
-           std::to_string(facts->alignment) + " bytes";
-  return {};
-}
-
-static HostTensor borrow(const SpoolTensor &tensor) {
-  return {getFacts(tensor.dtype)->element,
-          {tensor.shape, tensor.shape + tensor.rank},
-          {std::shared_ptr<void>(), const_cast<void *>(tensor.data)}};
 }
 
 static int32_t create(const SpoolLibrary *library, const SpoolOptions *options,
@@ -173,7 +91,7 @@ static int32_t create(const SpoolLibrary *library, const SpoolOptions *options,
     return report(error, SPOOL_NOT_FOUND,
                   "the CPU has only device 0, not " +
                       std::to_string(chosen.device));
-  *model = reinterpret_cast<SpoolModel *>(new Instance(image, chosen));
+  *model = reinterpret_cast<SpoolModel *>(new Model(image, chosen));
   return report(error, SPOOL_OK, {});
 }
 
@@ -185,78 +103,123 @@ int32_t spool::abi::spoolLibraryCreate(const SpoolLibrary *library,
 }
 
 void spool::abi::spoolLibraryDestroy(SpoolModel *model) {
-  delete reinterpret_cast<Instance *>(model);
+  delete reinterpret_cast<Model *>(model);
 }
 
-static int32_t call(Instance &self, const SpoolTensor *inputs,
-                    SpoolTensor *outputs, SpoolError *error) {
-  const SpoolLibrary &library = self.image.library;
-  std::vector<HostTensor> operands;
-  operands.reserve(library.numInputs + library.numVariables);
-  for (size_t index = 0; index < library.numInputs; ++index) {
-    const SpoolTensorSpec &spec = library.inputs[index];
-    if (std::string fault = findFault(spec, inputs[index]); !fault.empty())
+/// Hands the outputs of `work` to the caller. Their owners are made first,
+/// since a call that has changed the variables must not fail.
+template <typename Work, typename GetDType>
+static int32_t giveTensors(SpoolTensor *tensors, size_t count,
+                           SpoolError *error, Work work, GetDType getDType) {
+  std::vector<std::unique_ptr<HostTensor>> owners(count);
+  for (std::unique_ptr<HostTensor> &owner : owners)
+    owner = std::make_unique<HostTensor>();
+  CallResult result = work();
+  for (size_t index = 0; index < result.outputs.size(); ++index) {
+    HostTensor &owner = *owners[index] = std::move(result.outputs[index]);
+    tensors[index] = {getDType(index), static_cast<int32_t>(owner.shape.size()),
+                      owner.shape.data(), owner.data.get(),
+                      owners[index].release()};
+  }
+  return report(error, result.code, result.message);
+}
+
+static int32_t zeroOnFailure(int32_t code, SpoolTensor *tensors, size_t count) {
+  if (code != SPOOL_OK && tensors)
+    std::fill_n(tensors, count, SpoolTensor{});
+  return code;
+}
+
+int32_t
+spool::abi::spoolLibraryCallSignature(SpoolModel *model, size_t position,
+                                      const SpoolTensor *inputs,
+                                      size_t numInputs, SpoolTensor *outputs,
+                                      size_t numOutputs, SpoolError *error) {
+  int32_t code = reportNoMemory(error, [&] {
+    if (!model || (numInputs > 0 && !inputs) || (numOutputs > 0 && !outputs))
       return report(error, SPOOL_INVALID_ARGUMENT,
-                    std::string("input '") + spec.name + "' " + fault);
-    operands.push_back(borrow(inputs[index]));
-  }
-
-  std::unique_lock lock(self.variablesMutex, std::defer_lock);
-  if (library.numVariables > 0) {
-    lock.lock();
-    for (size_t index = 0; index < library.numVariables; ++index)
-      operands.push_back(self.variables.empty()
-                             ? borrow(self.image.initialValues[index])
-                             : self.variables[index]);
-  }
-  CallResult result =
-      self.runner.call(self.image.entryPoint, operands,
-                       library.numOutputs + library.numVariables);
-  if (result.code != SPOOL_OK)
-    return report(error, result.code, result.message);
-
-  for (size_t index = 0; index < library.numOutputs; ++index) {
-    auto *owner =
-        new (std::nothrow) HostTensor(std::move(result.outputs[index]));
-    if (!owner) {
-      while (index > 0)
-        spool::abi::spoolLibraryRelease(&outputs[--index]);
-      return report(error, SPOOL_RESOURCE_EXHAUSTED, kNoMemoryMessage);
-    }
-    outputs[index] = {library.outputs[index].dtype,
-                      static_cast<int32_t>(owner->shape.size()),
-                      owner->shape.data(), owner->data.get(), owner};
-  }
-  // Only now can the call no longer fail.
-  if (library.numVariables > 0) {
-    self.variables = std::move(result.outputs);
-    self.variables.erase(self.variables.begin(),
-                         self.variables.begin() + library.numOutputs);
-  }
-  return report(error, SPOOL_OK, {});
+                    "the model, inputs and outputs must not be null");
+    Model &self = Model::get(model);
+    if (position >= self.image.library.numSignatures)
+      return report(error, SPOOL_NOT_FOUND,
+                    "the model has no signature " + std::to_string(position));
+    const SpoolSignature &signature = self.image.library.signatures[position];
+    if (numInputs != signature.numInputs || numOutputs != signature.numOutputs)
+      return report(error, SPOOL_INVALID_ARGUMENT,
+                    "the model has " + std::to_string(signature.numInputs) +
+                        " inputs and " + std::to_string(signature.numOutputs) +
+                        " outputs, but the call has " +
+                        std::to_string(numInputs) + " and " +
+                        std::to_string(numOutputs));
+    return giveTensors(
+        outputs, numOutputs, error,
+        [&] {
+          return self.instance.call(self.runner, signature,
+                                    self.image.code[position], inputs);
+        },
+        [&](size_t index) { return signature.outputs[index].dtype; });
+  });
+  return zeroOnFailure(code, outputs, numOutputs);
 }
 
 int32_t spool::abi::spoolLibraryCall(SpoolModel *model,
                                      const SpoolTensor *inputs,
                                      size_t numInputs, SpoolTensor *outputs,
                                      size_t numOutputs, SpoolError *error) {
-  int32_t code = reportNoMemory(error, [&] {
-    if (!model || (numInputs > 0 && !inputs) || (numOutputs > 0 && !outputs))
+  return spoolLibraryCallSignature(model, 0, inputs, numInputs, outputs,
+                                   numOutputs, error);
+}
+
+/// Runs `work` on the slots of the variables in `names`.
+template <typename Work>
+static int32_t withSlots(SpoolModel *model, const char *const *names,
+                         const SpoolTensor *values, size_t count,
+                         SpoolError *error, Work work) {
+  return reportNoMemory(error, [&]() -> int32_t {
+    if (!model || (count > 0 && (!names || !values)) ||
+        std::count(names, names + count, nullptr) > 0)
       return report(error, SPOOL_INVALID_ARGUMENT,
-                    "the model, inputs and outputs must not be null");
-    const SpoolLibrary &library = Instance::get(model).image.library;
-    if (numInputs != library.numInputs || numOutputs != library.numOutputs)
-      return report(error, SPOOL_INVALID_ARGUMENT,
-                    "the model has " + std::to_string(library.numInputs) +
-                        " inputs and " + std::to_string(library.numOutputs) +
-                        " outputs, but the call has " +
-                        std::to_string(numInputs) + " and " +
-                        std::to_string(numOutputs));
-    return call(Instance::get(model), inputs, outputs, error);
+                    "the model, names and values must not be null");
+    Model &self = Model::get(model);
+    std::vector<size_t> slots;
+    for (size_t index = 0; index < count; ++index) {
+      auto found = self.slots.find(names[index]);
+      if (found == self.slots.end())
+        return report(error, SPOOL_NOT_FOUND,
+                      std::string("the library has no variable '") +
+                          names[index] +
+                          "'; one that no signature assigns is a constant, "
+                          "unless it was compiled with --keep-variables");
+      slots.push_back(found->second);
+    }
+    return work(self, slots.data());
   });
-  if (code != SPOOL_OK && outputs)
-    std::fill_n(outputs, numOutputs, SpoolTensor{});
-  return code;
+}
+
+int32_t spool::abi::spoolLibraryGetVariables(SpoolModel *model,
+                                             const char *const *names,
+                                             SpoolTensor *values, size_t count,
+                                             SpoolError *error) {
+  auto read = [&](Model &self, const size_t *slots) {
+    return giveTensors(
+        values, count, error, [&] { return self.instance.read(slots, count); },
+        [&](size_t index) {
+          return self.image.initialValues[slots[index]].dtype;
+        });
+  };
+  return zeroOnFailure(withSlots(model, names, values, count, error, read),
+                       values, count);
+}
+
+int32_t spool::abi::spoolLibrarySetVariables(SpoolModel *model,
+                                             const char *const *names,
+                                             const SpoolTensor *values,
+                                             size_t count, SpoolError *error) {
+  auto write = [&](Model &self, const size_t *slots) {
+    CallResult result = self.instance.write(slots, values, count);
+    return report(error, result.code, result.message);
+  };
+  return withSlots(model, names, values, count, error, write);
 }
 
 void spool::abi::spoolLibraryRelease(SpoolTensor *output) {
@@ -265,13 +228,11 @@ void spool::abi::spoolLibraryRelease(SpoolTensor *output) {
 }
 
 void spool::abi::spoolLibraryReset(SpoolModel *model) {
-  Instance &self = Instance::get(model);
-  std::lock_guard lock(self.variablesMutex);
-  self.variables.clear();
+  Model::get(model).instance.reset();
 }
 
 void spool::abi::spoolLibraryCancel(SpoolModel *model) {
-  Instance::get(model).runner.cancel();
+  Model::get(model).runner.cancel();
 }
 
 int32_t spool::abi::spoolLibrarySetLimits(SpoolModel *model,
@@ -280,19 +241,19 @@ int32_t spool::abi::spoolLibrarySetLimits(SpoolModel *model,
   if (!model)
     return report(error, SPOOL_INVALID_ARGUMENT, "the model must not be null");
   SpoolLimits chosen = limits ? *limits : SpoolLimits{};
-  if (const char *fault = Instance::get(model).runner.trySetLimits(
+  if (const char *fault = Model::get(model).runner.trySetLimits(
           {chosen.memoryBytes, chosen.timeoutSeconds}))
     return report(error, SPOOL_INVALID_ARGUMENT, fault);
   return report(error, SPOOL_OK, {});
 }
 
 void spool::abi::spoolLibraryGetStats(SpoolModel *model, SpoolStats *stats) {
-  DeviceStats last = Instance::get(model).runner.getDeviceStats();
+  DeviceStats last = Model::get(model).runner.getDeviceStats();
   *stats = {last.launches,  last.uploads,         last.uploadedBytes,
             last.downloads, last.downloadedBytes, last.synchronizations};
 }
 
 void spool::abi::spoolLibraryStopTransfers(SpoolModel *model) {
-  Instance &self = Instance::get(model);
+  Model &self = Model::get(model);
   self.runner.setDeviceOptions({self.device, /*keepsData=*/true});
 }

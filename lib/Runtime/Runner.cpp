@@ -11,6 +11,7 @@
 #include <mutex>
 #include <new>
 #include <optional>
+#include <utility>
 
 using namespace spool;
 using namespace spool::runtime;
@@ -90,6 +91,7 @@ static Status handToHost(Context &context, Tensor *tensor, HostTensor &result) {
 
 static Status invoke(Context &context, abi::EntryPoint entryPoint,
                      const std::vector<HostTensor> &inputs,
+                     const std::vector<Update> &updates,
                      std::vector<HostTensor> &outputs) {
   Context::enter(&context, "inputs");
   std::vector<Tensor *> tensors(inputs.size() + outputs.size());
@@ -100,14 +102,25 @@ static Status invoke(Context &context, abi::EntryPoint entryPoint,
     SPOOL_TRY(makeView(context, nullptr, input.data.get(), input.element,
                        Shape(input.shape.data(), rank), tensors[index]));
   }
+  for (Update update : updates)
+    context.journal.watch(tensors[update.input]->data,
+                          countBytes(tensors[update.input]));
   Tensor **results = tensors.data() + inputs.size();
   {
     FlushDenormals flush;
     SPOOL_TRY(entryPoint(&context, tensors.data(), results));
   }
   Context::enter(&context, "outputs");
+  for (auto [input, output] : updates) {
+    if (results[output]->data != tensors[input]->data ||
+        getShape(results[output]) != getShape(tensors[input]))
+      continue;
+    outputs[output] = inputs[input];
+    context.release(&std::exchange(results[output], nullptr)->object);
+  }
   for (size_t index = 0; index < outputs.size(); ++index)
-    SPOOL_TRY(handToHost(context, results[index], outputs[index]));
+    if (results[index])
+      SPOOL_TRY(handToHost(context, results[index], outputs[index]));
   for (size_t index = 0; index < inputs.size(); ++index)
     context.release(&tensors[index]->object);
   return kOk;
@@ -129,7 +142,7 @@ static Status checkTimeout(Context &context, Status code,
 
 CallResult Runner::call(abi::EntryPoint entryPoint,
                         const std::vector<HostTensor> &inputs,
-                        size_t numOutputs) {
+                        size_t numOutputs, const std::vector<Update> &updates) {
   CallResult result;
   std::unique_lock lock(state->mutex);
   CallLimits limits = state->limits;
@@ -162,7 +175,7 @@ CallResult Runner::call(abi::EntryPoint entryPoint,
 
   context->heap.beginCall(limits.memoryBytes);
   try {
-    result.code = invoke(*context, entryPoint, inputs, result.outputs);
+    result.code = invoke(*context, entryPoint, inputs, updates, result.outputs);
   } catch (const std::bad_alloc &) {
     result.code = context->fail(kResourceExhausted, kNoMemoryMessage);
   }
@@ -171,16 +184,17 @@ CallResult Runner::call(abi::EntryPoint entryPoint,
   if (context->device)
     if (Status failure = context->device->endCall(stats))
       result.code = failure;
-  result.allocations = context->heap.getAllocationCount();
-  int64_t numLeft = context->heap.endCall();
-  if (kSanitized && result.code == kOk && numLeft > 0)
-    result.code =
-        context->fail(kInternal, "the call leaked ", numLeft, " blocks");
   if (alarm) {
     result.code =
         checkTimeout(*context, result.code, *alarm, limits.timeoutSeconds);
     alarm.reset();
   }
+  context->journal.finish(*context, /*undoes=*/result.code != kOk);
+  result.allocations = context->heap.getAllocationCount();
+  int64_t numLeft = context->heap.endCall();
+  if (kSanitized && result.code == kOk && numLeft > 0)
+    result.code =
+        context->fail(kInternal, "the call leaked ", numLeft, " blocks");
   if (result.code != kOk) {
     result.message = context->takeMessage();
     result.outputs.clear();

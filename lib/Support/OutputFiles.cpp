@@ -66,7 +66,6 @@ static std::optional<int> findDescriptor(StringRef name) {
   return std::nullopt;
 }
 
-/// Whether `file` is the model, or one that TensorFlow wrote in its folder.
 static bool isPartOfModel(StringRef file, StringRef model) {
   namespace path = llvm::sys::path;
   if (fs::equivalent(file, model))
@@ -76,10 +75,19 @@ static bool isPartOfModel(StringRef file, StringRef model) {
   for (StringRef part : {"saved_model.pb", "saved_model.pbtxt", "assets",
                          "fingerprint.pb", "keras_metadata.pb", "variables"})
     if (fs::equivalent(file, model + "/" + part) ||
-        (fs::exists(file) &&
-         fs::equivalent(path::parent_path(file), model + "/" + part)))
+        fs::equivalent(path::parent_path(file), model + "/" + part))
       return true;
   return false;
+}
+
+llvm::Error spool::checkSparesModel(StringRef path, StringRef modelPath) {
+  SmallString<256> file;
+  if (modelPath.empty() || fs::real_path(path, file) ||
+      !fs::is_regular_file(file) || !isPartOfModel(file, modelPath))
+    return llvm::Error::success();
+  return makeError(ErrorCode::InvalidArgument,
+                   "writing " + path + " would overwrite the model " +
+                       modelPath);
 }
 
 OutputFiles::~OutputFiles() {
@@ -90,12 +98,8 @@ OutputFiles::~OutputFiles() {
 llvm::Error OutputFiles::add(StringRef path, const Writer &writer) {
   if (fs::is_directory(path))
     return makeFileError(path, make_error_code(std::errc::is_a_directory));
-  if (SmallString<256> file; !modelPath.empty() && !fs::real_path(path, file) &&
-                             fs::is_regular_file(file) &&
-                             isPartOfModel(file, modelPath))
-    return makeError(ErrorCode::InvalidArgument,
-                     "writing " + path + " would overwrite the model " +
-                         modelPath);
+  if (llvm::Error error = checkSparesModel(path, modelPath))
+    return error;
   if (findDescriptor(path) ||
       (fs::exists(path) && !fs::is_regular_file(path))) {
     streams.emplace_back(path, writer);

@@ -7,10 +7,9 @@
 
 #include "Interrupt.h"
 
-#include "spool/Compiler/Compiler.h"
-
 #include <atomic>
 #include <csignal>
+#include <mutex>
 #include <pthread.h>
 #include <semaphore.h>
 #include <thread>
@@ -35,15 +34,15 @@ struct Watch {
 
   bool cancelIfInterrupted() {
     std::lock_guard lock(mutex);
-    if (!model || !isInterrupted)
+    if (!cancel || !isInterrupted)
       return false;
-    model->cancel();
+    cancel();
     return true;
   }
 
-  void setModel(CompiledModel *next) {
+  void setCancel(llvm::function_ref<void()> next) {
     std::lock_guard lock(mutex);
-    model = next;
+    cancel = next;
     isInterrupted = false;
   }
 
@@ -52,7 +51,7 @@ struct Watch {
   sem_t signalled{};
   std::atomic<bool> isInterrupted = false;
   std::mutex mutex;
-  CompiledModel *model = nullptr;
+  llvm::function_ref<void()> cancel;
 };
 } // namespace
 
@@ -79,20 +78,20 @@ void InterruptScope::initialize(unsigned long mainThread) {
   watch = new Watch(mainThread);
   pthread_atfork(nullptr, nullptr, [] {
     // Another thread may have forked during the main thread's call.
-    if (watch->model)
+    if (watch->cancel)
       sigaction(SIGINT, &previous, nullptr);
     watch = new Watch(pthread_self());
   });
 }
 
-InterruptScope::InterruptScope(CompiledModel &model) {
-  if (!pthread_equal(pthread_self(), watch->mainThread) || watch->model)
+InterruptScope::InterruptScope(llvm::function_ref<void()> cancel) {
+  if (!pthread_equal(pthread_self(), watch->mainThread) || watch->cancel)
     return;
   if (!watch->hasThread) {
     std::thread(&Watch::cancelOnSignals, watch).detach();
     watch->hasThread = true;
   }
-  watch->setModel(&model);
+  watch->setCancel(cancel);
   struct sigaction action = {};
   action.sa_sigaction = onInterrupt;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK;
@@ -107,5 +106,5 @@ InterruptScope::~InterruptScope() {
   if (!isActive)
     return;
   sigaction(SIGINT, &previous, nullptr);
-  watch->setModel(nullptr);
+  watch->setCancel(nullptr);
 }

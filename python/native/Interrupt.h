@@ -3,20 +3,19 @@
 #ifndef SPOOL_PYTHON_INTERRUPT_H
 #define SPOOL_PYTHON_INTERRUPT_H
 
-namespace spool {
-class CompiledModel;
-} // namespace spool
+#include "llvm/ADT/STLFunctionalExtras.h"
 
 namespace spool::python {
 
-/// While one exists on Python's main thread, SIGINT cancels the calls of
-/// `model`, and still reaches Python's handler. Elsewhere it does nothing.
+/// While one exists on Python's main thread, SIGINT has another thread call
+/// `cancel` again and again, and still reaches Python's handler. Elsewhere it
+/// does nothing.
 class InterruptScope {
 public:
   /// Names the main thread, as `pthread_self` does.
   static void initialize(unsigned long mainThread);
 
-  explicit InterruptScope(CompiledModel &model);
+  explicit InterruptScope(llvm::function_ref<void()> cancel);
   InterruptScope(const InterruptScope &) = delete;
   ~InterruptScope();
 

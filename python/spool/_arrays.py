@@ -23,7 +23,7 @@ class _Shareable(Protocol):
 
 
 def _refuse(name: str, reason: str) -> Error:
-    return Error("InvalidArgument", f"input '{name}' {reason}")
+    return Error("InvalidArgument", f"{name} {reason}")
 
 
 def _from_dlpack(value: _Shareable, name: str) -> Array:
@@ -58,7 +58,10 @@ def _from_numbers(value: object, name: str, dtype: str | None) -> Array:
 
 
 def to_array(value: object, name: str, dtype: str | None) -> Array:
-    """`value` as a contiguous, aligned array in the host's byte order, which is a copy only if it must be."""
+    """`value` as a contiguous, aligned array in the host's byte order, which is a copy only if it must be.
+
+    Errors start with `name`, such as `input 'x'`.
+    """
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         raise _refuse(name, "has masked entries; fill them first")
     if isinstance(value, bool | int | float | complex | list | tuple):

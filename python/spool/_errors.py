@@ -1,6 +1,7 @@
 """The exception for any failure to load, compile or call a model."""
 
 import re
+import sys
 
 
 class Error(Exception):
@@ -15,26 +16,29 @@ class Error(Exception):
 
     __module__ = "spool"
 
-    def __init__(self, code: str, message: str, node: str | None = None) -> None:
-        Exception.__init__(self, code, message, node)
+    # AutoGraph would turn it into an exception of its own.
+    ag_pass_through = True
+    code: str
+    node: str | None
 
-    @property
-    def code(self) -> str:
-        return str(self.args[0])
+    def __init__(self, code: str, message: str | None = None, node: str | None = None) -> None:
+        if message is None:
+            # Keras raises an exception again as its type with only a longer message.
+            cause = sys.exception()
+            message = code
+            code, node = (cause.code, cause.node) if isinstance(cause, Error) else ("Unknown", None)
+        Exception.__init__(self, f"{code}: {message}")
+        self.code, self._message, self.node = code, message, node
 
     @property
     def message(self) -> str:
-        return str(self.args[1])
-
-    @property
-    def node(self) -> str | None:
-        return None if self.args[2] is None else str(self.args[2])
+        return self._message
 
     def __str__(self) -> str:
-        return f"{self.code}: {self.message}"
+        return str(self.args[0])
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Error, self.args
+        return Error, (self.code, self.message, self.node)
 
 
 def parse_error(text: bytes, path: bytes) -> Error:

@@ -7,7 +7,7 @@ import operator
 import sys
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from . import _native
@@ -59,37 +59,36 @@ class Settings:
             if value is not None and not value > 0:
                 raise ValueError(f"{name} must be a positive number of {unit}, or None for no limit, but is {value}")
 
-    def get_native(self) -> tuple[bool, int, str, int, str, int, float]:
+    def get_native(self) -> _native.Options:
         limits = math.ceil(min(self.memory_limit or 0, sys.maxsize)), float(self.timeout or 0)
-        return bool(self.optimize), self.threads or 0, self.target, self.device, self.gpu_arch or "", *limits
+        return _native.Options(
+            bool(self.optimize), self.threads or 0, self.target, self.device, self.gpu_arch or "", *limits
+        )
+
+
+def print_ir(stage: str, printer: Callable[[str], bytes]) -> str:
+    if stage not in STAGES:
+        raise ValueError(f"there is no stage {stage!r}; the stages are {', '.join(STAGES)}")
+    if not (text := printer(stage)):
+        raise Error("FailedPrecondition", f"the model does not pass through the stage '{stage}'")
+    return text.decode(errors="backslashreplace")
 
 
 @dataclasses.dataclass
 class Entry:
-    """One way into a model. Its arguments are its inputs and then `num_variables` variables that the caller holds."""
+    """One way into a model."""
 
-    source: _native.Source
-    settings: Settings
-    outputs: Sequence[str] = ()
+    model: _native.Model
     signature: str = ""
-    num_variables: int = 0
+    inputs: Sequence[str] = ()
+    outputs: Sequence[str] = ()
 
-    def get_options(self, arguments: Sequence[TensorSpec]) -> _native.Options:
-        split = len(arguments) - self.num_variables
-        inputs, variables = arguments[:split], arguments[split:]
-        return _native.Options(inputs, variables, self.outputs, self.signature, *self.settings.get_native())
+    def get_native(self, types: Sequence[TensorSpec] | None = None) -> _native.Entry:
+        chosen = [TensorSpec(name, None, None) for name in self.inputs] if types is None else types
+        return _native.Entry(chosen, self.outputs, self.signature)
 
-    def compile(self, arguments: Sequence[TensorSpec]) -> _native.Executable:
-        return self.source.compile(self.get_options(arguments))
-
-    def print_ir(self, stage: str, arguments: Sequence[TensorSpec]) -> str:
-        if stage not in STAGES:
-            raise ValueError(f"there is no stage {stage!r}; the stages are {', '.join(STAGES)}")
-        if self.source.is_library:
-            raise Error("FailedPrecondition", "a library holds native code, and no IR")
-        if not (text := self.source.print_ir(self.get_options(arguments), stage)):
-            raise Error("FailedPrecondition", f"the model does not pass through the stage '{stage}'")
-        return text.decode(errors="backslashreplace")
+    def compile(self, types: Sequence[TensorSpec]) -> _native.Executable:
+        return self.model.compile(self.get_native(types))
 
 
 class Executables:
@@ -108,7 +107,7 @@ class Executables:
 
     def convert(self, values: Sequence[object]) -> tuple[Array, ...]:
         pairs = zip(values, self.declared, strict=True)
-        return tuple(to_array(value, spec.name, spec.dtype) for value, spec in pairs)
+        return tuple(to_array(value, f"input '{spec.name}'", spec.dtype) for value, spec in pairs)
 
     def get_types(self, arrays: Sequence[Array]) -> list[TensorSpec]:
         """The types to compile for. The compiler refuses those that the model does not accept."""
@@ -138,16 +137,7 @@ class Executables:
             pass
         with self._compiling:
             if (executable := self._cache.get(key)) is None:
-                executable = self._cache[key] = self._compile(self.get_types(arrays))
+                executable = self._cache[key] = self.entry.compile(self.get_types(arrays))
                 if len(self._cache) > self._capacity:
                     self._cache.popitem(last=False)
             return executable
-
-    def _compile(self, types: Sequence[TensorSpec]) -> _native.Executable:
-        executable = self.entry.compile(types)
-        # Each version would have variables of its own, and calls would see different ones.
-        if self._cache and any(each.has_variables for each in [executable, *self.get_compiled()]):
-            advice = "load it without specialize=True" if self._specialize else "its inputs must keep their ranks"
-            reason = "the model keeps variables or a random stream from call to call, so it is compiled only once"
-            raise Error("Unimplemented", f"{reason}; {advice}")
-        return executable

@@ -1,6 +1,7 @@
 """`spool.jit`. TensorFlow is imported only when a function is decorated."""
 
 import functools
+import inspect
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast, overload
@@ -68,6 +69,10 @@ class Function(Generic[Result]):
             return getattr(self._dispatcher.traced, name)
 
     @property
+    def __signature__(self) -> inspect.Signature:
+        return inspect.signature(self.__wrapped__)
+
+    @property
     def input_signature(self) -> tuple[Any, ...] | None:
         """The specs that `jit` was given, or None."""
         return cast(tuple[Any, ...] | None, self._dispatcher.traced.input_signature)
@@ -80,7 +85,7 @@ class Function(Generic[Result]):
     def ir(self, stage: str, /, *args: object, **kwargs: object) -> str:
         """The program for these arguments after `stage`, which is one of `STAGES`.
 
-        A `tf.TensorSpec` may stand for a tensor. With an `input_signature`, no arguments are needed.
+        A `tf.TensorSpec` may stand for a tensor. With an `input_signature` or only one trace, no arguments are needed.
         """
         return self._dispatcher.print_ir(stage, args, kwargs)
 
@@ -139,8 +144,8 @@ def jit(
 ) -> Function[Result] | Callable[[Callable[..., Result]], Function[Result]]:
     """Compile a function, a method or a Keras model with Spool, in place of `tf.function(jit_compile=True)`.
 
-    Arguments and results are those of `tf.function`. Every call reads the variables that the function uses, and
-    writes back those that it assigns. What Spool cannot compile raises `Error`, and never runs in TensorFlow instead.
+    Arguments and results are those of `tf.function`. A call is one TensorFlow op, which assigns all of its
+    variables or none. What Spool cannot compile is an error, and never runs in TensorFlow instead.
 
     Args:
         function: What to compile. Without it, the result is a decorator.
@@ -149,7 +154,7 @@ def jit(
         reduce_retracing: As for `tf.function`.
         jit_compile: Accepted so that a `tf.function` needs only its name changed. Spool compiles whatever it is.
         optimize: False gives the reference code, as `spool-run -O0` does.
-        threads: How many threads a call may use. By default one for each CPU that the process may run on.
+        threads: How many threads a call may use. By default one for each CPU that the process may use.
         target: Where to run: `"cpu"`, `"cuda"` or `"opencl"`. Inputs and outputs are on the host in any case.
         device: Which GPU to use.
         gpu_arch: What to compile for, such as `"sm_90"`, instead of the device's own architecture.

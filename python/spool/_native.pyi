@@ -1,4 +1,5 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from enum import Enum, auto
 from typing import Any
 
 from numpy.typing import NDArray
@@ -15,14 +16,12 @@ def view_bfloat16(value: object, /) -> NDArray[Any] | None: ...
 def spool_compile(arguments: Sequence[bytes], /) -> int: ...
 def spool_opt(arguments: Sequence[bytes], /) -> int: ...
 def spool_run(arguments: Sequence[bytes], /) -> int: ...
+def register_op() -> None: ...
+def register_kernel(definition: bytes, is_idle: bool, /) -> None: ...
 
 class Options:
     def __init__(
         self,
-        inputs: Sequence[_Spec],
-        variables: Sequence[_Spec],
-        outputs: Sequence[str],
-        signature: str,
         optimize: bool,
         threads: int,
         target: str,
@@ -33,25 +32,60 @@ class Options:
         /,
     ) -> None: ...
 
+class Entry:
+    def __init__(self, inputs: Sequence[_Spec], outputs: Sequence[str], signature: str, /) -> None: ...
+
+class Order:
+    key: str
+    is_input_order_unknown: bool
+    saved_order: list[str]
+    are_outputs_sorted: bool
+
 class Executable:
-    @property
-    def has_variables(self) -> bool: ...
-    @property
-    def inputs(self) -> list[_Spec]: ...
     @property
     def outputs(self) -> list[_Spec]: ...
     def call(self, values: tuple[object, ...], /) -> list[NDArray[Any]] | None:
         """None if a value is not an array that can be used as it is."""
-    def reset_variables(self) -> None: ...
 
-class Source:
-    @staticmethod
-    def open(path: bytes, /) -> Source: ...
-    @staticmethod
-    def parse(graph_def: bytes, /) -> Source: ...
-    @property
-    def is_library(self) -> bool: ...
-    def describe_inputs(self, options: Options, /) -> list[_Spec] | None:
-        """None if only compiling can tell."""
-    def compile(self, options: Options, /) -> Executable: ...
-    def print_ir(self, options: Options, stage: str, /) -> bytes: ...
+class Model:
+    is_library: bool
+    keys: list[str]
+    variables: list[_Spec]
+    def __init__(self, path: bytes, options: Options, /) -> None: ...
+    def describe_inputs(self, entry: Entry, /) -> list[_Spec]: ...
+    def describe_order(self, entry: Entry, /) -> Order: ...
+    def compile(self, entry: Entry, /) -> Executable: ...
+    def print_ir(self, entry: Entry, stage: str, /) -> bytes: ...
+    def get_variables(self, names: Sequence[str], /) -> list[NDArray[Any]]: ...
+    def set_variables(self, names: Sequence[str], values: tuple[NDArray[Any], ...], /) -> None: ...
+    def reset_variables(self) -> None: ...
+    def check_is_spared(self, output: bytes, /) -> None:
+        """Raises if writing to this path would overwrite the model."""
+
+class Access(Enum):
+    VALUE = auto()
+    READ = auto()
+    UPDATE = auto()
+    READ_VALUE = auto()
+    UPDATE_VALUE = auto()
+    REPLAY = auto()
+
+class Trace:
+    num_compiled: int
+    def __init__(
+        self,
+        graph_def: bytes,
+        inputs: Sequence[tuple[_Spec, int, bool]],
+        fetches: Sequence[str],
+        target: str,
+        options: Options,
+        /,
+    ) -> None:
+        """With each input come TensorFlow's number for its dtype, and whether it is a variable."""
+    def print_ir(self, stage: str, /) -> bytes: ...
+
+class Call:
+    number: int
+    def __init__(self, trace: Trace, accesses: Sequence[Access], records: bool, /) -> None: ...
+    def execute(self, function: Callable[..., Any], /, *arguments: object) -> Any:  # noqa: ANN401 - that of `function`
+        """Calls `function`, in which Ctrl-C cancels this call."""

@@ -3,7 +3,7 @@ include_directories(. ${PROJECT_SOURCE_DIR}/lib/Compiler
   ${PROJECT_SOURCE_DIR}/lib/Import/TensorFlow)
 
 # The compiler's readers alone, so that its passes need not be instrumented.
-set(readers Binding.cpp EntryFunction.cpp MLIRModel.cpp Npy.cpp TensorData.cpp)
+set(readers Binding.cpp EntryFunction.cpp MLIRSource.cpp Npy.cpp TensorData.cpp)
 list(TRANSFORM readers PREPEND ${PROJECT_SOURCE_DIR}/lib/Compiler/)
 add_library(SpoolFuzzHarness STATIC Harness.cpp ${readers})
 spool_use_mlir(SpoolFuzzHarness)

@@ -2,7 +2,6 @@
 
 #include "EntryFunction.h"
 #include "Harness.h"
-#include "MLIRModel.h"
 #include "Mutators/Mutators.h"
 
 #include "spool/Dialect/IR/Spool.h"
@@ -68,14 +67,13 @@ static bool hasSmallVariables(func::FuncOp function) {
   });
 }
 
-static void checkEntry(StringRef path, MLIRContext &context) {
+static void checkEntry(const ModelSource &source, MLIRContext &context) {
   tf::ImportOptions options;
   options.feedDeclaredInputs = true;
-  auto program = loadMLIRFile(path, context, options);
+  auto program = source.load(context, options);
   if (!isAccepted(program.takeError()) || !hasSmallVariables(program->function))
     return;
-  auto variables =
-      arrangeSignature(program->function, program->inputs, program->outputs);
+  auto variables = arrangeSignature(*program, {});
   if (isAccepted(variables.takeError()))
     require(succeeded(verify(*program->module)), "the entry is invalid IR");
 }
@@ -85,9 +83,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   std::string text(data, data + size);
   MLIRContext &context = getContext();
   std::string path = writeFile("model.mlir", text);
-  if (!isAccepted(describeMLIRFile(path, context).takeError()))
+  auto source = openMLIRSource(path, {std::shared_ptr<void>(), &context});
+  if (!isAccepted(source.takeError()))
     return 0;
-  checkEntry(path, context);
+  isAccepted((*source)->describe().takeError());
+  checkEntry(**source, context);
   if (auto module = parseSourceString<ModuleOp>(text, &context)) {
     checkRoundTrips(*module);
     checkFolds(*module);

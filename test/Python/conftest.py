@@ -35,6 +35,16 @@ def cases(tmp_path_factory):
 
 
 @pytest.fixture
+def compiled(monkeypatch):
+    """Counts the compilations under spool.jit. Spool's kernel makes them, so each shows that it has run."""
+    from spool._tensorflow import program
+
+    traces, make = [], program.make_native
+    monkeypatch.setattr(program, "make_native", lambda *args: traces.append(make(*args)) or traces[-1])
+    return lambda: sum(trace.num_compiled for trace in traces)
+
+
+@pytest.fixture
 def run_python(tmp_path):
     """Runs a script in a new process, in an empty folder, and gives what it prints."""
 

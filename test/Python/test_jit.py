@@ -6,49 +6,13 @@ import dataclasses
 import gc
 import inspect
 import weakref
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import spool
-
-tf = pytest.importorskip("tensorflow")
-keras = pytest.importorskip("keras")
+from comparing import assert_same, floats, keras, like_tensorflow, tf
 
 Pair = collections.namedtuple("Pair", "right left")
-
-
-def floats(*values):
-    return np.array(values, np.float32)
-
-
-def assert_same(got, wanted, tolerance=1e-5):
-    tf.nest.assert_same_structure(got, wanted, expand_composites=True)
-    for ours, theirs in zip(*(tf.nest.flatten(each, expand_composites=True) for each in (got, wanted)), strict=True):
-        assert type(ours) is type(theirs)
-        if theirs is not None:
-            assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
-            np.testing.assert_allclose(*(x.numpy().astype(complex) for x in (ours, theirs)), tolerance, tolerance)
-
-
-def like_tensorflow(scenario, tolerance=1e-5):
-    """`scenario` takes the decorator, and returns all that it wants compared."""
-    outcomes = []
-    for decorate in (spool.jit, tf.function):
-        keras.utils.set_random_seed(0)
-        outcomes.append(scenario(decorate))
-    assert_same(*outcomes, tolerance)
-    return outcomes[0]
-
-
-@pytest.fixture
-def compiled(monkeypatch):
-    """Gets an entry for each compilation."""
-    from spool._executables import Entry
-
-    calls, original = [], Entry.compile
-    monkeypatch.setattr(Entry, "compile", lambda *args: calls.append(args) or original(*args))
-    return calls
 
 
 def test_arguments_and_results_keep_their_structure():
@@ -90,8 +54,8 @@ def test_it_compiles_once_for_each_signature(compiled):
     scale = spool.jit(lambda x, factor: x * factor)
     for x, factor, count in [(floats(1), 2, 1), (tf.ones(1), 2, 1), (floats(1, 2), 2, 2), (floats(3), 4, 3)]:
         for _ in range(2):
-            assert scale(x, factor).numpy().tolist() == (np.asarray(x) * factor).tolist() and len(compiled) == count
-    assert scale(np.arange(4, dtype=np.float32)[::2], 2).numpy().tolist() == [0, 4] and len(compiled) == 3
+            assert scale(x, factor).numpy().tolist() == (np.asarray(x) * factor).tolist() and compiled() == count
+    assert scale(np.arange(4, dtype=np.float32)[::2], 2).numpy().tolist() == [0, 4] and compiled() == 3
 
 
 def test_an_input_signature_serves_every_size(compiled):
@@ -103,7 +67,7 @@ def test_an_input_signature_serves_every_size(compiled):
 
     for x in (np.ones((2, 3), np.float32), np.ones((5, 1)), [[1.0, 1.0]], tf.ones([0, 2])) * 2:
         assert total(x, 1).numpy() == 1 + np.size(x) == total(start=floats(1)[0], x=x).numpy()
-    assert len(compiled) == 1 and "tensor<?x?xf32>" in total.ir("import")
+    assert compiled() == 1 and "tensor<?x?xf32>" in total.ir("import")
     with pytest.raises(TypeError, match="Binding inputs"):
         total(tf.ones([3]), 0)
 
@@ -273,14 +237,6 @@ def test_variables_are_arguments_and_may_be_one_another():
     assert_same(scenario(spool.jit), scenario(lambda function: function))
 
 
-def test_threads_lose_no_update():
-    total = tf.Variable(0)
-    functions = [spool.jit(lambda: total.assign_add(1)), spool.jit(lambda: total.assign_add(1000))]
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda index: functions[index % 2](), range(600)))
-    assert total.numpy() == 300_300
-
-
 def test_random_numbers_are_tensorflows():
     def scenario(decorate):
         generator = tf.random.Generator.from_seed(1)
@@ -317,11 +273,12 @@ def test_a_failed_call_names_its_node_and_changes_no_variable():
 
 def test_what_cannot_be_honoured_is_refused_by_name():
     table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(tf.constant([1]), tf.constant([2])), 0)
-    x = tf.constant([1])
+    x, count = tf.constant([1]), tf.Variable(0)
     for function, argument, name in [
         (lambda x: [tf.print(x), x][1], x, "PrintV2"),
         (lambda x: [tf.py_function(print, [x], []), x][1], x, "EagerPyFunc"),
         (lambda x: table.lookup(x), x, "LookupTableFindV2"),
+        (lambda x: tf.identity(count.handle), x, "only tensors of numbers can be outputs"),
         (lambda x: x, tf.constant("text"), "x: inputs of string"),
         (lambda x: tf.TensorArray(tf.int32, 1).unstack(x), x, "TensorList cannot be an output"),
     ]:
@@ -330,51 +287,9 @@ def test_what_cannot_be_honoured_is_refused_by_name():
         assert caught.value.code == "Unimplemented"
 
 
-def test_it_nests_in_itself_and_not_in_a_graph_of_tensorflows(compiled):
+def test_it_nests_in_itself(compiled):
     inner = spool.jit(lambda x: x + 1)
-    assert spool.jit(lambda x: inner(tf.function(inner)(x)))(tf.constant(1)).numpy() == 3 and len(compiled) == 1
-    with pytest.raises(Exception, match=r"put spool\.jit on the outermost function"):
-        tf.function(lambda x: inner(x))(tf.constant(1))
-
-
-def test_a_tape_outside_gets_gradients():
-    def scenario(decorate):
-        weight, rows, calls = tf.Variable([0.5, -0.3]), tf.Variable(tf.eye(2)), tf.Variable(0.0, trainable=False)
-
-        @decorate
-        def function(x, steps):
-            for _ in tf.range(steps):
-                x = tf.sin(x) * weight + tf.gather(rows, 1)
-            return {"y": x * calls.assign_add(1), "steps": steps, "unused": x * x}
-
-        x = tf.constant([1.0, 2.0])
-        with tf.GradientTape() as outer:
-            with tf.GradientTape() as tape:
-                tape.watch(x)
-                y = function(function(x, tf.constant(2))["y"], tf.constant(1))["y"]
-                y = tf.gather(y, [1, 1, 0])
-            slopes = tape.gradient(y, [x, weight, rows])
-        return [tf.convert_to_tensor(each) for each in slopes], outer.gradient(slopes[0], weight), calls + 0
-
-    like_tensorflow(scenario)
-
-
-def test_a_gradient_that_would_draw_again_is_refused():
-    weight = tf.Variable(1.0)
-    with tf.GradientTape() as tape:
-        y = spool.jit(lambda: weight * tf.random.uniform([]))()
-    with pytest.raises(spool.Error, match="move the GradientTape inside"):
-        tape.gradient(y, weight)
-
-
-def test_a_jacobian_from_outside_needs_a_plain_loop():
-    x = tf.constant([2.0, 3.0])
-    with tf.GradientTape(persistent=True) as tape:
-        tape.watch(x)
-        y = spool.jit(tf.square)(x)
-    with pytest.raises(Exception, match="experimental_use_pfor=False"):
-        tape.jacobian(y, x)
-    assert tape.jacobian(y, x, experimental_use_pfor=False).numpy().tolist() == [[4, 0], [0, 6]]
+    assert spool.jit(lambda x: inner(tf.function(inner)(x)))(tf.constant(1)).numpy() == 3 and compiled() == 1
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
@@ -393,7 +308,7 @@ def test_a_keras_models_own_call_is_compiled(compiled):
         return network(x), network(x, training=True), network(x, training=True)
 
     like_tensorflow(scenario)
-    assert len(compiled) == 2
+    assert compiled() == 2
 
 
 def test_a_keras_model_is_a_function():
@@ -431,16 +346,53 @@ def test_a_keras_lstm_follows_tensorflows_loss_curve():
     assert np.mean(losses[-10:]) < np.mean(losses[:5]) / 2
 
 
-def test_keras_fit_can_use_a_compiled_step():
+@pytest.mark.parametrize("run_eagerly", [False, True])
+def test_keras_fit_can_use_a_compiled_step(compiled, run_eagerly):
     def scenario(decorate):
         model = keras.Sequential([keras.Input([4, 1]), keras.layers.SimpleRNN(3), keras.layers.Dense(1)])
-        model.compile(keras.optimizers.RMSprop(0.01), "mse", metrics=["mae"], run_eagerly=True)
+        model.compile(keras.optimizers.RMSprop(0.01), "mse", metrics=["mae"], run_eagerly=run_eagerly)
         model.train_step = decorate(model.train_step)
         x = np.random.default_rng(0).normal(size=(16, 4, 1)).astype(np.float32)
         history = model.fit(x, x.sum(1), batch_size=8, epochs=3, shuffle=False, verbose=0).history
         return tf.constant(history["loss"] + history["mae"])
 
     like_tensorflow(scenario, 1e-4)
+    assert compiled() > 0
+
+
+def test_an_error_keeps_its_class_through_keras_layers(root):
+    choose = spool.jit(lambda index: tf.gather([5.0, 6.0], index, name="choice"))
+    model = spool.load(root / "test/Unit/Compiler/Inputs/counter.mlir")
+
+    class Layer(keras.layers.Layer):
+        def __init__(self, function):
+            super().__init__()
+            self.function = function
+
+        def call(self, x):
+            return self.function(x)
+
+    for function, kind, code, node in [
+        (choose, tf.errors.InvalidArgumentError, "InvalidArgument", "choice"),
+        (lambda x: model(x.numpy()), spool.Error, "OutOfRange", "guard"),
+    ]:
+        with pytest.raises(kind, match=f"{node}: ") as caught:
+            Layer(Layer(function))(tf.constant([-60]))
+        assert isinstance(caught.value, spool.Error) and (caught.value.code, caught.value.node) == (code, node)
+
+
+def test_each_branch_has_its_own_random_stream():
+    def scenario(decorate):
+        draw = decorate(lambda c: tf.cond(c, *[lambda: tf.random.uniform([2], seed=1)] * 2))
+        return [draw(tf.constant(c)) for c in (True, False, False, True)]
+
+    like_tensorflow(scenario)
+
+
+def test_the_only_trace_has_ir_without_arguments():
+    negate = spool.jit(lambda x: -x)
+    negate(floats(1, 2))
+    assert "tensor<2xf32>" in negate.ir("import")
 
 
 def test_limits_raise_tensorflows_errors_and_leave_the_variables():

@@ -207,12 +207,9 @@ def test_variables_last_until_reset(counter):
     assert model([1]) == 102
 
 
-def test_variables_are_never_split_among_versions(counter):
-    model = counter(specialize=True)
-    assert model([1]) == 102
-    with pytest.raises(spool.Error, match="without specialize=True"):
-        model([1, 1])
-    assert model([1]) == 104
+def test_versions_share_their_variables(counter):
+    model = counter(specialize=True, cache_size=1)
+    assert [model([1]), model([1, 1]), model([1])] == [102, 104, 106]
 
 
 def test_compiling_happens_once_or_for_each_shape_that_is_not_cached(load, monkeypatch, tmp_path):

@@ -26,6 +26,7 @@ add_spool_tool(spool-compiler-tests
   Compiler/LibraryTest.cpp
   Compiler/LimitsTest.cpp
   Compiler/OutputFilesTest.cpp
+  Compiler/SignaturesTest.cpp
   LINK SpoolCompiler GTest::gtest_main)
 
 add_spool_tool(spool-endurance-tests
@@ -42,7 +43,7 @@ if(SPOOL_SANITIZE)
   get_target_property(runtime obj.SpoolRuntime SOURCES)
   list(TRANSFORM runtime PREPEND ${PROJECT_SOURCE_DIR}/lib/Runtime/)
   add_executable(spool-race-tests ${runtime}
-    ${PROJECT_SOURCE_DIR}/lib/Compiler/Calls.cpp
+    ${PROJECT_SOURCE_DIR}/lib/Compiler/SourceModel.cpp
     Compiler/ConcurrencyTest.cpp
     Runtime/ThreadTest.cpp)
   set_target_properties(spool-race-tests PROPERTIES SPOOL_OWN_RUNTIME ON)

@@ -55,6 +55,11 @@ llvm::Error spool::parseFlags(StringRef tool, int argc, char **argv,
       common.model = value;
       break;
     case kSignature:
+      if (!options.entry.signature.empty()) {
+        common.earlierEntries.push_back(options.entry);
+        options.entry.feeds.clear();
+        options.entry.fetches.clear();
+      }
       options.entry.signature = value;
       break;
     case kTarget:

@@ -17,6 +17,8 @@ namespace spool {
 struct CommonFlags {
   std::string model;
   CompileOptions options;
+  /// What `options.entry` was at each `--signature` after the first.
+  std::vector<tf::ImportOptions> earlierEntries;
   bool help = false;
   bool version = false;
 };

@@ -23,7 +23,11 @@ LIBRARY ends in .so (shared) or .a (static).
   --input=NAME[=TYPE]  make a tensor an input, of a type such as float32[8,?];
                        by default the model's inputs, as it declares them
   --output=NAME        make a tensor an output; by default the model's outputs
-  --signature=KEY      the SavedModel signature or MLIR function to compile
+  --signature=KEY      the SavedModel signature or MLIR function to compile;
+                       several share the variables, and each may be followed by
+                       its own --input and --output
+  --keep-variables     let callers read and set all variables; by default those
+                       that no signature assigns become constants
   --name=NAME          what the C functions start with; by default from LIBRARY
   --header=FILE        where the header goes; by default NAME.h, beside LIBRARY
   --triple=TRIPLE      the system to compile for, such as aarch64-linux-gnu
@@ -48,6 +52,7 @@ enum Flag : uint8_t {
   kCXX,
   kHeader,
   kInput,
+  kKeepVariables,
   kName,
   kOutput,
   kTriple,
@@ -64,6 +69,7 @@ static constexpr option kLongFlags[] = {
     {"cxx", required_argument, nullptr, kCXX},
     {"header", required_argument, nullptr, kHeader},
     {"input", required_argument, nullptr, kInput},
+    {"keep-variables", no_argument, nullptr, kKeepVariables},
     {"name", required_argument, nullptr, kName},
     {"output", required_argument, nullptr, kOutput},
     {"triple", required_argument, nullptr, kTriple}};
@@ -105,6 +111,9 @@ static llvm::Error apply(Request &request, int flag, StringRef value) {
   case kOutput:
     options.entry.fetches.push_back(value.str());
     break;
+  case kKeepVariables:
+    library.keepsVariables = true;
+    break;
   case kName:
     library.name = value;
     break;
@@ -145,6 +154,10 @@ static llvm::Error run(int argc, char **argv) {
   }
   if (request.library.path.empty())
     return refuse("name the library to write with -o");
+  std::vector<tf::ImportOptions> &entries = request.earlierEntries;
+  entries.push_back(request.options.entry);
+  request.options.entry = entries.front();
+  request.library.moreEntries.assign(entries.begin() + 1, entries.end());
   return writeLibrary(request.model, request.options, request.library);
 }
 

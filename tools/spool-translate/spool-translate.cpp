@@ -1,6 +1,6 @@
 //===- spool-translate.cpp - Show a TensorFlow model as IR ----------------===//
 
-#include "spool/Import/TensorFlow/Model.h"
+#include "spool/Compiler/Compiler.h"
 #include "spool/Support/Error.h"
 #include "spool/Support/OutputFiles.h"
 #include "spool/Support/ParseType.h"
@@ -63,7 +63,7 @@ static Error translate(llvm::raw_ostream &os) {
         return error;
   }
 
-  llvm::Expected<tf::Model> model = tf::Model::load(modelPath);
+  llvm::Expected<tf::Model> model = openTensorFlowModel(modelPath);
   if (!model)
     return model.takeError();
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);

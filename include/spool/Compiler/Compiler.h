@@ -19,17 +19,13 @@
 #include "spool/Target/CPU/Executable.h"
 #include "spool/Target/GPU/Machine.h"
 
-#include <mutex>
-
 namespace spool {
-
-class LibraryModel;
 
 struct CompileOptions {
   /// What to feed and fetch. For MLIR, `signature` names the function.
   tf::ImportOptions entry;
   CPUOptions cpu;
-  /// Zero means one for each CPU that the process may run on.
+  /// Zero means one for each CPU that the process may use.
   unsigned threads = 0;
   /// For a GPU, `cpu` applies to the kernels too.
   TargetOptions target;
@@ -45,70 +41,94 @@ bool isLibraryFile(llvm::StringRef path);
 llvm::Expected<std::vector<tf::SignatureDescription>>
 describeModel(llvm::StringRef path);
 
-/// Native code for one signature of a model, and the model's variables. Any
-/// number of threads may call it at once; calls that assign variables take
-/// turns.
+/// Native code for one signature of a model. Any number of threads may call it
+/// at once; calls that assign variables take turns.
 class CompiledModel {
 public:
   /// `path` is a GraphDef, a SavedModel, MLIR in a `.mlir` or `.mlirbc` file,
-  /// or a shared library from `writeLibrary`, which needs no compiling.
+  /// or a shared library from `writeLibrary`, which needs no compiling. The
+  /// result has variables of its own; `LoadedModel` gives ones that share them.
   static llvm::Expected<std::unique_ptr<CompiledModel>>
   compile(llvm::StringRef path, const CompileOptions &options);
   /// The same for a TensorFlow model that is in memory.
   static llvm::Expected<std::unique_ptr<CompiledModel>>
   compile(const tf::Model &source, const CompileOptions &options);
-  ~CompiledModel();
+  virtual ~CompiledModel();
 
   /// In the order of the feeds and fetches, where those were given.
-  llvm::ArrayRef<TensorSpec> getInputs() const { return inputs; }
-  llvm::ArrayRef<TensorSpec> getOutputs() const { return outputs; }
+  virtual llvm::ArrayRef<TensorSpec> getInputs() const = 0;
+  virtual llvm::ArrayRef<TensorSpec> getOutputs() const = 0;
 
   /// A call that fails leaves the variables as they were.
   llvm::Expected<std::vector<TensorData>>
   call(llvm::ArrayRef<TensorData> arguments);
 
   /// Whether a call can change what later calls give.
-  bool hasVariables() const;
+  virtual bool hasVariables() const = 0;
 
   /// Gives the variables the values that they were saved with.
-  void resetVariables();
+  virtual void resetVariables() = 0;
 
   /// Replaces `CompileOptions::limits` for calls that start later. A library of
   /// format version 1 refuses any limit.
-  llvm::Error setLimits(const CallLimits &limits);
+  virtual llvm::Error setLimits(const CallLimits &limits) = 0;
 
   /// Asks the calls in progress to fail with the code `Cancelled`.
-  void cancel();
+  virtual void cancel() = 0;
 
   /// What the call that ended last asked of a GPU.
-  DeviceStats getDeviceStats() const;
+  virtual DeviceStats getDeviceStats() const = 0;
 
-private:
-  struct Variable {
-    HostTensor initial;
-    HostTensor current;
-  };
-
-  explicit CompiledModel(unsigned threads);
-  template <typename Source>
-  static llvm::Expected<std::unique_ptr<CompiledModel>>
-  loadAndCompile(const Source &source, const CompileOptions &options);
-  static HostTensor toHostTensor(const TensorData &tensor);
-  llvm::Error checkArguments(llvm::ArrayRef<TensorData> arguments) const;
-  llvm::Expected<std::vector<TensorData>>
-  callExecutable(llvm::ArrayRef<TensorData> arguments);
-
-  // The code takes the inputs and then the variables, and gives the outputs and
-  // then the variables' new values.
-  std::unique_ptr<CPUExecutable> executable;
-  /// If set, this does the work of the executable, variables and runner.
-  std::unique_ptr<LibraryModel> library;
-  std::vector<TensorSpec> inputs;
-  std::vector<TensorSpec> outputs;
-  std::vector<Variable> variables;
-  std::mutex variablesMutex;
-  Runner runner;
+protected:
+  /// Gets one argument for each input, and may throw `std::bad_alloc`.
+  virtual llvm::Expected<std::vector<TensorData>>
+  run(llvm::ArrayRef<TensorData> arguments) = 0;
 };
+
+/// A model that has been read, and its variables, which all the signatures that
+/// it compiles share. Any thread may use it. Its files may change meanwhile.
+class LoadedModel {
+public:
+  /// Takes the same paths as `CompiledModel::compile`, and compiles nothing.
+  /// `options.entry` is not used.
+  static llvm::Expected<std::shared_ptr<LoadedModel>>
+  open(llvm::StringRef path, const CompileOptions &options = {});
+  virtual ~LoadedModel();
+
+  /// A plain graph has none.
+  virtual std::vector<std::string> getSignatureKeys() const = 0;
+
+  /// The result may outlive this. The signatures of one library also share
+  /// their limits, and `cancel`.
+  virtual llvm::Expected<std::unique_ptr<CompiledModel>>
+  compile(const tf::ImportOptions &entry) = 0;
+
+  /// A library has only those that it can change.
+  virtual llvm::ArrayRef<TensorSpec> listVariables() const = 0;
+  /// Gives copies, all from between the same two calls.
+  virtual llvm::Expected<std::vector<TensorData>>
+  getVariables(llvm::ArrayRef<std::string> names) = 0;
+  /// Copies all of the values, or else none. A signature that has one of these
+  /// variables as a constant is compiled again by its next call.
+  virtual llvm::Error setVariables(llvm::ArrayRef<std::string> names,
+                                   llvm::ArrayRef<TensorData> values) = 0;
+  /// Gives the variables the values that they were saved with.
+  virtual void resetVariables() = 0;
+
+  /// What `compile` would take, as the model declares it.
+  virtual llvm::Expected<std::vector<tf::Feed>>
+  describeInputs(const tf::ImportOptions &entry) const = 0;
+  virtual llvm::Expected<tf::OrderDescription>
+  describeOrder(const tf::ImportOptions &entry) const = 0;
+
+  /// Prints the program after `stage`, which is `import` or one of
+  /// `getCPUStages()`. A library has none.
+  virtual llvm::Error printIR(const tf::ImportOptions &entry,
+                              llvm::StringRef stage, llvm::raw_ostream &os) = 0;
+};
+
+/// Reads a TensorFlow model, and runs the main op of a SavedModel.
+llvm::Expected<tf::Model> openTensorFlowModel(llvm::StringRef path);
 
 } // namespace spool
 

@@ -22,6 +22,11 @@ struct LibraryOptions {
   std::string cpu;
   /// The words of a command that compiles and links C++ for `triple`.
   std::vector<std::string> cxx;
+  /// Signatures after that of `CompileOptions::entry`, over the same variables.
+  std::vector<tf::ImportOptions> moreEntries;
+  /// Lets callers read and set all variables. Otherwise those that no signature
+  /// assigns are constants, which gives faster code.
+  bool keepsVariables = false;
 };
 
 /// Compiles the model at `modelPath` to a library that needs no compiler, and

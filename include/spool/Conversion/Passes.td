@@ -56,7 +56,9 @@ def ConvertSpoolToRuntimePass
     Example: test/Conversion/spool-to-runtime.mlir
   }];
   let options = [Option<"useSlots", "use-slots", "bool", "true",
-    "Copy items that suit a slab to and from their slot in line">];
+    "Copy items that suit a slab to and from their slot in line">,
+    Option<"updateInPlace", "update-in-place", "bool", "false",
+    "Let bufferization write to a large variable of which parts are updated">];
   let dependentDialects = ["mlir::arith::ArithDialect",
     "mlir::bufferization::BufferizationDialect",
     "mlir::complex::ComplexDialect", "mlir::linalg::LinalgDialect",
@@ -109,6 +111,17 @@ def MergeKernelsPass : Pass<"spool-merge-kernels", "mlir::func::FuncOp"> {
     Example: test/Conversion/merge-kernels.mlir
   }];
   let dependentDialects = ["mlir::linalg::LinalgDialect"];
+}
+
+def JournalWritesPass : Pass<"spool-journal-writes", "mlir::func::FuncOp"> {
+  let summary = "Internal: let a failed call undo its writes to variables";
+  let description = [{
+    Before each write that may reach a variable which is updated in place, has
+    the runtime record what it overwrites. No later pass may move or add such a
+    write. Example: test/Conversion/journal-writes.mlir
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect",
+    "mlir::memref::MemRefDialect", "spool::rt::RuntimeDialect"];
 }
 
 def ThreadRowsPass : Pass<"spool-thread-rows", "mlir::func::FuncOp"> {

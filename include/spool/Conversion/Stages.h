@@ -15,9 +15,10 @@ void addStorageStage(mlir::OpPassManager &module, bool optimize);
 void addFuseStage(mlir::OpPassManager &module, bool optimize);
 
 /// If `optimize`, the target's passes on functions run once kernels are merged,
-/// and before references are counted.
+/// and before references are counted. `updateInPlace` is for a target that
+/// works on the memory of the caller's variables.
 void addBufferizeStage(
-    mlir::OpPassManager &module, bool optimize,
+    mlir::OpPassManager &module, bool optimize, bool updateInPlace,
     llvm::function_ref<void(mlir::OpPassManager &)> addTargetPasses);
 
 } // namespace spool

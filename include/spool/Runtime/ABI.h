@@ -146,6 +146,10 @@ enum ArrayFlags : int64_t {
   /* A tensor that shares `data` and takes a reference to `buffer`. */         \
   X(TensorWrap, Object *buffer, void *data, Element element, Shape shape,      \
     Tensor **result)                                                           \
+  /* Precedes a write to a view that may be of a variable, to let a failure    \
+     undo it. The strides count elements. */                                   \
+  X(Preserve, int64_t address, int64_t elementBytes, Shape sizes,              \
+    Shape strides)                                                             \
   X(TensorCheckShape, Tensor *tensor, Shape expected)                          \
   /* `sizes` is an I64 vector without -1, for as many elements. */             \
   X(TensorReshape, Tensor *tensor, Tensor *sizes, Tensor **result)             \

@@ -9,7 +9,7 @@
 #define SPOOL_RUNTIME_LIBRARYIMAGE_H
 
 #include "spool-c/Library.h"
-#include "spool/Runtime/ABI.h"
+#include "spool/Runtime/Instance.h"
 
 namespace spool::abi {
 
@@ -38,9 +38,9 @@ struct CPUFeature {
 
 struct LibraryImage {
   SpoolLibrary library;
-  /// Takes the inputs and then the variables, and gives the outputs and then
-  /// the variables' new values.
-  EntryPoint entryPoint;
+  /// For each signature.
+  const SignatureCode *code;
+  /// For each slot. The named variables come first.
   const SpoolTensor *initialValues;
   size_t numFeatures;
   const CPUFeature *features;
@@ -62,6 +62,16 @@ void spoolLibraryGetStats(SpoolModel *model, SpoolStats *stats);
 void spoolLibraryStopTransfers(SpoolModel *model);
 int32_t spoolLibrarySetLimits(SpoolModel *model, const SpoolLimits *limits,
                               SpoolError *error);
+int32_t spoolLibraryCallSignature(SpoolModel *model, size_t signature,
+                                  const SpoolTensor *inputs, size_t numInputs,
+                                  SpoolTensor *outputs, size_t numOutputs,
+                                  SpoolError *error);
+int32_t spoolLibraryGetVariables(SpoolModel *model, const char *const *names,
+                                 SpoolTensor *values, size_t count,
+                                 SpoolError *error);
+int32_t spoolLibrarySetVariables(SpoolModel *model, const char *const *names,
+                                 const SpoolTensor *values, size_t count,
+                                 SpoolError *error);
 }
 
 } // namespace spool::abi

@@ -51,12 +51,20 @@ struct CallLimits {
   double timeoutSeconds = 0;
 };
 
+/// An input that is a variable, and the output that is its new value. The code
+/// may write to the input, which must share its memory with no other, and the
+/// output is then that same memory. A failure undoes those writes.
+struct Update {
+  size_t input;
+  size_t output;
+};
+
 struct CallResult {
   /// Zero, or TensorFlow's number for the error.
   int32_t code = 0;
   std::string message;
-  /// Empty after a failure. Each has memory of its own, which may outlive the
-  /// runner.
+  /// Empty after a failure. But for updates, each has memory of its own, which
+  /// may outlive the runner.
   std::vector<HostTensor> outputs;
   /// How many blocks the call asked for, whether or not they were pooled.
   int64_t allocations = 0;
@@ -72,10 +80,11 @@ public:
   explicit Runner(unsigned threads = 0);
   ~Runner();
 
-  /// Runs `entryPoint` in a context of its own. The inputs are only read, and
-  /// must have the types that it was compiled for.
+  /// Runs `entryPoint` in a context of its own. The inputs must have the types
+  /// that it was compiled for, and but for `updates` are only read.
   CallResult call(abi::EntryPoint entryPoint,
-                  const std::vector<HostTensor> &inputs, size_t numOutputs);
+                  const std::vector<HostTensor> &inputs, size_t numOutputs,
+                  const std::vector<Update> &updates = {});
 
   /// For code that was compiled for a GPU. The first call fixes the device. The
   /// runner keeps that code and its constants there, so it must not outlive

@@ -10,6 +10,10 @@
 
 namespace spool {
 
+/// Refuses a `path` that is the model at `modelPath`, or a file that TensorFlow
+/// wrote in its folder.
+llvm::Error checkSparesModel(llvm::StringRef path, llvm::StringRef modelPath);
+
 /// Contents go to temporary files beside their destinations, which change only
 /// in `commit`.
 class OutputFiles {

@@ -3,8 +3,9 @@
 #ifndef SPOOL_LIB_COMPILER_LIBRARY_FORMAT_H
 #define SPOOL_LIB_COMPILER_LIBRARY_FORMAT_H
 
-#include "spool-c/Library.h"
-#include "spool/Compiler/TensorData.h"
+#include "spool/Compiler/CTensors.h"
+#include "spool/Compiler/Executable.h"
+#include "spool/Runtime/Instance.h"
 
 namespace spool {
 
@@ -12,25 +13,24 @@ namespace spool {
 constexpr llvm::StringLiteral kVersionSymbol = "spoolFormatVersion";
 constexpr llvm::StringLiteral kLibrarySymbol = "spoolGetLibrary";
 
-/// SpoolDType is in the order of DType, and leaves zero for none.
-constexpr int32_t toSpoolDType(DType dtype) {
-  return SPOOL_BOOL + static_cast<int32_t>(dtype);
-}
-constexpr DType fromSpoolDType(int32_t dtype) {
-  return static_cast<DType>(dtype - SPOOL_BOOL);
-}
-static_assert(toSpoolDType(DType::Complex128) == SPOOL_COMPLEX128);
+struct LibrarySignatureContents {
+  tf::OrderDescription order;
+  std::vector<TensorSpec> inputs;
+  std::vector<TensorSpec> outputs;
+  std::string entryPoint;
+  std::vector<StateUse> uses;
+};
 
 /// All that a library says of its model.
 struct LibraryContents {
   std::string name;
-  std::string signature;
   std::string target;
   std::string triple;
   std::string cpu;
-  std::vector<TensorSpec> inputs;
-  std::vector<TensorSpec> outputs;
-  /// Of the variables that a call assigns.
+  std::vector<LibrarySignatureContents> signatures;
+  /// Those of the first slots. The other slots are random streams.
+  std::vector<TensorSpec> variables;
+  /// Of all slots.
   std::vector<TensorData> initialValues;
   bool isShared = false;
 

@@ -38,14 +38,15 @@ static std::string escapeForComment(StringRef text) {
 }
 
 /// The prefix keeps every name clear of keywords and macros.
-static std::vector<std::string> nameFields(StringRef prefix,
-                                           ArrayRef<TensorSpec> specs) {
-  std::vector<std::string> fields(specs.size());
+template <typename Range, typename GetName>
+static std::vector<std::string> nameFields(StringRef prefix, const Range &items,
+                                           GetName getName) {
+  std::vector<std::string> fields(items.size());
   llvm::StringSet<> taken;
   // A name that needs no change has the first claim on its field.
   for (bool wantsUnchanged : {true, false}) {
-    for (auto [spec, field] : llvm::zip_equal(specs, fields)) {
-      StringRef name = spec.name;
+    for (auto [item, field] : llvm::zip_equal(items, fields)) {
+      StringRef name = getName(item);
       name.consume_back(":0");
       if ((joinWords(name) == name) != wantsUnchanged)
         continue;
@@ -70,17 +71,25 @@ static void printStruct(raw_ostream &os, const Twine &name,
   os << "} " << name << ";\n\n";
 }
 
-static void printCall(raw_ostream &os, StringRef name,
-                      ArrayRef<std::string> inputs,
-                      ArrayRef<std::string> outputs) {
+/// The names start with `prefix`. Without a `position` it is the only
+/// signature.
+static void printSignature(raw_ostream &os, StringRef name, StringRef prefix,
+                           const LibrarySignatureContents &signature,
+                           std::optional<size_t> position) {
+  auto getName = [](const TensorSpec &spec) { return StringRef(spec.name); };
+  std::vector<std::string> inputs = nameFields("in", signature.inputs, getName);
+  std::vector<std::string> outputs =
+      nameFields("out", signature.outputs, getName);
+  printStruct(os, prefix + "_inputs", signature.inputs, inputs);
+  printStruct(os, prefix + "_outputs", signature.outputs, outputs);
   os << formatv("/* Threads may call one model at once. Release the outputs "
                 "after use. */\n"
-                "static inline int32_t {0}_call(\n    {0}_model *model, ",
-                name);
+                "static inline int32_t {0}_call(\n    {1}_model *model, ",
+                prefix, name);
   if (!inputs.empty())
-    os << "const " << name << "_inputs *inputs, ";
+    os << "const " << prefix << "_inputs *inputs, ";
   if (!outputs.empty())
-    os << name << "_outputs *outputs, ";
+    os << prefix << "_outputs *outputs, ";
   os << "SpoolError *error) {\n";
   if (!inputs.empty())
     os << formatv("  SpoolTensor in[{0}];\n", inputs.size());
@@ -89,9 +98,12 @@ static void printCall(raw_ostream &os, StringRef name,
   os << "  int32_t code;\n";
   for (auto [index, field] : llvm::enumerate(inputs))
     os << formatv("  in[{0}] = inputs->{1};\n", index, field);
-  os << formatv("  code = {0}_library()->call((SpoolModel *)model, {1}, {2}, "
-                "{3}, {4}, error);\n",
-                name, inputs.empty() ? "NULL" : "in", inputs.size(),
+  std::string opening =
+      position
+          ? formatv("callSignature((SpoolModel *)model, {0}", *position).str()
+          : "call((SpoolModel *)model";
+  os << formatv("  code = {0}_library()->{1}, {2}, {3}, {4}, {5}, error);\n",
+                name, opening, inputs.empty() ? "NULL" : "in", inputs.size(),
                 outputs.empty() ? "NULL" : "out", outputs.size());
   for (auto [index, field] : llvm::enumerate(outputs))
     os << formatv("  outputs->{0} = out[{1}];\n", field, index);
@@ -101,7 +113,7 @@ static void printCall(raw_ostream &os, StringRef name,
     return;
   os << formatv("/* Frees the outputs of a call, even of one that failed. */\n"
                 "static inline void {0}_release({0}_outputs *outputs) {{\n",
-                name);
+                prefix);
   for (StringRef field : outputs)
     os << formatv("  {0}_library()->release(&outputs->{1});\n", name, field);
   os << "}\n\n";
@@ -112,7 +124,7 @@ static constexpr const char *kOpening = R"(
 extern "C" {{
 #endif
 
-/* One instance, with its own variables, threads and memory. */
+/* One instance, with its own variables and memory. */
 typedef struct {0}_model {0}_model;
 
 )";
@@ -157,6 +169,24 @@ static inline int32_t {0}_set_limits(
 }
 #endif
 
+#if SPOOL_FORMAT_VERSION >= 3
+/* Gives copies of variables. Free each with {0}_library()->release. */
+static inline int32_t {0}_get_variables(
+    {0}_model *model, const char *const *names, SpoolTensor *values,
+    size_t count, SpoolError *error) {{
+  return {0}_library()->getVariables(
+      (SpoolModel *)model, names, values, count, error);
+}
+
+/* Copies all of the values, or else none. */
+static inline int32_t {0}_set_variables(
+    {0}_model *model, const char *const *names, const SpoolTensor *values,
+    size_t count, SpoolError *error) {{
+  return {0}_library()->setVariables(
+      (SpoolModel *)model, names, values, count, error);
+}
+#endif
+
 #ifdef __cplusplus
 }
 #endif
@@ -166,8 +196,6 @@ static inline int32_t {0}_set_limits(
 
 std::string spool::buildHeader(const LibraryContents &contents) {
   StringRef name = contents.name;
-  std::vector<std::string> inputs = nameFields("in", contents.inputs);
-  std::vector<std::string> outputs = nameFields("out", contents.outputs);
   const auto *format =
       llvm::find_if(getRuntimeSources(), [](const EmbeddedFile &file) {
         return file.path == "include/spool-c/Library.h";
@@ -183,10 +211,32 @@ std::string spool::buildHeader(const LibraryContents &contents) {
      << formatv("#ifndef SPOOL_MODEL_{0}_H\n#define SPOOL_MODEL_{0}_H\n\n",
                 name)
      << format->contents << formatv(kOpening, name);
-  printStruct(os, name + "_inputs", contents.inputs, inputs);
-  printStruct(os, name + "_outputs", contents.outputs, outputs);
   os << formatv(kLifetime, name);
-  printCall(os, name, inputs, outputs);
+  if (contents.signatures.size() == 1) {
+    printSignature(os, name, name, contents.signatures.front(), std::nullopt);
+  } else {
+    os << formatv(
+        "#if SPOOL_FORMAT_VERSION < 3\n#error \"include the header of "
+        "{0} before those of older models\"\n#endif\n\n",
+        name);
+    // The model's name is not joined as words, so a letter stands in for it.
+    std::vector<std::string> keys =
+        nameFields("k", contents.signatures,
+                   [](const LibrarySignatureContents &signature) {
+                     return StringRef(signature.order.key);
+                   });
+    for (auto [position, key, signature] :
+         llvm::enumerate(keys, contents.signatures)) {
+      os << "/* The signature \"" << escapeForComment(signature.order.key)
+         << "\". */\n\n";
+      printSignature(os, name, name.str() + key.substr(1), signature, position);
+    }
+  }
+  for (const TensorSpec &variable : contents.variables)
+    os << formatv("/* The variable \"{0}\": {1} */\n",
+                  escapeForComment(variable.name), variable.describeType());
+  if (!contents.variables.empty())
+    os << '\n';
   os << formatv(kClosing, name);
   return text;
 }

@@ -20,7 +20,7 @@ public:
   explicit ImageBuilder(llvm::Module &code)
       : code(code), builder(code.getContext()) {}
 
-  Constant *getImage(StringRef entryPoint, const LibraryContents &contents,
+  Constant *getImage(const LibraryContents &contents,
                      ArrayRef<spool::abi::CPUFeature> features) {
     auto getSpec = [&](const TensorSpec &spec) {
       return getStruct({getString(spec.name),
@@ -39,17 +39,38 @@ public:
                         builder.getInt8(llvm::to_underlying(feature.word)),
                         builder.getInt8(feature.bit)});
     };
+    auto getSignature = [&](const LibrarySignatureContents &signature) {
+      const tf::OrderDescription &order = signature.order;
+      return getStruct(
+          {getString(order.key), builder.getInt64(signature.inputs.size()),
+           getArray(signature.inputs, getSpec),
+           builder.getInt64(signature.outputs.size()),
+           getArray(signature.outputs, getSpec),
+           builder.getInt32(order.isInputOrderUnknown *
+                                SPOOL_INPUT_ORDER_UNKNOWN +
+                            order.areOutputsSorted * SPOOL_OUTPUTS_SORTED)});
+    };
+    auto getUse = [&](StateUse use) {
+      return getStruct(
+          {builder.getInt64(use.slot), builder.getInt64(use.isAssigned)});
+    };
+    auto getCode = [&](const LibrarySignatureContents &signature) {
+      return getStruct({code.getFunction(signature.entryPoint),
+                        builder.getInt64(signature.uses.size()),
+                        getArray(signature.uses, getUse)});
+    };
+    const LibrarySignatureContents &first = contents.signatures.front();
     Constant *library = getStruct({
         builder.getInt32(SPOOL_FORMAT_VERSION),
         getString(contents.name),
-        getString(contents.signature),
+        getString(first.order.key),
         getString(contents.target),
         getString(contents.triple),
         getString(contents.cpu),
-        builder.getInt64(contents.inputs.size()),
-        getArray(contents.inputs, getSpec),
-        builder.getInt64(contents.outputs.size()),
-        getArray(contents.outputs, getSpec),
+        builder.getInt64(first.inputs.size()),
+        getArray(first.inputs, getSpec),
+        builder.getInt64(first.outputs.size()),
+        getArray(first.outputs, getSpec),
         builder.getInt64(contents.initialValues.size()),
         getRuntimeFunction("spoolLibraryCreate"),
         getRuntimeFunction("spoolLibraryDestroy"),
@@ -60,10 +81,17 @@ public:
         getRuntimeFunction("spoolLibraryGetStats"),
         getRuntimeFunction("spoolLibraryStopTransfers"),
         getRuntimeFunction("spoolLibrarySetLimits"),
+        builder.getInt64(contents.signatures.size()),
+        getArray(contents.signatures, getSignature),
+        builder.getInt64(contents.variables.size()),
+        getArray(contents.variables, getSpec),
+        getRuntimeFunction("spoolLibraryCallSignature"),
+        getRuntimeFunction("spoolLibraryGetVariables"),
+        getRuntimeFunction("spoolLibrarySetVariables"),
     });
     return store(getStruct({
         library,
-        code.getFunction(entryPoint),
+        getArray(contents.signatures, getCode),
         getArray(contents.initialValues, getTensor),
         builder.getInt64(features.size()),
         getArray(features, getFeature),
@@ -138,12 +166,11 @@ private:
 };
 } // namespace
 
-void spool::addLibraryImage(llvm::Module &code, StringRef entryPoint,
-                            const LibraryContents &contents,
+void spool::addLibraryImage(llvm::Module &code, const LibraryContents &contents,
                             const llvm::TargetMachine &target) {
   std::vector<abi::CPUFeature> features = limitToCheckedFeatures(code, target);
   ImageBuilder builder(code);
-  Constant *image = builder.getImage(entryPoint, contents, features);
+  Constant *image = builder.getImage(contents, features);
   // Other models in the same program have the same names inside.
   for (llvm::GlobalObject &global : code.global_objects()) {
     if (global.isDeclaration() || global.getName().starts_with("llvm."))

@@ -12,10 +12,9 @@ class TargetMachine;
 
 namespace spool {
 
-/// Adds an `abi::LibraryImage` for the function `entryPoint` of `code`, and the
+/// Adds an `abi::LibraryImage` for the entry points in `code`, and the
 /// functions that give it out, which become all that `code` exports.
-void addLibraryImage(llvm::Module &code, llvm::StringRef entryPoint,
-                     const LibraryContents &contents,
+void addLibraryImage(llvm::Module &code, const LibraryContents &contents,
                      const llvm::TargetMachine &target);
 
 } // namespace spool

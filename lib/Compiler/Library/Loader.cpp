@@ -8,127 +8,14 @@
 #include "Loader.h"
 
 #include "../Binding.h"
-#include "Format.h"
+#include "LibraryFile.h"
 
-#include "spool/Support/Error.h"
+#include "spool/Compiler/CTensors.h"
 
-#include "llvm/BinaryFormat/Magic.h"
-#include "llvm/Object/ELFObjectFile.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/TargetParser/Host.h"
-
-#include <dlfcn.h>
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace spool;
-namespace fs = llvm::sys::fs;
-
-static llvm::file_magic identify(StringRef path) {
-  llvm::file_magic magic;
-  // Reading a pipe would take its contents from the importer.
-  if (!fs::is_regular_file(path) || llvm::identify_magic(path, magic))
-    return llvm::file_magic::unknown;
-  return magic;
-}
-
-bool spool::isLibraryFile(StringRef path) {
-  using llvm::file_magic;
-  return llvm::is_contained({file_magic::archive, file_magic::elf_executable,
-                             file_magic::elf_relocatable,
-                             file_magic::elf_shared_object},
-                            identify(path));
-}
-
-static std::optional<int32_t>
-readFormatVersion(const llvm::object::ELFObjectFileBase &file) {
-  using llvm::expectedToOptional;
-  for (llvm::object::ELFSymbolRef symbol : file.getDynamicSymbolIterators()) {
-    if (expectedToOptional(symbol.getName()) != kVersionSymbol)
-      continue;
-    auto address = expectedToOptional(symbol.getAddress());
-    auto section = expectedToOptional(symbol.getSection());
-    if (!address || !section || *section == file.section_end())
-      break;
-    StringRef bytes = expectedToOptional((*section)->getContents())
-                          .value_or("")
-                          .substr(*address - (*section)->getAddress());
-    if (bytes.size() >= sizeof(int32_t))
-      return llvm::support::endian::read32le(bytes.data());
-  }
-  return std::nullopt;
-}
-
-/// Loading a library runs its code, and faults if the file was cut short, so
-/// all that can be told from the file is checked first.
-static llvm::Error checkFile(StringRef path) {
-  if (identify(path) == llvm::file_magic::archive)
-    return makeError(ErrorCode::InvalidArgument,
-                     path + " is a static library, which can only be linked; "
-                            "compile the model to a .so file");
-  auto binary = llvm::object::ObjectFile::createObjectFile(path);
-  if (!binary)
-    return makeError(ErrorCode::DataLoss, path + " is a damaged library: " +
-                                              toString(binary.takeError()));
-  auto *file = dyn_cast<llvm::object::ELFObjectFileBase>(binary->getBinary());
-  std::optional<int32_t> version =
-      file ? readFormatVersion(*file) : std::nullopt;
-  if (!version || *version < 1)
-    return makeError(ErrorCode::InvalidArgument,
-                     path + " is not a library that spool-compile wrote");
-  if (*version > SPOOL_FORMAT_VERSION)
-    return makeError(ErrorCode::Unimplemented,
-                     path + " has format version " + Twine(*version) +
-                         ", but this Spool reads only up to version " +
-                         Twine(SPOOL_FORMAT_VERSION) + "; use a later Spool");
-  llvm::Triple::ArchType host =
-      llvm::Triple(llvm::sys::getProcessTriple()).getArch();
-  if (file->getArch() != host)
-    return makeError(ErrorCode::FailedPrecondition,
-                     path + " was compiled for " +
-                         llvm::Triple::getArchTypeName(file->getArch()) +
-                         ", but this machine is " +
-                         llvm::Triple::getArchTypeName(host));
-  return llvm::Error::success();
-}
-
-/// Given a name that it has loaded before, dlopen gives the old code even if
-/// the file has been replaced. This spells the file's inode into its path, with
-/// steps that lead nowhere.
-static llvm::Expected<std::string> getUniqueSpelling(StringRef path) {
-  SmallString<256> absolute;
-  fs::UniqueID id;
-  std::error_code cause = fs::real_path(path, absolute);
-  if (!cause)
-    cause = fs::getUniqueID(absolute, id);
-  if (cause)
-    return makeFileError(path, cause);
-  std::string spelling;
-  for (uint64_t bits = id.getFile(); bits != 0; bits >>= 1)
-    spelling += bits & 1 ? "/." : "/";
-  return spelling + absolute.c_str();
-}
-
-static llvm::Expected<std::shared_ptr<const SpoolLibrary>>
-load(StringRef path) {
-  auto spelling = getUniqueSpelling(path);
-  if (!spelling)
-    return spelling.takeError();
-  if (llvm::Error error = checkFile(path))
-    return error;
-  void *handle = dlopen(spelling->c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (!handle) {
-    StringRef reason = dlerror();
-    reason.consume_front(*spelling + ": ");
-    return makeError(ErrorCode::FailedPrecondition,
-                     "cannot load " + path + ": " + reason);
-  }
-  std::shared_ptr<void> code(handle, dlclose);
-  auto *getLibrary = reinterpret_cast<const SpoolLibrary *(*)()>(
-      dlsym(handle, kLibrarySymbol.data()));
-  if (!getLibrary)
-    return makeError(ErrorCode::DataLoss, path + " lacks " + kLibrarySymbol);
-  return std::shared_ptr<const SpoolLibrary>(code, getLibrary());
-}
 
 static std::vector<TensorSpec> readSpecs(const SpoolTensorSpec *first,
                                          size_t count) {
@@ -141,40 +28,248 @@ static std::vector<TensorSpec> readSpecs(const SpoolTensorSpec *first,
   return specs;
 }
 
-static tf::SignatureDescription describe(const SpoolLibrary &library) {
+/// Before version 3 a library has one signature, and does not say where its
+/// order is from. Names that are sorted may have been sorted by Spool.
+static std::vector<SpoolSignature> getSignatures(const SpoolLibrary &library) {
+  if (library.formatVersion >= 3)
+    return {library.signatures, library.signatures + library.numSignatures};
+  auto isSorted = [](ArrayRef<SpoolTensorSpec> specs) {
+    return specs.size() > 1 && StringRef(specs[0].name) != "arg0" &&
+           llvm::is_sorted(specs, [](const auto &lhs, const auto &rhs) {
+             return StringRef(lhs.name) < rhs.name;
+           });
+  };
+  int32_t order = 0;
+  if (isSorted({library.inputs, library.numInputs}))
+    order |= SPOOL_INPUT_ORDER_UNKNOWN;
+  if (isSorted({library.outputs, library.numOutputs}))
+    order |= SPOOL_OUTPUTS_SORTED;
+  return {{library.signature, library.numInputs, library.inputs,
+           library.numOutputs, library.outputs, order}};
+}
+
+static tf::SignatureDescription describe(const SpoolSignature &signature) {
   tf::SignatureDescription description;
-  description.key = library.signature;
-  description.inputs = readSpecs(library.inputs, library.numInputs);
-  description.outputs = readSpecs(library.outputs, library.numOutputs);
+  description.key = signature.key;
+  description.inputs = readSpecs(signature.inputs, signature.numInputs);
+  description.outputs = readSpecs(signature.outputs, signature.numOutputs);
   return description;
 }
 
-llvm::Expected<tf::SignatureDescription>
+llvm::Expected<std::vector<tf::SignatureDescription>>
 spool::describeLibrary(StringRef path) {
-  auto library = load(path);
+  auto library = loadLibraryFile(path);
   if (!library)
     return library.takeError();
-  return describe(**library);
+  std::vector<tf::SignatureDescription> descriptions;
+  llvm::transform(getSignatures(**library), std::back_inserter(descriptions),
+                  describe);
+  return descriptions;
 }
 
-static llvm::Error toError(const SpoolError &error) {
-  return makeError(symbolizeErrorCode(error.code).value_or(ErrorCode::Internal),
-                   error.message);
+/// Runs a function of the C interface, given all but its last argument.
+template <typename Function, typename... Arguments>
+static llvm::Error check(Function function, Arguments... arguments) {
+  SpoolError error;
+  int32_t code = function(arguments..., &error);
+  return toError(code, code == SPOOL_OK ? "" : error.message);
 }
 
-llvm::Expected<std::unique_ptr<LibraryModel>>
-LibraryModel::open(StringRef path, const CompileOptions &options) {
-  const tf::ImportOptions &entry = options.entry;
-  std::unique_ptr<LibraryModel> self(new LibraryModel);
-  if (llvm::Error error = load(path).moveInto(self->library))
+namespace {
+
+/// Tensors that a library gives. All is allocated first, since a call that has
+/// changed the variables must not fail.
+class Results {
+public:
+  Results(const std::shared_ptr<const SpoolLibrary> &library, size_t count)
+      : tensors(count), owners(count) {
+    for (std::shared_ptr<Owner> &owner : owners)
+      owner = std::make_shared<Owner>(library);
+  }
+  Results(const Results &) = delete;
+  ~Results() {
+    for (auto [owner, tensor] : llvm::zip_equal(owners, tensors))
+      owner->tensor = tensor;
+  }
+
+  SpoolTensor *data() { return tensors.data(); }
+  TensorData get(size_t position) const {
+    const SpoolTensor &tensor = tensors[position];
+    return {fromSpoolDType(tensor.dtype),
+            {tensor.shape, tensor.shape + tensor.rank},
+            {owners[position], const_cast<void *>(tensor.data)}};
+  }
+
+private:
+  /// Keeps the library loaded for as long as its tensor lives.
+  struct Owner {
+    explicit Owner(std::shared_ptr<const SpoolLibrary> library)
+        : library(std::move(library)) {}
+    Owner(const Owner &) = delete;
+    ~Owner() {
+      if (tensor.dtype != 0)
+        library->release(&tensor);
+    }
+
+    std::shared_ptr<const SpoolLibrary> library;
+    SpoolTensor tensor{};
+  };
+
+  std::vector<SpoolTensor> tensors;
+  std::vector<std::shared_ptr<Owner>> owners;
+};
+
+class LibraryModel : public LoadedModel,
+                     public std::enable_shared_from_this<LibraryModel> {
+public:
+  explicit LibraryModel(std::shared_ptr<const SpoolLibrary> loaded)
+      : library(std::move(loaded)), signatures(getSignatures(*library)) {
+    if (library->formatVersion >= 3)
+      variables =
+          readSpecs(library->namedVariables, library->numNamedVariables);
+  }
+  ~LibraryModel() override {
+    if (model)
+      library->destroy(model);
+  }
+
+  std::vector<std::string> getSignatureKeys() const override {
+    std::vector<std::string> keys;
+    for (const SpoolSignature &signature : signatures)
+      if (*signature.key)
+        keys.emplace_back(signature.key);
+    return keys;
+  }
+  ArrayRef<TensorSpec> listVariables() const override { return variables; }
+  void resetVariables() override { library->reset(model); }
+  llvm::Error printIR(const tf::ImportOptions &, StringRef,
+                      raw_ostream &) override {
+    return makeError(ErrorCode::FailedPrecondition,
+                     "a library holds native code, and no IR");
+  }
+
+  llvm::Expected<std::unique_ptr<CompiledModel>>
+  compile(const tf::ImportOptions &entry) override;
+  llvm::Expected<std::vector<TensorData>>
+  getVariables(ArrayRef<std::string> names) override;
+  llvm::Error setVariables(ArrayRef<std::string> names,
+                           ArrayRef<TensorData> values) override;
+  llvm::Expected<std::vector<tf::Feed>>
+  describeInputs(const tf::ImportOptions &entry) const override;
+  llvm::Expected<tf::OrderDescription>
+  describeOrder(const tf::ImportOptions &entry) const override;
+  llvm::Error setLimits(const CallLimits &limits);
+
+  const std::shared_ptr<const SpoolLibrary> library;
+  const std::vector<SpoolSignature> signatures;
+  SpoolModel *model = nullptr;
+
+private:
+  llvm::Expected<size_t> findSignature(StringRef key) const;
+  llvm::Expected<SmallVector<const char *>>
+  getNames(ArrayRef<std::string> names) const;
+
+  std::vector<TensorSpec> variables;
+};
+
+struct LibrarySignature : CompiledModel {
+  ArrayRef<TensorSpec> getInputs() const override { return inputs; }
+  ArrayRef<TensorSpec> getOutputs() const override { return outputs; }
+  bool hasVariables() const override {
+    return owner->library->numVariables > 0;
+  }
+  void resetVariables() override { owner->resetVariables(); }
+  llvm::Error setLimits(const CallLimits &limits) override {
+    return owner->setLimits(limits);
+  }
+  void cancel() override { owner->library->cancel(owner->model); }
+  DeviceStats getDeviceStats() const override {
+    SpoolStats last{};
+    if (StringRef(owner->library->target) != "cpu")
+      owner->library->getStats(owner->model, &last);
+    return {last.launches,  last.uploads,         last.uploadedBytes,
+            last.downloads, last.downloadedBytes, last.synchronizations};
+  }
+  llvm::Expected<std::vector<TensorData>>
+  run(ArrayRef<TensorData> arguments) override;
+
+  std::shared_ptr<LibraryModel> owner;
+  size_t position = 0;
+  std::vector<TensorSpec> inputs;
+  std::vector<TensorSpec> outputs;
+  /// The library's position for each of those.
+  SmallVector<unsigned> inputPositions;
+  SmallVector<unsigned> outputPositions;
+};
+
+} // namespace
+
+llvm::Expected<std::vector<TensorData>>
+LibrarySignature::run(ArrayRef<TensorData> arguments) {
+  const SpoolLibrary &library = *owner->library;
+  size_t numOutputs = owner->signatures[position].numOutputs;
+  std::vector<SpoolTensor> tensors(arguments.size());
+  for (auto [place, tensor] : llvm::zip_equal(inputPositions, arguments))
+    tensors[place] = toSpoolTensor(tensor);
+  Results results(owner->library, numOutputs);
+  std::vector<TensorData> fetched;
+  fetched.reserve(outputPositions.size());
+  if (llvm::Error error =
+          position == 0 ? check(library.call, owner->model, tensors.data(),
+                                tensors.size(), results.data(), numOutputs)
+                        : check(library.callSignature, owner->model, position,
+                                tensors.data(), tensors.size(), results.data(),
+                                numOutputs))
     return error;
-  tf::SignatureDescription all = describe(*self->library);
-  StringRef key = all.key.empty() ? "serving_default" : StringRef(all.key);
-  if (!entry.signature.empty() && entry.signature != key)
-    return makeError(ErrorCode::NotFound,
-                     "the library has no signature '" + entry.signature +
-                         "'; it has only " +
-                         (all.key.empty() ? "the default one" : all.key));
+  for (unsigned place : outputPositions)
+    fetched.push_back(results.get(place));
+  return fetched;
+}
+
+llvm::Expected<size_t> LibraryModel::findSignature(StringRef key) const {
+  StringRef wanted = key.empty() ? "serving_default" : key;
+  for (auto [position, signature] : llvm::enumerate(signatures)) {
+    StringRef own = *signature.key ? signature.key : "serving_default";
+    if (own == wanted ||
+        (key.empty() && (own == "main" || signatures.size() == 1)))
+      return position;
+  }
+  std::vector<std::string> keys = getSignatureKeys();
+  return makeError(
+      ErrorCode::NotFound,
+      "the library has no signature '" + wanted + "'; it has only " +
+          (keys.empty() ? "the default one" : llvm::join(keys, ", ")));
+}
+
+llvm::Expected<std::vector<tf::Feed>>
+LibraryModel::describeInputs(const tf::ImportOptions &entry) const {
+  auto position = findSignature(entry.signature);
+  if (!position)
+    return position.takeError();
+  return describeFeeds(describe(signatures[*position]).inputs, entry);
+}
+
+llvm::Expected<tf::OrderDescription>
+LibraryModel::describeOrder(const tf::ImportOptions &entry) const {
+  auto position = findSignature(entry.signature);
+  if (!position)
+    return position.takeError();
+  const SpoolSignature &signature = signatures[*position];
+  return tf::OrderDescription{
+      signature.key,
+      entry.feeds.empty() && (signature.order & SPOOL_INPUT_ORDER_UNKNOWN),
+      {},
+      entry.fetches.empty() && (signature.order & SPOOL_OUTPUTS_SORTED)};
+}
+
+llvm::Expected<std::unique_ptr<CompiledModel>>
+LibraryModel::compile(const tf::ImportOptions &entry) {
+  auto self = std::make_unique<LibrarySignature>();
+  self->owner = shared_from_this();
+  if (llvm::Error error =
+          findSignature(entry.signature).moveInto(self->position))
+    return error;
+  tf::SignatureDescription all = describe(signatures[self->position]);
   if (llvm::Error error =
           bindFeeds(all.inputs, entry).moveInto(self->inputPositions))
     return error;
@@ -185,73 +280,45 @@ LibraryModel::open(StringRef path, const CompileOptions &options) {
     self->inputs.push_back(all.inputs[position]);
   for (unsigned position : self->outputPositions)
     self->outputs.push_back(all.outputs[position]);
-
-  // The CPU is the default, and so does not count as a request.
-  if (StringRef wanted = options.target.name;
-      wanted != "cpu" && wanted != self->library->target)
-    return makeError(ErrorCode::InvalidArgument,
-                     path + " was compiled for the target " +
-                         self->library->target + ", not " + wanted);
-  SpoolOptions chosen{};
-  chosen.device = static_cast<int32_t>(options.target.device);
-  chosen.threads = static_cast<int32_t>(options.threads);
-  SpoolError error;
-  if (self->library->create(self->library.get(), &chosen, &self->model,
-                            &error) != SPOOL_OK)
-    return toError(error);
   return self;
 }
 
-LibraryModel::~LibraryModel() {
-  if (model)
-    library->destroy(model);
+llvm::Expected<SmallVector<const char *>>
+LibraryModel::getNames(ArrayRef<std::string> names) const {
+  if (library->formatVersion < 3)
+    return makeError(
+        ErrorCode::FailedPrecondition,
+        "the library " + Twine(library->name) + " has format version " +
+            Twine(library->formatVersion) +
+            ", which does not give out its variables; compile the model again");
+  return llvm::to_vector(llvm::map_range(
+      names, [](const std::string &name) { return name.c_str(); }));
 }
 
-namespace {
-/// Keeps a library loaded for as long as one of its outputs lives.
-struct OutputOwner {
-  explicit OutputOwner(std::shared_ptr<const SpoolLibrary> library)
-      : library(std::move(library)) {}
-  OutputOwner(const OutputOwner &) = delete;
-  ~OutputOwner() {
-    if (tensor)
-      library->release(&*tensor);
-  }
-
-  std::shared_ptr<const SpoolLibrary> library;
-  std::optional<SpoolTensor> tensor;
-};
-} // namespace
-
 llvm::Expected<std::vector<TensorData>>
-LibraryModel::call(ArrayRef<TensorData> arguments) {
-  // All is allocated first, since a call that has changed the variables must
-  // not fail.
-  std::vector<SpoolTensor> tensors(library->numInputs + library->numOutputs);
-  SpoolTensor *results = tensors.data() + library->numInputs;
-  for (auto [position, tensor] : llvm::zip_equal(inputPositions, arguments))
-    tensors[position] = {toSpoolDType(tensor.dtype),
-                         static_cast<int32_t>(tensor.shape.size()),
-                         tensor.shape.data(), tensor.data.get(), nullptr};
-  std::vector<std::shared_ptr<OutputOwner>> owners(library->numOutputs);
-  for (std::shared_ptr<OutputOwner> &owner : owners)
-    owner = std::make_shared<OutputOwner>(library);
-  std::vector<TensorData> fetched;
-  fetched.reserve(outputPositions.size());
+LibraryModel::getVariables(ArrayRef<std::string> names) {
+  auto pointers = getNames(names);
+  if (!pointers)
+    return pointers.takeError();
+  Results results(library, names.size());
+  if (llvm::Error error = check(library->getVariables, model, pointers->data(),
+                                results.data(), names.size()))
+    return error;
+  std::vector<TensorData> values;
+  for (size_t position : llvm::seq(names.size()))
+    values.push_back(results.get(position));
+  return values;
+}
 
-  SpoolError error;
-  if (library->call(model, tensors.data(), library->numInputs, results,
-                    library->numOutputs, &error) != SPOOL_OK)
-    return toError(error);
-  for (auto [position, owner] : llvm::enumerate(owners))
-    owner->tensor = results[position];
-  for (unsigned position : outputPositions) {
-    const SpoolTensor &result = results[position];
-    fetched.push_back({fromSpoolDType(result.dtype),
-                       {result.shape, result.shape + result.rank},
-                       {owners[position], const_cast<void *>(result.data)}});
-  }
-  return fetched;
+llvm::Error LibraryModel::setVariables(ArrayRef<std::string> names,
+                                       ArrayRef<TensorData> values) {
+  if (llvm::Error error = checkValues(names, values))
+    return error;
+  auto pointers = getNames(names);
+  if (!pointers)
+    return pointers.takeError();
+  return check(library->setVariables, model, pointers->data(),
+               llvm::map_to_vector(values, toSpoolTensor).data(), names.size());
 }
 
 llvm::Error LibraryModel::setLimits(const CallLimits &limits) {
@@ -264,22 +331,28 @@ llvm::Error LibraryModel::setLimits(const CallLimits &limits) {
                          "limit or a timeout; compile the model again");
   }
   SpoolLimits chosen{limits.memoryBytes, limits.timeoutSeconds};
-  SpoolError error;
-  return library->setLimits(model, &chosen, &error) == SPOOL_OK
-             ? llvm::Error::success()
-             : toError(error);
+  return check(library->setLimits, model, &chosen);
 }
 
-bool LibraryModel::hasVariables() const { return library->numVariables > 0; }
-
-void LibraryModel::resetVariables() { library->reset(model); }
-
-void LibraryModel::cancel() { library->cancel(model); }
-
-DeviceStats LibraryModel::getDeviceStats() const {
-  SpoolStats last{};
-  if (StringRef(library->target) != "cpu")
-    library->getStats(model, &last);
-  return {last.launches,  last.uploads,         last.uploadedBytes,
-          last.downloads, last.downloadedBytes, last.synchronizations};
+llvm::Expected<std::shared_ptr<LoadedModel>>
+spool::openLibrary(StringRef path, const CompileOptions &options) {
+  auto library = loadLibraryFile(path);
+  if (!library)
+    return library.takeError();
+  auto self = std::make_shared<LibraryModel>(std::move(*library));
+  // The CPU is the default, and so does not count as a request.
+  if (StringRef wanted = options.target.name;
+      wanted != "cpu" && wanted != self->library->target)
+    return makeError(ErrorCode::InvalidArgument,
+                     path + " was compiled for the target " +
+                         self->library->target + ", not " + wanted);
+  SpoolOptions chosen{};
+  chosen.device = static_cast<int32_t>(options.target.device);
+  chosen.threads = static_cast<int32_t>(options.threads);
+  if (llvm::Error error = check(self->library->create, self->library.get(),
+                                &chosen, &self->model))
+    return error;
+  if (llvm::Error error = self->setLimits(options.limits))
+    return error;
+  return self;
 }

@@ -5,47 +5,15 @@
 
 #include "spool/Compiler/Compiler.h"
 
-struct SpoolLibrary;
-struct SpoolModel;
-
 namespace spool {
 
-llvm::Expected<tf::SignatureDescription> describeLibrary(llvm::StringRef path);
+llvm::Expected<std::vector<tf::SignatureDescription>>
+describeLibrary(llvm::StringRef path);
 
-/// An instance of the model in a shared library that `writeLibrary` wrote.
-class LibraryModel {
-public:
-  /// The feeds and fetches order the inputs and pick the outputs.
-  static llvm::Expected<std::unique_ptr<LibraryModel>>
-  open(llvm::StringRef path, const CompileOptions &options);
-  LibraryModel(const LibraryModel &) = delete;
-  LibraryModel &operator=(const LibraryModel &) = delete;
-  ~LibraryModel();
-
-  llvm::ArrayRef<TensorSpec> getInputs() const { return inputs; }
-  llvm::ArrayRef<TensorSpec> getOutputs() const { return outputs; }
-
-  /// Takes one argument for each input.
-  llvm::Expected<std::vector<TensorData>>
-  call(llvm::ArrayRef<TensorData> arguments);
-  bool hasVariables() const;
-  void resetVariables();
-  llvm::Error setLimits(const CallLimits &limits);
-  void cancel();
-  DeviceStats getDeviceStats() const;
-
-private:
-  LibraryModel() = default;
-
-  /// Keeps the code loaded. Outputs share it.
-  std::shared_ptr<const SpoolLibrary> library;
-  SpoolModel *model = nullptr;
-  std::vector<TensorSpec> inputs;
-  std::vector<TensorSpec> outputs;
-  /// The library's position for each of those.
-  llvm::SmallVector<unsigned> inputPositions;
-  llvm::SmallVector<unsigned> outputPositions;
-};
+/// An instance of the model in a shared library that `writeLibrary` wrote. The
+/// feeds and fetches of a signature order its inputs and pick its outputs.
+llvm::Expected<std::shared_ptr<LoadedModel>>
+openLibrary(llvm::StringRef path, const CompileOptions &options);
 
 } // namespace spool
 

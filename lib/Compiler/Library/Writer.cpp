@@ -2,13 +2,12 @@
 
 #include "spool/Compiler/WriteLibrary.h"
 
-#include "../EntryFunction.h"
 #include "../Session.h"
 #include "Archive.h"
 #include "Header.h"
 #include "Image.h"
+#include "Signatures.h"
 
-#include "spool/Conversion/Passes.h"
 #include "spool/Runtime/Symbols.h"
 #include "spool/Support/Error.h"
 #include "spool/Support/OutputFiles.h"
@@ -90,30 +89,20 @@ createTarget(const ObjectOptions &options) {
 
 /// Gives the model's object file, and fills in what `contents` says of it.
 static llvm::Expected<SmallVector<char, 0>>
-compileModel(StringRef modelPath, const CompileOptions &options,
-             ObjectOptions object, const llvm::TargetMachine &target,
-             LibraryContents &contents) {
+compileModel(const ModelSource &source, const CompileOptions &options,
+             const LibraryOptions &library, ObjectOptions object,
+             const llvm::TargetMachine &target, LibraryContents &contents) {
+  std::vector<tf::ImportOptions> entries{options.entry};
+  llvm::append_range(entries, library.moreEntries);
   Session session;
-  auto program = session.load(modelPath, options.entry);
-  if (!program)
-    return program.takeError();
-  func::FuncOp function = program->function;
-  contents.signature = isMLIRFile(modelPath) ? function.getName().str()
-                                             : options.entry.signature;
-  for (unsigned position : program->inputs)
-    contents.inputs.push_back(describeArgument(function, position));
-  for (unsigned position : program->outputs)
-    contents.outputs.push_back(describeResult(function, position));
-  if (llvm::Error error =
-          arrangeSignature(function, program->inputs, program->outputs)
-              .moveInto(contents.initialValues))
-    return error;
-
-  std::string entryPoint = (kEntryPointPrefix + function.getName()).str();
+  auto module = loadSignatures(source, session.context, entries,
+                               library.keepsVariables, contents);
+  if (!module)
+    return session.explain(module.takeError());
   object.finish = [&](llvm::Module &code) {
-    addLibraryImage(code, entryPoint, contents, target);
+    addLibraryImage(code, contents, target);
   };
-  auto bytes = compileToObject(*program->module, options.cpu, object);
+  auto bytes = compileToObject(**module, options.cpu, object);
   if (!bytes)
     return session.explain(bytes.takeError());
   return bytes;
@@ -149,7 +138,11 @@ static llvm::Expected<FileContents> buildLibrary(StringRef modelPath,
       return error;
 
   object.sanitize = usesHostRuntime && isRuntimeSanitized();
-  auto model = compileModel(modelPath, options, object, **target, contents);
+  auto source = ModelSource::open(modelPath);
+  if (!source)
+    return source.takeError();
+  auto model =
+      compileModel(**source, options, library, object, **target, contents);
   if (!model)
     return model.takeError();
   auto runtime =

@@ -3,6 +3,7 @@
 #include "PassDetail.h"
 
 #include "spool/Dialect/Transforms/Cost.h"
+#include "spool/Dialect/Transforms/Loops.h"
 #include "spool/Dialect/Transforms/Matmul.h"
 #include "spool/Dialect/Transforms/Reductions.h"
 #include "spool/Dialect/Transforms/Remarks.h"
@@ -68,6 +69,25 @@ static AffineMap getMapThroughUnitDims(Operation *reshape, AffineMap map) {
                                 : map.getResult(next++));
   }
   return AffineMap::get(map.getNumDims(), 0, results, map.getContext());
+}
+
+/// Whether running `kernel` only at `later` would have it gather from a tensor
+/// that has been updated by then, which could not be done in place.
+static bool gathersAcrossUpdate(GenericOp kernel, Operation *later) {
+  Block *block = kernel->getBlock();
+  Operation *end = block->findAncestorOpInBlock(*later);
+  auto isUpdateBetween = [&](OpOperand &use) {
+    auto update = dyn_cast<DestinationStyleOpInterface>(use.getOwner());
+    Operation *user = block->findAncestorOpInBlock(*use.getOwner());
+    return (update ? update.isDpsInit(&use)
+                   : !getSuccessorValues(use).empty()) &&
+           user && kernel->isBeforeInBlock(user) && user->isBeforeInBlock(end);
+  };
+  return llvm::any_of(
+      kernel.getOps<tensor::ExtractOp>(), [&](tensor::ExtractOp read) {
+        return !read.getTensor().getDefiningOp<arith::ConstantOp>() &&
+               llvm::any_of(read.getTensor().getUses(), isUpdateBetween);
+      });
 }
 
 namespace {
@@ -141,7 +161,8 @@ struct FuseProducer : OpRewritePattern<GenericOp> {
            llvm::none_of(producer.getIndexingMapsArray(), isTransposing));
       if (!isFree && (!isLocal || !producer->hasOneUse() ||
                       !readsEachElementOnce(consumer, input) ||
-                      countOps(producer) + countOps(consumer) > kMaxKernelOps))
+                      countOps(producer) + countOps(consumer) > kMaxKernelOps ||
+                      gathersAcrossUpdate(producer, consumer)))
         continue;
       if (!producer->hasOneUse()) {
         Operation *own = rewriter.clone(*producer);
@@ -196,7 +217,8 @@ struct ComputeSlices : OpRewritePattern<GenericOp> {
       if (!slice || slice->getBlock() != kernel->getBlock() ||
           slice.getType().getRank() != whole.getRank() ||
           !slice.hasUnitStride() ||
-          llvm::any_of(slice.getMixedSizes(), isZeroInteger))
+          llvm::any_of(slice.getMixedSizes(), isZeroInteger) ||
+          gathersAcrossUpdate(kernel, slice))
         return failure();
       double part = 1;
       for (auto [size, all] :

@@ -38,6 +38,28 @@ scf::WhileOp spool::forwardCarriedValues(RewriterBase &rewriter,
   return fresh;
 }
 
+SmallVector<Value, 2> spool::getSuccessorValues(OpOperand &use) {
+  Operation *user = use.getOwner(), *parent = user->getParentOp();
+  unsigned number = use.getOperandNumber();
+  if (auto loop = dyn_cast<scf::ForOp>(user);
+      loop && loop.getTiedLoopResult(&use))
+    return {loop.getTiedLoopRegionIterArg(&use), loop.getTiedLoopResult(&use)};
+  if (auto loop = dyn_cast<scf::WhileOp>(user))
+    return {loop.getBeforeArguments()[number]};
+  if (isa<scf::ConditionOp>(user) && number > 0)
+    return {cast<scf::WhileOp>(parent).getAfterArguments()[number - 1],
+            parent->getResult(number - 1)};
+  if (!isa<scf::YieldOp>(user))
+    return {};
+  if (auto loop = dyn_cast<scf::WhileOp>(parent))
+    return {loop.getBeforeArguments()[number]};
+  if (auto loop = dyn_cast<scf::ForOp>(parent))
+    return {loop.getRegionIterArg(number), loop.getResult(number)};
+  if (isa<scf::IfOp>(parent))
+    return {parent->getResult(number)};
+  return {};
+}
+
 void spool::eraseUnchangedCarried(RewriterBase &rewriter, scf::ForOp &loop) {
   llvm::BitVector isUnchanged(loop.getNumResults());
   for (unsigned number : llvm::reverse(llvm::seq(loop.getNumResults()))) {

@@ -55,6 +55,8 @@ add_spool_library(SpoolImportTensorFlow
 
   SavedModel/Checkpoint.cpp
   SavedModel/Index.cpp
+  SavedModel/MainOp.cpp
+  SavedModel/PythonNames.cpp
   SavedModel/RestorePlan.cpp
   SavedModel/SavedModel.cpp
 

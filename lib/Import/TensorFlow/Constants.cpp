@@ -14,14 +14,25 @@ static proto::DataType removeReference(proto::DataType dtype) {
                          : dtype;
 }
 
+/// In the order of DType.
+static constexpr proto::DataType kKnown[] = {
+    proto::DT_BOOL,   proto::DT_INT8,      proto::DT_INT16,
+    proto::DT_INT32,  proto::DT_INT64,     proto::DT_UINT8,
+    proto::DT_UINT16, proto::DT_UINT32,    proto::DT_UINT64,
+    proto::DT_HALF,   proto::DT_BFLOAT16,  proto::DT_FLOAT,
+    proto::DT_DOUBLE, proto::DT_COMPLEX64, proto::DT_COMPLEX128};
+
+proto::TensorProto tf::makeTensorProto(const TensorSpec &spec,
+                                       StringRef bytes) {
+  proto::TensorProto tensor;
+  tensor.set_dtype(kKnown[llvm::to_underlying(spec.dtype)]);
+  for (int64_t size : *spec.shape)
+    tensor.mutable_tensor_shape()->add_dim()->set_size(size);
+  tensor.set_tensor_content(bytes.str());
+  return tensor;
+}
+
 std::optional<DType> tf::readDType(proto::DataType dtype) {
-  // In the order of DType.
-  static constexpr proto::DataType kKnown[] = {
-      proto::DT_BOOL,   proto::DT_INT8,      proto::DT_INT16,
-      proto::DT_INT32,  proto::DT_INT64,     proto::DT_UINT8,
-      proto::DT_UINT16, proto::DT_UINT32,    proto::DT_UINT64,
-      proto::DT_HALF,   proto::DT_BFLOAT16,  proto::DT_FLOAT,
-      proto::DT_DOUBLE, proto::DT_COMPLEX64, proto::DT_COMPLEX128};
   const auto *found = llvm::find(kKnown, removeReference(dtype));
   if (found == std::end(kKnown))
     return std::nullopt;

@@ -22,6 +22,8 @@ readShape(const proto::TensorShapeProto &shape);
 /// that Spool lacks.
 Tensor readConstant(Emitter &emitter, const proto::TensorProto &tensor);
 
+proto::TensorProto makeTensorProto(const TensorSpec &spec, StringRef bytes);
+
 } // namespace spool::tf
 
 #endif // SPOOL_LIB_IMPORT_TENSORFLOW_CONSTANTS_H

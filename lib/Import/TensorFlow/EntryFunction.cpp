@@ -25,9 +25,10 @@ using namespace spool::tf;
 namespace {
 class EntryBuilder {
 public:
-  EntryBuilder(func::FuncOp function, const ModelFile &file)
+  EntryBuilder(func::FuncOp function, const ModelFile &file,
+               const ImportOptions &options)
       : function(function), entry(*function.addEntryBlock()),
-        emitter(entry, function.getLoc()), importer(emitter, file) {}
+        emitter(entry, function.getLoc()), importer(emitter, file, options) {}
 
   llvm::Error build(const Slice &slice, ArrayRef<TensorSpec> inputs,
                     ArrayRef<TensorSpec> heldVariables,
@@ -42,7 +43,6 @@ private:
   void addVariableArguments();
   void addResult(StringRef name, const Tensor &tensor, Attribute variable = {});
   void addVariableResult(const Variable &variable);
-  void addVariableResults();
 
   func::FuncOp function;
   Block &entry;
@@ -96,6 +96,12 @@ void EntryBuilder::addVariableArguments() {
       value = addArgument({variable->name, variable->dtype,
                            llvm::to_vector(saved.getType().getShape())},
                           saved);
+    if (value && !variable->random.empty()) {
+      NamedAttrList attrs(argumentAttrs.back());
+      attrs.append(kRandomAttr,
+                   emitter.builder.getStringAttr(variable->random));
+      argumentAttrs.back() = attrs.getDictionary(function.getContext());
+    }
     initialState.push_back(value);
   }
 }
@@ -112,29 +118,26 @@ void EntryBuilder::addResult(StringRef name, const Tensor &tensor,
 
 void EntryBuilder::addVariableResult(const Variable &variable) {
   const Tensor &initial = initialState[*variable.slot];
-  if (!initial)
+  Tensor last = emitter.state[*variable.slot];
+  if (!initial || variable.random == "seed" ||
+      (!variable.held && last.value == initial.value))
     return;
   locate(variable.name);
-  Tensor last = emitter.state[*variable.slot];
-  Condition keepsShape = last.isRanked() && last.getRank() == initial.getRank();
-  for (auto [size, initialSize] : llvm::zip(last.shape, initial.shape))
-    keepsShape = keepsShape && size == initialSize;
-  emitter.check(keepsShape, ErrorCode::Unimplemented,
-                Message("a variable has to keep its shape ", initial.shape,
-                        " from call to call"));
-  unsigned argument = cast<BlockArgument>(initial.value).getArgNumber();
-  addResult(variable.name,
-            Tensor::get(emitter, last.value, last.dtype, initial.shape),
-            emitter.builder.getI64IntegerAttr(argument));
-}
-
-void EntryBuilder::addVariableResults() {
-  for (const Variable *variable : importer.variables.getAssigned()) {
-    if (variable->held)
-      addResult(variable->name, emitter.state[*variable->slot]);
-    else
-      addVariableResult(*variable);
+  auto argument = cast<BlockArgument>(initial.value);
+  if (variable.keepsShape) {
+    Condition keepsShape =
+        last.isRanked() && last.getRank() == initial.getRank();
+    for (auto [size, initialSize] : llvm::zip(last.shape, initial.shape))
+      keepsShape = keepsShape && size == initialSize;
+    emitter.check(keepsShape, ErrorCode::Unimplemented,
+                  Message("a variable has to keep its shape ", initial.shape,
+                          " from call to call"));
+    last = Tensor::get(emitter, last.value, last.dtype, initial.shape);
   }
+  addResult(variable.name, last,
+            variable.held
+                ? Attribute()
+                : emitter.builder.getI64IntegerAttr(argument.getArgNumber()));
 }
 
 llvm::Error EntryBuilder::build(const Slice &slice, ArrayRef<TensorSpec> inputs,
@@ -167,6 +170,10 @@ llvm::Error EntryBuilder::build(const Slice &slice, ArrayRef<TensorSpec> inputs,
     outputs = importer.importSlice(slice, arguments);
   } while (emitter.isOutdated && !emitter.hasRefused());
 
+  // A variable that is fetched gives the value that it ends with.
+  for (Tensor &output : outputs)
+    if (output.variable && !interface.hasFinalTensors && !emitter.isHalted())
+      output = importer.variables.read(*output.variable);
   if (emitter.isHalted()) {
     // Every call fails, though how depends on the inputs.
     emitter.resume();
@@ -178,7 +185,8 @@ llvm::Error EntryBuilder::build(const Slice &slice, ArrayRef<TensorSpec> inputs,
     if (output.kind == Kind::Data || !interface.hasFinalTensors)
       addResult(name, output);
   if (!emitter.getFailure())
-    addVariableResults();
+    for (const Variable *variable : importer.variables.getAssigned())
+      addVariableResult(*variable);
   if (const std::optional<Failure> &failure = emitter.getFailure())
     return makeError(failure->code, failure->message);
 
@@ -219,7 +227,7 @@ static llvm::Error verifyModule(ModuleOp module) {
 llvm::Expected<OwningOpRef<ModuleOp>>
 tf::buildEntryFunction(MLIRContext &context, const ModelFile &file,
                        const Slice &slice, ArrayRef<TensorSpec> inputs,
-                       ArrayRef<TensorSpec> heldVariables,
+                       const ImportOptions &options,
                        const Interface &interface) {
   context.loadDialect<SpoolDialect, complex::ComplexDialect, func::FuncDialect,
                       linalg::LinalgDialect, math::MathDialect, scf::SCFDialect,
@@ -230,8 +238,9 @@ tf::buildEntryFunction(MLIRContext &context, const ModelFile &file,
   auto function =
       func::FuncOp::create(loc, "main", builder.getFunctionType({}, {}));
   module->push_back(function);
-  if (llvm::Error error = EntryBuilder(function, file)
-                              .build(slice, inputs, heldVariables, interface))
+  if (llvm::Error error =
+          EntryBuilder(function, file, options)
+              .build(slice, inputs, options.heldVariables, interface))
     return error;
   eraseUnusedOps(function.front());
   if (llvm::Error error = verifyModule(*module))

@@ -10,8 +10,7 @@ namespace spool::tf {
 llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>>
 buildEntryFunction(mlir::MLIRContext &context, const ModelFile &file,
                    const Slice &slice, ArrayRef<TensorSpec> inputs,
-                   ArrayRef<TensorSpec> heldVariables,
-                   const Interface &interface);
+                   const ImportOptions &options, const Interface &interface);
 
 } // namespace spool::tf
 

@@ -82,8 +82,23 @@ Tensors Importer::importNode(CallPath path, const Step &step,
   return importWithAnswers(path, step, inputs, {}, numForms);
 }
 
-CallPath Importer::extendPath(CallPath path, const Node &caller) {
-  return paths.try_emplace({path, &caller}, paths.size() + 1).first->second;
+CallPath Importer::extendPath(CallPath path, const Node &caller,
+                              size_t callee) {
+  auto [entry, isNew] =
+      paths.try_emplace({path, &caller, callee}, paths.size() + 1);
+  if (isNew)
+    calls.push_back(entry->first);
+  return entry->second;
+}
+
+std::string Importer::getFullName(CallPath path, const Node &node) const {
+  std::string name = node.name.str();
+  while (path != 0) {
+    auto [outer, caller, callee] = calls[path - 1];
+    name = (caller->name + ":" + llvm::Twine(callee) + ":" + name).str();
+    path = outer;
+  }
+  return name;
 }
 
 Container &Importer::getContainer(CallPath path, const Node &node, Kind kind,

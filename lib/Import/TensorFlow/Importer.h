@@ -14,8 +14,9 @@ using CallPath = unsigned;
 
 class Importer {
 public:
-  Importer(Emitter &emitter, const ModelFile &file)
-      : emitter(emitter), variables(emitter, file) {}
+  Importer(Emitter &emitter, const ModelFile &file,
+           const ImportOptions &options)
+      : emitter(emitter), variables(emitter, file, options) {}
 
   /// Finds the frames of `root` and of all that it calls.
   llvm::Error prepare(const Slice &root);
@@ -26,7 +27,11 @@ public:
   /// Makes `node` the location of what is built next.
   void locate(const Node &node);
 
-  CallPath extendPath(CallPath path, const Node &caller);
+  CallPath extendPath(CallPath path, const Node &caller, size_t callee);
+  /// A name for one inlined copy of `node`, which is the same in every import:
+  /// each calling node and the number of its function, and then `node`, with
+  /// colons between.
+  std::string getFullName(CallPath path, const Node &node) const;
 
   /// These remember what earlier attempts have learnt.
   Container &getContainer(CallPath path, const Node &node, Kind kind,
@@ -48,7 +53,10 @@ private:
                             size_t &numForms);
 
   llvm::DenseMap<const Slice *, std::unique_ptr<Frame>> frames;
-  llvm::DenseMap<Site, CallPath> paths;
+  using Call = std::tuple<CallPath, const Node *, size_t>;
+  llvm::DenseMap<Call, CallPath> paths;
+  /// The last call of each path but the empty one.
+  std::vector<Call> calls;
   std::map<Site, Container> containers;
   std::map<const void *, llvm::BitVector> varying;
   /// How many more times a node may be built, in all attempts together.

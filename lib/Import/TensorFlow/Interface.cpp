@@ -13,14 +13,19 @@ using namespace spool;
 using namespace spool::tf;
 using llvm::Expected;
 
-static Expected<const Signature *> findSignature(const ModelFile &file,
-                                                 const std::string &key) {
+llvm::Error tf::findSignature(const ModelFile &file, const std::string &key,
+                              Interface &interface) {
   const auto &signatures = file.signatures;
-  if (key.empty() && signatures.size() <= 1)
-    return signatures.empty() ? nullptr : &signatures.begin()->second;
-  std::string wanted = key.empty() ? "serving_default" : key;
-  if (auto found = signatures.find(wanted); found != signatures.end())
-    return &found->second;
+  if (key.empty() && signatures.empty())
+    return llvm::Error::success();
+  std::string wanted = !key.empty()             ? key
+                       : signatures.size() == 1 ? signatures.begin()->first
+                                                : "serving_default";
+  if (auto found = signatures.find(wanted); found != signatures.end()) {
+    interface.key = wanted;
+    interface.signature = &found->second;
+    return llvm::Error::success();
+  }
   std::string keys = llvm::join(llvm::make_first_range(signatures), ", ");
   return makeError(ErrorCode::NotFound, "the model has no signature '" +
                                             wanted + "'; it has " +
@@ -113,9 +118,11 @@ Expected<Interface> tf::resolveInterface(const ModelFile &file,
                                          Library &library,
                                          const ImportOptions &options) {
   Interface interface;
-  if (llvm::Error error =
-          findSignature(file, options.signature).moveInto(interface.signature))
-    return error;
+  // Targets stand in for a signature.
+  interface.targets = options.targets;
+  if (options.targets.empty() || !options.signature.empty())
+    if (llvm::Error error = findSignature(file, options.signature, interface))
+      return error;
   const Signature *signature = interface.signature;
 
   for (const Feed &feed : options.feeds) {
@@ -127,7 +134,7 @@ Expected<Interface> tf::resolveInterface(const ModelFile &file,
   if (options.fetches.empty() && signature) {
     llvm::append_range(interface.outputNames,
                        llvm::make_first_range(signature->outputs));
-  } else if (options.fetches.empty()) {
+  } else if (options.fetches.empty() && options.targets.empty()) {
     Expected<const Graph &> whole = library.getMain({}, {});
     if (!whole)
       return whole.takeError();

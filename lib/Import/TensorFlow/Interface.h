@@ -14,12 +14,19 @@ struct SignatureTensor;
 struct Interface {
   std::vector<std::string> inputNames, feeds;
   std::vector<std::string> outputNames, fetches;
+  std::vector<std::string> targets;
   /// Whether the outputs are just the nodes that nothing uses. Those that turn
   /// out to be handles are then left out.
   bool hasFinalTensors = false;
   /// Null for a plain graph.
   const Signature *signature = nullptr;
+  std::string key;
 };
+
+/// Sets the signature and the key of `interface`. An empty `key` is the
+/// default.
+llvm::Error findSignature(const ModelFile &file, const std::string &key,
+                          Interface &interface);
 
 /// Applies the defaults of `options`, apart from `feedDeclaredInputs`.
 llvm::Expected<Interface> resolveInterface(const ModelFile &file,

@@ -2,6 +2,7 @@
 
 #include "spool/Import/TensorFlow/Model.h"
 
+#include "Constants.h"
 #include "EntryFunction.h"
 #include "Interface.h"
 #include "ModelFile.h"
@@ -12,6 +13,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
 
 using namespace mlir;
 using namespace spool;
@@ -61,7 +63,8 @@ public:
 
 private:
   llvm::Error prune() {
-    auto graph = library.getMain(interface.feeds, interface.fetches);
+    auto graph =
+        library.getMain(interface.feeds, interface.fetches, interface.targets);
     if (!graph)
       return graph.takeError();
     auto needed =
@@ -99,7 +102,7 @@ Model::import(MLIRContext &context, const ImportOptions &options) const {
   if (auto missing = findMissingOps(*selection.slice); !missing.empty())
     return reportMissingOps(*file, missing);
   const Interface &interface = selection.interface;
-  if (interface.fetches.empty())
+  if (interface.fetches.empty() && interface.targets.empty())
     return makeError(ErrorCode::InvalidArgument,
                      "the model has no final tensor, so name an output");
 
@@ -110,8 +113,13 @@ Model::import(MLIRContext &context, const ImportOptions &options) const {
       return type.takeError();
     inputs.push_back(std::move(*type));
   }
-  return buildEntryFunction(context, *file, *selection.slice, inputs,
-                            options.heldVariables, interface);
+  return buildEntryFunction(context, *file, *selection.slice, inputs, options,
+                            interface);
+}
+
+std::vector<std::string> Model::getSignatureKeys() const {
+  auto keys = llvm::make_first_range(file->signatures);
+  return {keys.begin(), keys.end()};
 }
 
 Expected<std::vector<Feed>>
@@ -126,6 +134,53 @@ Model::describeInputs(const ImportOptions &options) const {
     inputs.push_back(
         {name, getDeclaredType(*file, selection.interface, input)});
   return inputs;
+}
+
+Expected<OrderDescription>
+Model::describeOrder(const ImportOptions &options) const {
+  Interface interface;
+  if (llvm::Error error = findSignature(*file, options.signature, interface))
+    return error;
+  const Signature *signature = interface.signature;
+  if (!signature)
+    return OrderDescription();
+  bool isUnknown = options.feeds.empty() && signature->inputs.size() > 1 &&
+                   !llvm::equal(llvm::make_first_range(signature->inputs),
+                                signature->savedOrder);
+  return OrderDescription{interface.key, isUnknown, signature->savedOrder,
+                          options.fetches.empty()};
+}
+
+std::vector<SavedVariable> Model::getVariables() const {
+  std::vector<SavedVariable> variables;
+  llvm::StringSet<> unknown(llvm::from_range, file->mainOp.variables);
+  for (const auto &[node, value] : file->variables)
+    if (std::optional<DType> dtype = readDType(value.dtype());
+        dtype && !unknown.contains(node))
+      variables.push_back({{file->getVariableName(node), *dtype,
+                            readShape(value.tensor_shape())},
+                           value.tensor_content()});
+  llvm::sort(variables, [](const SavedVariable &lhs, const SavedVariable &rhs) {
+    return lhs.spec.name < rhs.spec.name;
+  });
+  return variables;
+}
+
+void Model::runMainOp(Evaluator run) {
+  MainOp &mainOp = file->mainOp;
+  if (mainOp.variables.empty())
+    return;
+  ImportOptions options;
+  options.targets = mainOp.targets;
+  options.fetches = std::exchange(mainOp.variables, {});
+  Expected<std::vector<SavedVariable>> values = run(options);
+  if (!values) {
+    mainOp.variables = options.fetches;
+    mainOp.obstacle = toString(values.takeError());
+    return;
+  }
+  for (auto [node, value] : llvm::zip_equal(options.fetches, *values))
+    file->variables[node] = makeTensorProto(value.spec, value.bytes);
 }
 
 static TensorSpec getResultSpec(func::FuncOp function, unsigned index) {

@@ -23,14 +23,35 @@ struct SignatureTensor {
 struct Signature {
   std::map<std::string, SignatureTensor> inputs;
   std::map<std::string, SignatureTensor> outputs;
+  /// The inputs as the saved function took them. Empty if that is unknown.
+  std::vector<std::string> savedOrder;
+};
+
+/// What TensorFlow would do to the variables after restoring them.
+struct MainOp {
+  /// The nodes that do it.
+  std::vector<std::string> targets;
+  /// The nodes of the variables that may change, for as long as their new
+  /// values are unknown.
+  std::vector<std::string> variables;
+  /// Why they are.
+  std::string obstacle = "it has not been run";
 };
 
 struct ModelFile {
+  std::string getVariableName(llvm::StringRef node) const {
+    std::string name = variableNames.lookup(node);
+    return name.empty() ? node.str() : name;
+  }
+
   proto::GraphDef graph;
   /// Empty for a plain graph.
   std::map<std::string, Signature> signatures;
   /// Saved values, by the name of the variable's node in `graph`.
   llvm::StringMap<proto::TensorProto> variables;
+  /// What callers call those variables, by the same key, where that differs.
+  llvm::StringMap<std::string> variableNames;
+  MainOp mainOp;
   /// The files in a SavedModel's `assets` folder, which Spool does not read.
   std::vector<std::string> assets;
 };

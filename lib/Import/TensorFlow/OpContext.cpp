@@ -81,7 +81,7 @@ Tensors OpContext::call(size_t callee, ArrayRef<Tensor> arguments) {
   llvm::SaveAndRestore branch(importer.branch,
                               branches ? callee : importer.branch);
   return importer.importSlice(*step.call->callees[callee], Tensors(arguments),
-                              importer.extendPath(path, getNode()));
+                              importer.extendPath(path, getNode(), callee));
 }
 
 Container &OpContext::getContainer(Kind kind, std::optional<DType> dtype) {
@@ -89,11 +89,13 @@ Container &OpContext::getContainer(Kind kind, std::optional<DType> dtype) {
 }
 
 Variable &OpContext::getVariable(DType dtype) {
-  return importer.variables.get(def, dtype);
+  return importer.variables.get(def, dtype,
+                                importer.getFullName(path, getNode()));
 }
 
-Variable &OpContext::getCounter() {
-  return importer.variables.getCounter(def, path);
+Variable &OpContext::getRandomState(bool isSeeded) {
+  return importer.variables.getRandomState(
+      importer.getFullName(path, getNode()), isSeeded);
 }
 
 std::string OpContext::getTextOfInputs() const {

@@ -44,8 +44,8 @@ public:
   /// The class of the containers that this node makes.
   Container &getContainer(Kind kind, std::optional<DType> dtype);
   Variable &getVariable(DType dtype);
-  /// A uint64 that starts at zero and belongs to this node.
-  Variable &getCounter();
+  /// See `VariableTable::getRandomState`.
+  Variable &getRandomState(bool isSeeded);
   /// The string constants among the unused inputs, each after a colon or space.
   std::string getTextOfInputs() const;
 

@@ -6,29 +6,51 @@
 #include "Graph/Graph.h"
 #include "ModelFile.h"
 
+#include "spool/Import/TensorFlow/Model.h"
+
 using namespace spool;
 using namespace spool::tf;
 
 /// Nodes with one key stand for one variable.
-static std::string getKey(const proto::NodeDef &node) {
+std::string VariableTable::getKey(const proto::NodeDef &node,
+                                  StringRef fullName) const {
+  if (const proto::NodeDef *original = nodes.lookup(aliases.lookup(fullName));
+      original && original != &node)
+    return getKey(*original, "");
   auto getText = [&](StringRef name) {
     const proto::AttrValue *attr = findAttr(node, name);
     return attr ? attr->s() : std::string();
   };
+  // TensorFlow's shared name for a variable that shares with no other.
+  constexpr StringRef kAnonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
   std::string sharedName = getText("shared_name");
+  if (sharedName == kAnonymous)
+    sharedName = fullName;
   return getText("container") + '\n' +
          (sharedName.empty() ? node.name() : sharedName);
 }
 
-VariableTable::VariableTable(Emitter &emitter, const ModelFile &file)
-    : emitter(emitter) {
+VariableTable::VariableTable(Emitter &emitter, const ModelFile &file,
+                             const ImportOptions &options)
+    : emitter(emitter), file(file),
+      kept(llvm::from_range, options.keptVariables) {
+  for (const auto &[alias, original] : options.aliases)
+    aliases[alias] = original;
+  llvm::StringSet<> pending(llvm::from_range, file.mainOp.variables);
   for (const proto::NodeDef &node : file.graph.node()) {
     if (llvm::is_contained({"VarHandleOp", "Variable", "VariableV2"},
                            node.op()))
       nodes[node.name()] = &node;
+    if (pending.contains(node.name()))
+      variables[getKey(node, node.name())].isPending = true;
     if (auto saved = file.variables.find(node.name());
-        saved != file.variables.end())
-      variables[getKey(node)].saved = &saved->second;
+        saved != file.variables.end()) {
+      Variable &variable = variables[getKey(node, node.name())];
+      variable.name = file.getVariableName(node.name());
+      variable.saved = &saved->second;
+      variable.dtype =
+          readDType(saved->second.dtype()).value_or(variable.dtype);
+    }
   }
 }
 
@@ -37,12 +59,16 @@ bool VariableTable::hold(StringRef name, const Tensor &value) {
   const proto::AttrValue *dtype = node ? findAttr(*node, "dtype") : nullptr;
   if (!dtype || readDType(dtype->type()) != value.dtype)
     return false;
-  Variable &variable = get(*node, value.dtype);
+  Variable &variable = get(*node, value.dtype, name);
+  const proto::AttrValue *shape = findAttr(*node, "shape");
+  auto sizes = shape ? readShape(shape->shape()) : std::nullopt;
+  variable.keepsShape = sizes && !llvm::is_contained(*sizes, -1);
   return !std::exchange(variable.held, value);
 }
 
-Variable &VariableTable::get(const proto::NodeDef &node, DType dtype) {
-  Variable &variable = variables[getKey(node)];
+Variable &VariableTable::get(const proto::NodeDef &node, DType dtype,
+                             StringRef fullName) {
+  Variable &variable = variables[getKey(node, fullName)];
   if (variable.name.empty()) {
     variable.name = node.name();
     variable.dtype = dtype;
@@ -52,20 +78,28 @@ Variable &VariableTable::get(const proto::NodeDef &node, DType dtype) {
     emitter.refuse(ErrorCode::InvalidArgument, "the variable is declared as " +
                                                    getName(dtype) +
                                                    ", but holds another dtype");
+  if (variable.isPending)
+    emitter.refuse(
+        ErrorCode::Unimplemented,
+        "the model's main op sets this variable, and Spool lacks its "
+        "value: " +
+            file.mainOp.obstacle);
+  if (variable.saved && !variable.held && kept.contains(variable.name))
+    addToState(variable);
   return variable;
 }
 
-Variable &VariableTable::getCounter(const proto::NodeDef &node,
-                                    unsigned instance) {
-  static const proto::TensorProto zero = [] {
-    proto::TensorProto tensor;
-    tensor.set_dtype(proto::DT_UINT64);
-    return tensor;
-  }();
-  std::string name = node.name() + ":counter" + std::to_string(instance);
-  return variables
-      .try_emplace(name, Variable{name, DType::UInt64, &zero, {}, {}})
-      .first->second;
+Variable &VariableTable::getRandomState(StringRef fullName, bool isSeeded) {
+  static const proto::TensorProto
+      counter =
+          makeTensorProto({"", DType::UInt64, SmallVector<int64_t>()}, ""),
+      seed = makeTensorProto({"", DType::UInt64, SmallVector<int64_t>{3}}, "");
+  Variable &variable = variables[fullName];
+  variable.name = fullName;
+  variable.dtype = DType::UInt64;
+  variable.saved = isSeeded ? &counter : &seed;
+  variable.random = isSeeded ? "counter" : "seed";
+  return variable;
 }
 
 Tensor VariableTable::peek(const Variable &variable) {
@@ -88,14 +122,18 @@ Tensor VariableTable::readReference(const Tensor &tensor) {
   return tensor.kind == Kind::Reference ? read(*tensor.variable) : tensor;
 }
 
+void VariableTable::addToState(Variable &variable) {
+  if (variable.slot)
+    return;
+  variable.slot = assigned.size();
+  assigned.push_back(&variable);
+  emitter.isOutdated = true;
+}
+
 void VariableTable::assign(Variable &variable, const Tensor &value) {
   if (emitter.isHalted())
     return;
-  if (!variable.slot) {
-    variable.slot = assigned.size();
-    assigned.push_back(&variable);
-    emitter.isOutdated = true;
-  }
+  addToState(variable);
   if (*variable.slot < emitter.state.size())
     emitter.state[*variable.slot] = value;
 }

@@ -11,9 +11,11 @@
 #include "Build/Emitter.h"
 
 #include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/StringSet.h"
 
 namespace spool::tf {
 
+struct ImportOptions;
 struct ModelFile;
 namespace proto {
 class NodeDef;
@@ -29,18 +31,27 @@ struct Variable {
   Tensor held;
   /// Its place in the emitter's state, once it is known to be assigned.
   std::optional<size_t> slot;
+  /// The value of `kRandomAttr`, if it is the state of a random op.
+  StringRef random;
+  /// Whether a main op that has not run would change it.
+  bool isPending = false;
+  /// Only one that is held may change it, if its node leaves it open.
+  bool keepsShape = true;
 };
 
 class VariableTable {
 public:
-  VariableTable(Emitter &emitter, const ModelFile &file);
+  VariableTable(Emitter &emitter, const ModelFile &file,
+                const ImportOptions &options);
 
-  Variable &get(const proto::NodeDef &node, DType dtype);
+  /// `fullName` tells the inlined copies of `node` apart.
+  Variable &get(const proto::NodeDef &node, DType dtype, StringRef fullName);
   /// Makes `value` what the variable of the node `name` starts with. Fails
   /// unless that is a variable of its dtype, and not yet held.
   bool hold(StringRef name, const Tensor &value);
-  /// A uint64 that starts at zero, for one `instance` of a node.
-  Variable &getCounter(const proto::NodeDef &node, unsigned instance);
+  /// How far a random op has got in its stream, as a uint64. Without a seed,
+  /// two more follow it, which choose the stream.
+  Variable &getRandomState(StringRef fullName, bool isSeeded);
   /// In the order of their slots.
   ArrayRef<Variable *> getAssigned() const { return assigned; }
 
@@ -53,7 +64,13 @@ public:
   void assign(Variable &variable, const Tensor &value);
 
 private:
+  std::string getKey(const proto::NodeDef &node, StringRef fullName) const;
+  void addToState(Variable &variable);
+
   Emitter &emitter;
+  const ModelFile &file;
+  llvm::StringSet<> kept;
+  llvm::StringMap<StringRef> aliases;
   llvm::StringMap<const proto::NodeDef *> nodes;
   llvm::StringMap<Variable> variables;
   SmallVector<Variable *> assigned;

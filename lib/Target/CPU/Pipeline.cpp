@@ -43,10 +43,11 @@ static void addPack(OpPassManager &module, const CPUPipelineOptions &options) {
 
 static void addBufferize(OpPassManager &module,
                          const CPUPipelineOptions &options) {
-  addBufferizeStage(module, options.optimize, [](OpPassManager &functions) {
-    functions.addPass(createThreadRowsPass());
-    functions.addPass(createPlanBuffersPass());
-  });
+  addBufferizeStage(module, options.optimize, /*updateInPlace=*/true,
+                    [](OpPassManager &functions) {
+                      functions.addPass(createThreadRowsPass());
+                      functions.addPass(createPlanBuffersPass());
+                    });
 }
 
 static void addKernels(OpPassManager &module,

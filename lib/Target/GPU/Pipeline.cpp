@@ -32,11 +32,12 @@ static void addPack(OpPassManager &module) {
 /// host's stack has no twin on the device.
 static void addBufferize(OpPassManager &module, const GPUMachine &machine,
                          bool optimize) {
-  addBufferizeStage(module, optimize, [&](OpPassManager &functions) {
-    functions.addPass(
-        createStageContainersPass({machine.threads, machine.argumentWords,
-                                   machine.branches, machine.sharedBytes}));
-  });
+  addBufferizeStage(
+      module, optimize, /*updateInPlace=*/false, [&](OpPassManager &functions) {
+        functions.addPass(
+            createStageContainersPass({machine.threads, machine.argumentWords,
+                                       machine.branches, machine.sharedBytes}));
+      });
 }
 
 static void addKernels(OpPassManager &module, const GPUMachine &machine,

@@ -1,8 +1,7 @@
 """From the arguments of a call to the program that serves them."""
 
-import contextvars
-import functools
 import threading
+import traceback
 import weakref
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -10,18 +9,16 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from tensorflow.python.eager.polymorphic_function.function_type_utils import canonicalize_function_inputs
+from tensorflow.python.ops.control_flow_util import GraphOrParentsInXlaContext
+from tensorflow.python.ops.parallel_for.control_flow_ops import _pfor_impl
 from tensorflow.python.saved_model.save_context import in_save_context
 
-from .._errors import Error
 from .._executables import Settings
-from .graph import Trace
+from .graph import Trace, is_tracing, tracing
 from .program import EagerTensor, Program
 
 _MAX_SHORTCUTS = 256
 _PLAIN_TYPES = {bool, int, float, str, type(None)}
-
-# Set while Spool has TensorFlow trace, so that a function which is called meanwhile joins that trace.
-_tracing = contextvars.ContextVar("tracing", default=False)
 
 
 class _Opaque(Exception):
@@ -50,13 +47,15 @@ def _describe(value: object, leaves: list[Any]) -> object:
     raise _Opaque
 
 
-@functools.cache
-def _get_error_type(code: str) -> type[Error]:
-    """Code that catches TensorFlow's errors goes on working."""
-    theirs = getattr(tf.errors, f"{code}Error", tf.errors.UnknownError)
-    number = theirs(None, None, "").error_code
-    members = {"__module__": "spool", "error_code": number, "op": None, "node_def": None, "experimental_payloads": {}}
-    return type("Error", (Error, theirs), members)
+def _is_for_others() -> bool:
+    """Whether the graph being built is known to be for another trace, a file, XLA, a session or vectorisation."""
+    return (
+        is_tracing.get()
+        or in_save_context()
+        or GraphOrParentsInXlaContext(tf.compat.v1.get_default_graph())
+        or not tf.compat.v1.executing_eagerly_outside_functions()
+        or any(frame.f_code is _pfor_impl.__code__ for frame, _ in traceback.walk_stack(None))
+    )
 
 
 class Dispatcher:
@@ -71,41 +70,31 @@ class Dispatcher:
         self._lock = threading.RLock()
 
     @classmethod
-    def create(cls, function: Callable[..., Any], settings: Settings, tracing: Mapping[str, object]) -> "Dispatcher":
-        return cls(tf.function(function, **tracing), settings)
+    def create(cls, function: Callable[..., Any], settings: Settings, options: Mapping[str, object]) -> "Dispatcher":
+        return cls(tf.function(function, **options), settings)
 
     def bind(self, instance: object, owner: type | None) -> "Dispatcher":
         return Dispatcher(self.traced.__get__(instance, owner), self._settings)
 
     @tf.autograph.experimental.do_not_convert
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> object:
-        if not tf.executing_eagerly():
-            # Keras finds a layer's shapes in a graph that it never runs.
-            is_scratch = getattr(tf.compat.v1.get_default_graph(), "name", "").startswith("scratch_graph")
-            if _tracing.get() or in_save_context() or is_scratch:
-                return self.traced(*args, **kwargs)
-            raise _get_error_type("Unimplemented")(
-                "Unimplemented",
-                f"{self.traced.__name__} is under spool.jit, and was called while TensorFlow builds a graph that Spool "
-                "would not run; put spool.jit on the outermost function, or give Keras's compile run_eagerly=True",
-            )
-        if tf.config.functions_run_eagerly():
+        is_eager = tf.executing_eagerly()
+        if tf.config.functions_run_eagerly() or (not is_eager and _is_for_others()):
             return self.traced(*args, **kwargs)
-        try:
+        if is_eager:
             program, arguments = self._resolve(args, kwargs)
             return program.call(arguments)
-        except Error as error:
-            raise _get_error_type(error.code)(*error.args) from None
+        program = self._trace(args, kwargs)
+        return program.call(self._flatten(program, args, kwargs))
 
     def print_ir(self, stage: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
+        if not args and not kwargs and len(self._programs) == 1:
+            return next(iter(self._programs.values())).print_ir(stage)
         return self._trace(args, kwargs).print_ir(stage)
 
     def get_concrete_function(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Trace:
-        token = _tracing.set(True)
-        try:
+        with tracing():
             return self.traced.get_concrete_function(*args, **kwargs)
-        finally:
-            _tracing.reset(token)
 
     def _resolve(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Program, list[Any]]:
         leaves: list[Any] = []

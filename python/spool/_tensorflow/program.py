@@ -1,147 +1,157 @@
-"""One trace of a function, compiled, and its ties to TensorFlow's variables and gradient tapes.
+"""One trace of a function, and its ties to TensorFlow's graphs and gradient tapes."""
 
-A trace's inputs are its flat arguments and then its captures. A variable is among them as its handle.
-"""
-
-import contextlib
 import functools
 import threading
-import weakref
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.eager import record
+from tensorflow.python.eager import context, record
 from tensorflow.python.framework.ops import EagerTensor
+from tensorflow.python.ops.gradients_util import PossibleTapeGradientTypes
 from tensorflow.python.ops.resource_variable_ops import variable_accessed
 
-from .._arrays import Array
 from .._errors import Error
-from .._executables import Settings
-from .graph import Graph, Trace, describe_variable
+from .._executables import Settings, print_ir
+from . import errors, gradient
+from .call import Call
+from .graph import Trace, call_flat, find_variables, make_native, trace
+from .kernel import HOST
 
 __all__ = ["EagerTensor", "Program"]
 
-# By the id of a variable's handle, for as long as a call uses the lock.
-_variable_locks: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
-_variable_locks_lock = threading.Lock()
+Made = TypeVar("Made")
 
 
-def _get_locks(handles: Sequence[Any]) -> list[Any]:
-    """In an order that all threads share."""
-    with _variable_locks_lock:
-        return [_variable_locks.setdefault(key, threading.RLock()) for key in sorted(map(id, handles))]
-
-
-def _is_differentiable(tensor: tf.Tensor) -> bool:
-    return bool(tensor.dtype.is_floating or tensor.dtype.is_complex)
+@functools.cache
+def _has_other_devices() -> bool:
+    return len(tf.config.list_logical_devices()) > 1
 
 
 class Program:
-    def __init__(self, concrete: Trace, settings: Settings) -> None:
+    """The gradient of a program is a program too. It has `frozen` variables, and so the further inputs that `gradient`
+    describes."""
+
+    def __init__(self, concrete: Trace, settings: Settings, frozen: gradient.Frozen | None = None) -> None:
         self.concrete = concrete
         self._settings = settings
-        specs = enumerate(map(describe_variable, concrete.inputs))
-        self._variable_dtypes = {position: tf.as_dtype(spec.dtype) for position, spec in specs if spec}
-        self._num_arguments = len(concrete.inputs) - len(concrete.captured_inputs)
+        self._frozen = frozen
+        self._compiled = concrete if frozen is None else gradient.freeze_for_spool(concrete, frozen)
+        self.native = make_native(self._compiled, settings)
+        self._variables = find_variables(self._compiled)
+        self._handles = [position for position, each in enumerate(concrete.inputs) if each.dtype == tf.resource]
+        self._num_results = len(concrete.function_type.flat_outputs)
+        self._is_differentiable = any(map(gradient.is_differentiable, concrete.function_type.flat_outputs))
         self._returns_one_tensor = isinstance(concrete.structured_outputs, tf.Tensor)
-        self._get_graph = functools.cache(functools.partial(Graph, concrete, settings))
-        self._lock = threading.Lock()
-        self._gradient: Program | None = None
+        self._made: dict[object, Any] = {}
+        self._lock = threading.RLock()
 
-    def call(self, arguments: list[Any]) -> object:
+    def call(self, arguments: list[Any], old_state: Sequence[Any] = ()) -> Any:  # noqa: ANN401 - the function decides
         inputs = arguments + self.concrete.captured_inputs
-        graph = self._find_graph(inputs)
-        if graph.assigned == []:
-            results = self._run(graph, inputs, self._read(inputs))[0]
+        is_eager = context.executing_eagerly()
+        may_record = record.could_possibly_record()
+        if may_record or not is_eager:
+            for variable in self.concrete.graph.variables:
+                variable_accessed(variable)
+        if is_eager and not may_record:
+            results = self._run(inputs, old_state, records=False)
         else:
-            # Otherwise two calls could read the same old value, and one of their updates be lost.
-            with contextlib.ExitStack() as locks:
-                for lock in _get_locks([inputs[position] for position in graph.assigned or self._variable_dtypes]):
-                    locks.enter_context(lock)
-                results, updates = self._run(graph, inputs, self._read(inputs))
-                for position, value in updates:
-                    tf.raw_ops.AssignVariableOp(resource=inputs[position], value=tf.constant(value))
+            # Unlike the line above, this copies an array, which the caller may write to before it asks for a gradient.
+            inputs = [tf.convert_to_tensor(each) for each in inputs]
+            results = self._call_differentiably(inputs, list(old_state))
         return results[0] if self._returns_one_tensor else self.concrete.function_type.pack_output(results)
 
     def print_ir(self, stage: str) -> str:
-        return self._get_graph(()).print_ir(stage)
+        return print_ir(stage, self.native.print_ir)
 
-    def _find_graph(self, inputs: Sequence[Any]) -> Graph:
-        """A variable can be several inputs, as when it is an argument and is captured too."""
-        first: dict[int, int] = {}
-        pairs = [(position, first.setdefault(id(inputs[position]), position)) for position in self._variable_dtypes]
+    def _once(self, key: object, make: Callable[[], Made]) -> Made:
         with self._lock:
-            return self._get_graph(tuple([pair for pair in pairs if pair[0] != pair[1]]))
+            if key not in self._made:
+                self._made[key] = make()
+            made: Made = self._made[key]
+            return made
 
-    def _read(self, inputs: list[Any]) -> list[Any]:
-        """The inputs with each variable's value in place of its handle. A later assignment leaves that as it is."""
-        values = inputs.copy()
-        if self._variable_dtypes:
-            with record.stop_recording():
-                for position, dtype in self._variable_dtypes.items():
-                    values[position] = tf.raw_ops.ReadVariableOp(resource=inputs[position], dtype=dtype)
-        return values
+    def _get_call(self, inputs: Sequence[Any], records: bool, is_eager: bool) -> Call:
+        """Ctrl-C cancels all runs of a `Call`, and only eager ones start again. So graphs have their own."""
+        elsewhere: tuple[int, ...] = ()
+        if self._handles and _has_other_devices():
+            elsewhere = tuple(position for position in self._handles if inputs[position].device != HOST)
+        key = records, is_eager, elsewhere
+        return self._made.get(key) or self._once(key, lambda: self._make_call(records, elsewhere))
 
-    def _run(self, graph: Graph, inputs: list[Any], values: list[Any]) -> tuple[list[Any], list[tuple[int, Array]]]:
-        arrays, updates = graph.run(values)
-        results = [tf.constant(array) for array in arrays]
-        if record.could_possibly_record():
-            self._record(graph, inputs, values, results)
-        return results, updates
+    def _make_call(self, records: bool, elsewhere: Sequence[int]) -> Call:
+        concrete, frozen = self.concrete, self._frozen
 
-    def _record(self, graph: Graph, inputs: list[Any], values: list[Any], results: list[Any]) -> None:
-        """Tell the tapes that are recording how to get the gradient."""
-        for variable in self.concrete.graph.variables:
-            variable_accessed(variable)
-        # The caller may write to its own arrays before it asks for the gradient.
-        inputs, values = (
-            [tf.constant(x.copy()) if type(x) is np.ndarray else x for x in xs] for xs in (inputs, values)
-        )
-        outputs = [result for result in results if _is_differentiable(result)]
+        def get_plain(for_xla: bool) -> Trace:
+            return concrete if frozen is None else gradient.freeze_for_tensorflow(concrete, frozen, for_xla)
 
-        def backward(*given: tf.Tensor) -> object:
-            if not tf.executing_eagerly():
-                raise Error(
-                    "Unimplemented",
-                    "a gradient from outside spool.jit was asked for while TensorFlow builds a graph, as "
-                    "GradientTape.jacobian does; give that experimental_use_pfor=False, or move the tape inside",
-                )
-            if graph.has_random_stream:
-                raise Error(
-                    "Unimplemented",
-                    "a gradient from outside spool.jit runs the function again, and its tf.random ops would draw other "
-                    "numbers; move the GradientTape inside, or use a tf.random.Generator or stateless ops",
-                )
-            # The variables have their values of that time, and what this assigns is dropped.
-            slopes = [tf.convert_to_tensor(slope) for slope in given]
-            gradient = self._get_gradient(inputs)
-            extended = [*inputs, *slopes]
-            found = gradient._run(gradient._find_graph(extended), extended, [*values, *slopes])[0]
-            return gradient.concrete.function_type.pack_output(found)
+        return Call(self._compiled, self.native, get_plain, frozen is not None, records, elsewhere)
 
-        if outputs:
-            record.record_operation("SpoolCall", outputs, inputs, backward)
+    def _run(self, inputs: list[Any], old_state: Sequence[Any], records: bool) -> list[Any]:
+        for position, value in enumerate(inputs):
+            if type(value) is np.ndarray:
+                # This may share the array's memory.
+                inputs[position] = tf.constant(value) if context.is_async() else EagerTensor(value, HOST)
+        try:
+            return self._get_call(inputs, records, is_eager=True).run([*inputs, *old_state])
+        except Error as error:
+            raise errors.for_tensorflow(error) from None
 
-    def _get_gradient(self, inputs: Sequence[Any]) -> "Program":
-        """A program from the inputs and the outputs' gradients to the inputs' gradients."""
+    def _call_differentiably(self, inputs: list[Any], old_state: list[Any]) -> list[Any]:
+        first: dict[int, int] = {}
+        aliases = tuple((x, y) for x in self._variables if (y := first.setdefault(id(inputs[x]), x)) != x)
+        if aliases:
+            merged = self._once(("merged", aliases), lambda: self._merge(dict(aliases)))
+            return merged._call_differentiably(inputs, old_state)
 
-        def differentiate(inputs: list[Any], slopes: list[Any]) -> list[Any]:
-            split = self._num_arguments
-            outputs = self.concrete._call_flat(inputs[:split], captured_inputs=inputs[split:])
-            flat = [each for each in tf.nest.flatten(outputs, expand_composites=True) if tf.is_tensor(each)]
-            found = tf.gradients([each for each in flat if _is_differentiable(each)], inputs, slopes)
-            return [None if each is None else tf.convert_to_tensor(each) for each in found]
+        if not context.executing_eagerly():
+            results = list(self._get_call(inputs, False, is_eager=False).function.call_flat(*inputs, *old_state))
+            if not self._is_differentiable:
+                return results
+            op = results[0].op
+            op._gradient_function = functools.partial(self._differentiate_node, inputs)
+            backward = functools.partial(op._gradient_function, op)
+        elif self._is_differentiable and PossibleTapeGradientTypes(inputs):
+            outputs = self._run(inputs, old_state, records=True)
+            results, new_state = outputs[: self._num_results], outputs[self._num_results :]
+            backward = functools.partial(self._differentiate, inputs, old_state, results, new_state)
+        else:
+            return self._run(inputs, old_state, records=False)
+        record.record_operation("SpoolCall", results, inputs, lambda *slopes: backward(*slopes)[: len(inputs)])
+        return results
 
-        if self._gradient is None:
-            pairs = zip(self.concrete.inputs, inputs, strict=True)
-            specs = [
-                given if given.dtype == tf.resource else tf.TensorSpec(own.shape, own.dtype) for own, given in pairs
-            ]
-            slope_specs = [
-                tf.TensorSpec(own.shape, own.dtype) for own in self.concrete.outputs if _is_differentiable(own)
-            ]
-            concrete = tf.function(differentiate, autograph=False).get_concrete_function(specs, slope_specs)
-            self._gradient = Program(concrete, self._settings)
-        return self._gradient
+    def _merge(self, originals: dict[int, int]) -> "Program":
+        """A gradient copies each variable, so one that comes twice, as an argument and a capture, must come once."""
+
+        def body(inputs: list[Any]) -> list[Any]:
+            return call_flat(self.concrete, [inputs[originals.get(x, x)] for x in range(len(inputs))])
+
+        return Program(trace("spool_merged", self.concrete.inputs, body), self._settings, self._frozen)
+
+    def _differentiate_node(self, given: list[Any], op: tf.Operation, *slopes: object) -> list[Any]:
+        """Like TensorFlow, has a node record what its gradient needs only once that is asked for."""
+        if len(op.outputs) == self._num_results:
+            function = self._get_call(given, True, is_eager=False).function
+            outputs = function.function_type.flat_outputs
+            op.graph._add_function_recursive(function)
+            op._set_func_attr("f", function.name)
+            op._set_type_list_attr("Tout", [each.dtype.as_datatype_enum for each in outputs])
+            more = outputs[self._num_results :]
+            op._add_outputs([each.dtype.as_datatype_enum for each in more], [each.shape for each in more])
+        inputs, old_state = list(op.inputs[: len(given)]), list(op.inputs[len(given) :])
+        results, new_state = op.outputs[: self._num_results], op.outputs[self._num_results :]
+        return self._differentiate(inputs, old_state, results, new_state, *slopes) + [None] * len(old_state)
+
+    def _differentiate(
+        self, inputs: list[Any], old_state: list[Any], results: list[Any], new_state: list[Any], *given: object
+    ) -> list[Any]:
+        """The gradient for each of `inputs`, from those `given` for the results."""
+        slopes = [
+            tf.zeros_like(result) if slope is None else tf.convert_to_tensor(slope)
+            for result, slope in zip(results, given, strict=False)
+            if gradient.is_differentiable(result)
+        ]
+        frozen = {**(self._frozen or {}), **self._variables}
+        program = self._once("gradient", lambda: Program(gradient.differentiate(self.concrete), self._settings, frozen))
+        return list(program.call([*inputs, *slopes], [*old_state[:-1], *new_state]))

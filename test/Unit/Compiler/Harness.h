@@ -33,7 +33,9 @@ inline std::unique_ptr<CompiledModel> compile(llvm::StringRef path,
 /// A shared library in a folder that lasts as long as this does.
 class TemporaryLibrary {
 public:
-  TemporaryLibrary(llvm::StringRef model, const CompileOptions &options) {
+  TemporaryLibrary(llvm::StringRef model, const CompileOptions &options,
+                   LibraryOptions more = {})
+      : library(std::move(more)) {
     EXPECT_FALSE(llvm::sys::fs::createUniqueDirectory("spool-test", folder));
     library.path = (folder + "/libmodel.so").str();
     llvm::cantFail(writeLibrary(model, options, library));

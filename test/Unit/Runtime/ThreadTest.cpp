@@ -216,11 +216,15 @@ TEST(Threads, EightShareAnInstanceOfALibrary) {
   SpoolTensor initial{SPOOL_INT64, 0, nullptr, &kZero, nullptr};
   LibraryImage image{};
   image.library.target = "cpu";
-  image.library.numOutputs = image.library.numVariables = 1;
-  image.library.outputs = &output;
+  SpoolSignature signature{"", 0, nullptr, 1, &output, 0};
+  StateUse use{0, true};
+  SignatureCode code{nullptr, 1, &use};
+  image.library.numSignatures = image.library.numVariables = 1;
+  image.library.signatures = &signature;
+  image.code = &code;
   image.initialValues = &initial;
-  image.entryPoint = [](Context *context, Tensor *const *inputs,
-                        Tensor **outputs) {
+  code.entryPoint = [](Context *context, Tensor *const *inputs,
+                       Tensor **outputs) {
     int64_t count = *static_cast<int64_t *>(inputs[0]->data) + 1;
     for (int index : {0, 1})
       outputs[index] = Call{context, inputs, outputs}.make<int64_t>(

@@ -23,6 +23,10 @@ constexpr llvm::StringLiteral kUnsignedAttr = "spool.unsigned";
 /// On an argument, dense elements: it is a variable with this initial value.
 /// On a result, an integer: it is the new value of that argument.
 constexpr llvm::StringLiteral kVariableAttr = "spool.variable";
+/// On a variable, a string: it is the state of a random op, and callers do not
+/// see it. A `counter` lasts from call to call. A `seed` is three `i64`, which
+/// are random and new in each call.
+constexpr llvm::StringLiteral kRandomAttr = "spool.random";
 
 /// Whether Spool's tensors can hold scalars of `type`.
 bool isElementType(mlir::Type type);

@@ -23,6 +23,10 @@
 
 namespace spool::rt {
 
+/// A unit on an entry's argument: the caller lets the code write to it, as
+/// `Update` in Runner.h describes.
+constexpr llvm::StringLiteral kUpdatedAttr = "spool_rt.updated";
+
 /// The runtime's code for a scalar type, or for a list if `type` is no scalar.
 abi::Element getElement(mlir::Type type);
 

@@ -118,9 +118,12 @@ def Runtime_WrapOp : Runtime_Op<"wrap"> {
 }
 
 def Runtime_ViewOp : Runtime_Op<"view", [MemoryEffects<[MemRead]>]> {
-  let summary = "See a runtime tensor as a read-only buffer";
-  let description = [{ The tensor must be known to have the result's shape. }];
-  let arguments = (ins Runtime_RefType:$tensor);
+  let summary = "See a runtime tensor as a buffer";
+  let description = [{
+    The tensor must be known to have the result's shape. Only a variable's is
+    `writable`, and no other tensor shows its memory.
+  }];
+  let arguments = (ins Runtime_RefType:$tensor, UnitAttr:$writable);
   let results = (outs AnyMemRef:$result);
   let assemblyFormat = "$tensor attr-dict `:` type($result)";
 }

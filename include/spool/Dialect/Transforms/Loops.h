@@ -12,6 +12,10 @@ namespace spool {
 mlir::scf::WhileOp forwardCarriedValues(mlir::RewriterBase &rewriter,
                                         mlir::scf::WhileOp loop);
 
+/// The arguments and results of a loop or a branch that `use` passes its value
+/// to. None for any other use.
+llvm::SmallVector<mlir::Value, 2> getSuccessorValues(mlir::OpOperand &use);
+
 /// Stops `loop` from carrying the values that it passes on as they are.
 void eraseUnchangedCarried(mlir::RewriterBase &rewriter,
                            mlir::scf::ForOp &loop);

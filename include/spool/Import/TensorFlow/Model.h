@@ -40,6 +40,31 @@ struct ImportOptions {
   /// with a rank. They are arguments after the feeds. Those that may be
   /// assigned are also results, after the fetches and under the same names.
   std::vector<TensorSpec> heldVariables;
+  /// Pairs of variables' nodes, of which the first stands for the second.
+  std::vector<std::pair<std::string, std::string>> aliases;
+  /// The saved variables that are arguments even if they are only read.
+  std::vector<std::string> keptVariables;
+  /// Nodes that run for their effects. With any, there is no default fetch.
+  std::vector<std::string> targets;
+};
+
+/// A variable, and the value that it starts with.
+struct SavedVariable {
+  TensorSpec spec;
+  llvm::StringRef bytes;
+};
+
+/// Where the order of the inputs and outputs that some options choose is from.
+struct OrderDescription {
+  /// The signature's. Empty for a plain graph.
+  std::string key;
+  /// Whether the inputs are sorted by name, and the saved function may have
+  /// taken them in another order.
+  bool isInputOrderUnknown = false;
+  /// That other order, if the model tells it.
+  std::vector<std::string> savedOrder;
+  /// Whether the outputs are sorted by name.
+  bool areOutputsSorted = false;
 };
 
 /// An op that a model needs and Spool lacks, and one node that uses it.
@@ -73,9 +98,25 @@ public:
   llvm::Expected<std::vector<SignatureDescription>>
   describe(mlir::MLIRContext &context) const;
 
+  /// None for a plain graph.
+  std::vector<std::string> getSignatureKeys() const;
+
   /// The inputs that `options` choose, with the types that the model declares.
   llvm::Expected<std::vector<Feed>>
   describeInputs(const ImportOptions &options) const;
+  llvm::Expected<OrderDescription>
+  describeOrder(const ImportOptions &options) const;
+
+  /// Those that have a value, by name. The names are unique.
+  std::vector<SavedVariable> getVariables() const;
+
+  /// Has `run` compile and call what a SavedModel's main op does to variables,
+  /// and keeps the values that it fetches. Until that has succeeded, an import
+  /// that reads such a variable is refused.
+  using Evaluator =
+      llvm::function_ref<llvm::Expected<std::vector<SavedVariable>>(
+          const ImportOptions &)>;
+  void runMainOp(Evaluator run);
 
   /// Builds a module with one function, `main`, and loads the dialects that it
   /// uses. Its arguments and results carry the attributes listed in Spool.h.

@@ -38,7 +38,8 @@ public:
 
   Expected<std::unique_ptr<Graph>> readMain(const proto::GraphDef &def,
                                             ArrayRef<std::string> feeds,
-                                            ArrayRef<std::string> fetches);
+                                            ArrayRef<std::string> fetches,
+                                            ArrayRef<std::string> targets);
   Expected<std::unique_ptr<Graph>> readFunction(const proto::FunctionDef &def);
 
 private:
@@ -154,7 +155,8 @@ void GraphReader::addResult(Edge edge) {
 
 Expected<std::unique_ptr<Graph>>
 GraphReader::readMain(const proto::GraphDef &def, ArrayRef<std::string> feeds,
-                      ArrayRef<std::string> fetches) {
+                      ArrayRef<std::string> fetches,
+                      ArrayRef<std::string> targets) {
   auto unknown = [](StringRef name) {
     return makeError(ErrorCode::NotFound,
                      "the graph has no tensor named '" + name + "'");
@@ -178,6 +180,12 @@ GraphReader::readMain(const proto::GraphDef &def, ArrayRef<std::string> feeds,
     if (!edge)
       return unknown(name);
     addResult(*edge);
+  }
+  for (const std::string &name : targets) {
+    auto node = nodeIds.find(name);
+    if (node == nodeIds.end())
+      return unknown(name);
+    graph->effects.push_back(node->second);
   }
   return std::move(graph);
 }
@@ -221,9 +229,10 @@ Library::Library(const proto::GraphDef &def) : def(def) {
 }
 
 Expected<const Graph &> Library::getMain(ArrayRef<std::string> feeds,
-                                         ArrayRef<std::string> fetches) {
-  auto graph =
-      GraphReader(*this, /*isFunction=*/false).readMain(def, feeds, fetches);
+                                         ArrayRef<std::string> fetches,
+                                         ArrayRef<std::string> targets) {
+  auto graph = GraphReader(*this, /*isFunction=*/false)
+                   .readMain(def, feeds, fetches, targets);
   if (!graph)
     return graph.takeError();
   return *graphs.emplace_back(std::move(*graph));

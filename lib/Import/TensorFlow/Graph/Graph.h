@@ -68,7 +68,8 @@ public:
   explicit Library(const proto::GraphDef &def);
 
   llvm::Expected<const Graph &> getMain(ArrayRef<std::string> feeds,
-                                        ArrayRef<std::string> fetches);
+                                        ArrayRef<std::string> fetches,
+                                        ArrayRef<std::string> targets = {});
   /// The functions that a node runs: a loop's condition and then its body, or
   /// the branches in order.
   llvm::Expected<SmallVector<const Graph *>> getCallees(const Node &node);

@@ -5,8 +5,6 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/Support/MathExtras.h"
 
-#include <random>
-
 using namespace spool;
 using namespace spool::tf;
 
@@ -262,17 +260,17 @@ static void yieldCategories(OpContext &op, Source source) {
 static Stream reserveOwnStream(OpContext &op, Index count) {
   uint64_t seeds[] = {static_cast<uint64_t>(op.getInt("seed", 0)),
                       static_cast<uint64_t>(op.getInt("seed2", 0))};
-  if (seeds[0] == 0 && seeds[1] == 0) {
-    std::random_device device;
-    for (uint64_t &seed : seeds)
-      seed = std::uniform_int_distribution<uint64_t>()(device);
-  }
+  bool isSeeded = seeds[0] != 0 || seeds[1] != 0;
   VariableTable &variables = op.getImporter().variables;
-  Variable &counter = op.getCounter();
-  Scalar used = variables.read(counter).getScalar();
-  variables.assign(counter, Tensor::get(used + Scalar::fromIndex(
-                                                   op, DType::UInt64,
-                                                   count * kBlocksPerElement)));
+  Variable &variable = op.getRandomState(isSeeded);
+  Tensor state = variables.read(variable);
+  Scalar used = state.getScalar();
+  Scalar next =
+      used + Scalar::fromIndex(op, DType::UInt64, count * kBlocksPerElement);
+  variables.assign(variable,
+                   isSeeded ? Tensor::get(next) : state.with({0}, next));
+  if (!isSeeded)
+    return {state.at({1}), used, state.at({2})};
   return {Scalar::getBits(op, DType::UInt64, seeds[0]), used,
           Scalar::getBits(op, DType::UInt64, seeds[1])};
 }

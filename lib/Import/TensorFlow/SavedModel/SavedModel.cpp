@@ -3,7 +3,8 @@
 #include "SavedModel/SavedModel.h"
 
 #include "SavedModel/Checkpoint.h"
-#include "SavedModel/RestorePlan.h"
+#include "SavedModel/MainOp.h"
+#include "SavedModel/PythonNames.h"
 
 #include "spool/Support/Error.h"
 #include "spool/Support/InputFiles.h"
@@ -56,13 +57,17 @@ static std::map<std::string, SignatureTensor> convertTensors(
   return converted;
 }
 
-static llvm::Error restoreVariables(StringRef folder, StringRef restoreOp,
+static llvm::Error restoreVariables(StringRef folder,
+                                    const proto::MetaGraphDef &metaGraph,
                                     ModelFile &file) {
   std::vector<Restoration> plan;
-  if (llvm::Error error = planRestore(file.graph, restoreOp).moveInto(plan))
+  if (llvm::Error error =
+          planRestore(file.graph, metaGraph.saver_def().restore_op_name())
+              .moveInto(plan))
     return error;
   if (plan.empty())
     return llvm::Error::success();
+  file.variableNames = nameVariables(metaGraph.object_graph_def(), plan);
   auto checkpoint = Checkpoint::open((folder + "/variables/variables").str());
   if (!checkpoint)
     return checkpoint.takeError();
@@ -94,20 +99,22 @@ tf::readSavedModel(StringRef folder) {
   proto::MetaGraphDef &metaGraph = selectMetaGraph(model);
 
   auto file = std::make_unique<ModelFile>();
+  file->mainOp = findMainOp(metaGraph);
   file->graph.Swap(metaGraph.mutable_graph_def());
   file->assets = listAssets(folder);
   for (const auto &[key, signature] : metaGraph.signature_def())
     // TensorFlow files its own set-up ops among the signatures.
     if (!StringRef(key).starts_with("__saved_model_"))
       file->signatures[key] = {convertTensors(signature.inputs()),
-                               convertTensors(signature.outputs())};
+                               convertTensors(signature.outputs()),
+                               {}};
+  findSavedOrders(*file);
   // TensorFlow 2 puts a function in the graph only for a signature.
   if (file->signatures.empty() && metaGraph.has_object_graph_def())
     return makeError(ErrorCode::NotFound,
                      folder + " has no signatures; save it with "
                               "tf.saved_model.save(model, path, signatures=f)");
-  if (llvm::Error error = restoreVariables(
-          folder, metaGraph.saver_def().restore_op_name(), *file))
+  if (llvm::Error error = restoreVariables(folder, metaGraph, *file))
     return error;
   return file;
 }

@@ -1,0 +1,53 @@
+//===- Executable.cpp - Code whose caller keeps the state -----------------===//
+
+#include "spool/Compiler/Executable.h"
+
+#include "EntryFunction.h"
+#include "Session.h"
+
+#include "spool/Target/GPU/Passes.h"
+
+using namespace mlir;
+using namespace spool;
+
+llvm::Expected<std::unique_ptr<Executable>>
+Executable::compile(const ModelSource &source, const CompileOptions &options,
+                    bool holdsVariables) {
+  ObjectOptions host;
+  if (llvm::Error error = selectTarget(options.target, options.cpu, host))
+    return error;
+  Session session;
+  llvm::Expected<Program> program = source.load(session.context, options.entry);
+  if (!program)
+    return session.explain(program.takeError());
+  auto executable = std::make_unique<Executable>();
+  if (llvm::Error error =
+          arrangeSignature(*program, options.entry.keptVariables,
+                           holdsVariables ? options.entry.heldVariables.size()
+                                          : 0,
+                           options.entry.fetches.size())
+              .moveInto<CallingConvention>(*executable))
+    return error;
+  if (llvm::Error error =
+          CPUExecutable::compile(*program->module, program->function.getName(),
+                                 options.cpu, host)
+              .moveInto(executable->code))
+    return session.explain(std::move(error));
+  return executable;
+}
+
+llvm::Error Executable::printIR(const ModelSource &source,
+                                CompileOptions options, bool holdsVariables,
+                                StringRef stage, raw_ostream &os) {
+  if (stage != "import") {
+    options.cpu.printAfter = stage;
+    options.cpu.printStream = &os;
+    return compile(source, options, holdsVariables).takeError();
+  }
+  Session session;
+  llvm::Expected<Program> program = source.load(session.context, options.entry);
+  if (!program)
+    return session.explain(program.takeError());
+  program->module->print(os);
+  return llvm::Error::success();
+}

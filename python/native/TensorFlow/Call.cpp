@@ -1,0 +1,382 @@
+//===- Call.cpp - Run a trace as a TensorFlow op --------------------------===//
+
+#include "Call.h"
+
+#include "spool/Compiler/CTensors.h"
+#include "spool/Runtime/CallerTensors.h"
+#include "spool/Runtime/Instance.h"
+
+#include "llvm/Support/LEB128.h"
+#include "llvm/Support/xxhash.h"
+
+#include <cstring>
+#include <numeric>
+
+using namespace spool;
+using namespace spool::python;
+using llvm::Error;
+using llvm::StringRef;
+
+/// What the names of the calls that repeat a trace for its gradient start with.
+constexpr llvm::StringLiteral kRepeatScope = "spool_again";
+
+namespace {
+/// A row of the table of random states.
+struct RandomState {
+  uint64_t nameHash;
+  std::array<uint64_t, kSeedWords> words;
+};
+} // namespace
+
+/// The same for a random op and for its repetitions.
+static uint64_t hashName(StringRef name) {
+  while (name.starts_with(kRepeatScope))
+    name = name.split(':').second.split(':').second;
+  return llvm::xxh3_64bits(name);
+}
+
+static bool isAssignable(Access access) {
+  return access == Access::Update || access == Access::UpdateValue;
+}
+
+static void copyTensor(capi::OpKernelContext *, capi::Tensor *source,
+                       capi::Tensor *target) {
+  capi::Owned<capi::Tensor> from(source), to(target);
+  if (size_t bytes = capi::TensorByteSize(source);
+      bytes > 0 && capi::TensorData(source))
+    std::memcpy(capi::TensorData(target), capi::TensorData(source), bytes);
+}
+
+/// The device, container and name with which a serialised handle starts.
+static StringRef getIdentity(StringRef handle) {
+  constexpr uint8_t kLastTag = 3 << 3 | 2;
+  const uint8_t *next = handle.bytes_begin(), *end = handle.bytes_end();
+  while (next < end && *next <= kLastTag) {
+    uint64_t length = llvm::decodeULEB128AndInc(++next, end);
+    next += std::min<uint64_t>(length, end - next);
+  }
+  return handle.take_front(next - handle.bytes_begin());
+}
+
+/// One execution of the op.
+class Call::Run {
+public:
+  Run(Call &call, capi::OpKernelContext *context)
+      : call(call), inputs(call.trace->inputs), context(context),
+        variant{std::vector<int>(inputs.size()),
+                std::vector<int>(inputs.size())},
+        tensors(inputs.size()), values(inputs.size()) {}
+
+  Error run(Streams &streams);
+
+private:
+  Error getStatus() const {
+    return toError(capi::GetCode(status.get()), capi::Message(status.get()));
+  }
+  bool isOriginal(size_t index) const {
+    return variant.originals[index] == static_cast<int>(index);
+  }
+  Error findAliases();
+  Error takeValues(llvm::ArrayRef<char> needed);
+  Error takeVariables(Access access,
+                      capi::Owned<capi::VariableInputLockHolder> &locks);
+  Error view(size_t index, capi::Tensor *tensor);
+  Error getRandomState(const StateArgument &state, Streams &streams,
+                       HostTensor &value, bool &isOwn);
+  void giveOutput(HostTensor value);
+  template <typename T>
+  void giveOutput(abi::Element element, std::vector<int64_t> shape,
+                  const T *data) {
+    giveOutput(copy({element,
+                     std::move(shape),
+                     {std::shared_ptr<void>(), const_cast<T *>(data)}}));
+  }
+  void assign(size_t index, HostTensor *value);
+
+  Call &call;
+  const std::vector<TraceInput> &inputs;
+  capi::OpKernelContext *context;
+  capi::Owned<capi::Status> status{capi::NewStatus()};
+  Trace::Variant variant;
+  /// Released after the tensors, so that the next to lock finds them unshared.
+  capi::Owned<capi::VariableInputLockHolder> updateLocks;
+  std::vector<capi::Owned<capi::Tensor>> tensors;
+  /// Views of those.
+  std::vector<HostTensor> values;
+  llvm::ArrayRef<RandomState> replayed;
+  std::vector<RandomState> recorded;
+  int numOutputs = 0;
+};
+
+/// Handles that are different tensors may still be of one variable.
+Error Call::Run::findAliases() {
+  std::iota(variant.originals.begin(), variant.originals.end(), 0);
+  if (llvm::none_of(call.accesses, isAssignable) ||
+      llvm::count_if(inputs, std::mem_fn(&TraceInput::isVariable)) < 2)
+    return Error::success();
+  llvm::StringMap<int> assigned;
+  for (bool assignable : {true, false}) {
+    for (auto [index, input, access] : llvm::enumerate(inputs, call.accesses)) {
+      if (!input.isVariable || isAssignable(access) != assignable)
+        continue;
+      auto position = static_cast<int>(index);
+      capi::Buffer handle{};
+      capi::GetSerializedResourceHandleProto(context, position, &handle,
+                                             status.get());
+      if (Error error = getStatus())
+        return error;
+      StringRef identity =
+          getIdentity({static_cast<const char *>(handle.data), handle.length});
+      if (auto first = assigned.find(identity); first != assigned.end())
+        variant.originals[index] = first->second;
+      else if (assignable)
+        assigned[identity] = position;
+      handle.deallocate(const_cast<void *>(handle.data), handle.length);
+      if (call.records && !isOriginal(index))
+        return makeError(
+            ErrorCode::Unimplemented,
+            "a gradient from outside spool.jit needs one handle for "
+            "each variable that is assigned, but one has two; move "
+            "the GradientTape inside");
+    }
+  }
+  return Error::success();
+}
+
+Error Call::Run::view(size_t index, capi::Tensor *tensor) {
+  tensors[index].reset(tensor);
+  if (Error error = getStatus())
+    return error;
+  const TraceInput &input = inputs[index];
+  llvm::SmallVector<int64_t> shape;
+  for (int dim : llvm::seq(capi::NumDims(tensor)))
+    shape.push_back(capi::Dim(tensor, dim));
+  SpoolTensor given{toSpoolDType(input.spec->dtype),
+                    static_cast<int32_t>(shape.size()), shape.data(),
+                    capi::TensorData(tensor), nullptr};
+  std::string fault = capi::TensorType(tensor) == input.dtype
+                          ? findFault(toSpoolSpec(*input.spec), given)
+                          : "holds another dtype than it was traced with";
+  if (!fault.empty())
+    return makeError(ErrorCode::InvalidArgument,
+                     (input.isVariable ? "variable '" : "input '") +
+                         input.name + "' " + fault);
+  values[index] = borrow(given);
+  if (!input.spec->shape)
+    variant.ranks[index] = given.rank;
+  return Error::success();
+}
+
+Error Call::Run::takeValues(llvm::ArrayRef<char> needed) {
+  auto numTaken = static_cast<int>(inputs.size());
+  for (auto [index, access] : llvm::enumerate(call.accesses)) {
+    bool isFurther =
+        access == Access::ReadValue || access == Access::UpdateValue;
+    int position = isFurther ? numTaken++ : static_cast<int>(index);
+    if (access == Access::Read || access == Access::Update ||
+        !isOriginal(index) || (!needed[index] && access != Access::Replay))
+      continue;
+    capi::Tensor *tensor = nullptr;
+    capi::GetInput(context, position, &tensor, status.get());
+    if (Error error = view(index, tensor))
+      return error;
+    if (access == Access::Replay)
+      replayed = {static_cast<RandomState *>(capi::TensorData(tensor)),
+                  capi::TensorByteSize(tensor) / sizeof(RandomState)};
+    // The code may write to it.
+    if (access == Access::UpdateValue)
+      values[index] = copy(values[index]);
+  }
+  return Error::success();
+}
+
+/// TensorFlow first copies a tensor that anything else refers to.
+Error Call::Run::takeVariables(
+    Access access, capi::Owned<capi::VariableInputLockHolder> &locks) {
+  llvm::SmallVector<int> positions;
+  for (size_t index : llvm::seq(inputs.size()))
+    if (call.accesses[index] == access && isOriginal(index))
+      positions.push_back(static_cast<int>(index));
+  if (positions.empty())
+    return Error::success();
+  capi::VariableInputLockHolder *holder = nullptr;
+  capi::MaybeLockVariableInputMutexesInOrder(
+      context, /*isExclusive=*/true, /*isSparse=*/false, positions.data(),
+      positions.size(), copyTensor, &holder, status.get());
+  locks.reset(holder);
+  if (Error error = getStatus())
+    return error;
+  for (int position : positions) {
+    capi::Tensor *tensor = nullptr;
+    capi::GetInputTensorFromVariable(
+        context, position, /*isLocked=*/true, /*isVariant=*/false,
+        /*isSparse=*/false, copyTensor, &tensor, status.get());
+    if (Error error = view(position, tensor))
+      return error;
+  }
+  return Error::success();
+}
+
+Error Call::Run::getRandomState(const StateArgument &state, Streams &streams,
+                                HostTensor &value, bool &isOwn) {
+  RandomState own{hashName(state.spec.name), {}};
+  const auto *earlier = llvm::find_if(replayed, [&](const RandomState &row) {
+    return row.nameHash == own.nameHash;
+  });
+  isOwn = earlier == replayed.end();
+  if (!isOwn)
+    own = *earlier;
+  else if (state.kind == StateArgument::Counter)
+    own.words[0] = streams.counters.lookup(state.spec.name);
+  else if (std::shared_ptr<void> seed = drawSeed())
+    std::memcpy(own.words.data(), seed.get(), sizeof(own.words));
+  else
+    return makeError(ErrorCode::Unavailable, "the system gives no random seed");
+  recorded.push_back(own);
+  value = {abi::Element::I64,
+           {state.spec.shape->begin(), state.spec.shape->end()},
+           std::make_shared<decltype(own.words)>(own.words)};
+  return Error::success();
+}
+
+void Call::Run::giveOutput(HostTensor value) {
+  auto release = [](void *, size_t, void *owner) {
+    delete static_cast<std::shared_ptr<void> *>(owner);
+  };
+  capi::Owned<capi::Tensor> tensor(capi::NewTensor(
+      capi::ExpectedOutputDataType(context, numOutputs), value.shape.data(),
+      static_cast<int>(value.shape.size()), value.data.get(), countBytes(value),
+      release, new std::shared_ptr<void>(value.data)));
+  capi::SetOutput(context, numOutputs++, tensor.get(), status.get());
+}
+
+/// `value` is null if the code does not assign the variable.
+void Call::Run::assign(size_t index, HostTensor *value) {
+  const TensorSpec &spec = *inputs[index].spec;
+  bool isLocked = call.accesses[index] == Access::Update;
+  bool isLeft = value && value->shape != values[index].shape;
+  if (value && !isLeft && countBytes(*value) > 0) {
+    void *old = capi::TensorData(tensors[index].get());
+    if (!isLocked)
+      isLeft = std::memcmp(old, value->data.get(), countBytes(*value)) != 0;
+    else if (old != value->data.get())
+      std::memcpy(old, value->data.get(), countBytes(*value));
+  }
+  if (isLocked && spec.shape && !llvm::is_contained(*spec.shape, -1))
+    return;
+  if (isLeft)
+    giveOutput(std::move(*value));
+  else
+    giveOutput<char>(abi::Element::I8, {0}, nullptr);
+  giveOutput(abi::Element::Bool, {}, &isLeft);
+}
+
+Error Call::Run::run(Streams &streams) {
+  auto needed = call.trace->getNeeded();
+  if (!needed)
+    return needed.takeError();
+  if (Error error = findAliases())
+    return error;
+  if (Error error = takeValues(*needed))
+    return error;
+  // Holding both sets of locks at once could deadlock.
+  if (capi::Owned<capi::VariableInputLockHolder> readLocks;
+      Error error = takeVariables(Access::Read, readLocks))
+    return error;
+  if (Error error = takeVariables(Access::Update, updateLocks))
+    return error;
+  auto code = call.trace->getCode(variant);
+  if (!code)
+    return code.takeError();
+  const Executable &executable = *(*code)->executable;
+  llvm::ArrayRef<int> sources = (*code)->sources;
+  for (auto [index, output] : llvm::enumerate(executable.outputs))
+    if (capi::DataTypeSize(capi::ExpectedOutputDataType(
+            context, static_cast<int>(index))) == 0)
+      return makeError(ErrorCode::Unimplemented,
+                       output.name +
+                           ": only tensors of numbers can be outputs");
+
+  std::vector<HostTensor> operands, oldValues;
+  std::vector<Update> updates;
+  // The outputs that are the new places in this kernel's streams.
+  llvm::SmallVector<std::pair<StringRef, size_t>> counters;
+  std::unique_lock turn(streams.mutex, std::defer_lock);
+  for (int source : sources.take_front(executable.inputs.size()))
+    operands.push_back(values[source]);
+  for (const StateArgument &state : executable.state) {
+    int source = sources[operands.size()];
+    Update update{operands.size(), executable.outputs.size() + updates.size()};
+    if (state.isAssigned)
+      updates.push_back(update);
+    if (source >= 0) {
+      if (state.isAssigned && !isAssignable(call.accesses[source]))
+        return makeError(ErrorCode::Internal,
+                         state.spec.name +
+                             ": TensorFlow says that it is only read");
+      operands.push_back(values[source]);
+      continue;
+    }
+    if (state.isAssigned && !turn)
+      turn.lock();
+    bool isOwn = false;
+    if (Error error =
+            getRandomState(state, streams, operands.emplace_back(), isOwn))
+      return error;
+    if (isOwn && state.isAssigned)
+      counters.emplace_back(state.spec.name, update.output);
+  }
+  if (call.records)
+    for (auto [access, value] : llvm::zip_equal(call.accesses, values))
+      if (isAssignable(access))
+        oldValues.push_back(copy(value));
+
+  CallResult result =
+      call.runner.call(executable.code->getEntryPoint(), operands,
+                       executable.outputs.size() + updates.size(), updates);
+  if (Error error = toError(result.code, result.message))
+    return error;
+  for (size_t index : llvm::seq(executable.outputs.size()))
+    giveOutput(std::move(result.outputs[index]));
+  for (auto [name, output] : counters)
+    streams.counters[name] =
+        *static_cast<uint64_t *>(result.outputs[output].data.get());
+  std::vector<HostTensor *> newValues(inputs.size());
+  for (auto [input, output] : updates)
+    if (sources[input] >= 0)
+      newValues[sources[input]] = &result.outputs[output];
+  for (size_t index : llvm::seq(inputs.size()))
+    if (isAssignable(call.accesses[index]))
+      assign(index, newValues[index]);
+
+  if (!call.records)
+    return getStatus();
+  auto oldValue = oldValues.begin();
+  for (auto [input, access, tensor] :
+       llvm::zip_equal(inputs, call.accesses, tensors)) {
+    if (isAssignable(access))
+      giveOutput(std::move(*oldValue++));
+    else if (input.isVariable)
+      capi::SetOutput(context, numOutputs++, tensor.get(), status.get());
+  }
+  giveOutput(abi::Element::I64,
+             {static_cast<int64_t>(recorded.size()), 1 + kSeedWords},
+             recorded.data());
+  return getStatus();
+}
+
+Call::Call(std::shared_ptr<Trace> traced, std::vector<Access> accesses,
+           bool records)
+    : trace(std::move(traced)), accesses(std::move(accesses)), records(records),
+      runner(trace->options.threads) {
+  runner.setDeviceOptions({trace->options.target.device});
+  runner.trySetLimits(trace->options.limits);
+}
+
+Error Call::compute(capi::OpKernelContext *context, Streams &streams) {
+  try {
+    return Run(*this, context).run(streams);
+  } catch (const std::bad_alloc &) {
+    return makeError(ErrorCode::ResourceExhausted, "out of memory");
+  }
+}

@@ -1,0 +1,188 @@
+//===- Kernels.cpp - Register the kernels, for spool.jit ------------------===//
+
+#include "../Common.h"
+#include "../Interrupt.h"
+#include "Call.h"
+
+using namespace spool;
+using namespace spool::python;
+namespace nb = nanobind;
+
+namespace {
+/// What a node's attribute names. TensorFlow keeps kernels for long, so only
+/// Python keeps their calls alive.
+class NumberedCall {
+public:
+  NumberedCall(const std::shared_ptr<Trace> &trace,
+               std::vector<Access> accesses, bool records)
+      : call(std::make_shared<Call>(trace, std::move(accesses), records)) {
+    std::lock_guard lock(mutex);
+    static int64_t numMade = 0;
+    calls[number = ++numMade] = call;
+  }
+  NumberedCall(const NumberedCall &) = delete;
+  ~NumberedCall() {
+    std::lock_guard lock(mutex);
+    calls.erase(number);
+  }
+
+  static std::weak_ptr<Call> find(int64_t number) {
+    std::lock_guard lock(mutex);
+    return calls.lookup(number);
+  }
+
+  /// Calls `function`, in which Ctrl-C cancels this call.
+  nb::object execute(nb::handle function, const nb::args &arguments) const {
+    auto cancel = [&] { call->cancel(); };
+    InterruptScope scope(cancel);
+    if (PyErr_CheckSignals() < 0)
+      throw nb::python_error();
+    return function(*arguments);
+  }
+
+  int64_t number;
+
+private:
+  static inline std::mutex mutex;
+  /// Never freed, since TensorFlow's threads outlast the module's globals.
+  static inline auto &calls = *new llvm::DenseMap<int64_t, std::weak_ptr<Call>>;
+
+  std::shared_ptr<Call> call;
+};
+
+struct Kernel {
+  std::weak_ptr<Call> call;
+  Streams streams;
+};
+} // namespace
+
+static void *createKernel(capi::OpKernelConstruction *node) {
+  capi::Owned<capi::Status> status(capi::NewStatus());
+  // An attribute that an op does not define must start with an underscore.
+  const char *name =
+      capi::OpKernelConstruction_HasAttr(node, "call", status.get())
+          ? "call"
+          : "_spool_call";
+  int64_t number = 0;
+  capi::OpKernelConstruction_GetAttrInt64(node, name, &number, status.get());
+  return new Kernel{NumberedCall::find(number), {}};
+}
+
+static void compute(void *kernel, capi::OpKernelContext *context) {
+  auto &[weak, streams] = *static_cast<Kernel *>(kernel);
+  std::shared_ptr<Call> call = weak.lock();
+  llvm::handleAllErrors(
+      call ? call->compute(context, streams)
+           : makeError(ErrorCode::FailedPrecondition,
+                       "the graph has outlived its spool.jit function"),
+      [&](const CodedError &error) {
+        capi::Owned<capi::Status> status(capi::NewStatus());
+        capi::SetStatus(status.get(), static_cast<int>(error.getCode()),
+                        error.getText().str().c_str());
+        // TensorFlow adds to the message.
+        capi::SetPayload(status.get(), "spool", error.message().c_str());
+        capi::OpKernelContext_Failure(context, status.get());
+      });
+}
+
+static void check(const capi::Owned<capi::Status> &status) {
+  if (capi::GetCode(status.get()) != 0)
+    throw nb::import_error(capi::Message(status.get()));
+}
+
+static void registerOp() {
+  if (const char *missing = capi::load())
+    throw nb::import_error(
+        ("spool.jit needs a TensorFlow that has " + std::string(missing))
+            .c_str());
+  capi::OpDefinitionBuilder *op = capi::NewOpDefinitionBuilder("SpoolCall");
+  capi::OpDefinitionBuilderAddInput(op, "args: Tin");
+  capi::OpDefinitionBuilderAddOutput(op, "output: Tout");
+  for (const char *attribute :
+       {"Tin: list(type) >= 0", "Tout: list(type) >= 0", "call: int"})
+    capi::OpDefinitionBuilderAddAttr(op, attribute);
+  capi::OpDefinitionBuilderSetIsStateful(op, true);
+  capi::Owned<capi::Status> status(capi::NewStatus());
+  capi::RegisterOpDefinition(op, status.get());
+  check(status);
+}
+
+/// `definition` is a KernelDef without a zero byte.
+static void registerKernel(const nb::bytes &definition, bool isIdle) {
+  auto destroy = [](void *kernel) { delete static_cast<Kernel *>(kernel); };
+  auto idle = [](void *, capi::OpKernelContext *) {};
+  capi::Owned<capi::Status> status(capi::NewStatus());
+  capi::RegisterKernelBuilderWithKernelDef(
+      definition.c_str(), "Spool",
+      isIdle ? capi::NewKernelBuilder("", "", nullptr, idle, nullptr)
+             : capi::NewKernelBuilder("", "", createKernel, compute, destroy),
+      status.get());
+  check(status);
+}
+
+static std::shared_ptr<Trace>
+makeTrace(const nb::bytes &graphDef,
+          const std::vector<std::tuple<Spec, int, bool>> &specs,
+          const std::vector<std::string> &fetches, const std::string &target,
+          CompileOptions options) {
+  std::vector<TraceInput> inputs;
+  inputs.reserve(specs.size());
+  for (const auto &[spec, dtype, isVariable] : specs)
+    inputs.push_back({std::get<0>(spec), fromPython(spec), dtype, isVariable});
+  options.entry.feedDeclaredInputs = true;
+  options.entry.fetches = fetches;
+  options.entry.targets = {target};
+  llvm::StringRef contents(graphDef.c_str(), graphDef.size());
+  return std::make_shared<Trace>(
+      useCompiler("", [&] { return tf::Model::parse(contents); }),
+      std::move(inputs), std::move(options));
+}
+
+namespace {
+/// Python's share of a trace, which TensorFlow's threads may outlive.
+struct TraceHandle {
+  std::shared_ptr<Trace> trace;
+};
+} // namespace
+
+void python::bindTensorFlow(nb::module_ &module) {
+  module.def("register_op", registerOp);
+  module.def("register_kernel", registerKernel);
+
+  nb::enum_<Access>(module, "Access")
+      .value("VALUE", Access::Value)
+      .value("READ", Access::Read)
+      .value("UPDATE", Access::Update)
+      .value("READ_VALUE", Access::ReadValue)
+      .value("UPDATE_VALUE", Access::UpdateValue)
+      .value("REPLAY", Access::Replay);
+
+  nb::class_<TraceHandle>(module, "Trace")
+      .def("__init__",
+           [](TraceHandle *self, const nb::bytes &graphDef,
+              const std::vector<std::tuple<Spec, int, bool>> &inputs,
+              const std::vector<std::string> &fetches,
+              const std::string &target, const CompileOptions &options) {
+             new (self) TraceHandle{
+                 makeTrace(graphDef, inputs, fetches, target, options)};
+           })
+      .def_prop_ro(
+          "num_compiled",
+          [](const TraceHandle &self) { return self.trace->countVersions(); })
+      .def("print_ir", [](const TraceHandle &self, const std::string &stage) {
+        std::string text;
+        llvm::raw_string_ostream stream(text);
+        runOrRaise("", [&] { return self.trace->printIR(stage, stream); });
+        return toBytes(text);
+      });
+
+  nb::class_<NumberedCall>(module, "Call")
+      .def("__init__",
+           [](NumberedCall *self, const TraceHandle &handle,
+              std::vector<Access> accesses, bool records) {
+             new (self)
+                 NumberedCall(handle.trace, std::move(accesses), records);
+           })
+      .def_ro("number", &NumberedCall::number)
+      .def("execute", &NumberedCall::execute);
+}
