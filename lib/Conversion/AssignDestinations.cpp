@@ -6,15 +6,19 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Versions.h"
+
 #include "spool/Conversion/Passes.h"
 #include "spool/Dialect/IR/Spool.h"
+#include "spool/Dialect/Runtime/Runtime.h"
 #include "spool/Dialect/Transforms/Loops.h"
 
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/Tensor/Utils/Utils.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Iterators.h"
 
 namespace spool {
@@ -27,9 +31,6 @@ using namespace spool;
 
 /// Up to this size, copying a branch's result is cheaper than allocating it.
 constexpr int64_t kMaxBranchCopyBytes = 64 << 10;
-/// Upstream takes exponential time to type a buffer that passes through
-/// branches in a row, so a longer chain is cut by a copy.
-constexpr unsigned kMaxBranchChain = 8;
 
 /// The first versions of the results of branches that are done with. A chain of
 /// branches has too many paths to follow them all.
@@ -38,20 +39,10 @@ using BranchVersions = DenseMap<Value, Value>;
 /// The tensor whose buffer `value` was computed in, following updates back.
 static Value getFirstVersion(Value value, const BranchVersions &branches) {
   while (auto result = dyn_cast<OpResult>(value)) {
-    Operation *op = result.getOwner();
-    unsigned number = result.getResultNumber();
-    if (auto update = dyn_cast<DestinationStyleOpInterface>(op)) {
-      value = update.getDpsInits()[number];
-    } else if (isa<tensor::CollapseShapeOp, tensor::ExpandShapeOp>(op)) {
-      value = op->getOperand(0);
-    } else if (isa<scf::ForOp, scf::WhileOp>(op)) {
-      ValueRange inits = cast<LoopLikeOpInterface>(op).getInits();
-      if (number >= inits.size())
-        break;
-      value = inits[number];
-    } else {
+    Value previous = getPreviousVersion(result);
+    if (!previous)
       return branches.lookup_or(value, value);
-    }
+    value = previous;
   }
   return value;
 }
@@ -65,10 +56,13 @@ static bool isFresh(Value first, Block *block) {
 
 /// Whether `value` is certain not to be a slice, and is worth writing to.
 static bool isWholeBuffer(Value value) {
+  while (auto cast = value.getDefiningOp<tensor::CastOp>())
+    value = cast.getSource();
   if (auto variable = value.getDefiningOp<bufferization::ToTensorOp>())
     return variable.getWritable();
   return isa<BlockArgument>(value) ||
-         isa<DestinationStyleOpInterface, tensor::EmptyOp, LoopLikeOpInterface>(
+         isa<DestinationStyleOpInterface, tensor::EmptyOp, LoopLikeOpInterface,
+             bufferization::AllocTensorOp, rt::TakeOverOp>(
              value.getDefiningOp());
 }
 
@@ -153,25 +147,10 @@ static void assignCarried(MutableArrayRef<OpOperand> inits,
     replaceWithCopy(yield->getOpOperand(number), arguments[number]);
 }
 
-static void moveToNewBuffer(OpResult result) {
-  SmallVector<OpOperand *> uses(llvm::make_pointer_range(result.getUses()));
-  OpBuilder builder(result.getOwner()->getNextNode());
-  Location loc = result.getLoc();
-  Value buffer = tensor::EmptyOp::create(
-      builder, loc, result.getType(),
-      tensor::createDynamicDimValues(builder, loc, result));
-  Value copy = bufferization::MaterializeInDestinationOp::create(builder, loc,
-                                                                 result, buffer)
-                   .getResult();
-  for (OpOperand *use : uses)
-    use->set(copy);
-}
-
 /// Whether `value` may be in a buffer that a copy has to write in place.
 static bool isInDestination(Value value, const BranchVersions &branches) {
   value = getFirstVersion(value, branches);
-  while (isa_and_present<tensor::CastOp, tensor::ExtractSliceOp,
-                         tensor::ReshapeOp>(value.getDefiningOp()))
+  while (value.getDefiningOp<tensor::ExtractSliceOp>())
     value = getFirstVersion(value.getDefiningOp()->getOperand(0), branches);
   // The loop around the branch has not been given its copies yet.
   if (isa<BlockArgument>(value))
@@ -184,8 +163,7 @@ static bool isInDestination(Value value, const BranchVersions &branches) {
   });
 }
 
-static void assignBranch(scf::IfOp branch, BranchVersions &branches,
-                         DenseMap<Value, unsigned> &chainLengths) {
+static void assignBranch(scf::IfOp branch, BranchVersions &branches) {
   bool isInLoop = branch->getParentOfType<LoopLikeOpInterface>() != nullptr;
   OpBuilder builder(branch);
   for (OpResult result : branch.getResults()) {
@@ -198,8 +176,6 @@ static void assignBranch(scf::IfOp branch, BranchVersions &branches,
     if (first ==
         getFirstVersion(branch.elseYield().getOperand(number), branches)) {
       branches[result] = first;
-      if (isInLoop && ++chainLengths[first] % kMaxBranchChain == 0)
-        moveToNewBuffer(result);
       continue;
     }
     if (!isInLoop)
@@ -220,6 +196,27 @@ static void assignBranch(scf::IfOp branch, BranchVersions &branches,
   }
 }
 
+/// The operand that `op` only fills, or gives another shape, if there is one.
+static OpOperand *getFilledOrReshaped(Operation *op) {
+  if (isa_and_present<linalg::FillOp>(op))
+    return &op->getOpOperand(1);
+  if (isa_and_present<tensor::CastOp, tensor::CollapseShapeOp,
+                      tensor::ExpandShapeOp>(op))
+    return &op->getOpOperand(0);
+  return nullptr;
+}
+
+static bool isBlankOrFilled(Value tensor) {
+  while (!isa_and_present<linalg::FillOp, tensor::EmptyOp>(
+      tensor.getDefiningOp())) {
+    OpOperand *source = getFilledOrReshaped(tensor.getDefiningOp());
+    if (!source)
+      return false;
+    tensor = source->get();
+  }
+  return true;
+}
+
 /// Gives each use of a blank or filled tensor as a destination its own, which
 /// undoes CSE and hoisting. Bufferization would otherwise copy it, after an
 /// analysis that is quadratic in the number of uses.
@@ -229,21 +226,52 @@ static void unshareDestinations(func::FuncOp function) {
       auto update = dyn_cast<DestinationStyleOpInterface>(op);
       if (!isa<LoopLikeOpInterface>(op) && !(update && update.isDpsInit(&use)))
         continue;
-      OpOperand *destination = &use;
-      if (auto fill = use.get().getDefiningOp<linalg::FillOp>()) {
-        Operation *own = OpBuilder(op).clone(*fill);
-        use.set(own->getResult(0));
-        destination = &own->getOpOperand(1);
+      for (OpOperand *shared = &use;
+           shared && isBlankOrFilled(shared->get());) {
+        Operation *own =
+            OpBuilder(shared->getOwner()).clone(*shared->get().getDefiningOp());
+        shared->set(own->getResult(0));
+        shared = getFilledOrReshaped(own);
       }
-      if (auto empty = destination->get().getDefiningOp<tensor::EmptyOp>())
-        destination->set(
-            OpBuilder(destination->getOwner()).clone(*empty)->getResult(0));
     }
   });
   function.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
-    if (isa<linalg::FillOp, tensor::EmptyOp>(op) && isOpTriviallyDead(op))
+    if ((isa<tensor::EmptyOp>(op) || getFilledOrReshaped(op)) &&
+        isOpTriviallyDead(op))
       op->erase();
   });
+}
+
+/// Upstream's decomposition gives each offset as a sum over all earlier parts.
+static Value buildInsertions(OpBuilder &builder, tensor::ConcatOp concat) {
+  Location loc = concat.getLoc();
+  unsigned axis = concat.getDim();
+  auto toValue = [&](OpFoldResult index) {
+    return getValueOrCreateConstantIndexOp(builder, loc, index);
+  };
+  SmallVector<OpFoldResult> starts{builder.getIndexAttr(0)};
+  for (Value part : concat.getInputs())
+    starts.push_back(getAsOpFoldResult(builder.createOrFold<arith::AddIOp>(
+        loc, toValue(starts.back()),
+        toValue(tensor::getMixedSize(builder, loc, part, axis)))));
+  SmallVector<OpFoldResult> sizes =
+      tensor::getMixedSizes(builder, loc, concat.getInputs()[0]);
+  sizes[axis] = starts.back();
+  SmallVector<OpFoldResult> offsets(sizes.size(), starts[0]),
+      strides(sizes.size(), builder.getIndexAttr(1));
+  SmallVector<Value> unknown;
+  for (auto [dim, size] : llvm::enumerate(sizes))
+    if (concat.getType().isDynamicDim(dim))
+      unknown.push_back(toValue(size));
+  Value whole =
+      tensor::EmptyOp::create(builder, loc, concat.getType(), unknown);
+  for (auto [part, start] : llvm::zip(concat.getInputs(), starts)) {
+    offsets[axis] = start;
+    whole = tensor::InsertSliceOp::create(
+        builder, loc, part, whole, offsets,
+        tensor::getMixedSizes(builder, loc, part), strides);
+  }
+  return whole;
 }
 
 namespace {
@@ -255,16 +283,15 @@ struct AssignDestinations
     function.walk([&](Operation *op) {
       rewriter.setInsertionPoint(op);
       if (auto concat = dyn_cast<tensor::ConcatOp>(op))
-        rewriter.replaceOp(op, *concat.decomposeOperation(rewriter));
+        rewriter.replaceOp(op, buildInsertions(rewriter, concat));
       else if (auto loop = dyn_cast<scf::WhileOp>(op))
         forwardCarriedValues(rewriter, loop);
     });
     unshareDestinations(function);
     BranchVersions branches;
-    DenseMap<Value, unsigned> chainLengths;
     function.walk([&](Operation *op) {
       if (auto branch = dyn_cast<scf::IfOp>(op))
-        assignBranch(branch, branches, chainLengths);
+        assignBranch(branch, branches);
       else if (auto loop = dyn_cast<scf::ForOp>(op))
         assignCarried(loop.getInitsMutable(), loop.getRegionIterArgs(),
                       loop.getBody()->getTerminator(), branches);

@@ -2,11 +2,13 @@ add_spool_library(SpoolConversion
   Aliasing.cpp
   AssignDestinations.cpp
   Bufferize.cpp
+  CarryWindows.cpp
   CheckCalls.cpp
   CheckTypes.cpp
   BufferUses.cpp
   CopiesToLinalg.cpp
   CountReferences.cpp
+  CutChains.cpp
   IndependentRows.cpp
   JournalWrites.cpp
   MergeKernels.cpp
@@ -23,4 +25,5 @@ add_spool_library(SpoolConversion
   ToLLVM/SlotPattern.cpp
   ToLLVM/SpoolToLLVM.cpp
   UseSlotsInPlace.cpp
+  Versions.cpp
   LINK SpoolDialect SpoolRuntimeDialect SpoolTransforms)

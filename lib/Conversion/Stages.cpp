@@ -55,6 +55,7 @@ void spool::addFuseStage(OpPassManager &module, bool optimize) {
   if (!optimize)
     return;
   addCleanUp(functions);
+  functions.addPass(createAddSparseTermsPass());
   functions.addPass(createHoistInvariantsPass());
   functions.addPass(createTabulateMatmulsPass());
   functions.addPass(createHoistMatmulsPass());
@@ -66,10 +67,13 @@ void spool::addBufferizeStage(
     OpPassManager &module, bool optimize, bool updateInPlace,
     function_ref<void(OpPassManager &)> addTargetPasses) {
   OpPassManager &tensors = module.nest<func::FuncOp>();
+  if (optimize)
+    tensors.addPass(createCarryWindowsPass());
   tensors.addPass(
       createConvertSpoolToRuntimePass({optimize, optimize && updateInPlace}));
   tensors.addPass(createAssignDestinationsPass());
   tensors.addPass(bufferization::createEmptyTensorToAllocTensorPass());
+  tensors.addPass(createCutChainsPass());
   module.addPass(createBufferizePass());
   OpPassManager &buffers = module.nest<func::FuncOp>();
   addCleanUp(buffers);

@@ -46,6 +46,20 @@ def ReadResourcesPass : Pass<"spool-read-resources", "mlir::ModuleOp"> {
   }];
 }
 
+def CarryWindowsPass : Pass<"spool-carry-windows", "mlir::func::FuncOp"> {
+  let summary = "Internal: carry a tensor that grows or shrinks as a window";
+  let description = [{
+    A loop that slices what it carries, or concatenates to it, carries a buffer
+    and the bounds of a window on it instead. A slice moves the bounds. A concat
+    writes next to the window, and moves to a buffer half as large again when
+    there is no room, so a row costs constant time on average.
+    Example: test/Conversion/carry-windows.mlir
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect",
+    "mlir::bufferization::BufferizationDialect", "mlir::scf::SCFDialect",
+    "mlir::tensor::TensorDialect", "spool::rt::RuntimeDialect"];
+}
+
 def ConvertSpoolToRuntimePass
     : Pass<"convert-spool-to-runtime", "mlir::func::FuncOp"> {
   let summary = "Internal: turn containers and sparse ops into runtime calls";
@@ -71,12 +85,24 @@ def AssignDestinationsPass
   let description = [{
     A loop's tensor of static shape is computed in, or copied to, the buffer
     that the loop started with, so that no step allocates. One of dynamic shape
-    gets a buffer that nothing else refers to. Run just before
+    gets a buffer that nothing else refers to. Run before
     `spool-bufferize`. Example: test/Conversion/assign-destinations.mlir
   }];
   let dependentDialects = ["mlir::bufferization::BufferizationDialect",
-    "mlir::linalg::LinalgDialect", "mlir::affine::AffineDialect",
+    "mlir::linalg::LinalgDialect", "mlir::arith::ArithDialect",
     "mlir::tensor::TensorDialect"];
+}
+
+def CutChainsPass : Pass<"spool-cut-chains", "mlir::func::FuncOp"> {
+  let summary = "Internal: keep long chains of updates cheap to bufferize";
+  let description = [{
+    One-Shot Bufferize takes more than cubic time in the number of updates to one
+    tensor. This shows it a long chain as short ones, which share their buffer
+    all the same. Run directly before `spool-bufferize`.
+    Example: test/Conversion/cut-chains.mlir
+  }];
+  let dependentDialects = ["mlir::bufferization::BufferizationDialect",
+    "spool::rt::RuntimeDialect"];
 }
 
 def BufferizePass : Pass<"spool-bufferize", "mlir::ModuleOp"> {

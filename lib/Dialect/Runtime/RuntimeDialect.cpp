@@ -3,6 +3,7 @@
 #include "spool/Dialect/Runtime/Runtime.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -24,6 +25,55 @@ void rt::RuntimeDialect::initialize() {
 #define GET_OP_LIST
 #include "spool/Dialect/Runtime/RuntimeOps.cpp.inc"
       >();
+}
+
+bool rt::TakeOverOp::bufferizesToMemoryRead(
+    OpOperand &, const bufferization::AnalysisState &) {
+  return false;
+}
+
+bool rt::TakeOverOp::bufferizesToMemoryWrite(
+    OpOperand &, const bufferization::AnalysisState &) {
+  return false;
+}
+
+bool rt::TakeOverOp::mustBufferizeInPlace(
+    OpOperand &, const bufferization::AnalysisState &) {
+  return true;
+}
+
+bufferization::AliasingValueList
+rt::TakeOverOp::getAliasingValues(OpOperand &operand,
+                                  const bufferization::AnalysisState &) {
+  using bufferization::BufferRelation;
+  return {{getResult(),
+           &operand == &getOldMutable() ? BufferRelation::Equivalent
+                                        : BufferRelation::Unknown,
+           /*isDefinite=*/false}};
+}
+
+FailureOr<bufferization::BufferLikeType> rt::TakeOverOp::getBufferType(
+    Value, const bufferization::BufferizationOptions &,
+    const bufferization::BufferizationState &, SmallVector<Value> &) {
+  return cast<bufferization::BufferLikeType>(
+      bufferization::getMemRefTypeWithStaticIdentityLayout(getType()));
+}
+
+LogicalResult
+rt::TakeOverOp::bufferize(RewriterBase &rewriter,
+                          const bufferization::BufferizationOptions &options,
+                          bufferization::BufferizationState &state) {
+  FailureOr<Value> buffer =
+      bufferization::getBuffer(rewriter, getSuccessor(), options, state);
+  if (succeeded(buffer))
+    buffer = bufferization::castOrReallocMemRefValue(
+        rewriter, *buffer,
+        MemRefType::get(getType().getShape(), getType().getElementType()),
+        options);
+  if (failed(buffer))
+    return failure();
+  bufferization::replaceOpWithBufferizedValues(rewriter, *this, *buffer);
+  return success();
 }
 
 abi::Element rt::getElement(Type type) {

@@ -1,4 +1,5 @@
 add_spool_library(SpoolTransforms
+  AddSparseTerms.cpp
   Cost.cpp
   CountLoops.cpp
   FuseKernels.cpp
@@ -18,6 +19,7 @@ add_spool_library(SpoolTransforms
   SelectStorage.cpp
   Simplify.cpp
   SinkSums.cpp
+  SparseTerms.cpp
   Storage.cpp
   TabulateMatmuls.cpp
   LINK SpoolDialect)

@@ -3,6 +3,7 @@
 #ifndef SPOOL_DIALECT_RUNTIME_RUNTIMEOPS_TD
 #define SPOOL_DIALECT_RUNTIME_RUNTIMEOPS_TD
 
+include "mlir/Dialect/Bufferization/IR/BufferizableOpInterface.td"
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpBase.td"
@@ -167,6 +168,23 @@ def Runtime_FlatOp : Runtime_Op<"flat", [Pure]> {
   let arguments = (ins AnyStridedMemRef:$buffer);
   let results = (outs MemRefRankOf<[AnyType], [1]>:$result);
   let assemblyFormat = "$buffer attr-dict `:` type($buffer) `to` type($result)";
+}
+
+def Runtime_TakeOverOp : Runtime_Op<"take_over",
+    [Pure, AllTypesMatch<["successor", "result"]>,
+     DeclareOpInterfaceMethods<BufferizableOpInterface,
+       ["bufferize", "bufferizesToMemoryRead", "bufferizesToMemoryWrite",
+        "getAliasingValues", "getBufferType", "mustBufferizeInPlace"]>]> {
+  let summary = "Let one tensor take the place of another";
+  let description = [{
+    Gives `successor`, which bufferization then takes for a later version of
+    `old`. A loop that carried `old` can so go on with another buffer, where it
+    would otherwise copy on each step.
+  }];
+  let arguments = (ins AnyRankedTensor:$old, AnyRankedTensor:$successor);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = 
+    "$old `by` $successor attr-dict `:` type($old) `,` type($result)";
 }
 
 def Runtime_ParallelOp : Runtime_Op<"parallel"> {

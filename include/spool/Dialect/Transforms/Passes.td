@@ -100,6 +100,18 @@ def SelectStoragePass : Spool_Pass<"spool-select-storage"> {
   }];
 }
 
+def AddSparseTermsPass : Spool_Pass<"spool-add-sparse-terms"> {
+  let summary = "Add only the parts of a term that are not zero";
+  let description = [{
+    The gradient of `x[i]`, a window or a lookup is a tensor of zeros with some
+    parts put in. Adding it to a total becomes an update of those parts, also
+    through reshapes, transposes, branches and inner loops. So the gradient of a
+    loop that indexes takes time in proportion to its steps. Declines if the term
+    has another reader or the total is small. Run before `spool-fuse-kernels`.
+    Example: test/Dialect/Transforms/add-sparse-terms.mlir
+  }];
+}
+
 def HoistInvariantsPass : Spool_Pass<"spool-hoist-invariants"> {
   let summary = "Compute before a loop what does not change in it";
   let description = [{
