@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
-"""Measure how the cost of ordinary jobs grows with their size: growth.py [PATTERN]
+"""Measure how the cost of ordinary jobs grows with their size.
 
 Run it with a Python that has TensorFlow and Spool's package. Each job is timed at its usual size and at ten times that,
-in CPU time on one thread, and its answer is checked against TensorFlow's. PATTERN picks jobs by name.
+in CPU time on one thread, and its answer is checked against TensorFlow's.
 """
 
+import argparse
 import functools
 import re
 import subprocess
@@ -222,14 +223,23 @@ def list_jobs():
         yield f"compiling: {name}", 100, functools.partial(time_compiling, build)
 
 
-def main(pattern=""):
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pattern", nargs="?", default="", help="picks jobs by name")
+    parser.add_argument("--check", action="store_true", help="only check the answers, at the usual size")
+    options = parser.parse_args()
     print("| job | size | ms | at ten times the size | ratio | XLA there |\n| --- | ---: | ---: | ---: | ---: | ---: |")
     for name, size, measure in list_jobs():
-        if re.search(pattern, name):
-            (usual, _), (large, xla) = measure(size), measure(10 * size)
-            peer = "" if xla is None else f"{xla:.3g}"
-            print(f"| {name} | {size} | {usual:.3g} | {large:.4g} | {large / usual:.1f} | {peer} |", flush=True)
+        if not re.search(options.pattern, name):
+            continue
+        usual, _ = measure(size)
+        if options.check:
+            print(f"right: {name}")
+            continue
+        large, xla = measure(10 * size)
+        peer = "" if xla is None else f"{xla:.3g}"
+        print(f"| {name} | {size} | {usual:.3g} | {large:.4g} | {large / usual:.1f} | {peer} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

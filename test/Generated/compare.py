@@ -109,7 +109,9 @@ class Report:
             print(f"{count:8}  {name}")
         print("Programs    times  optimisation")
         ran_on_gpu = any(name.startswith(GPU_TARGETS) for name in self.compared)
-        names = sorted(name for name in find_statistics() if ran_on_gpu or not name.startswith("spool-gpu"))
+        # Variables are in the modules of stateful.py, and not in these graphs.
+        elsewhere = ("spool-journal-writes",) + (() if ran_on_gpu else ("spool-gpu",))
+        names = sorted(name for name in find_statistics() if not name.startswith(elsewhere))
         for name in names:
             print(f"{self.reached[name]:8} {self.fired[name]:8}  {name}")
         print(f"{sum(name in self.fired for name in names)} of {len(names)} optimisations fired")

@@ -136,6 +136,10 @@ def record(draw, folder, checks_precision=False):
     config.inter_op_parallelism_threads = config.intra_op_parallelism_threads = 1
     with v1.Session(graph=program.graph, config=config) as session:
         try:
+            session.run([])
+        except tf.errors.InvalidArgumentError as error:
+            raise UnusableError(f"TensorFlow has built a graph that it refuses: {error.message}") from error
+        try:
             answers = [np.asarray(value) for value in session.run(fetches, feeds)]
             moved = dict(feeds)
             if checks_precision:

@@ -4,6 +4,7 @@ import math
 
 import tensorflow as tf
 from containers import exercise_container
+from edits import edit_parts
 from expressions import UNARY, expression, leaf
 from scope import Value
 
@@ -268,11 +269,15 @@ def statement(scope, draw, form=None):
         "container": (3 if p.is_small else 0.3) * (1 if scope.step is None else 0.4),
     }
     form = form or draw.weigh("statement", forms)
+    if p.edits_parts and can_nest and draw.chance("edits", 0.7 if scope.step is None else 0.3):
+        form = "edits"
+    p.act(scope, draw / "act")
     if form == "expression":
         like = scope.recall(draw, lambda shape: len(shape) > 2) if scope.step is None else None
         shape = like.shape if like else scope.shape(draw)
         results = [(expression(scope, draw, shape, 2), shape)]
     else:
-        results = {"loop": loop, "guarded": guarded_loop, "container": exercise_container}[form](scope, draw / form)
+        makers = {"loop": loop, "guarded": guarded_loop, "container": exercise_container, "edits": edit_parts}
+        results = makers[form](scope, draw / form)
     scope.values += [Value(tensor, shape) for tensor, shape in results if shape is not None]
     return [tensor for tensor, _ in results]

@@ -73,8 +73,12 @@ class Program:
             # A plain program keeps to what the loop optimisations accept, but for a few details.
             self.oddness = draw.pick("oddness", [0.05, 0.15, 0.5], [1, 1, 3] if self.is_small else [3, 3, 2])
             self.unknown = draw.weigh("unknown", {"nothing": 3, "steps": 4, "rows": 1, "all": 1})
+        self.edits_parts = self.size in ("tiny", "empty", "few rows", "many rows") and draw.chance("edits", 0.25)
         self.has_loose_growth = False
         self.recipes, self.floats, self.constants, self.weights = {}, [], [], {}
+
+    def act(self, scope, draw):
+        """Comes before each statement, for programs that have effects."""
 
     def placeholder(self, recipe, declared):
         name = f"in{len(self.recipes)}"
