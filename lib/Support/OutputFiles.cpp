@@ -8,8 +8,10 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"
 
+#include <atomic>
 #include <csignal>
 #include <filesystem>
+#include <mutex>
 
 using namespace mlir;
 using namespace spool;
@@ -151,18 +153,42 @@ static std::error_code orCopy(std::error_code cause, StringRef from,
   return cause ? fs::copy_file(from, to) : cause;
 }
 
+namespace {
+/// Puts off the signals that ask a process to end. A mask would not cover the
+/// other threads, such as those of a GPU's driver.
+class SignalDelay {
+public:
+  SignalDelay() {
+    struct sigaction note = {};
+    note.sa_handler = [](int number) { received = number; };
+    note.sa_flags = SA_RESTART;
+    for (auto &[number, previous] : actions)
+      sigaction(number, &note, &previous);
+  }
+  ~SignalDelay() {
+    for (auto &[number, previous] : actions)
+      sigaction(number, &previous, nullptr);
+    if (int number = received.exchange(0))
+      std::raise(number);
+  }
+
+private:
+  static inline std::mutex mutex;
+  static inline std::atomic<int> received;
+  std::lock_guard<std::mutex> lock{mutex};
+  std::pair<int, struct sigaction> actions[4] = {
+      {SIGHUP, {}}, {SIGINT, {}}, {SIGQUIT, {}}, {SIGTERM, {}}};
+};
+} // namespace
+
 llvm::Error OutputFiles::replaceFiles() {
-  // Ctrl-C waits until all are in place.
-  sigset_t all, previous;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &previous);
+  SignalDelay untilAllAreInPlace;
   // For each file, a second name for what it was, or none if it is new.
   SmallVector<std::string> backups;
   llvm::scope_exit finish([&] {
     for (const std::string &backup : backups)
       if (!backup.empty())
         std::ignore = fs::remove(backup);
-    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   });
   for (const auto &[destination, temporary] : files) {
     std::string &backup = backups.emplace_back();
