@@ -1,6 +1,8 @@
 """A loaded model's signatures, variables and orders."""
 
+import lzma
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -168,6 +170,18 @@ def test_a_call_by_position_needs_the_saved_order(tf, save):
             model(*args, **kwargs)
     assert model(price=5, discount=1) == model.signatures["same"](5, 1) == 4
     assert spool.load(path, signature="net", inputs=["price", "discount"])(5, 1) == 4
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the library holds code for x86-64")
+def test_a_library_of_format_2_is_called_by_name_and_counts_its_outputs(root, tmp_path):
+    """Its function took `price` and `discount`, and gave their difference plus 0 to 11."""
+    library = tmp_path / "libsale.so"
+    library.write_bytes(lzma.decompress((root / "test/Compatibility/format-2/Inputs/libsale.so.xz").read_bytes()))
+    model = spool.load(library)
+    with pytest.raises(TypeError, match=r"call it by name, as in model\(discount=..., price=...\)"):
+        model(5, 1)
+    assert list(model(price=5, discount=1)) == list(range(4, 16))
+    assert spool.load(library, inputs=["price", "discount"])(5, 1)[10] == 14
 
 
 def test_the_order_survives_loading_and_saving_again(tf, tmp_path):

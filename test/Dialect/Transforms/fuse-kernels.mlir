@@ -108,3 +108,22 @@ func.func @nothing_is_cut_to_a_size_of_zero(%terms: tensor<8x0xf32>, %x: tensor<
   %1 = tensor.extract_slice %negated[3] [%zero] [1] : tensor<8xf32> to tensor<?xf32>
   return %0, %1 : tensor<2xf32>, tensor<?xf32>
 }
+
+// A gather that ran after the update would keep that from being done in place.
+// CHECK-LABEL: @gather_stays_before_an_update
+// CHECK:         tensor.extract %arg0
+// CHECK:         tensor.insert
+// CHECK:         math.tanh
+func.func @gather_stays_before_an_update(%table: tensor<100xf32>, %at: tensor<8xindex>, %i: index, %x: f32)
+    -> (tensor<8xf32>, tensor<100xf32>) {
+  %blank = tensor.empty() : tensor<8xf32>
+  %old = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
+      ins(%at : tensor<8xindex>) outs(%blank : tensor<8xf32>) {
+  ^bb0(%index: index, %unused: f32):
+    %item = tensor.extract %table[%index] : tensor<100xf32>
+    linalg.yield %item : f32
+  } -> tensor<8xf32>
+  %new = tensor.insert %x into %table[%i] : tensor<100xf32>
+  %squashed = math.tanh %old : tensor<8xf32>
+  return %squashed, %new : tensor<8xf32>, tensor<100xf32>
+}

@@ -1,0 +1,57 @@
+// RUN: spool-opt %s --spool-normalize --spool-simplify --spool-add-sparse-terms | FileCheck %s
+
+// CHECK-LABEL: @row
+// CHECK-NOT:     linalg.fill
+// CHECK:         %[[OLD:.+]] = tensor.extract_slice %arg0[%arg2, 0] [1, 8]
+// CHECK:         %[[NEW:.+]] = linalg.generic {{.*}} ins(%arg1 : tensor<8xf32>) outs(%[[OLD]]
+// CHECK:         %[[SUM:.+]] = tensor.insert_slice %[[NEW]] into %arg0[%arg2, 0]
+// CHECK:         return %[[SUM]]
+func.func @row(%total: tensor<100x8xf32>, %row: tensor<8xf32>, %at: index) -> tensor<100x8xf32> {
+  %zeros = arith.constant dense<0.0> : tensor<100x8xf32>
+  %term = tensor.insert_slice %row into %zeros[%at, 0] [1, 8] [1, 1] : tensor<8xf32> into tensor<100x8xf32>
+  %sum = arith.addf %total, %term : tensor<100x8xf32>
+  return %sum : tensor<100x8xf32>
+}
+
+// CHECK-LABEL: @through_a_branch_and_a_reshape
+// CHECK:         %[[SUM:.+]] = scf.if
+// CHECK:           tensor.collapse_shape %arg0
+// CHECK:           tensor.insert_slice
+// CHECK:         else
+// CHECK-NEXT:      scf.yield %arg0
+// CHECK:         return %[[SUM]]
+func.func @through_a_branch_and_a_reshape(%total: tensor<100x8xf32>, %row: tensor<8xf32>, %at: index, %taken: i1)
+    -> tensor<100x8xf32> {
+  %zeros = arith.constant dense<0.0> : tensor<100x8xf32>
+  %term = scf.if %taken -> tensor<100x8xf32> {
+    %flat = arith.constant dense<0.0> : tensor<800xf32>
+    %set = tensor.insert_slice %row into %flat[%at] [8] [1] : tensor<8xf32> into tensor<800xf32>
+    %whole = tensor.expand_shape %set [[0, 1]] output_shape [100, 8] : tensor<800xf32> into tensor<100x8xf32>
+    scf.yield %whole : tensor<100x8xf32>
+  } else {
+    scf.yield %zeros : tensor<100x8xf32>
+  }
+  %sum = arith.addf %total, %term : tensor<100x8xf32>
+  return %sum : tensor<100x8xf32>
+}
+
+// CHECK-LABEL: @term_is_needed_anyway
+// CHECK:         %[[TERM:.+]] = tensor.insert_slice
+// CHECK:         linalg.generic {{.*}} ins(%arg0, %[[TERM]] :
+func.func @term_is_needed_anyway(%total: tensor<100x8xf32>, %row: tensor<8xf32>, %at: index)
+    -> (tensor<100x8xf32>, tensor<100x8xf32>) {
+  %zeros = arith.constant dense<0.0> : tensor<100x8xf32>
+  %term = tensor.insert_slice %row into %zeros[%at, 0] [1, 8] [1, 1] : tensor<8xf32> into tensor<100x8xf32>
+  %sum = arith.addf %total, %term : tensor<100x8xf32>
+  return %sum, %term : tensor<100x8xf32>, tensor<100x8xf32>
+}
+
+// CHECK-LABEL: @small
+// CHECK:         %[[TERM:.+]] = tensor.insert_slice
+// CHECK:         linalg.generic {{.*}} ins(%arg0, %[[TERM]] :
+func.func @small(%total: tensor<4x8xf32>, %row: tensor<8xf32>, %at: index) -> tensor<4x8xf32> {
+  %zeros = arith.constant dense<0.0> : tensor<4x8xf32>
+  %term = tensor.insert_slice %row into %zeros[%at, 0] [1, 8] [1, 1] : tensor<8xf32> into tensor<4x8xf32>
+  %sum = arith.addf %total, %term : tensor<4x8xf32>
+  return %sum : tensor<4x8xf32>
+}
