@@ -74,18 +74,18 @@ def use_table(scope, draw):
     row = tuple(size or 1 for size in row)
     shape = (max(TABLE_ELEMENTS // math.prod(row), 8), *row)
     table, at = p.variable(draw, shape), scope.number(draw) % 7
-    if draw.chance("out of range", 0.1):
-        at += shape[0] * tf.cast(tf.equal(p.trouble, 2), tf.int32)
+    # Only a write goes out of range. A read that nothing needs may be left out.
+    to = at + shape[0] * tf.cast(tf.equal(p.trouble, 2), tf.int32) if draw.chance("out of range", 0.1) else at
     reads = [lambda: Value(table[at], row), lambda: Value(tf.gather(table, at), row), lambda: Value(0.5 * table, shape)]
     if draw.chance("read before", 0.5):
         scope.values.append(draw.pick("before", [*reads, lambda: Value(table.read_value(), shape)])())
     item = tf.tanh(expression(scope, draw / "item", row, 1))
     forms = {
-        (lambda: table.scatter_nd_update([[at]], item[None])): 2,
-        (lambda: table.scatter_update(tf.IndexedSlices(item[None], [at]))): 2,
-        (lambda: table.scatter_add(tf.IndexedSlices(0.1 * tf.stack([item, item]), tf.stack([at, at // 2])))): 2,
-        (lambda: table[at].assign(item)): 1,
-        (lambda: table.assign(tf.tensor_scatter_nd_update(table, [[at]], item[None]))): 1,
+        (lambda: table.scatter_nd_update([[to]], item[None])): 2,
+        (lambda: table.scatter_update(tf.IndexedSlices(item[None], [to]))): 2,
+        (lambda: table.scatter_add(tf.IndexedSlices(0.1 * tf.stack([item, item]), tf.stack([to, to // 2])))): 2,
+        (lambda: table[to].assign(item)): 1,
+        (lambda: table.assign(tf.tensor_scatter_nd_update(table, [[to]], item[None]))): 1,
         (lambda: table.assign(p.variable(draw / "other", shape))): 1,
         (lambda: None): 1,
     }

@@ -1,4 +1,4 @@
-"""Print functions with long chains of updates: chains.py COUNT. Each gives the sums of the tensors that it ends with."""
+"""Print functions with long chains of updates: chains.py COUNT. Each gives the sums of its last tensors."""
 
 import sys
 
@@ -38,11 +38,11 @@ def function(name, body, *results):
     types = ", ".join(["tensor<i32>"] * len(results))
     # The variables keep what they hold from being folded.
     print(f"""func.func @{name}(%input: {TYPE} {{spool.variable = dense<0> : {TYPE}}},
-      %flag: tensor<i1> {{spool.variable = dense<true> : tensor<i1>}}) -> ({types}, tensor<i1> {{spool.variable = 1}}) {{
+      %flag: tensor<i1> {{spool.variable = dense<true> : tensor<i1>}})
+      -> ({types}, tensor<i1> {{spool.variable = 1}}) {{
     %c0 = arith.constant 0 : index
     %c1 = arith.constant 1 : index
     %c3 = arith.constant 3 : index
-    %seven = arith.constant 7 : i32
     %one = arith.constant dense<1> : tensor<1xi32>
     %zero = arith.constant dense<0> : tensor<i32>
     %yes = tensor.extract %flag[] : tensor<i1>
@@ -52,7 +52,8 @@ def function(name, body, *results):
 
 
 def loop(body):
-    return f"%r = scf.for %i = %c0 to %c3 step %c1 iter_args(%x = %input) -> {TYPE} {{ {body}\n scf.yield %a{COUNT} : {TYPE} }}"
+    header = f"%r = scf.for %i = %c0 to %c3 step %c1 iter_args(%x = %input) -> {TYPE}"
+    return f"{header} {{ {body}\n scf.yield %a{COUNT} : {TYPE} }}"
 
 
 function("straight", chain("a", "%input"), f"%a{COUNT}", "%a20", "%input")
@@ -61,7 +62,8 @@ function("through_branches", loop(chain("a", "%x", in_branches=True)), "%r", "%i
 function(
     "old_version_reused",
     f"""{chain("a", "%input")}
-    %other = linalg.generic {{indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}} outs(%a3 : {TYPE}) {{
+    %other = linalg.generic {{indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}}
+      outs(%a3 : {TYPE}) {{
     ^bb0(%unused: i32):
       %index = linalg.index 0 : index
       %item = arith.index_cast %index : index to i32
