@@ -18,6 +18,8 @@ using namespace spool;
 using namespace spool::python;
 
 namespace {
+enum class Phase : uint8_t { Idle, Calling, Interrupted };
+
 struct Watch {
   explicit Watch(pthread_t mainThread) : mainThread(mainThread) {
     sem_init(&signalled, /*pshared=*/0, /*value=*/0);
@@ -34,7 +36,7 @@ struct Watch {
 
   bool cancelIfInterrupted() {
     std::lock_guard lock(mutex);
-    if (!cancel || !isInterrupted)
+    if (!cancel || phase != Phase::Interrupted)
       return false;
     cancel();
     return true;
@@ -43,13 +45,12 @@ struct Watch {
   void setCancel(llvm::function_ref<void()> next) {
     std::lock_guard lock(mutex);
     cancel = next;
-    isInterrupted = false;
   }
 
   pthread_t mainThread;
   bool hasThread = false;
   sem_t signalled{};
-  std::atomic<bool> isInterrupted = false;
+  std::atomic<Phase> phase = Phase::Idle;
   std::mutex mutex;
   llvm::function_ref<void()> cancel;
 };
@@ -66,12 +67,14 @@ static bool hasHandler(const struct sigaction &action) {
 static void onInterrupt(int number, siginfo_t *info, void *context) {
   if (!hasHandler(previous))
     return;
-  if (previous.sa_flags & SA_SIGINFO)
+  Phase phase = Phase::Calling;
+  if (watch->phase.compare_exchange_strong(phase, Phase::Interrupted) ||
+      phase == Phase::Interrupted)
+    sem_post(&watch->signalled);
+  else if (previous.sa_flags & SA_SIGINFO)
     previous.sa_sigaction(number, info, context);
   else
     previous.sa_handler(number);
-  watch->isInterrupted = true;
-  sem_post(&watch->signalled);
 }
 
 void InterruptScope::initialize(unsigned long mainThread) {
@@ -92,6 +95,7 @@ InterruptScope::InterruptScope(llvm::function_ref<void()> cancel) {
     watch->hasThread = true;
   }
   watch->setCancel(cancel);
+  watch->phase = Phase::Calling;
   struct sigaction action = {};
   action.sa_sigaction = onInterrupt;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK;
@@ -107,4 +111,6 @@ InterruptScope::~InterruptScope() {
     return;
   sigaction(SIGINT, &previous, nullptr);
   watch->setCancel(nullptr);
+  if (watch->phase.exchange(Phase::Idle) == Phase::Interrupted)
+    std::raise(SIGINT);
 }

@@ -8,8 +8,8 @@
 namespace spool::python {
 
 /// While one exists on Python's main thread, SIGINT has another thread call
-/// `cancel` again and again, and still reaches Python's handler. Elsewhere it
-/// does nothing.
+/// `cancel` again and again. It reaches Python's handler only when the scope
+/// ends, so Python code in the scope is not torn. Elsewhere this does nothing.
 class InterruptScope {
 public:
   /// Names the main thread, as `pthread_self` does.

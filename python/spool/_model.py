@@ -128,7 +128,8 @@ def load(
     if b"\0" in os.fsencode(path):
         raise ValueError("the path has a null byte")
     model = _native.Model(os.fsencode(os.path.abspath(path)), settings.get_native())
-    entries = {key: Entry(model, key) for key in model.keys}
+    # An empty key would stand for the default signature.
+    entries = {key: Entry(model, key) for key in model.keys if key or len(model.keys) == 1}
     signatures = {key: Signature(entry, specialize, cache_size) for key, entry in entries.items()}
     entry = Entry(model, signature or "", _list_names(inputs), _list_names(outputs))
     chosen = Signature(entry, specialize, cache_size)

@@ -174,10 +174,8 @@ class Signature:
         else:
             call = "**{" + ", ".join(f"{name!r}: ..." for name in names) + "}"
         reason = "was saved with its inputs in another order" if saved else "does not say how its inputs were ordered"
-        return TypeError(
-            f"{self!r} {reason}; call it by name, as in model({call}), "
-            f"or give spool.load the order, as in inputs={names}"
-        )
+        advice = f"the order, as in inputs={saved}" if saved else "the order that you mean, as inputs=[...]"
+        return TypeError(f"{self!r} {reason}; call it by name, as in model({call}), or give spool.load {advice}")
 
     def _bind(self, args: tuple[object, ...], kwargs: Mapping[str, object]) -> tuple[object, ...]:
         if args and self._order.is_input_order_unknown:

@@ -130,6 +130,81 @@ def test_a_gradient_sees_the_numbers_that_the_call_drew(outer, seed):
 
 
 @everywhere
+@pytest.mark.parametrize("seed", [None, 3])
+def test_dropout_in_loops_branches_and_calls_is_repeated_under_one_tape(outer, seed):
+    tf.random.set_seed(seed)
+    drop = tf.function(lambda y: tf.nn.dropout(y, 0.1))
+
+    @spool.jit
+    def noisy(y):
+        for _ in tf.range(2):
+            y = drop(tf.nn.dropout(y, 0.1))
+            if tf.size(y) > 0:
+                y = drop(y)
+        for _ in tf.range(2):
+            y *= tf.random.uniform([100])
+        if y[0] >= 0:
+            y = tf.nn.dropout(y, 0.1)
+        return drop(drop(y)) * tf.raw_ops.RandomUniform(shape=[100], dtype=tf.float32, name="noise")
+
+    @outer
+    def derive(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = [noisy(x), noisy(x)][1]
+        return tape.gradient(y, x), y
+
+    assert_same(*derive(tf.ones(100)))
+
+
+def test_dropout_that_was_traced_earlier_has_its_gradient_under_xla():
+    noisy, x = spool.jit(lambda x: tf.nn.dropout(x, 0.5)), tf.ones(100)
+    forward = tf.function(lambda x: noisy(x))
+    forward(x)
+
+    def derive(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = forward(x)
+        return tape.gradient(y, x), y
+
+    assert_same(*tf.function(derive, jit_compile=True)(x))
+    assert_same(*derive(x))
+
+    # Here the gradient is Spool's op already.
+    recorded = tf.function(lambda x: slope_of(noisy, x))
+    recorded(x)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="cannot_repeat_random_ops"):
+        tf.function(lambda x: recorded(x), jit_compile=True)(x)
+
+
+def slope_of(function, x):
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = function(x)
+    return tape.gradient(y, x)
+
+
+@everywhere
+def test_a_scatter_after_the_call_does_not_reach_its_gradient(outer):
+    def scenario(decorate):
+        memory, weight = tf.Variable(tf.ones([3, 2]), trainable=False), tf.Variable(0.5)
+        step = decorate(lambda state: tf.tanh(weight * state * tf.reduce_mean(memory, 0)))
+
+        @outer
+        def derive(state):
+            with tf.GradientTape() as tape:
+                for index in range(4):
+                    state = step(state)
+                    memory.scatter_update(tf.IndexedSlices(5 * tf.stop_gradient(state)[None], [index % 3]))
+            return tape.gradient(state, weight)
+
+        return derive(tf.constant([1.0, 2.0]))
+
+    like_tensorflow(scenario)
+
+
+@everywhere
 def test_a_variable_that_is_an_argument_and_a_capture(outer):
     weight = tf.Variable(3.0)
 

@@ -230,3 +230,13 @@ def test_a_graph_outlives_the_function_that_it_calls():
     concrete = make()
     gc.collect()
     assert concrete(tf.constant(1.0)).numpy() == 2
+
+
+def test_an_iterator_over_a_pure_function_can_be_saved(tmp_path):
+    iterator = iter(tf.data.Dataset.range(5).map(spool.jit(lambda y: y * 2)))
+    next(iterator)
+    checkpoint = tf.train.Checkpoint(iterator=iterator)
+    path = checkpoint.save(tmp_path / "state")
+    next(iterator)
+    checkpoint.restore(path)
+    assert [int(each) for each in iterator] == [2, 4, 6, 8]

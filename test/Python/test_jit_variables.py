@@ -139,6 +139,7 @@ def test_ctrl_c_assigns_all_variables_or_none(run_python):
                 counter.assign_add(1)
             while limit != 0:
                 limit = limit * 1.0
+            return limit
 
         for chosen in counters[:7], counters:
             compiled = spool.jit(lambda limit: step(chosen, limit))
@@ -180,8 +181,35 @@ def test_variables_on_another_device(run_python):
             y = step(tf.constant(True))
         results = y, tape.gradient(y, gain), step(tf.constant(False)), tf.function(step)(tf.constant(True)), far
         print(*[float(each) for each in results])
+
+        near.assign(0)
+        list(tf.data.Dataset.range(3000).map(spool.jit(lambda _: near.assign_add(1.0)), num_parallel_calls=4))
+        print(float(near))
+
+        strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+        with strategy.scope():
+            each = tf.Variable(0.0, synchronization=tf.VariableSynchronization.ON_READ)
+        count = spool.jit(lambda x: each.assign_add(x))
+        strategy.run(lambda: count(tf.constant(1.0)))
+        print(*[float(replica) for replica in each.values])
     """
-    assert run_python(script) == "24.0 12.0 24.0 30.0 15.0\n"
+    assert run_python(script) == "24.0 12.0 24.0 30.0 15.0\n3000.0\n1.0 1.0\n"
+
+
+def test_a_forked_child_assigns_a_variable_without_a_fixed_shape(run_python):
+    script = """
+        import os, signal
+        import spool, tensorflow as tf
+        log = tf.Variable([0.0], shape=[None])
+        double = spool.jit(lambda: log.assign(tf.concat([log, log], 0)))
+        double()
+        if not (child := os.fork()):
+            signal.alarm(60)
+            double()
+            os._exit(len(double()))
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    """
+    assert run_python(script) == "8\n"
 
 
 def test_traces_share_their_threads(run_python):

@@ -166,7 +166,7 @@ def test_a_call_by_position_needs_the_saved_order(tf, save):
     model = spool.load(path, signature="net")
     assert [spec.name for spec in model.inputs] == ["discount", "price"]
     for args, kwargs in ((5, 1), {}), ((1,), {"price": 5}):
-        with pytest.raises(TypeError, match=r"call it by name, as in model\(.*price=\.\.\..*inputs=\["):
+        with pytest.raises(TypeError, match=r"call it by name, as in model\(.*price=\.\.\..*inputs=\[('price'|\.\.\.)"):
             model(*args, **kwargs)
     assert model(price=5, discount=1) == model.signatures["same"](5, 1) == 4
     assert spool.load(path, signature="net", inputs=["price", "discount"])(5, 1) == 4
@@ -182,6 +182,16 @@ def test_a_library_of_format_2_is_called_by_name_and_counts_its_outputs(root, tm
         model(5, 1)
     assert list(model(price=5, discount=1)) == list(range(4, 16))
     assert spool.load(library, inputs=["price", "discount"])(5, 1)[10] == 14
+
+
+def test_a_dictionary_of_inputs_has_no_order(tf, save):
+    specs = {name: tf.TensorSpec([], name=name) for name in ("price", "discount")}
+    module = tf.Module()
+    module.net = tf.function(lambda given: given["price"] - given["discount"], input_signature=[specs])
+    model = spool.load(save(module, net=module.net))
+    assert model(price=5, discount=1) == 4
+    with pytest.raises(TypeError, match="call it by name"):
+        model(5, 1)
 
 
 def test_the_order_survives_loading_and_saving_again(tf, tmp_path):

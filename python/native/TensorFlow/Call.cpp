@@ -6,6 +6,7 @@
 #include "spool/Runtime/CallerTensors.h"
 #include "spool/Runtime/Instance.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/LEB128.h"
 #include "llvm/Support/xxhash.h"
 
@@ -28,11 +29,23 @@ struct RandomState {
 };
 } // namespace
 
-/// The same for a random op and for its repetitions.
+/// Whether TensorFlow might give a function's argument or result this name. It
+/// renames a node that clashes with one, as it does in taking a gradient.
+static bool mayBeRenamed(StringRef node) {
+  return llvm::isLower(node.front()) && llvm::all_of(node, [](char each) {
+           return llvm::isLower(each) || llvm::isDigit(each) || each == '_';
+         });
+}
+
+/// The same for a random op and for its repetitions. The nodes in a loop or a
+/// branch have its first name in their own, so little is lost without that.
 static uint64_t hashName(StringRef name) {
   while (name.starts_with(kRepeatScope))
     name = name.split(':').second.split(':').second;
-  return llvm::xxh3_64bits(name);
+  std::string lasting;
+  for (StringRef part : llvm::split(name, ':'))
+    lasting += (part.empty() || mayBeRenamed(part) ? "" : part.str()) + ':';
+  return llvm::xxh3_64bits(lasting);
 }
 
 static bool isAssignable(Access access) {
@@ -224,6 +237,15 @@ Error Call::Run::getRandomState(const StateArgument &state, Streams &streams,
     return row.nameHash == own.nameHash;
   });
   isOwn = earlier == replayed.end();
+  if (llvm::any_of(replayed, [&](const RandomState &row) {
+        return row.nameHash == own.nameHash && row.words != earlier->words;
+      }))
+    return makeError(
+        ErrorCode::Unimplemented,
+        state.spec.name +
+            ": a gradient from outside spool.jit cannot tell this random op "
+            "from another; put each in a tf.name_scope, or move the "
+            "GradientTape inside");
   if (!isOwn)
     own = *earlier;
   else if (state.kind == StateArgument::Counter)
@@ -326,9 +348,10 @@ Error Call::Run::run(Streams &streams) {
     if (isOwn && state.isAssigned)
       counters.emplace_back(state.spec.name, update.output);
   }
+  // TensorFlow scatters into a variable's own tensor even if that is shared.
   if (call.records)
     for (auto [access, value] : llvm::zip_equal(call.accesses, values))
-      if (isAssignable(access))
+      if (isAssignable(access) || access == Access::Read)
         oldValues.push_back(copy(value));
 
   CallResult result =
@@ -352,11 +375,10 @@ Error Call::Run::run(Streams &streams) {
   if (!call.records)
     return getStatus();
   auto oldValue = oldValues.begin();
-  for (auto [input, access, tensor] :
-       llvm::zip_equal(inputs, call.accesses, tensors)) {
-    if (isAssignable(access))
+  for (auto [access, tensor] : llvm::zip_equal(call.accesses, tensors)) {
+    if (isAssignable(access) || access == Access::Read)
       giveOutput(std::move(*oldValue++));
-    else if (input.isVariable)
+    else if (access == Access::ReadValue)
       capi::SetOutput(context, numOutputs++, tensor.get(), status.get());
   }
   giveOutput(abi::Element::I64,

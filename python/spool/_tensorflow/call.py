@@ -70,7 +70,7 @@ class Call:
         self._by_value = sorted({*self._large} - assigned | {*elsewhere} & variables.keys())
         # What the op may leave for others to assign.
         self._left = [x for x in sorted(assigned) if x in elsewhere or not variables[x].shape.is_fully_defined()]
-        self._is_one_op = not self._left and not elsewhere
+        self._is_on_host = not elsewhere
 
         accesses = [Access.VALUE] * len(compiled.inputs)
         for position in variables:
@@ -84,7 +84,9 @@ class Call:
 
         self._num_results = len(compiled.function_type.flat_outputs)
         inputs = [*compiled.inputs, *(variables[position] for position in self._by_value)]
-        outputs = [*compiled.outputs[: self._num_results], *([*variables.values(), TABLE] if records else [])]
+        outputs = compiled.outputs[: self._num_results]
+        outputs += [each for position in self._left for each in (variables[position], tf.TensorSpec([], tf.bool))]
+        outputs += [*variables.values(), TABLE] if records else []
         input_dtypes, output_dtypes = ([each.dtype.as_datatype_enum for each in side] for side in (inputs, outputs))
         self._attributes = "Tin", input_dtypes, "Tout", output_dtypes, "call", self._native.number
         self._num_outputs = len(outputs)
@@ -94,7 +96,7 @@ class Call:
         another thread's call, or its handler raises nothing."""
         while True:
             try:
-                return self._run_op(inputs) if self._is_one_op else self._run_function(inputs)
+                return self._run_op(inputs) if self._is_on_host and not self._left else self._run_in_steps(inputs)
             except (core._NotOkStatusException, tf.errors.OpError) as caught:
                 error = caught if isinstance(caught, tf.errors.OpError) else core._status_to_exception(caught)
             own = errors.find_own(error)
@@ -111,14 +113,24 @@ class Call:
         )
         return outputs or []
 
-    def _run_function(self, inputs: list[Any]) -> list[Any]:
-        function = self.function
+    def _run_in_steps(self, inputs: list[Any]) -> list[Any]:
         # Otherwise two calls could read the same old value, and one of their updates be lost.
         with contextlib.ExitStack() as locks, record.stop_recording():
             for lock in _get_locks([inputs[position] for position in self._left]):
                 locks.enter_context(lock)
-            call = context.context().call_function
-            return self._native.execute(call, function.name, inputs, self._num_outputs) or []
+            if self._is_on_host:
+                return self._native.execute(self._run_and_assign, inputs)
+            # Only a function can have inputs on several devices.
+            call, count = context.context().call_function, self._num_outputs - 2 * len(self._left)
+            return self._native.execute(call, self.function.name, inputs, count) or []
+
+    def _run_and_assign(self, inputs: list[Any]) -> list[Any]:
+        outputs = self._run_op(inputs)
+        for position in self._left:
+            value, is_left = outputs.pop(self._num_results), outputs.pop(self._num_results)
+            if is_left:
+                variable_ops.assign_variable_op(inputs[position], value)
+        return outputs
 
     def _read(self, inputs: Sequence[Any]) -> list[Any]:
         """Once TensorFlow has gathered from a variable or scattered to it, it copies all of it for any other use."""

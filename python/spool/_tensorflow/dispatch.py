@@ -1,7 +1,6 @@
 """From the arguments of a call to the program that serves them."""
 
 import threading
-import traceback
 import weakref
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -9,12 +8,9 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from tensorflow.python.eager.polymorphic_function.function_type_utils import canonicalize_function_inputs
-from tensorflow.python.ops.control_flow_util import GraphOrParentsInXlaContext
-from tensorflow.python.ops.parallel_for.control_flow_ops import _pfor_impl
-from tensorflow.python.saved_model.save_context import in_save_context
 
 from .._executables import Settings
-from .graph import Trace, is_tracing, tracing
+from .graph import Trace, is_for_others, is_tracing, tracing
 from .program import EagerTensor, Program
 
 _MAX_SHORTCUTS = 256
@@ -47,17 +43,6 @@ def _describe(value: object, leaves: list[Any]) -> object:
     raise _Opaque
 
 
-def _is_for_others() -> bool:
-    """Whether the graph being built is known to be for another trace, a file, XLA, a session or vectorisation."""
-    return (
-        is_tracing.get()
-        or in_save_context()
-        or GraphOrParentsInXlaContext(tf.compat.v1.get_default_graph())
-        or not tf.compat.v1.executing_eagerly_outside_functions()
-        or any(frame.f_code is _pfor_impl.__code__ for frame, _ in traceback.walk_stack(None))
-    )
-
-
 class Dispatcher:
     """TensorFlow decides which trace serves a call. That takes far longer than a small program, so the decision is
     remembered as a shortcut: the program, and which of the call's tensors each of its arguments is."""
@@ -79,7 +64,7 @@ class Dispatcher:
     @tf.autograph.experimental.do_not_convert
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> object:
         is_eager = tf.executing_eagerly()
-        if tf.config.functions_run_eagerly() or (not is_eager and _is_for_others()):
+        if tf.config.functions_run_eagerly() or (not is_eager and (is_tracing.get() or is_for_others())):
             return self.traced(*args, **kwargs)
         if is_eager:
             program, arguments = self._resolve(args, kwargs)
@@ -101,6 +86,9 @@ class Dispatcher:
         try:
             key = _describe((args, kwargs) if kwargs else args, leaves), bool(kwargs)
         except _Opaque:
+            key = None
+        # Each replica of a strategy has its own trace.
+        if tf.distribute.has_strategy():
             key = None
         if shortcut := self._shortcuts.get(key):
             return shortcut[0], [leaves[position] for position in shortcut[1]]

@@ -75,9 +75,9 @@ def freeze_for_tensorflow(concrete: Trace, frozen: Frozen, for_xla: bool) -> Tra
     def body(inputs: list[Any], values: dict[int, Any]) -> list[Any]:
         checks = []
         if has_random_stream(concrete):
-            # XLA refuses an op on strings, and shows its name.
-            length = tf.strings.length("?", name="spool_gradient_cannot_repeat_random_ops")
-            checks.append(tf.Assert(length == 0, [f"the function has random ops, so {_ADVICE}"]))
+            # XLA can neither run this op nor leave it out, and shows its name.
+            time = tf.timestamp(name="spool_gradient_cannot_repeat_random_ops")
+            checks.append(tf.Assert(time < 0, [f"the function has random ops, so {_ADVICE}"]))
         current = {x: variable_ops.read_variable_op(inputs[x], spec.dtype) for x, spec in frozen.items()}
         for position, now in current.items():
             if position in lent:

@@ -5,12 +5,17 @@ A trace's inputs are its flat arguments and then its captures. A variable is amo
 
 import contextlib
 import contextvars
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import tensorflow as tf
 from tensorflow.python.framework.auto_control_deps_utils import get_read_only_resource_input_indices_graph
+from tensorflow.python.framework.ops import EagerTensor
+from tensorflow.python.ops.control_flow_util import GraphOrParentsInXlaContext
 from tensorflow.python.ops.handle_data_util import get_resource_handle_data
+from tensorflow.python.ops.parallel_for.control_flow_ops import _pfor_impl
+from tensorflow.python.saved_model.save_context import in_save_context
 
 from .. import _native
 from .._executables import Settings, TensorSpec
@@ -28,6 +33,26 @@ def tracing() -> Iterator[None]:
         yield
     finally:
         is_tracing.reset(token)
+
+
+def is_for_others() -> bool:
+    """Whether the graph being built is known to be for a file, XLA, a session or vectorisation."""
+    return (
+        in_save_context()
+        or GraphOrParentsInXlaContext(tf.compat.v1.get_default_graph())
+        or not tf.compat.v1.executing_eagerly_outside_functions()
+        or any(frame.f_code is _pfor_impl.__code__ for frame, _ in traceback.walk_stack(None))
+    )
+
+
+def find_device(tensor: tf.Tensor) -> str:
+    """Follows a capture out of the graphs that it is in. It is empty for an argument."""
+    while not isinstance(tensor, EagerTensor):
+        outer = [outer for outer, inner in getattr(tensor.graph, "captures", ()) if inner is tensor]
+        if not outer:
+            break
+        tensor = outer[0]
+    return str(tensor.device)
 
 
 def trace(name: str, likes: Sequence[tf.Tensor], body: Callable[[list[Any]], object]) -> Trace:

@@ -2,7 +2,7 @@
 
 Eager calls run the op `SpoolCall`. A graph must also work where Spool does not: under XLA, when it is vectorised, and
 once it is saved. So it holds a plain call of a function that has two definitions. Graphs, and so files and
-`tf.vectorized_map`, see plain TensorFlow. The runtime sees a `StatefulPartitionedCall` with a mark in its
+`tf.vectorized_map`, see plain TensorFlow. The runtime sees a partitioned call with a mark in its
 configuration. That selects Spool's kernel in this process. XLA ignores it, and compiles the function that the node
 names.
 """
@@ -29,11 +29,12 @@ def _register() -> bytes:
     config = tf.compat.v1.ConfigProto()
     config.experimental.session_metadata.name = f"spool-{uuid.uuid4()}"
     mark = bytes(config.SerializeToString())
-    marked = KernelDef(op="StatefulPartitionedCall", device_type="CPU", priority=1)
-    marked.constraint.add(name="config_proto").allowed_values.list.s.append(mark)
     _native.register_op()
-    for definition in marked, KernelDef(op="SpoolCall", device_type="CPU"):
-        _native.register_kernel(definition.SerializeToString(), False)
+    _native.register_kernel(KernelDef(op="SpoolCall", device_type="CPU").SerializeToString(), False)
+    for op in "PartitionedCall", "StatefulPartitionedCall":
+        marked = KernelDef(op=op, device_type="CPU", priority=1)
+        marked.constraint.add(name="config_proto").allowed_values.list.s.append(mark)
+        _native.register_kernel(marked.SerializeToString(), False)
     # This op only changes how a variable is stored, which means nothing to XLA. XLA would still refuse it.
     for device in "XLA_CPU_JIT", "XLA_GPU_JIT":
         idle = KernelDef(op="DisableCopyOnRead", device_type=device, priority=1)
@@ -55,7 +56,7 @@ def add_marked_call(call: _native.Call, for_xla: Trace, inputs: Sequence[Any]) -
     tf.compat.v1.get_default_graph()._add_function_recursive(for_xla.inference_fn)
     dtypes = [output.dtype.as_datatype_enum for output in for_xla.outputs]
     with tf.device("/device:CPU:0"):
-        op = partitioned_call_op(for_xla.name, inputs, True, dtypes, _MARK)
+        op = partitioned_call_op(for_xla.name, inputs, definition.signature.is_stateful, dtypes, _MARK)
     op._set_attr("_spool_call", tf.compat.v1.AttrValue(i=call.number))
     for output, own in zip(op.outputs, for_xla.outputs, strict=True):
         output.set_shape(own.shape)

@@ -16,7 +16,7 @@ from .._errors import Error
 from .._executables import Settings, print_ir
 from . import errors, gradient
 from .call import Call
-from .graph import Trace, call_flat, find_variables, make_native, trace
+from .graph import Trace, call_flat, find_device, find_variables, is_for_others, make_native, trace
 from .kernel import HOST
 
 __all__ = ["EagerTensor", "Program"]
@@ -76,7 +76,7 @@ class Program:
         """Ctrl-C cancels all runs of a `Call`, and only eager ones start again. So graphs have their own."""
         elsewhere: tuple[int, ...] = ()
         if self._handles and _has_other_devices():
-            elsewhere = tuple(position for position in self._handles if inputs[position].device != HOST)
+            elsewhere = tuple(position for position in self._handles if find_device(inputs[position]) != HOST)
         key = records, is_eager, elsewhere
         return self._made.get(key) or self._once(key, lambda: self._make_call(records, elsewhere))
 
@@ -111,7 +111,10 @@ class Program:
                 return results
             op = results[0].op
             op._gradient_function = functools.partial(self._differentiate_node, inputs)
-            backward = functools.partial(op._gradient_function, op)
+
+            def backward(*slopes: object) -> list[Any]:
+                return list(op._gradient_function(op, *slopes))
+
         elif self._is_differentiable and PossibleTapeGradientTypes(inputs):
             outputs = self._run(inputs, old_state, records=True)
             results, new_state = outputs[: self._num_results], outputs[self._num_results :]
@@ -132,6 +135,9 @@ class Program:
     def _differentiate_node(self, given: list[Any], op: tf.Operation, *slopes: object) -> list[Any]:
         """Like TensorFlow, has a node record what its gradient needs only once that is asked for."""
         if len(op.outputs) == self._num_results:
+            if self._frozen is None and is_for_others():
+                op._gradient_function = self.concrete._get_gradient_function()
+                return list(op._gradient_function(op, *slopes))
             function = self._get_call(given, True, is_eager=False).function
             outputs = function.function_type.flat_outputs
             op.graph._add_function_recursive(function)

@@ -73,12 +73,30 @@ tf::nameVariables(const proto::SavedObjectGraph &objects,
   return names;
 }
 
+/// Nothing if two of them are in one dictionary, which TensorFlow sorts.
+static std::optional<size_t>
+countOrderedTensors(const proto::StructuredValue &value) {
+  size_t count = value.has_tensor_spec_value(), numKeys = 0;
+  SmallVector<const proto::StructuredValue *> parts;
+  for (const auto *sequence : {&value.list_value(), &value.tuple_value()})
+    llvm::append_range(parts, llvm::make_pointer_range(sequence->values()));
+  for (const auto &field : value.dict_value().fields())
+    parts.push_back(&field.second);
+  for (const proto::StructuredValue *part : parts) {
+    std::optional<size_t> inner = countOrderedTensors(*part);
+    if (!inner || (*inner > 0 && value.has_dict_value() && ++numKeys > 1))
+      return std::nullopt;
+    count += *inner;
+  }
+  return count;
+}
+
 /// TensorFlow wraps each signature in a function that takes the inputs by name,
 /// and passes them to the user's function in that one's order. A signature that
 /// was loaded and saved again has several such wrappers.
 static std::vector<std::string>
-findSavedOrder(const Library &library, const proto::NodeDef *call,
-               llvm::StringMap<StringRef> keys) {
+findSavedOrder(const Library &library, const proto::SavedObjectGraph &objects,
+               const proto::NodeDef *call, llvm::StringMap<StringRef> keys) {
   std::vector<std::string> order;
   for (unsigned depth = 0; call && depth < limits::kNesting; ++depth) {
     const proto::AttrValue *attr = findAttr(*call, "f");
@@ -92,8 +110,13 @@ findSavedOrder(const Library &library, const proto::NodeDef *call,
          llvm::zip(call->input(), callee->signature().input_arg()))
       if (auto key = keys.find(input); key != keys.end())
         order.emplace_back(inner[argument.name()] = key->second);
-    if (!name.starts_with("__inference_signature_wrapper"))
-      return depth > 0 ? order : std::vector<std::string>();
+    if (!name.starts_with("__inference_signature_wrapper")) {
+      auto saved = objects.concrete_functions().find(name.str());
+      bool hasOrder =
+          saved == objects.concrete_functions().end() ||
+          countOrderedTensors(saved->second.canonicalized_input_signature());
+      return depth > 0 && hasOrder ? order : std::vector<std::string>();
+    }
     keys = std::move(inner);
     auto next =
         llvm::find_if(callee->node_def(), [](const proto::NodeDef &node) {
@@ -104,7 +127,8 @@ findSavedOrder(const Library &library, const proto::NodeDef *call,
   return {};
 }
 
-void tf::findSavedOrders(ModelFile &file) {
+void tf::findSavedOrders(ModelFile &file,
+                         const proto::SavedObjectGraph &objects) {
   Library library(file.graph);
   llvm::StringMap<const proto::NodeDef *> nodes;
   for (const proto::NodeDef &node : file.graph.node())
@@ -117,7 +141,8 @@ void tf::findSavedOrders(ModelFile &file) {
       keys[parseTensorName(tensor.name).first] = key;
     StringRef output = signature.outputs.begin()->second.name;
     std::vector<std::string> order = findSavedOrder(
-        library, nodes.lookup(parseTensorName(output).first), std::move(keys));
+        library, objects, nodes.lookup(parseTensorName(output).first),
+        std::move(keys));
     if (order.size() == signature.inputs.size())
       signature.savedOrder = std::move(order);
   }

@@ -16,7 +16,7 @@ nameVariables(const proto::SavedObjectGraph &objects,
               llvm::ArrayRef<Restoration> plan);
 
 /// Sets the `savedOrder` of each signature, where the graph shows it.
-void findSavedOrders(ModelFile &file);
+void findSavedOrders(ModelFile &file, const proto::SavedObjectGraph &objects);
 
 } // namespace spool::tf
 

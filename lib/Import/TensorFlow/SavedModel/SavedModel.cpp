@@ -108,7 +108,7 @@ tf::readSavedModel(StringRef folder) {
       file->signatures[key] = {convertTensors(signature.inputs()),
                                convertTensors(signature.outputs()),
                                {}};
-  findSavedOrders(*file);
+  findSavedOrders(*file, metaGraph.object_graph_def());
   // TensorFlow 2 puts a function in the graph only for a signature.
   if (file->signatures.empty() && metaGraph.has_object_graph_def())
     return makeError(ErrorCode::NotFound,
