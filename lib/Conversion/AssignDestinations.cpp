@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "PlainSlices.h"
 #include "Versions.h"
 
 #include "spool/Conversion/Passes.h"
@@ -14,7 +15,6 @@
 #include "spool/Dialect/Transforms/Loops.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -242,38 +242,6 @@ static void unshareDestinations(func::FuncOp function) {
   });
 }
 
-/// Upstream's decomposition gives each offset as a sum over all earlier parts.
-static Value buildInsertions(OpBuilder &builder, tensor::ConcatOp concat) {
-  Location loc = concat.getLoc();
-  unsigned axis = concat.getDim();
-  auto toValue = [&](OpFoldResult index) {
-    return getValueOrCreateConstantIndexOp(builder, loc, index);
-  };
-  SmallVector<OpFoldResult> starts{builder.getIndexAttr(0)};
-  for (Value part : concat.getInputs())
-    starts.push_back(getAsOpFoldResult(builder.createOrFold<arith::AddIOp>(
-        loc, toValue(starts.back()),
-        toValue(tensor::getMixedSize(builder, loc, part, axis)))));
-  SmallVector<OpFoldResult> sizes =
-      tensor::getMixedSizes(builder, loc, concat.getInputs()[0]);
-  sizes[axis] = starts.back();
-  SmallVector<OpFoldResult> offsets(sizes.size(), starts[0]),
-      strides(sizes.size(), builder.getIndexAttr(1));
-  SmallVector<Value> unknown;
-  for (auto [dim, size] : llvm::enumerate(sizes))
-    if (concat.getType().isDynamicDim(dim))
-      unknown.push_back(toValue(size));
-  Value whole =
-      tensor::EmptyOp::create(builder, loc, concat.getType(), unknown);
-  for (auto [part, start] : llvm::zip(concat.getInputs(), starts)) {
-    offsets[axis] = start;
-    whole = tensor::InsertSliceOp::create(
-        builder, loc, part, whole, offsets,
-        tensor::getMixedSizes(builder, loc, part), strides);
-  }
-  return whole;
-}
-
 namespace {
 struct AssignDestinations
     : spool::impl::AssignDestinationsPassBase<AssignDestinations> {
@@ -282,10 +250,10 @@ struct AssignDestinations
     IRRewriter rewriter(&getContext());
     function.walk([&](Operation *op) {
       rewriter.setInsertionPoint(op);
-      if (auto concat = dyn_cast<tensor::ConcatOp>(op))
-        rewriter.replaceOp(op, buildInsertions(rewriter, concat));
-      else if (auto loop = dyn_cast<scf::WhileOp>(op))
+      if (auto loop = dyn_cast<scf::WhileOp>(op))
         forwardCarriedValues(rewriter, loop);
+      else
+        makePlainSlices(rewriter, op);
     });
     unshareDestinations(function);
     BranchVersions branches;

@@ -12,6 +12,7 @@ add_spool_library(SpoolConversion
   IndependentRows.cpp
   JournalWrites.cpp
   MergeKernels.cpp
+  PlainSlices.cpp
   PlanBuffers.cpp
   PollCancellation.cpp
   ReadResources.cpp

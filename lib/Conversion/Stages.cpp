@@ -39,6 +39,7 @@ void spool::addStorageStage(OpPassManager &module, bool optimize) {
     return;
   functions.addPass(createCountLoopsPass());
   functions.addPass(createSimplifyPass());
+  functions.addPass(createKeepOnlySizesPass());
   functions.addPass(createPromoteArraysPass());
   functions.addPass(createPromoteListsPass());
   functions.addPass(createPromoteTapesPass());
@@ -49,13 +50,14 @@ void spool::addStorageStage(OpPassManager &module, bool optimize) {
   functions.addPass(createSelectStoragePass());
 }
 
-void spool::addFuseStage(OpPassManager &module, bool optimize) {
+void spool::addFuseStage(OpPassManager &module, bool optimize,
+                         bool hasFloat64) {
   OpPassManager &functions = module.nest<func::FuncOp>();
   functions.addPass(createConvertSpoolToLinalgPass());
   if (!optimize)
     return;
   addCleanUp(functions);
-  functions.addPass(createAddSparseTermsPass());
+  functions.addPass(createAddSparseTermsPass({hasFloat64}));
   functions.addPass(createHoistInvariantsPass());
   functions.addPass(createTabulateMatmulsPass());
   functions.addPass(createHoistMatmulsPass());

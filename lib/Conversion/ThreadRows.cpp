@@ -281,10 +281,13 @@ void RowThreader::makeScratch() {
     if (fitsPrivately(base) || rows.totals.contains(base)) {
       privateOffsets[base] = groupBytes;
       groupBytes += llvm::alignTo(getByteSize(base.getType()), kLineBytes);
-    } else if (!isDefinedOutside(base, loop)) {
-      base.getDefiningOp()->moveBefore(loop);
     }
   }
+  // A thread cannot allocate, not even a buffer that is left blank.
+  loop.walk([&](memref::AllocOp shared) {
+    if (!privateOffsets.contains(shared))
+      shared->moveBefore(loop);
+  });
   // Hardware prefetches as far as the end of a page.
   groupBytes += kPageBytes;
   scratch = memref::AllocOp::create(

@@ -74,6 +74,7 @@ READS = {
     "embedding": lambda x, i: tf.reduce_sum(tf.gather(x, [i, i // 2]), 0),
     "embedding and row": lambda x, i: tf.gather(x, i) * x[i + 2],
     "gather of a column": lambda x, i: tf.gather(tf.reshape(x, [1, -1, WIDTH]), i, axis=1)[0],
+    "embedding of many": lambda x, i: tf.reduce_mean(tf.gather(x, tf.range(i % 3 + 1) + i), 0),
     "gather_nd": lambda x, i: tf.gather_nd(x, [[i]])[0],
     "row in a branch": lambda x, i: tf.cond(i % 2 == 0, lambda: x[i], lambda: tf.ones(WIDTH)),
     "rows in an inner loop": add_three_rows,
@@ -119,11 +120,32 @@ def append(cache, row, _):
     return tf.concat([cache, [row + 0.5 * cache[-1]]], 0)
 
 
+def append_until_long(x):
+    return tf.while_loop(
+        lambda cache: tf.shape(cache)[0] < tf.shape(x)[0] + tf.cast(cache[-1, 0] > 1e30, tf.int32),
+        lambda cache: [append(cache, x[tf.shape(cache)[0]], None)],
+        [x[:1]],
+        [tf.TensorShape([None, WIDTH])],
+    )
+
+
+def differentiate(function):
+    def slope(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = function(x)
+        return tape.gradient(y, x)
+
+    return slope
+
+
 CARRIED = {
     "rest[1:]": drain(lambda rest: rest[1:]),
     "rest[:-1]": drain(lambda rest: rest[:-1]),
     "rest[1:] in a branch": drain(lambda rest: tf.cond(rest[0, 0] > 0, lambda: rest[1:], lambda: rest[2:])),
     "append": grow(append),
+    "append until the data says stop": append_until_long,
+    "append, and its gradient": differentiate(grow(lambda cache, row, _: tf.concat([cache, [tf.tanh(row)]], 0))),
     "prepend": grow(lambda cache, row, _: tf.concat([[row], cache], 0)),
     "append to axis 1": grow(lambda cache, row, _: tf.concat([cache, tf.reshape(row, [4, 1, 16])], 1), (4, None, 16)),
     "append in a branch": grow(lambda cache, row, i: tf.cond(row[0] > 0, lambda: append(cache, row, i), lambda: cache)),

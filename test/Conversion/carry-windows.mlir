@@ -85,6 +85,32 @@ func.func private @computed_anew(%start: tensor<?xi32>, %n: index) -> tensor<?xi
   return %r : tensor<?xi32>
 }
 
+// Only the move to a larger buffer allocates.
+// RUN: spool-run %s --signature=until_long --print-ir-after=bufferize 2>&1 | FileCheck %s --check-prefix=BUFFERS
+// BUFFERS:     scf.while
+// BUFFERS-NOT:   memref.alloc
+// BUFFERS:       } else {
+// BUFFERS:         memref.alloc(
+// BUFFERS-NOT:   memref.alloc(%
+// BUFFERS:       scf.yield %{{.*}} : memref<?xi32>, index
+// BUFFERS:     [7, 7, 7, 7, 7, 7, 7, 7, 7]
+func.func @until_long() -> tensor<?xi32> {
+  %c0 = arith.constant 0 : index
+  %c9 = arith.constant 9 : index
+  %row = arith.constant dense<7> : tensor<1xi32>
+  %start = tensor.cast %row : tensor<1xi32> to tensor<?xi32>
+  %r = scf.while (%old = %start) : (tensor<?xi32>) -> tensor<?xi32> {
+    %size = tensor.dim %old, %c0 : tensor<?xi32>
+    %more = arith.cmpi slt, %size, %c9 : index
+    scf.condition(%more) %old : tensor<?xi32>
+  } do {
+  ^bb0(%old: tensor<?xi32>):
+    %new = tensor.concat dim(0) %old, %row : (tensor<?xi32>, tensor<1xi32>) -> tensor<?xi32>
+    scf.yield %new : tensor<?xi32>
+  }
+  return %r : tensor<?xi32>
+}
+
 // VALUES:      [20, 27, 10, 17, 0, 7, 8, 0, 17, 10, 27, 20]
 // VALUES:      [7, 8, 0, 17, 10, 27, 20]
 // VALUES:      [4, 8, 3, 4]

@@ -262,3 +262,19 @@ def test_a_jacobian_that_tensorflow_would_get_wrong_is_refused():
     with pytest.raises(tf.errors.InvalidArgumentError, match="a variable has changed"):
         tape.jacobian(square, weight)
     assert tape.jacobian(square, weight, experimental_use_pfor=False).numpy().tolist() == [[4, 0], [0, 20]]
+
+
+@pytest.mark.parametrize("steps", [None, 3])
+def test_a_scatter_is_not_lost_in_a_large_total(steps):
+    def count(total, ids):
+        def add(total):
+            return total + tf.math.unsorted_segment_sum(tf.ones_like(ids, tf.float32), ids, 512)
+
+        if steps is None:
+            return add(total)
+        for _ in tf.range(steps):
+            total = add(total)
+        return total
+
+    total = spool.jit(count)(tf.fill([512], 2.0**24), tf.zeros([100_000], tf.int32))
+    assert total.numpy()[:2].tolist() == [2**24 + 100_000 * (steps or 1), 2**24]

@@ -12,7 +12,7 @@ void addCleanUp(mlir::OpPassManager &functions);
 
 void addNormalizeStage(mlir::OpPassManager &module);
 void addStorageStage(mlir::OpPassManager &module, bool optimize);
-void addFuseStage(mlir::OpPassManager &module, bool optimize);
+void addFuseStage(mlir::OpPassManager &module, bool optimize, bool hasFloat64);
 
 /// If `optimize`, the target's passes on functions run once kernels are merged,
 /// and before references are counted. `updateInPlace` is for a target that

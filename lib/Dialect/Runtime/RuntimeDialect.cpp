@@ -46,10 +46,11 @@ bufferization::AliasingValueList
 rt::TakeOverOp::getAliasingValues(OpOperand &operand,
                                   const bufferization::AnalysisState &) {
   using bufferization::BufferRelation;
+  bool isOld = &operand == &getOldMutable();
+  // Only a definite equivalence keeps an scf.while from copying on each step.
   return {{getResult(),
-           &operand == &getOldMutable() ? BufferRelation::Equivalent
-                                        : BufferRelation::Unknown,
-           /*isDefinite=*/false}};
+           isOld ? BufferRelation::Equivalent : BufferRelation::Unknown,
+           /*isDefinite=*/isOld}};
 }
 
 FailureOr<bufferization::BufferLikeType> rt::TakeOverOp::getBufferType(

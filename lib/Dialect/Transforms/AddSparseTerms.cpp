@@ -7,6 +7,7 @@
 
 #include "PassDetail.h"
 #include "SparseTerms.h"
+#include "WidenTotal.h"
 
 #include "spool/Dialect/Transforms/Remarks.h"
 
@@ -30,6 +31,10 @@ using linalg::GenericOp;
 
 /// A smaller sum fuses with its neighbours and stays in registers.
 constexpr int64_t kMinTotalBytes = 1024;
+/// A term that a loop builds may have many additions to one element. TensorFlow
+/// makes those first, and one by one they could be lost in a large total. Up to
+/// this many do little harm to a total that began at zero.
+constexpr int64_t kFewTrips = 256;
 
 namespace {
 /// A view of the total, which has the elements of a term.
@@ -57,6 +62,9 @@ public:
 
   /// Says whether it has changed `sum`.
   bool rewrite(GenericOp sum);
+
+  /// Of any loop that now adds to the total.
+  int64_t mostTrips = 0;
 
 private:
   SmallVector<Value> listTerms(Value sum);
@@ -223,6 +231,7 @@ Value Adder::repeat(Value total, OpResult term, Path path, bool isInOrder) {
   unsigned number = term.getResultNumber();
   // What the copy adds to is now dead, and the next clean-up removes it.
   if (auto loop = dyn_cast<scf::ForOp>(copy)) {
+    mostTrips = std::max(mostTrips, countTrips(loop));
     auto longer = cast<scf::ForOp>(*loop.replaceWithAdditionalYields(
         rewriter, total, /*replaceInitOperandUsesInLoop=*/false,
         [](OpBuilder &, Location, ArrayRef<BlockArgument> added) {
@@ -353,6 +362,7 @@ Value Adder::passThrough(Value total, OpResult term) {
       given.set(checkAndAdd(total, given));
     }
   } else {
+    mostTrips = std::max(mostTrips, countTrips(op));
     OpOperand &start = getStart(term);
     start.set(checkAndAdd(total, start));
   }
@@ -437,30 +447,58 @@ bool Adder::rewrite(GenericOp sum) {
   return true;
 }
 
+/// How long a loop may be that adds straight to a total, which `accumulator`
+/// ends with unless that is null. It is negative for 16-bit floats, where any
+/// change of order matters.
+static int64_t countSafeTrips(Type element, OpResult accumulator) {
+  if (!getWiderElement(element))
+    return INT64_MAX;
+  if (element.isF16() || element.isBF16())
+    return -1;
+  return accumulator && isZeros(getStart(accumulator).get()) ? kFewTrips : 1;
+}
+
 namespace {
 struct AddSparseTerms : spool::impl::AddSparseTermsPassBase<AddSparseTerms> {
+  using Base::Base;
+
   void runOnOperation() override {
     // A sum goes before those that it takes in, and before those in its loops.
-    SmallVector<GenericOp> sums;
+    SmallVector<std::pair<GenericOp, OpResult>> sums;
+    SparseTerms untouched(INT64_MAX);
     getOperation().walk<WalkOrder::PreOrder, ReverseIterator>(
         [&](GenericOp kernel) {
-          if (kernel.getNumResults() == 1 && matchSum(kernel.getResult(0)))
-            sums.push_back(kernel);
+          if (kernel.getNumResults() != 1 || !matchSum(kernel.getResult(0)))
+            return;
+          RankedTensorType type = getType(kernel.getResult(0));
+          if (!type.hasStaticShape() || getByteSize(type) >= kMinTotalBytes)
+            sums.emplace_back(kernel,
+                              untouched.findAccumulator(kernel.getResult(0)));
         });
     IRRewriter rewriter(&getContext());
     DenseSet<Operation *> done;
+    llvm::MapVector<Value, Type> toWiden;
     bool hasChanged = false;
-    for (GenericOp sum : sums) {
-      RankedTensorType type = getType(sum.getResult(0));
-      if (done.contains(sum) ||
-          (type.hasStaticShape() && getByteSize(type) < kMinTotalBytes))
+    for (auto [sum, accumulator] : sums) {
+      if (done.contains(sum))
         continue;
-      SparseTerms terms;
-      if (Adder(rewriter, terms, done).rewrite(sum)) {
-        hasChanged = true;
-        ++numSums;
-      }
+      Type element = getElementTypeOrSelf(sum.getResult(0));
+      int64_t safeTrips = countSafeTrips(element, accumulator);
+      bool canWiden = accumulator && (hasFloat64 || safeTrips < 0);
+      if (safeTrips < 0 && !canWiden)
+        continue;
+      SparseTerms terms(canWiden ? INT64_MAX : safeTrips);
+      Adder adder(rewriter, terms, done);
+      if (!adder.rewrite(sum))
+        continue;
+      if (adder.mostTrips > safeTrips)
+        toWiden[accumulator] = accumulator.getType();
+      hasChanged = true;
+      ++numSums;
     }
+    for (auto [total, type] : toWiden)
+      if (total.getType() == type)
+        widenTotal(cast<OpResult>(total));
     OpPassManager cleanUp(func::FuncOp::getOperationName());
     cleanUp.addPass(createSimplifyPass());
     if (hasChanged && failed(runPipeline(cleanUp, getOperation())))

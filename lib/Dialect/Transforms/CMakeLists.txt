@@ -6,6 +6,7 @@ add_spool_library(SpoolTransforms
   HoistInvariants.cpp
   HoistMatmuls.cpp
   IrregularKernels.cpp
+  KeepOnlySizes.cpp
   Loops.cpp
   Matmul.cpp
   Normalize.cpp
@@ -22,4 +23,5 @@ add_spool_library(SpoolTransforms
   SparseTerms.cpp
   Storage.cpp
   TabulateMatmuls.cpp
+  WidenTotal.cpp
   LINK SpoolDialect)

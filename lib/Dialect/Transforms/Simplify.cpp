@@ -31,6 +31,23 @@ struct DimOfDestination : OpRewritePattern<tensor::DimOp> {
   }
 };
 
+/// Upstream folds this only for a slice that keeps its rank.
+struct DimOfSlice : OpRewritePattern<tensor::DimOp> {
+  using OpRewritePattern::OpRewritePattern;
+
+  LogicalResult matchAndRewrite(tensor::DimOp dim,
+                                PatternRewriter &rewriter) const override {
+    auto slice = dim.getSource().getDefiningOp<tensor::ExtractSliceOp>();
+    std::optional<int64_t> index = dim.getConstantIndex();
+    if (!slice || !index || *index < 0 || *index >= slice.getType().getRank() ||
+        !slice.getType().isDynamicDim(*index))
+      return failure();
+    rewriter.replaceOp(
+        dim, slice.getSizes()[slice.getType().getDynamicDimIndex(*index)]);
+    return success();
+  }
+};
+
 struct Simplify : spool::impl::SimplifyPassBase<Simplify> {
   LogicalResult initialize(MLIRContext *context) override {
     RewritePatternSet all(context);
@@ -43,7 +60,7 @@ struct Simplify : spool::impl::SimplifyPassBase<Simplify> {
     tensor::EmptyOp::getCanonicalizationPatterns(all, context);
     tensor::ExtractOp::getCanonicalizationPatterns(all, context);
     tensor::FromElementsOp::getCanonicalizationPatterns(all, context);
-    all.add<DimOfDestination>(context);
+    all.add<DimOfDestination, DimOfSlice>(context);
     llvm::erase_if(all.getNativePatterns(), [](const auto &pattern) {
       StringRef name = pattern->getDebugName();
       // This goes wrong if the condition passes on a branch's result twice.

@@ -132,12 +132,56 @@ OpOperand &spool::getStart(OpResult result) {
   return loop->getOpOperand(cast<BlockArgument>(passed).getArgNumber());
 }
 
+int64_t spool::countTrips(Operation *loop) {
+  auto counted = dyn_cast<scf::ForOp>(loop);
+  std::optional<APInt> trips =
+      counted ? counted.getStaticTripCount() : std::nullopt;
+  return trips ? static_cast<int64_t>(trips->getLimitedValue(INT64_MAX))
+               : INT64_MAX;
+}
+
+OpResult SparseTerms::findAccumulator(Value sum) {
+  OpResult outermost;
+  for (Operation *loop = sum.getParentBlock()->getParentOp();
+       isa<scf::ForOp, scf::IfOp, scf::WhileOp>(loop);
+       loop = loop->getParentOp()) {
+    // Follow the total to the end of its block.
+    OpOperand *end = nullptr;
+    while (sum && !end) {
+      Value total = std::exchange(sum, nullptr);
+      for (OpOperand &use : total.getUses()) {
+        Operation *user =
+            total.getParentBlock()->findAncestorOpInBlock(*use.getOwner());
+        if (user->hasTrait<OpTrait::IsTerminator>())
+          end = &use;
+        for (Value next : user->getResults())
+          if (getPrevious(next) == total ||
+              (isSparse(total) && (matchSum(next) || matchTranspose(next) ||
+                                   getReshapeSource(next))))
+            sum = next;
+      }
+    }
+    if (!end || !isa<scf::YieldOp>(end->getOwner()))
+      break;
+    auto results =
+        llvm::make_filter_range(loop->getResults(), [&](OpResult result) {
+          if (!isa<scf::WhileOp>(loop))
+            return result.getResultNumber() == end->getOperandNumber();
+          return accumulates(result) &&
+                 getStart(result).getOperandNumber() == end->getOperandNumber();
+        });
+    if (results.empty() ||
+        (!isa<scf::IfOp>(loop) && !accumulates(*results.begin())))
+      break;
+    sum = *results.begin();
+    if (!isa<scf::IfOp>(loop))
+      outermost = cast<OpResult>(sum);
+  }
+  return outermost;
+}
+
 /// Whether each step of a loop only adds sparse terms to what becomes `result`.
 bool SparseTerms::accumulates(OpResult result) {
-  // A sum of 16-bit floats must not meet a larger total before it is complete.
-  Type element = getElementTypeOrSelf(result);
-  if (element.isF16() || element.isBF16())
-    return false;
   unsigned number = result.getResultNumber();
   Value carried;
   if (auto loop = dyn_cast<scf::ForOp>(result.getOwner())) {
@@ -173,7 +217,8 @@ Value SparseTerms::stepBack(Value tensor, Uses &uses) {
     return uses.size() == 1 ? uses[0]->get() : nullptr;
   }
   auto result = dyn_cast<OpResult>(tensor);
-  if (result && accumulates(result))
+  if (result && countTrips(result.getOwner()) <= maxTrips &&
+      accumulates(result))
     return uses.emplace_back(&getStart(result))->get();
   auto branch = tensor.getDefiningOp<scf::IfOp>();
   if (!branch)

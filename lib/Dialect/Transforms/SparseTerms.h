@@ -34,6 +34,13 @@ struct PartialSum {
 /// Finds the terms that cost less to add to a tensor than a pass over it would.
 class SparseTerms {
 public:
+  /// A loop's parts may overlap, so one of more than `maxTrips` is not sparse.
+  explicit SparseTerms(int64_t maxTrips) : maxTrips(maxTrips) {}
+
+  /// The result of the outermost loop that does nothing but add `sum` up with
+  /// other sparse terms, or null.
+  mlir::OpResult findAccumulator(mlir::Value sum);
+
   /// Whether `term` is zero but for some parts, and has a single reader.
   bool isSparse(mlir::Value term, unsigned depth = 0);
 
@@ -54,12 +61,16 @@ private:
   mlir::Value goBack(mlir::Value tensor, mlir::Region &scope, Uses &uses);
   bool accumulates(mlir::OpResult result);
 
+  int64_t maxTrips;
   llvm::DenseMap<mlir::Value, bool> known;
 };
 
 /// Whether all uses of `tensor` but `uses` only ask for its sizes.
 bool isOnlyReadBy(mlir::Value tensor, llvm::ArrayRef<mlir::OpOperand *> uses);
 bool hasOneReader(mlir::Value tensor);
+
+/// The number of steps of a loop, or the largest number if that is not known.
+int64_t countTrips(mlir::Operation *loop);
 
 /// The operand that a loop's result starts as. The loop is an `scf.for`, or an
 /// `scf.while` that `SparseTerms` has found to accumulate.

@@ -28,7 +28,7 @@ static void addStorage(OpPassManager &module,
 }
 
 static void addFuse(OpPassManager &module, const CPUPipelineOptions &options) {
-  addFuseStage(module, options.optimize);
+  addFuseStage(module, options.optimize, /*hasFloat64=*/true);
 }
 
 static void addPack(OpPassManager &module, const CPUPipelineOptions &options) {

@@ -74,7 +74,7 @@ static void addStage(OpPassManager &manager, StringRef stage,
   } else if (stage == "storage") {
     addStorageStage(manager, optimize);
   } else if (stage == "fuse") {
-    addFuseStage(manager, optimize);
+    addFuseStage(manager, optimize, /*hasFloat64=*/false);
   } else if (stage == "pack") {
     if (optimize)
       addPack(manager);

@@ -58,6 +58,20 @@ def loop(body):
 
 function("straight", chain("a", "%input"), f"%a{COUNT}", "%a20", "%input")
 function("in_loop", loop(chain("a", "%x")), "%r")
+function(
+    "in_while",
+    f"""%r:2 = scf.while (%x = %input, %i = %c0) : ({TYPE}, index) -> ({TYPE}, index) {{
+      %last = tensor.extract %x[%c0] : {TYPE}
+      %count = arith.index_cast %last : i32 to index
+      %more = arith.cmpi slt, %count, %c3 : index
+      scf.condition(%more) %x, %i : {TYPE}, index
+    }} do {{
+    ^bb0(%x: {TYPE}, %i: index):
+      {chain("a", "%x")}
+      scf.yield %a{COUNT}, %i : {TYPE}, index
+    }}""",
+    "%r#0",
+)
 function("through_branches", loop(chain("a", "%x", in_branches=True)), "%r", "%input")
 function(
     "old_version_reused",

@@ -55,3 +55,45 @@ func.func @small(%total: tensor<4x8xf32>, %row: tensor<8xf32>, %at: index) -> te
   %sum = arith.addf %total, %term : tensor<4x8xf32>
   return %sum : tensor<4x8xf32>
 }
+
+// A scatter's terms would be lost in a large total, one by one.
+// CHECK-LABEL: @scatter
+// CHECK:         %[[TERM:.+]] = scf.for
+// CHECK:         linalg.generic {{.*}} ins(%arg0, %[[TERM]] :
+func.func @scatter(%total: tensor<512xf32>, %n: index, %at: index) -> tensor<512xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %one = arith.constant 1.0 : f32
+  %zeros = arith.constant dense<0.0> : tensor<512xf32>
+  %term = scf.for %i = %c0 to %n step %c1 iter_args(%counts = %zeros) -> tensor<512xf32> {
+    %old = tensor.extract %counts[%at] : tensor<512xf32>
+    %new = arith.addf %old, %one : f32
+    %next = tensor.insert %new into %counts[%at] : tensor<512xf32>
+    scf.yield %next : tensor<512xf32>
+  }
+  %sum = arith.addf %total, %term : tensor<512xf32>
+  return %sum : tensor<512xf32>
+}
+
+// CHECK-LABEL: @scatters_in_a_loop
+// CHECK:         arith.extf
+// CHECK:         scf.for {{.*}} iter_args(%[[TOTAL:.+]] = {{.*}} -> (tensor<512xf64>)
+// CHECK-NEXT:      scf.for {{.*}} = %[[TOTAL]]) -> (tensor<512xf64>)
+// CHECK:         arith.truncf
+func.func @scatters_in_a_loop(%start: tensor<512xf32>, %n: index, %at: index) -> tensor<512xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %one = arith.constant 1.0 : f32
+  %zeros = arith.constant dense<0.0> : tensor<512xf32>
+  %end = scf.for %step = %c0 to %n step %c1 iter_args(%total = %start) -> tensor<512xf32> {
+    %term = scf.for %i = %c0 to %n step %c1 iter_args(%counts = %zeros) -> tensor<512xf32> {
+      %old = tensor.extract %counts[%at] : tensor<512xf32>
+      %new = arith.addf %old, %one : f32
+      %next = tensor.insert %new into %counts[%at] : tensor<512xf32>
+      scf.yield %next : tensor<512xf32>
+    }
+    %sum = arith.addf %total, %term : tensor<512xf32>
+    scf.yield %sum : tensor<512xf32>
+  }
+  return %end : tensor<512xf32>
+}

@@ -79,6 +79,16 @@ def PromoteArraysPass : Spool_Pass<"spool-promote-arrays"> {
   }];
 }
 
+def KeepOnlySizesPass : Spool_Pass<"spool-keep-only-sizes"> {
+  let summary = "Push the sizes of items that are only measured";
+  let description = [{
+    The gradient of a concat in a loop stores each operand to learn its length,
+    which takes quadratic memory if the operand grows. A list or stack whose
+    popped items are only asked for their sizes gets those instead. Run before
+    `spool-promote-tapes`. Example: test/Dialect/Transforms/keep-only-sizes.mlir
+  }];
+}
+
 def PromoteTapesPass : Spool_Pass<"spool-promote-tapes"> {
   let summary = "Replace the stacks that a loop's gradient reads by tensors";
   let description = [{
@@ -107,9 +117,13 @@ def AddSparseTermsPass : Spool_Pass<"spool-add-sparse-terms"> {
     parts put in. Adding it to a total becomes an update of those parts, also
     through reshapes, transposes, branches and inner loops. So the gradient of a
     loop that indexes takes time in proportion to its steps. Declines if the term
-    has another reader or the total is small. Run before `spool-fuse-kernels`.
+    has another reader or the total is small. A float total takes a scatter's
+    terms one by one only in a loop that does nothing else with it, and is then
+    carried in wider floats unless they are few. Run before `spool-fuse-kernels`.
     Example: test/Dialect/Transforms/add-sparse-terms.mlir
   }];
+  let options = [Option<"hasFloat64", "float64", "bool", "true",
+    "Allow a total in f64, without which a long scatter of f32 is added densely">];
 }
 
 def HoistInvariantsPass : Spool_Pass<"spool-hoist-invariants"> {

@@ -1,0 +1,16 @@
+//===- PlainSlices.h - Slices that bufferize well ---------------*- C++ -*-===//
+
+#ifndef SPOOL_LIB_CONVERSION_PLAINSLICES_H
+#define SPOOL_LIB_CONVERSION_PLAINSLICES_H
+
+#include "mlir/IR/PatternMatch.h"
+
+namespace spool {
+
+/// Rewrites a concat, or a slice that upstream would misread once it is a view,
+/// at the insertion point. Leaves any other op alone.
+void makePlainSlices(mlir::RewriterBase &rewriter, mlir::Operation *op);
+
+} // namespace spool
+
+#endif // SPOOL_LIB_CONVERSION_PLAINSLICES_H

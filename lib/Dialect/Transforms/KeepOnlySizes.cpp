@@ -1,0 +1,123 @@
+//===- KeepOnlySizes.cpp - Push the sizes of what is only measured --------===//
+
+#include "PassDetail.h"
+
+#include "spool/Dialect/Transforms/Loops.h"
+#include "spool/Dialect/Transforms/Remarks.h"
+#include "spool/Dialect/Transforms/Storage.h"
+
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "llvm/ADT/EquivalenceClasses.h"
+#include "llvm/ADT/Statistic.h"
+
+namespace spool {
+#define GEN_PASS_DEF_KEEPONLYSIZESPASS
+#include "spool/Dialect/Transforms/Passes.h.inc"
+} // namespace spool
+
+using namespace mlir;
+using namespace spool;
+
+#define DEBUG_TYPE "spool-keep-only-sizes"
+ALWAYS_ENABLED_STATISTIC(numShrunk, "Tapes that keep only sizes");
+
+/// Whether `use` of a container would work as well with the items' sizes.
+static bool needsOnlySizes(OpOperand &use, RankedTensorType item) {
+  Operation *op = use.getOwner();
+  if (isa<ListPushOp, StackPushOp>(op))
+    return use.getOperandNumber() == 0 &&
+           tensor::preservesStaticInformation(item,
+                                              op->getOperand(1).getType());
+  if (!isa<ListPopOp, StackPopOp>(op))
+    return !getSuccessorValues(use).empty();
+  auto pop = dyn_cast<ListPopOp>(op);
+  Value popped = op->getResults().back();
+  return (!pop || alwaysFits(item, pop)) && popped.getType() == item &&
+         llvm::all_of(popped.getUsers(), llvm::IsaPred<tensor::DimOp>);
+}
+
+static bool holdsOnlyWhatIsPushed(Value container, RankedTensorType item) {
+  Operation *op = container.getDefiningOp();
+  if (auto create = dyn_cast_or_null<ListEmptyOp>(op))
+    return alwaysFits(item, create);
+  return isa<ListPopOp, ListPushOp, StackCreateOp, scf::ForOp, scf::IfOp,
+             scf::WhileOp>(op ? op : container.getParentBlock()->getParentOp());
+}
+
+template <typename OpT>
+static void dropShape(Operation *op) {
+  if (auto shaped = dyn_cast_or_null<OpT>(op)) {
+    shaped.getShapeMutable().clear();
+    shaped.setHasShape(false);
+  }
+}
+
+static void storeSizes(IRRewriter &rewriter, Value container,
+                       RankedTensorType sizesType) {
+  if (isa<ListType>(container.getType()))
+    container.setType(ListType::get(sizesType));
+  else
+    container.setType(StackType::get(sizesType));
+  dropShape<ListEmptyOp>(container.getDefiningOp());
+  for (Operation *op : container.getUsers()) {
+    Location loc = op->getLoc();
+    if (isa<ListPushOp, StackPushOp>(op)) {
+      rewriter.setInsertionPoint(op);
+      SmallVector<Value> sizes;
+      for (int64_t dim : llvm::seq(sizesType.getNumElements()))
+        sizes.push_back(rewriter.createOrFold<arith::IndexCastOp>(
+            loc, sizesType.getElementType(),
+            rewriter.createOrFold<tensor::DimOp>(loc, op->getOperand(1), dim)));
+      op->setOperand(1, tensor::FromElementsOp::create(rewriter, loc, sizes));
+    } else if (isa<ListPopOp, StackPopOp>(op)) {
+      dropShape<ListPopOp>(op);
+      Value sizes = op->getResults().back();
+      sizes.setType(sizesType);
+      for (Operation *dim : llvm::to_vector(sizes.getUsers())) {
+        rewriter.setInsertionPoint(dim);
+        rewriter.replaceOpWithNewOp<arith::IndexCastOp>(
+            dim, rewriter.getIndexType(),
+            tensor::ExtractOp::create(rewriter, loc, sizes,
+                                      dim->getOperand(1)));
+      }
+    }
+  }
+}
+
+namespace {
+struct KeepOnlySizes : spool::impl::KeepOnlySizesPassBase<KeepOnlySizes> {
+  void runOnOperation() override {
+    llvm::EquivalenceClasses<Value> versions;
+    SmallVector<Value> made;
+    getOperation().walk([&](Operation *op) {
+      if (isa<ListEmptyOp, StackCreateOp>(op))
+        versions.insert(made.emplace_back(op->getResult(0)));
+      if (isa<ListPopOp, ListPushOp>(op))
+        versions.unionSets(op->getOperand(0), op->getResult(0));
+      for (OpOperand &use : op->getOpOperands())
+        if (isa<ListType, StackType>(use.get().getType()))
+          for (Value next : getSuccessorValues(use))
+            versions.unionSets(use.get(), next);
+    });
+    IRRewriter rewriter(&getContext());
+    for (Value container : made) {
+      auto item = dyn_cast<RankedTensorType>(getItemType(container.getType()));
+      if (!item || item.hasStaticShape() ||
+          !llvm::all_of(versions.members(container), [&](Value version) {
+            return holdsOnlyWhatIsPushed(version, item) &&
+                   llvm::all_of(version.getUses(), [&](OpOperand &use) {
+                     return needsOnlySizes(use, item);
+                   });
+          }))
+        continue;
+      for (Value version : versions.members(container))
+        storeSizes(
+            rewriter, version,
+            RankedTensorType::get(item.getRank(), rewriter.getI64Type()));
+      explain(container.getLoc(), "storage",
+              "holds only the sizes of its items, since no more is read");
+      ++numShrunk;
+    }
+  }
+};
+} // namespace
