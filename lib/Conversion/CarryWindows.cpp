@@ -11,6 +11,7 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/Transforms/Patterns.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Pass/PassManager.h"
@@ -28,6 +29,29 @@ using namespace spool;
 #define DEBUG_TYPE "spool-carry-windows"
 ALWAYS_ENABLED_STATISTIC(numWindows, "Tensors that are carried as windows");
 
+/// If `op` puts a tensor into a filled one that is longer along just one axis,
+/// as a pad and the gradient of a slice do: that axis.
+static std::optional<unsigned> matchPad(Operation *op) {
+  auto insert = dyn_cast_or_null<tensor::InsertSliceOp>(op);
+  auto fill =
+      insert ? insert.getDest().getDefiningOp<linalg::FillOp>() : nullptr;
+  auto blank =
+      fill ? fill.getOutputs()[0].getDefiningOp<tensor::EmptyOp>() : nullptr;
+  if (!blank || !insert.hasUnitStride() || insert.getDroppedDims().any())
+    return std::nullopt;
+  SmallVector<unsigned> longer;
+  for (auto [dim, part, whole] :
+       llvm::enumerate(insert.getMixedSizes(), blank.getMixedSizes()))
+    if (!isEqualConstantIntOrValue(part, whole))
+      longer.push_back(dim);
+  return longer.size() == 1 ? std::optional(longer[0]) : std::nullopt;
+}
+
+static bool isExtension(Value version) {
+  return version.getDefiningOp<tensor::ConcatOp>() ||
+         matchPad(version.getDefiningOp());
+}
+
 /// Whether the user of `use` gives the same tensor with other bounds, or with a
 /// part replaced. Only the unknown sizes of `carried` may change.
 static bool isStep(OpOperand &use, RankedTensorType carried) {
@@ -36,6 +60,8 @@ static bool isStep(OpOperand &use, RankedTensorType carried) {
     return carried.isDynamicDim(concat.getDim());
   if (auto slice = dyn_cast<tensor::ExtractSliceOp>(op))
     return slice.hasUnitStride();
+  if (std::optional<unsigned> axis = matchPad(op))
+    return use.getOperandNumber() == 0 && carried.isDynamicDim(*axis);
   if (isa<tensor::InsertOp, tensor::InsertSliceOp>(op))
     return use.getOperandNumber() == 1;
   return isa<tensor::CastOp>(op);
@@ -123,7 +149,9 @@ private:
   Window enter(OpOperand &use);
   void replaceUse(OpOperand &use);
   Window makeRoom(const Window &window, unsigned axis, Value ahead, Value size);
-  Window extend(tensor::ConcatOp concat, OpOperand &base);
+  Window extend(const Window &old, unsigned axis, ValueRange parts,
+                size_t base);
+  Window pad(const Window &old, unsigned axis, tensor::InsertSliceOp insert);
   Window takeStep(OpOperand &base);
 
   Operation *loop;
@@ -212,11 +240,8 @@ Value WindowCarrier::findLatestBuffer(Operation *op) {
 Window WindowCarrier::enter(OpOperand &use) {
   Value buffer = buildCast(builder, builder.getLoc(), use.get(), type);
   Value old = findLatestBuffer(use.getOwner());
-  bool grows = llvm::any_of(versions, [](Value version) {
-    return version.getDefiningOp<tensor::ConcatOp>();
-  });
   // Only a buffer of its own is sure to be writable, and to have no gaps.
-  if (old || grows)
+  if (old || llvm::any_of(versions, isExtension))
     buffer = bufferization::AllocTensorOp::create(builder, type, ValueRange(),
                                                   buffer);
   Window window = makeWhole(buffer);
@@ -305,26 +330,45 @@ Window WindowCarrier::makeRoom(const Window &window, unsigned axis, Value ahead,
   return roomy;
 }
 
-Window WindowCarrier::extend(tensor::ConcatOp concat, OpOperand &base) {
-  unsigned axis = concat.getDim();
-  Window old = windows[base.get()].first;
+/// `old` stands for the part at the position `base`.
+Window WindowCarrier::extend(const Window &old, unsigned axis, ValueRange parts,
+                             size_t base) {
   SmallVector<Value> starts{toValue(builder.getIndexAttr(0))};
-  for (OpOperand &part : concat->getOpOperands())
+  for (auto [number, part] : llvm::enumerate(parts))
     starts.push_back(compute<arith::AddIOp>(
-        starts.back(), &part == &base
-                           ? old.sizes[axis]
-                           : tensor::getMixedSize(builder, builder.getLoc(),
-                                                  part.get(), axis)));
-  Window whole =
-      makeRoom(old, axis, starts[base.getOperandNumber()], starts.back());
-  for (auto [part, start] : llvm::zip(concat->getOpOperands(), starts)) {
-    if (&part == &base)
+        starts.back(),
+        number == base
+            ? old.sizes[axis]
+            : tensor::getMixedSize(builder, builder.getLoc(), part, axis)));
+  Window whole = makeRoom(old, axis, starts[base], starts.back());
+  for (auto [number, part] : llvm::enumerate(parts)) {
+    if (number == base)
       continue;
     Window place = whole;
-    place.offsets[axis] = compute<arith::AddIOp>(whole.offsets[axis], start);
-    whole.buffer = write(part.get(), place);
+    place.offsets[axis] =
+        compute<arith::AddIOp>(whole.offsets[axis], starts[number]);
+    whole.buffer = write(part, place);
   }
   return whole;
+}
+
+Window WindowCarrier::pad(const Window &old, unsigned axis,
+                          tensor::InsertSliceOp insert) {
+  auto fill = insert.getDest().getDefiningOp<linalg::FillOp>();
+  SmallVector<OpFoldResult> sizes =
+      fill.getOutputs()[0].getDefiningOp<tensor::EmptyOp>().getMixedSizes();
+  OpFoldResult ahead = insert.getMixedOffsets()[axis];
+  Value behind = compute<arith::SubIOp>(
+      sizes[axis], compute<arith::AddIOp>(ahead, old.sizes[axis]));
+  auto buildRows = [&](OpFoldResult count) {
+    sizes[axis] = count;
+    Value blank =
+        tensor::EmptyOp::create(builder, sizes, type.getElementType());
+    return linalg::FillOp::create(builder, fill.getInputs(), blank)
+        .getResult(0);
+  };
+  return extend(old, axis, {buildRows(ahead), old.buffer, buildRows(behind)},
+                /*base=*/1);
 }
 
 Window WindowCarrier::takeStep(OpOperand &base) {
@@ -332,7 +376,10 @@ Window WindowCarrier::takeStep(OpOperand &base) {
   builder.setInsertionPoint(op);
   Window window = windows[base.get()].first;
   if (auto concat = dyn_cast<tensor::ConcatOp>(op))
-    return extend(concat, base);
+    return extend(window, concat.getDim(), concat.getInputs(),
+                  base.getOperandNumber());
+  if (std::optional<unsigned> axis = matchPad(op))
+    return pad(window, *axis, cast<tensor::InsertSliceOp>(op));
   if (auto slice = dyn_cast<tensor::ExtractSliceOp>(op))
     return {window.buffer, shift(slice.getMixedOffsets(), window),
             slice.getMixedSizes()};
@@ -445,8 +492,8 @@ struct CarryWindows : spool::impl::CarryWindowsPassBase<CarryWindows> {
         continue;
       DenseSet<Value> versions = findVersions(argument);
       if (llvm::none_of(versions, [](Value version) {
-            return isa_and_present<tensor::ConcatOp, tensor::ExtractSliceOp>(
-                version.getDefiningOp());
+            return isExtension(version) ||
+                   version.getDefiningOp<tensor::ExtractSliceOp>();
           }))
         continue;
       explain(

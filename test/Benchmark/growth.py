@@ -141,11 +141,15 @@ def differentiate(function):
 
 CARRIED = {
     "rest[1:]": drain(lambda rest: rest[1:]),
+    "rest[1:], and its gradient": differentiate(drain(lambda rest: rest[1:])),
     "rest[:-1]": drain(lambda rest: rest[:-1]),
     "rest[1:] in a branch": drain(lambda rest: tf.cond(rest[0, 0] > 0, lambda: rest[1:], lambda: rest[2:])),
     "append": grow(append),
     "append until the data says stop": append_until_long,
     "append, and its gradient": differentiate(grow(lambda cache, row, _: tf.concat([cache, [tf.tanh(row)]], 0))),
+    "pad and write": grow(
+        lambda cache, row, i: tf.tensor_scatter_nd_update(tf.pad(cache, [[0, 1], [0, 0]]), [[i]], [row])
+    ),
     "prepend": grow(lambda cache, row, _: tf.concat([[row], cache], 0)),
     "append to axis 1": grow(lambda cache, row, _: tf.concat([cache, tf.reshape(row, [4, 1, 16])], 1), (4, None, 16)),
     "append in a branch": grow(lambda cache, row, i: tf.cond(row[0] > 0, lambda: append(cache, row, i), lambda: cache)),

@@ -55,6 +55,7 @@ class Queue:
             (lambda: tf.concat([queue, fresh("back")], self.axis)): 4,
             (lambda: tf.concat([fresh("front"), queue], self.axis)): 1.5,
             (lambda: tf.concat([fresh("front"), queue, fresh("back"), self.cut(queue, slice(1))], self.axis)): 1,
+            (lambda: tf.pad(queue, [[spare, 1] if size is None else [0, 0] for size in self.with_length(None)])): 1,
             (lambda: self.cut(queue, slice(spare, None))): 2,
             (lambda: self.cut(queue, slice(tf.shape(queue)[self.axis] - spare))): 1,
             (lambda: self.cut(queue, slice(-3, None))): 0.5,

@@ -49,15 +49,16 @@ def ReadResourcesPass : Pass<"spool-read-resources", "mlir::ModuleOp"> {
 def CarryWindowsPass : Pass<"spool-carry-windows", "mlir::func::FuncOp"> {
   let summary = "Internal: carry a tensor that grows or shrinks as a window";
   let description = [{
-    A loop that slices what it carries, or concatenates to it, carries a buffer
-    and the bounds of a window on it instead. A slice moves the bounds. A concat
+    A loop that slices what it carries, pads it or concatenates to it, carries a
+    buffer and the bounds of a window on it instead. A slice moves the bounds. A concat
     writes next to the window, and moves to a buffer half as large again when
     there is no room, so a row costs constant time on average.
     Example: test/Conversion/carry-windows.mlir
   }];
   let dependentDialects = ["mlir::arith::ArithDialect",
-    "mlir::bufferization::BufferizationDialect", "mlir::scf::SCFDialect",
-    "mlir::tensor::TensorDialect", "spool::rt::RuntimeDialect"];
+    "mlir::bufferization::BufferizationDialect", "mlir::linalg::LinalgDialect",
+    "mlir::scf::SCFDialect", "mlir::tensor::TensorDialect",
+    "spool::rt::RuntimeDialect"];
 }
 
 def ConvertSpoolToRuntimePass
