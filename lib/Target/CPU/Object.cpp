@@ -12,6 +12,7 @@
 #include "mlir/IR/Verifier.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Instrumentation/AddressSanitizer.h"
 #include "llvm/Transforms/Instrumentation/ThreadSanitizer.h"
@@ -88,6 +89,23 @@ static LogicalResult lower(ModuleOp module, const CPUOptions &options,
   return verify(module);
 }
 
+/// The scheduler relates each access in a block to all that it may pass, which
+/// is quadratic in an unrolled step. These fences cost no instruction.
+static void fenceLongBlocks(llvm::Function &function) {
+  constexpr unsigned kLongBlock = 2048, kAccessesBetweenFences = 128;
+  for (llvm::BasicBlock &block : function) {
+    if (block.size() < kLongBlock)
+      continue;
+    unsigned numAccesses = 0;
+    for (llvm::Instruction &access : block)
+      if (isa<llvm::LoadInst, llvm::StoreInst>(access) &&
+          ++numAccesses % kAccessesBetweenFences == 0)
+        llvm::IRBuilder<>(&access).CreateFence(
+            llvm::AtomicOrdering::SequentiallyConsistent,
+            llvm::SyncScope::SingleThread);
+  }
+}
+
 static void optimize(llvm::Module &module, llvm::TargetMachine &target,
                      StringRef pipeline, bool sanitize) {
   for (llvm::Function &function : module) {
@@ -106,6 +124,7 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &target,
         {}, /*UseGlobalGC=*/false, /*UseOdrIndicator=*/false,
         llvm::AsanDtorKind::None, llvm::AsanCtorKind::None));
   runLLVMPasses(module, target, pipeline, std::move(instrumentation));
+  llvm::for_each(module, fenceLongBlocks);
 }
 
 llvm::Expected<SmallVector<char, 0>>
