@@ -30,14 +30,15 @@ using namespace spool;
 ALWAYS_ENABLED_STATISTIC(numWindows, "Tensors that are carried as windows");
 
 /// If `op` puts a tensor into a filled one that is longer along just one axis,
-/// as a pad and the gradient of a slice do: that axis.
+/// as a pad and the gradient of a slice do: that axis. Its operands may have
+/// become tuples.
 static std::optional<unsigned> matchPad(Operation *op) {
   auto insert = dyn_cast_or_null<tensor::InsertSliceOp>(op);
   auto fill =
-      insert ? insert.getDest().getDefiningOp<linalg::FillOp>() : nullptr;
+      insert ? op->getOperand(1).getDefiningOp<linalg::FillOp>() : nullptr;
   auto blank =
       fill ? fill.getOutputs()[0].getDefiningOp<tensor::EmptyOp>() : nullptr;
-  if (!blank || !insert.hasUnitStride() || insert.getDroppedDims().any())
+  if (!blank || !insert.hasUnitStride())
     return std::nullopt;
   SmallVector<unsigned> longer;
   for (auto [dim, part, whole] :
