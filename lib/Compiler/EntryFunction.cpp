@@ -227,7 +227,8 @@ spool::arrangeSignature(const Program &program, ArrayRef<std::string> kept,
   SmallVector<unsigned> updated;
   auto addState = [&](unsigned position, StateArgument state,
                       std::optional<unsigned> result) {
-    if ((state.isAssigned = result.has_value())) {
+    state.isAssigned = result.has_value();
+    if (result) {
       updated.push_back(arguments.size());
       results.push_back(*result);
     }
