@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds Spool, installs its peers under build/ with micromamba, and times them
-# all. Arguments go to test/Benchmark/compare.py.
+# all. Arguments go to benchmarks/compare.py.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 peers=$root/build/peers
@@ -16,5 +16,5 @@ fi
   python=3.12 'tensorflow=2.19.1=cpu*' threadpoolctl
 [[ -d $peers/others ]] || micromamba create -y -p "$peers/others" -c conda-forge \
   python=3.12 'jaxlib=*=cpu*' jax 'pytorch=*=cpu_mkl*' 'onnxruntime=*=*cpu*' onnx
-"$peers/tensorflow/bin/python" "$root/test/Benchmark/compare.py" --spool-run "$root/build/bin/spool-run" \
+"$peers/tensorflow/bin/python" "$root/benchmarks/compare.py" --spool-run "$root/build/bin/spool-run" \
   --peer-python "$peers/others/bin/python" "$@"

@@ -19,4 +19,4 @@ def test_modules_with_variables_match_tensorflow(root):
 
 
 def test_jobs_that_must_scale_give_tensorflows_answers(root):
-    assert "right: compiling: concat" in run(root / "test/Benchmark/growth.py", "--check")
+    assert "right: compiling: concat" in run(root / "benchmarks/growth.py", "--check")

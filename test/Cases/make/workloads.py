@@ -5,7 +5,7 @@ from pathlib import Path
 
 from casefile import CASES, v2_graph, write_case
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "Benchmark"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[3] / "benchmarks"))
 
 import tf_workloads
 from inputs import SEQUENCES, SIZES, make_inputs

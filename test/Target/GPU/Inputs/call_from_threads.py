@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[3] / "Benchmark/bundle"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[4] / "benchmarks/bundle"))
 
 from model import Model
 

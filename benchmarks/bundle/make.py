@@ -19,8 +19,9 @@ from pathlib import Path
 import numpy as np
 
 HERE = Path(__file__).resolve().parent
-TESTS = HERE.parents[1]
-sys.path[:0] = [str(TESTS / "Benchmark"), str(TESTS / "Cases")]
+ROOT = HERE.parents[1]
+TESTS = ROOT / "test"
+sys.path[:0] = [str(HERE.parent), str(TESTS / "Cases")]
 
 from check_cases import find_cases  # noqa: E402
 from inputs import SIZES  # noqa: E402
@@ -67,7 +68,7 @@ def record_workload(name, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("archive", type=Path)
-    parser.add_argument("--spool-compile", default=TESTS.parent / "build/bin/spool-compile")
+    parser.add_argument("--spool-compile", default=ROOT / "build/bin/spool-compile")
     parser.add_argument("--gpu-arch", default="sm_90", help="sm_75 to sm_100 for CUDA, or generic for OpenCL")
     parser.add_argument("--cpu", default="x86-64-v3", help="the oldest CPU of the host")
     parser.add_argument("--cases", nargs="*", type=Path, default=sorted((TESTS / "Cases").glob("*.tar.xz")))
