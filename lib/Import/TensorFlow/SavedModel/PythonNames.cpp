@@ -9,6 +9,8 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 
+#include <queue>
+
 using namespace spool;
 using namespace spool::tf;
 
@@ -19,7 +21,7 @@ static llvm::StringMap<int> findPaths(const proto::SavedObjectGraph &objects) {
   // Longer paths would take quadratic memory, and get their nodes' names.
   constexpr size_t kMaxPathBytes = 4096;
   llvm::StringMap<int> paths;
-  std::vector<std::pair<int, std::string>> queue;
+  std::queue<std::pair<int, std::string>> queue;
   std::vector<bool> isSeen(objects.nodes_size());
   auto visit = [&](int id, std::string path) {
     if (id < 0 || id >= objects.nodes_size() || isSeen[id] ||
@@ -27,12 +29,12 @@ static llvm::StringMap<int> findPaths(const proto::SavedObjectGraph &objects) {
       return;
     isSeen[id] = true;
     paths[path] = id;
-    queue.emplace_back(id, std::move(path));
+    queue.emplace(id, std::move(path));
   };
   visit(0, "");
-  for (size_t next = 0; next < queue.size(); ++next) {
-    for (const auto &child : objects.nodes(queue[next].first).children()) {
-      std::string path = queue[next].second;
+  for (; !queue.empty(); queue.pop()) {
+    for (const auto &child : objects.nodes(queue.front().first).children()) {
+      std::string path = queue.front().second;
       for (char letter : child.local_name())
         path += letter == '.'   ? ".."
                 : letter == '/' ? ".S"
