@@ -29,7 +29,7 @@ from run import fingerprint  # noqa: E402
 
 SOURCES = [
     *(HERE / name for name in ("run.py", "model.py", "peers.py")),
-    *(TESTS / "Benchmark" / name for name in ("inputs.py", "jax_workloads.py")),
+    *(HERE.parent / name for name in ("inputs.py", "jax_workloads.py")),
     TESTS / "Cases/check_cases.py",
 ]
 
