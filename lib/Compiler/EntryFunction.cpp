@@ -4,7 +4,7 @@
 
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
-#include "spool/Runtime/Instance.h"
+#include "spool/Runtime/Host/Instance.h"
 #include "spool/Support/Error.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

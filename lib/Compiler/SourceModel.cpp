@@ -10,8 +10,8 @@
 
 #include "spool/Compiler/CTensors.h"
 #include "spool/Compiler/Executable.h"
-#include "spool/Runtime/CallerTensors.h"
-#include "spool/Runtime/Instance.h"
+#include "spool/Runtime/Host/CallerTensors.h"
+#include "spool/Runtime/Host/Instance.h"
 
 #include <list>
 

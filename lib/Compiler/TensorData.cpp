@@ -2,7 +2,7 @@
 
 #include "spool/Compiler/TensorData.h"
 
-#include "spool/Runtime/Runner.h"
+#include "spool/Runtime/Core/Heap.h"
 #include "spool/Support/Error.h"
 
 #include "llvm/ADT/APFloat.h"
@@ -25,7 +25,7 @@ llvm::Expected<TensorData> TensorData::allocate(DType dtype,
   TensorData tensor{dtype, SmallVector<int64_t>(shape), nullptr};
   std::optional<int64_t> bytes = countBytes(dtype, shape);
   void *memory =
-      bytes ? allocateAligned(std::max<int64_t>(*bytes, 1)) : nullptr;
+      bytes ? runtime::allocateAligned(std::max<int64_t>(*bytes, 1)) : nullptr;
   if (!memory)
     return makeError(ErrorCode::ResourceExhausted,
                      "out of memory for " + tensor.getSpec().describeType());

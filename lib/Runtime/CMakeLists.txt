@@ -1,8 +1,20 @@
 add_spool_library(SpoolRuntime NO_MLIR
-  Array.cpp
-  CPUCount.cpp
-  CallerTensors.cpp
-  Context.cpp
+  Containers/Array.cpp
+  Containers/Joiner.cpp
+  Containers/ListReads.cpp
+  Containers/ListUpdates.cpp
+  Containers/Rows.cpp
+  Containers/SlotStorage.cpp
+  Containers/Sparse.cpp
+  Containers/Stack.cpp
+  Core/CPUCount.cpp
+  Core/Context.cpp
+  Core/Heap.cpp
+  Core/Journal.cpp
+  Core/Shape.cpp
+  Core/Tensor.cpp
+  Core/ThreadPool.cpp
+  Core/Watchdog.cpp
   Device/CUDA.cpp
   Device/Driver.cpp
   Device/Mirrors.cpp
@@ -10,24 +22,12 @@ add_spool_library(SpoolRuntime NO_MLIR
   Device/OpenCLIsolation.cpp
   Device/Queue.cpp
   Device/Session.cpp
-  Heap.cpp
-  HostFeatures.cpp
-  Instance.cpp
-  Joiner.cpp
-  Journal.cpp
-  Library.cpp
-  ListReads.cpp
-  ListUpdates.cpp
-  Rows.cpp
-  Runner.cpp
-  Shape.cpp
-  SlotStorage.cpp
-  Sparse.cpp
-  Stack.cpp
-  Symbols.cpp
-  Tensor.cpp
-  ThreadPool.cpp
-  Watchdog.cpp
+  Host/CallerTensors.cpp
+  Host/HostFeatures.cpp
+  Host/Instance.cpp
+  Host/Library.cpp
+  Host/Runner.cpp
+  Host/Symbols.cpp
   LINK Threads::Threads ${CMAKE_DL_LIBS})
 # Exceptions are on only so that the runtime can catch std::bad_alloc.
 target_compile_options(obj.SpoolRuntime PRIVATE

@@ -14,7 +14,7 @@
 
 #include "spool/Compiler/TensorData.h"
 #include "spool/Import/TensorFlow/Model.h"
-#include "spool/Runtime/Runner.h"
+#include "spool/Runtime/Host/Runner.h"
 #include "spool/Support/Error.h"
 #include "spool/Target/CPU/Executable.h"
 #include "spool/Target/GPU/Machine.h"

@@ -3,7 +3,7 @@
 #ifndef SPOOL_LIB_COMPILER_LIBRARY_CPUFEATURES_H
 #define SPOOL_LIB_COMPILER_LIBRARY_CPUFEATURES_H
 
-#include "spool/Runtime/LibraryImage.h"
+#include "spool/Runtime/Host/LibraryImage.h"
 
 #include <vector>
 

@@ -5,7 +5,7 @@
 
 #include "spool/Compiler/CTensors.h"
 #include "spool/Compiler/Executable.h"
-#include "spool/Runtime/Instance.h"
+#include "spool/Runtime/Host/Instance.h"
 
 namespace spool {
 

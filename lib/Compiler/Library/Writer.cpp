@@ -1,14 +1,13 @@
 //===- Writer.cpp - Compile a model ahead of time -------------------------===//
 
-#include "spool/Compiler/WriteLibrary.h"
-
 #include "../Session.h"
 #include "Archive.h"
 #include "Header.h"
 #include "Image.h"
 #include "Signatures.h"
 
-#include "spool/Runtime/Symbols.h"
+#include "spool/Compiler/WriteLibrary.h"
+#include "spool/Runtime/Host/Symbols.h"
 #include "spool/Support/Error.h"
 #include "spool/Support/OutputFiles.h"
 #include "spool/Target/CPU/Backend.h"

@@ -3,9 +3,8 @@
 #ifndef SPOOL_LIB_RUNTIME_DEVICE_DRIVER_H
 #define SPOOL_LIB_RUNTIME_DEVICE_DRIVER_H
 
-#include "../Context.h"
-
-#include "spool/Runtime/DeviceLimits.h"
+#include "spool/Runtime/Core/Context.h"
+#include "spool/Runtime/Device/DeviceLimits.h"
 
 #include <string_view>
 

@@ -2,7 +2,7 @@
 
 #include "Queue.h"
 
-#include "../Tensor.h"
+#include "spool/Runtime/Core/Tensor.h"
 
 #include <utility>
 

@@ -3,8 +3,9 @@
 #ifndef SPOOL_LIB_RUNTIME_DEVICE_SESSION_H
 #define SPOOL_LIB_RUNTIME_DEVICE_SESSION_H
 
-#include "../Tensor.h"
 #include "Mirrors.h"
+
+#include "spool/Runtime/Core/Tensor.h"
 
 namespace spool::runtime {
 

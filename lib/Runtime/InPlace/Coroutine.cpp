@@ -6,10 +6,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "../Tensor.h"
-
 #include "spool-c/Library.h"
-#include "spool/Runtime/Runner.h"
+#include "spool/Runtime/Core/Tensor.h"
+#include "spool/Runtime/Host/Runner.h"
 
 #include <cstdio>
 #include <cstdlib>

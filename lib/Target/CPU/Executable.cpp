@@ -3,7 +3,7 @@
 #include "spool/Target/CPU/Executable.h"
 
 #include "spool/Conversion/Passes.h"
-#include "spool/Runtime/Symbols.h"
+#include "spool/Runtime/Host/Symbols.h"
 #include "spool/Target/CPU/Object.h"
 
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"

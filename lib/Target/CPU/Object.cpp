@@ -3,7 +3,7 @@
 #include "spool/Target/CPU/Object.h"
 
 #include "spool/Dialect/IR/Spool.h"
-#include "spool/Runtime/Symbols.h"
+#include "spool/Runtime/Host/Symbols.h"
 #include "spool/Support/Error.h"
 #include "spool/Target/CPU/Backend.h"
 #include "spool/Target/CPU/Passes.h"

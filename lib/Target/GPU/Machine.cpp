@@ -2,7 +2,7 @@
 
 #include "spool/Target/GPU/Machine.h"
 
-#include "spool/Runtime/DeviceLimits.h"
+#include "spool/Runtime/Device/DeviceLimits.h"
 #include "spool/Support/Error.h"
 
 #include "llvm/ADT/StringExtras.h"

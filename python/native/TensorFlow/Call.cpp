@@ -3,8 +3,8 @@
 #include "Call.h"
 
 #include "spool/Compiler/CTensors.h"
-#include "spool/Runtime/CallerTensors.h"
-#include "spool/Runtime/Instance.h"
+#include "spool/Runtime/Host/CallerTensors.h"
+#include "spool/Runtime/Host/Instance.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/LEB128.h"

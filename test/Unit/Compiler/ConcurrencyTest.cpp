@@ -6,7 +6,7 @@
 
 #include "Harness.h"
 
-#include "spool/Runtime/Symbols.h"
+#include "spool/Runtime/Host/Symbols.h"
 
 #include <atomic>
 #include <thread>

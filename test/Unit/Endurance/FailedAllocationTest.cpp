@@ -10,8 +10,8 @@
 
 #include "spool-c/Library.h"
 #include "spool/Compiler/Npy.h"
-#include "spool/Runtime/DeviceLimits.h"
-#include "spool/Runtime/Symbols.h"
+#include "spool/Runtime/Device/DeviceLimits.h"
+#include "spool/Runtime/Host/Symbols.h"
 
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/MemoryBuffer.h"

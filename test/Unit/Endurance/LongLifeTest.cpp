@@ -3,7 +3,7 @@
 #include "../Compiler/Harness.h"
 #include "Allocations.h"
 
-#include "spool/Runtime/Symbols.h"
+#include "spool/Runtime/Host/Symbols.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Process.h"

@@ -3,7 +3,7 @@
 #ifndef SPOOL_TEST_UNIT_RUNTIME_HARNESS_H
 #define SPOOL_TEST_UNIT_RUNTIME_HARNESS_H
 
-#include "spool/Runtime/Runner.h"
+#include "spool/Runtime/Host/Runner.h"
 
 #include <cstring>
 #include <functional>

@@ -2,7 +2,7 @@
 
 #include "Harness.h"
 
-#include "spool/Runtime/Symbols.h"
+#include "spool/Runtime/Host/Symbols.h"
 
 using namespace spool;
 using namespace spool::abi;

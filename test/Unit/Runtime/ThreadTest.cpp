@@ -1,9 +1,9 @@
 //===- ThreadTest.cpp - Parallel loops ------------------------------------===//
 
-#include "../../../lib/Runtime/CPUCount.h"
+#include "../../../lib/Runtime/Core/CPUCount.h"
 #include "Harness.h"
 
-#include "spool/Runtime/LibraryImage.h"
+#include "spool/Runtime/Host/LibraryImage.h"
 
 #include <atomic>
 #include <filesystem>

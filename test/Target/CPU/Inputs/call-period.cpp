@@ -4,7 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "spool/Runtime/Runner.h"
+#include "spool/Runtime/Core/Heap.h"
+#include "spool/Runtime/Host/Runner.h"
 
 #include <cstdio>
 
@@ -17,8 +18,9 @@ extern "C" int32_t spool_call_main(abi::Context *, abi::Tensor *const *,
 int main() {
   constexpr int64_t kSteps = 48, kWaves = 16;
   constexpr size_t kBytes = kSteps * kWaves * sizeof(float);
-  HostTensor waves{
-      abi::Element::F32, {kSteps, kWaves}, {allocateAligned(kBytes), free}};
+  HostTensor waves{abi::Element::F32,
+                   {kSteps, kWaves},
+                   {runtime::allocateAligned(kBytes), free}};
   if (std::fread(waves.data.get(), kBytes, 1, stdin) != 1)
     return 1;
   CallResult result = Runner(2).call(spool_call_main, {waves}, 1);

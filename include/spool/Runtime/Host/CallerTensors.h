@@ -1,0 +1,24 @@
+//===- CallerTensors.h - Check the tensors of callers -----------*- C++ -*-===//
+
+#ifndef SPOOL_RUNTIME_HOST_CALLERTENSORS_H
+#define SPOOL_RUNTIME_HOST_CALLERTENSORS_H
+
+#include "spool-c/Library.h"
+#include "spool/Runtime/Host/Runner.h"
+
+namespace spool {
+
+/// Says why `tensor` is not one that `spec` describes, or gives nothing.
+std::string findFault(const SpoolTensorSpec &spec, const SpoolTensor &tensor);
+
+/// A tensor that shares the memory of `tensor`, which has no fault.
+HostTensor borrow(const SpoolTensor &tensor);
+
+int64_t countBytes(const HostTensor &tensor);
+
+/// A tensor with memory of its own. Throws `std::bad_alloc`.
+HostTensor copy(const HostTensor &tensor);
+
+} // namespace spool
+
+#endif // SPOOL_RUNTIME_HOST_CALLERTENSORS_H

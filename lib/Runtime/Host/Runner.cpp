@@ -1,0 +1,213 @@
+//===- Runner.cpp - Call compiled code from a host ------------------------===//
+
+#include "spool/Runtime/Host/Runner.h"
+
+#include "spool/Runtime/Core/Tensor.h"
+#include "spool/Runtime/Core/Watchdog.h"
+
+#include <cstdio>
+#include <cstring>
+#include <list>
+#include <mutex>
+#include <new>
+#include <optional>
+#include <utility>
+
+using namespace spool;
+using namespace spool::runtime;
+
+/// About 30 years. A much longer time would overflow the clock.
+static constexpr double kMaxTimeoutSeconds = 1e9;
+
+struct Runner::State {
+  explicit State(unsigned threads) {
+    unsigned usual = pool->getDefaultSize();
+    numThreads = threads ? std::min(threads, ThreadPool::kMaxThreads) : usual;
+    poolSize = std::max(numThreads, usual);
+    pool->reserve(poolSize);
+  }
+
+  ThreadPool::Reference pool = ThreadPool::get();
+  unsigned numThreads;
+  unsigned poolSize;
+  CallLimits limits;
+  DeviceOptions deviceOptions;
+  DeviceStats deviceStats;
+  std::mutex mutex;
+  /// A context moves between these, and keeps its pool of memory.
+  std::list<Context> idle;
+  std::list<Context> active;
+};
+
+Runner::Runner(unsigned threads) : state(std::make_unique<State>(threads)) {}
+
+Runner::~Runner() = default;
+
+void Runner::setDeviceOptions(const DeviceOptions &options) {
+  std::lock_guard lock(state->mutex);
+  state->deviceOptions = options;
+}
+
+const char *Runner::trySetLimits(const CallLimits &limits) {
+  if (limits.memoryBytes < 0)
+    return "the memory limit must not be negative";
+  if (!(limits.timeoutSeconds >= 0))
+    return "the timeout must be a number of seconds that is not negative";
+  std::lock_guard lock(state->mutex);
+  state->limits = {limits.memoryBytes,
+                   std::min(limits.timeoutSeconds, kMaxTimeoutSeconds)};
+  return nullptr;
+}
+
+DeviceStats Runner::getDeviceStats() const {
+  std::lock_guard lock(state->mutex);
+  return state->deviceStats;
+}
+
+/// Takes the reference to `tensor`, and its buffer too if nothing else needs
+/// that and it is not mostly unused.
+static Status handToHost(Context &context, Tensor *tensor, HostTensor &result) {
+  ShapeRef shape = getShape(tensor);
+  int64_t bytes = shape.countElements(getByteWidth(tensor->element));
+  bool fetches = !context.device || !context.deviceOptions.keepsData;
+  if (fetches)
+    SPOOL_TRY(bringToHost(context, tensor));
+  if (!isSole(&tensor->object) || !isSole(tensor->buffer) ||
+      bytes < Buffer::get(tensor->buffer)->bytes / 4) {
+    Tensor *copy = nullptr;
+    SPOOL_TRY(makeUninitialized(context, tensor->element, shape, copy));
+    if (bytes > 0 && fetches)
+      std::memcpy(copy->data, tensor->data, bytes);
+    context.release(&tensor->object);
+    tensor = copy;
+  }
+  result.element = tensor->element;
+  result.shape.assign(getShape(tensor).begin(), getShape(tensor).end());
+  result.data = {context.heap.detach(tensor->buffer), tensor->data};
+  tensor->buffer = nullptr;
+  context.release(&tensor->object);
+  return kOk;
+}
+
+static Status invoke(Context &context, abi::EntryPoint entryPoint,
+                     const std::vector<HostTensor> &inputs,
+                     const std::vector<Update> &updates,
+                     std::vector<HostTensor> &outputs) {
+  Context::enter(&context, "inputs");
+  std::vector<Tensor *> tensors(inputs.size() + outputs.size());
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    const HostTensor &input = inputs[index];
+    auto rank = static_cast<int64_t>(input.shape.size());
+    SPOOL_TRY(checkRank(context, rank));
+    SPOOL_TRY(makeView(context, nullptr, input.data.get(), input.element,
+                       Shape(input.shape.data(), rank), tensors[index]));
+  }
+  for (Update update : updates)
+    context.journal.watch(tensors[update.input]->data,
+                          countBytes(tensors[update.input]));
+  Tensor **results = tensors.data() + inputs.size();
+  {
+    FlushDenormals flush;
+    SPOOL_TRY(entryPoint(&context, tensors.data(), results));
+  }
+  Context::enter(&context, "outputs");
+  for (auto [input, output] : updates) {
+    if (results[output]->data != tensors[input]->data ||
+        getShape(results[output]) != getShape(tensors[input]))
+      continue;
+    outputs[output] = inputs[input];
+    context.release(&std::exchange(results[output], nullptr)->object);
+  }
+  for (size_t index = 0; index < outputs.size(); ++index)
+    if (results[index])
+      SPOOL_TRY(handToHost(context, results[index], outputs[index]));
+  for (size_t index = 0; index < inputs.size(); ++index)
+    context.release(&tensors[index]->object);
+  return kOk;
+}
+
+/// Says that the call ended late, or ended because it was late.
+static Status checkTimeout(Context &context, Status code,
+                           const Watchdog::Alarm &alarm, double seconds) {
+  if (code == kOk && alarm.isDue())
+    Context::enter(&context, nullptr);
+  else if (code != kCancelled ||
+           getInterruption(context) != Interruption::Timeout)
+    return code;
+  char number[32];
+  std::snprintf(number, sizeof(number), "%g", seconds);
+  return context.fail(kDeadlineExceeded, "the call ran past its timeout of ",
+                      number, " s");
+}
+
+CallResult Runner::call(abi::EntryPoint entryPoint,
+                        const std::vector<HostTensor> &inputs,
+                        size_t numOutputs, const std::vector<Update> &updates) {
+  CallResult result;
+  std::unique_lock lock(state->mutex);
+  CallLimits limits = state->limits;
+  bool isTimed = limits.timeoutSeconds > 0;
+  Watchdog *watchdog = nullptr;
+  try {
+    result.outputs.resize(numOutputs);
+    if (state->idle.empty())
+      state->idle.emplace_front(*state->pool, state->numThreads,
+                                state->poolSize);
+    if (isTimed)
+      watchdog = state->pool->getWatchdog();
+    if (isTimed && !watchdog)
+      return {kResourceExhausted, "cannot start a thread for the timeout", {}};
+  } catch (const std::bad_alloc &) {
+    return {kResourceExhausted, kNoMemoryMessage, {}};
+  }
+  auto context = state->idle.begin();
+  state->active.splice(state->active.begin(), state->idle, context);
+  context->cancelled = 0;
+  context->deviceOptions = state->deviceOptions;
+  std::optional<Watchdog::Alarm> alarm;
+  if (isTimed)
+    alarm.emplace(
+        *watchdog, *context,
+        Watchdog::Clock::now() +
+            std::chrono::duration_cast<Watchdog::Clock::duration>(
+                std::chrono::duration<double>(limits.timeoutSeconds)));
+  lock.unlock();
+
+  context->heap.beginCall(limits.memoryBytes);
+  try {
+    result.code = invoke(*context, entryPoint, inputs, updates, result.outputs);
+  } catch (const std::bad_alloc &) {
+    result.code = context->fail(kResourceExhausted, kNoMemoryMessage);
+  }
+  DeviceStats stats;
+  // The device's failure comes first, since it makes all later results void.
+  if (context->device)
+    if (Status failure = context->device->endCall(stats))
+      result.code = failure;
+  if (alarm) {
+    result.code =
+        checkTimeout(*context, result.code, *alarm, limits.timeoutSeconds);
+    alarm.reset();
+  }
+  context->journal.finish(/*undoes=*/result.code != kOk);
+  result.allocations = context->heap.getAllocationCount();
+  int64_t numLeft = context->heap.endCall();
+  if (kSanitized && result.code == kOk && numLeft > 0)
+    result.code =
+        context->fail(kInternal, "the call leaked ", numLeft, " blocks");
+  if (result.code != kOk) {
+    result.message = context->takeMessage();
+    result.outputs.clear();
+  }
+
+  lock.lock();
+  state->deviceStats = stats;
+  state->idle.splice(state->idle.begin(), state->active, context);
+  return result;
+}
+
+void Runner::cancel() {
+  std::lock_guard lock(state->mutex);
+  for (Context &context : state->active)
+    interrupt(context, Interruption::Cancel);
+}
