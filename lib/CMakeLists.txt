@@ -1,3 +1,4 @@
+add_subdirectory(Analysis)
 add_subdirectory(Conversion)
 add_subdirectory(Dialect/IR)
 add_subdirectory(Dialect/Runtime)

@@ -12,7 +12,7 @@
 #include "spool/Conversion/Passes.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
-#include "spool/Dialect/Transforms/Loops.h"
+#include "spool/Dialect/Transforms/LoopEdits.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"

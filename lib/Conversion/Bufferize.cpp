@@ -1,6 +1,6 @@
 //===- Bufferize.cpp - Give tensors buffers -------------------------------===//
 
-#include "spool/Conversion/BufferUses.h"
+#include "spool/Analysis/BufferUses.h"
 #include "spool/Conversion/Passes.h"
 #include "spool/Dialect/Runtime/Runtime.h"
 

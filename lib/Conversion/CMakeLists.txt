@@ -1,15 +1,12 @@
 add_spool_library(SpoolConversion
-  Aliasing.cpp
   AssignDestinations.cpp
   Bufferize.cpp
   CarryWindows.cpp
   CheckCalls.cpp
   CheckTypes.cpp
-  BufferUses.cpp
   CopiesToLinalg.cpp
   CountReferences.cpp
   CutChains.cpp
-  IndependentRows.cpp
   JournalWrites.cpp
   MergeKernels.cpp
   PlainSlices.cpp
@@ -20,11 +17,11 @@ add_spool_library(SpoolConversion
   SpoolToRuntime.cpp
   Stages.cpp
   ThreadRows.cpp
+  UseSlotsInPlace.cpp
+  Versions.cpp
   ToLLVM/ControlFlow.cpp
   ToLLVM/RuntimeCalls.cpp
   ToLLVM/RuntimePatterns.cpp
   ToLLVM/SlotPattern.cpp
   ToLLVM/SpoolToLLVM.cpp
-  UseSlotsInPlace.cpp
-  Versions.cpp
   LINK SpoolDialect SpoolRuntimeDialect SpoolTransforms)

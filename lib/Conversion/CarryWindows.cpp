@@ -1,10 +1,10 @@
 //===- CarryWindows.cpp - Carry a part of a buffer through a loop ---------===//
 
+#include "spool/Analysis/Loops.h"
 #include "spool/Conversion/Passes.h"
 #include "spool/Conversion/Stages.h"
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/Runtime/Runtime.h"
-#include "spool/Dialect/Transforms/Loops.h"
 #include "spool/Dialect/Transforms/Remarks.h"
 
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"

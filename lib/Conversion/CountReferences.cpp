@@ -7,7 +7,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "spool/Conversion/BufferUses.h"
+#include "spool/Analysis/BufferUses.h"
 #include "spool/Conversion/Passes.h"
 #include "spool/Dialect/Runtime/Runtime.h"
 

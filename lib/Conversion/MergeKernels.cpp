@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "spool/Conversion/Aliasing.h"
+#include "spool/Analysis/Aliasing.h"
 #include "spool/Conversion/Passes.h"
 #include "spool/Dialect/IR/Spool.h"
 

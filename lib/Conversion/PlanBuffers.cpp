@@ -1,6 +1,6 @@
 //===- PlanBuffers.cpp - Take allocations out of loops --------------------===//
 
-#include "spool/Conversion/BufferUses.h"
+#include "spool/Analysis/BufferUses.h"
 #include "spool/Conversion/Passes.h"
 #include "spool/Dialect/IR/Spool.h"
 

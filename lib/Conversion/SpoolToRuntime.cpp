@@ -5,12 +5,12 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "spool/Analysis/Loops.h"
+#include "spool/Analysis/Storage.h"
 #include "spool/Conversion/Passes.h"
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
-#include "spool/Dialect/Transforms/Loops.h"
-#include "spool/Dialect/Transforms/Storage.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"

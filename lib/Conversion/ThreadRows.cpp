@@ -6,15 +6,15 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "spool/Conversion/BufferUses.h"
-#include "spool/Conversion/IndependentRows.h"
+#include "spool/Analysis/BufferUses.h"
+#include "spool/Analysis/Cost.h"
+#include "spool/Analysis/IndependentRows.h"
+#include "spool/Analysis/Loops.h"
 #include "spool/Conversion/Passes.h"
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
-#include "spool/Dialect/Transforms/Cost.h"
-#include "spool/Dialect/Transforms/Loops.h"
-#include "spool/Dialect/Transforms/Reductions.h"
+#include "spool/Dialect/Transforms/BuildReductions.h"
 #include "spool/Dialect/Transforms/Remarks.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"

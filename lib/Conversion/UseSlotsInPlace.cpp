@@ -1,6 +1,6 @@
 //===- UseSlotsInPlace.cpp - Compute in a slot instead of a copy ----------===//
 
-#include "spool/Conversion/Aliasing.h"
+#include "spool/Analysis/Aliasing.h"
 #include "spool/Conversion/Passes.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"

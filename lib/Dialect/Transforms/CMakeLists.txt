@@ -1,27 +1,24 @@
 add_spool_library(SpoolTransforms
   AddSparseTerms.cpp
-  Cost.cpp
+  BuildReductions.cpp
   CountLoops.cpp
   FuseKernels.cpp
   HoistInvariants.cpp
   HoistMatmuls.cpp
   IrregularKernels.cpp
   KeepOnlySizes.cpp
-  Loops.cpp
-  Matmul.cpp
+  LoopEdits.cpp
   Normalize.cpp
   OrderListUpdates.cpp
   PromoteArrays.cpp
   PromoteLists.cpp
   PromoteTapes.cpp
-  Reductions.cpp
   Replay.cpp
   Rows.cpp
   SelectStorage.cpp
   Simplify.cpp
   SinkSums.cpp
   SparseTerms.cpp
-  Storage.cpp
   TabulateMatmuls.cpp
   WidenTotal.cpp
-  LINK SpoolDialect)
+  LINK SpoolAnalysis)

@@ -2,7 +2,7 @@
 
 #include "PassDetail.h"
 
-#include "spool/Dialect/Transforms/Loops.h"
+#include "spool/Dialect/Transforms/LoopEdits.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "llvm/ADT/Statistic.h"

@@ -2,10 +2,9 @@
 
 #include "PassDetail.h"
 
-#include "spool/Dialect/Transforms/Cost.h"
-#include "spool/Dialect/Transforms/Loops.h"
-#include "spool/Dialect/Transforms/Matmul.h"
-#include "spool/Dialect/Transforms/Reductions.h"
+#include "spool/Analysis/Cost.h"
+#include "spool/Analysis/Matmul.h"
+#include "spool/Analysis/Reductions.h"
 #include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Dialect/Transforms/Rows.h"
 

@@ -2,8 +2,7 @@
 
 #include "PassDetail.h"
 
-#include "spool/Dialect/Transforms/Loops.h"
-#include "spool/Dialect/Transforms/Matmul.h"
+#include "spool/Dialect/Transforms/BuildReductions.h"
 #include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Dialect/Transforms/Rows.h"
 

@@ -4,7 +4,7 @@
 
 #include "PassDetail.h"
 
-#include "spool/Dialect/Transforms/Reductions.h"
+#include "spool/Analysis/Reductions.h"
 
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"

@@ -2,9 +2,9 @@
 
 #include "PassDetail.h"
 
-#include "spool/Dialect/Transforms/Loops.h"
+#include "spool/Analysis/Loops.h"
+#include "spool/Analysis/Storage.h"
 #include "spool/Dialect/Transforms/Remarks.h"
-#include "spool/Dialect/Transforms/Storage.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "llvm/ADT/EquivalenceClasses.h"

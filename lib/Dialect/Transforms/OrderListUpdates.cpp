@@ -2,7 +2,7 @@
 
 #include "PassDetail.h"
 
-#include "spool/Dialect/Transforms/Storage.h"
+#include "spool/Analysis/Storage.h"
 
 #include "llvm/ADT/Statistic.h"
 

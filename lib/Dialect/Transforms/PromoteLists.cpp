@@ -2,10 +2,10 @@
 
 #include "PassDetail.h"
 
-#include "spool/Dialect/Transforms/Loops.h"
+#include "spool/Analysis/Storage.h"
+#include "spool/Dialect/Transforms/LoopEdits.h"
 #include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Dialect/Transforms/Rows.h"
-#include "spool/Dialect/Transforms/Storage.h"
 
 #include "llvm/ADT/Statistic.h"
 

@@ -9,9 +9,9 @@
 #include "PassDetail.h"
 #include "Replay.h"
 
-#include "spool/Dialect/Transforms/Loops.h"
+#include "spool/Analysis/Storage.h"
+#include "spool/Dialect/Transforms/LoopEdits.h"
 #include "spool/Dialect/Transforms/Remarks.h"
-#include "spool/Dialect/Transforms/Storage.h"
 
 #include "llvm/ADT/Statistic.h"
 

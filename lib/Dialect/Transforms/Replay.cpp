@@ -7,10 +7,9 @@
 
 #include "Replay.h"
 
+#include "spool/Analysis/Cost.h"
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/IR/Spool.h"
-#include "spool/Dialect/Transforms/Cost.h"
-#include "spool/Dialect/Transforms/Loops.h"
 #include "spool/Dialect/Transforms/Rows.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

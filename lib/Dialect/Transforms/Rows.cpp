@@ -4,19 +4,12 @@
 
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/IR/Spool.h"
-#include "spool/Dialect/Transforms/Loops.h"
+#include "spool/Dialect/Transforms/LoopEdits.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
 using namespace mlir;
 using namespace spool;
-
-RankedTensorType spool::getRowType(Type rows) {
-  auto type = dyn_cast<RankedTensorType>(rows);
-  if (!type || type.getRank() == 0)
-    return {};
-  return type.clone(type.getShape().drop_front());
-}
 
 namespace {
 /// The slice of `count` whole rows from `first` on.
@@ -38,25 +31,6 @@ static Rows getRow(OpBuilder &builder, Location loc, Value rows, Value index) {
   // As an attribute, an index that fails its check would not verify.
   slice.offsets[0] = index;
   return slice;
-}
-
-Value spool::getRowIndex(OffsetSizeAndStrideOpInterface slice,
-                         RankedTensorType whole, RankedTensorType part) {
-  bool isRow = getRowType(whole) == part && part.hasStaticShape() &&
-               slice.getOffsets().size() == 1 && slice.isDynamicOffset(0) &&
-               slice.getStaticSizes()[0] == 1 &&
-               llvm::all_of(slice.getStaticStrides().drop_front(),
-                            [](int64_t stride) { return stride == 1; });
-  return isRow ? slice.getOffsets()[0] : Value();
-}
-
-tensor::ExtractSliceOp spool::matchStepInput(Value value, scf::ForOp loop) {
-  auto slice = value.getDefiningOp<tensor::ExtractSliceOp>();
-  if (!slice || slice->getParentOp() != loop ||
-      !isDefinedOutside(slice.getSource(), loop))
-    return {};
-  Value index = getRowIndex(slice, slice.getSourceType(), slice.getType());
-  return index && stepsByOne(index, loop) ? slice : nullptr;
 }
 
 Value spool::buildExistingRow(OpBuilder &builder, Location loc, Value rows,

@@ -2,8 +2,8 @@
 
 #include "PassDetail.h"
 
+#include "spool/Analysis/Storage.h"
 #include "spool/Dialect/Transforms/Remarks.h"
-#include "spool/Dialect/Transforms/Storage.h"
 
 #include "llvm/ADT/Statistic.h"
 #include "llvm/ADT/TypeSwitch.h"

@@ -2,9 +2,8 @@
 
 #include "PassDetail.h"
 
-#include "spool/Dialect/Transforms/Loops.h"
-#include "spool/Dialect/Transforms/Matmul.h"
-#include "spool/Dialect/Transforms/Reductions.h"
+#include "spool/Dialect/Transforms/BuildReductions.h"
+#include "spool/Dialect/Transforms/LoopEdits.h"
 #include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Dialect/Transforms/Rows.h"
 

@@ -2,7 +2,7 @@
 
 #include "PassDetail.h"
 
-#include "spool/Dialect/Transforms/Matmul.h"
+#include "spool/Analysis/Matmul.h"
 #include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Dialect/Transforms/Rows.h"
 

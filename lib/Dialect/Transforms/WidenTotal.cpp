@@ -5,7 +5,7 @@
 #include "PassDetail.h"
 #include "SparseTerms.h"
 
-#include "spool/Dialect/Transforms/Loops.h"
+#include "spool/Analysis/Loops.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/Utils/Utils.h"

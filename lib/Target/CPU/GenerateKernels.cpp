@@ -2,7 +2,7 @@
 
 #include "Kernel/Schedule.h"
 
-#include "spool/Conversion/Aliasing.h"
+#include "spool/Analysis/Aliasing.h"
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/Runtime/Runtime.h"
 #include "spool/Dialect/Transforms/Remarks.h"

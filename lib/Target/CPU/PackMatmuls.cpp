@@ -5,10 +5,10 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "spool/Analysis/Loops.h"
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/IR/Spool.h"
-#include "spool/Dialect/Transforms/Loops.h"
-#include "spool/Dialect/Transforms/Matmul.h"
+#include "spool/Dialect/Transforms/BuildReductions.h"
 #include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Target/CPU/Machine.h"
 #include "spool/Target/CPU/Passes.h"

@@ -3,7 +3,7 @@
 #include "Kernel/Kernel.h"
 
 #include "spool/Dialect/IR/Builders.h"
-#include "spool/Dialect/Transforms/Reductions.h"
+#include "spool/Dialect/Transforms/BuildReductions.h"
 #include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Target/CPU/Passes.h"
 

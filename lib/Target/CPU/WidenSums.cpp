@@ -1,7 +1,7 @@
 //===- WidenSums.cpp - Give the reference's sums more precision -----------===//
 
+#include "spool/Analysis/Reductions.h"
 #include "spool/Dialect/IR/Builders.h"
-#include "spool/Dialect/Transforms/Reductions.h"
 #include "spool/Target/CPU/Passes.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"

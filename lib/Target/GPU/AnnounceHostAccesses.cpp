@@ -2,8 +2,8 @@
 
 #include "HostCalls.h"
 
-#include "spool/Conversion/BufferUses.h"
-#include "spool/Dialect/Transforms/Loops.h"
+#include "spool/Analysis/BufferUses.h"
+#include "spool/Analysis/Loops.h"
 #include "spool/Target/GPU/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"

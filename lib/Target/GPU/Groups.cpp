@@ -9,7 +9,7 @@
 
 #include "Kernel/Region.h"
 
-#include "spool/Conversion/Aliasing.h"
+#include "spool/Analysis/Aliasing.h"
 #include "spool/Dialect/IR/Spool.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

@@ -12,8 +12,8 @@
 #include "Kernel/Region.h"
 #include "Rounds.h"
 
+#include "spool/Analysis/Loops.h"
 #include "spool/Conversion/Passes.h"
-#include "spool/Dialect/Transforms/Loops.h"
 #include "spool/Target/GPU/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"

@@ -3,22 +3,9 @@
 #ifndef SPOOL_DIALECT_TRANSFORMS_ROWS_H
 #define SPOOL_DIALECT_TRANSFORMS_ROWS_H
 
-#include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "spool/Analysis/Loops.h"
 
 namespace spool {
-
-/// The type of one row of `rows`, or null if that is not a ranked tensor.
-mlir::RankedTensorType getRowType(mlir::Type rows);
-
-/// Which row `slice` is, or null unless it is a whole one of static shape.
-mlir::Value getRowIndex(mlir::OffsetSizeAndStrideOpInterface slice,
-                        mlir::RankedTensorType whole,
-                        mlir::RankedTensorType part);
-
-/// The slice that `value` is, if it is the next row of a tensor on each step.
-mlir::tensor::ExtractSliceOp matchStepInput(mlir::Value value,
-                                            mlir::scf::ForOp loop);
 
 /// Row `index` of `rows`, which is known to exist.
 mlir::Value buildExistingRow(mlir::OpBuilder &builder, mlir::Location loc,

@@ -2,9 +2,9 @@
 
 #include "Kernel.h"
 
+#include "spool/Analysis/Loops.h"
+#include "spool/Analysis/Reductions.h"
 #include "spool/Dialect/Runtime/Runtime.h"
-#include "spool/Dialect/Transforms/Loops.h"
-#include "spool/Dialect/Transforms/Reductions.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

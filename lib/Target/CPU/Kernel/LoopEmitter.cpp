@@ -11,7 +11,7 @@
 
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/Runtime/Runtime.h"
-#include "spool/Dialect/Transforms/Reductions.h"
+#include "spool/Dialect/Transforms/BuildReductions.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"

@@ -6,8 +6,8 @@
 
 #include "Schedule.h"
 
+#include "spool/Analysis/Cost.h"
 #include "spool/Dialect/IR/Spool.h"
-#include "spool/Dialect/Transforms/Cost.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 

@@ -2,10 +2,10 @@
 
 #include "Nest.h"
 
-#include "spool/Conversion/Aliasing.h"
+#include "spool/Analysis/Aliasing.h"
+#include "spool/Analysis/Reductions.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
-#include "spool/Dialect/Transforms/Reductions.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 

@@ -8,7 +8,7 @@
 #include "NestEmitter.h"
 
 #include "spool/Dialect/IR/Builders.h"
-#include "spool/Dialect/Transforms/Reductions.h"
+#include "spool/Dialect/Transforms/BuildReductions.h"
 
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"

@@ -5,7 +5,7 @@
 
 #include "Nest.h"
 
-#include "spool/Conversion/IndependentRows.h"
+#include "spool/Analysis/IndependentRows.h"
 #include "spool/Target/GPU/Machine.h"
 
 namespace spool::device {

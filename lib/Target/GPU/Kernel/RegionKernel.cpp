@@ -10,7 +10,7 @@
 #include "Region.h"
 #include "Residents.h"
 
-#include "spool/Conversion/BufferUses.h"
+#include "spool/Analysis/BufferUses.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
 

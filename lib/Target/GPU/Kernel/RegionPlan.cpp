@@ -1,12 +1,11 @@
 //===- RegionPlan.cpp - Decide whether a loop becomes one kernel ----------===//
 
-#include "Region.h"
-
 #include "Arguments.h"
+#include "Region.h"
 #include "Schedule.h"
 #include "Totals.h"
 
-#include "spool/Conversion/Aliasing.h"
+#include "spool/Analysis/Aliasing.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
 

@@ -2,7 +2,7 @@
 
 #include "Residents.h"
 
-#include "spool/Conversion/BufferUses.h"
+#include "spool/Analysis/BufferUses.h"
 #include "spool/Dialect/IR/Spool.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

@@ -2,11 +2,11 @@
 
 #include "Totals.h"
 
-#include "spool/Conversion/BufferUses.h"
+#include "spool/Analysis/BufferUses.h"
+#include "spool/Analysis/Loops.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
-#include "spool/Dialect/Transforms/Loops.h"
-#include "spool/Dialect/Transforms/Reductions.h"
+#include "spool/Dialect/Transforms/BuildReductions.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 

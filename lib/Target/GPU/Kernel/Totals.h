@@ -3,7 +3,7 @@
 #ifndef SPOOL_LIB_TARGET_GPU_KERNEL_TOTALS_H
 #define SPOOL_LIB_TARGET_GPU_KERNEL_TOTALS_H
 
-#include "spool/Conversion/IndependentRows.h"
+#include "spool/Analysis/IndependentRows.h"
 
 namespace spool::device {
 

@@ -1,6 +1,6 @@
 //===- BufferUses.cpp - Who reads, writes and keeps a buffer --------------===//
 
-#include "spool/Conversion/BufferUses.h"
+#include "spool/Analysis/BufferUses.h"
 
 #include "spool/Dialect/Runtime/Runtime.h"
 

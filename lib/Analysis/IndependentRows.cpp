@@ -1,10 +1,10 @@
 //===- IndependentRows.cpp - Rows that never meet in a loop ---------------===//
 
-#include "spool/Conversion/IndependentRows.h"
+#include "spool/Analysis/IndependentRows.h"
 
-#include "spool/Conversion/Aliasing.h"
-#include "spool/Dialect/Transforms/Loops.h"
-#include "spool/Dialect/Transforms/Reductions.h"
+#include "spool/Analysis/Aliasing.h"
+#include "spool/Analysis/Loops.h"
+#include "spool/Analysis/Reductions.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

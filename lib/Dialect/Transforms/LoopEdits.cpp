@@ -1,9 +1,8 @@
-//===- Loops.cpp - Facts about loops --------------------------------------===//
+//===- LoopEdits.cpp - Rewrite loops, and compute with their steps --------===//
 
-#include "spool/Dialect/Transforms/Loops.h"
+#include "spool/Dialect/Transforms/LoopEdits.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
@@ -38,28 +37,6 @@ scf::WhileOp spool::forwardCarriedValues(RewriterBase &rewriter,
   return fresh;
 }
 
-SmallVector<Value, 2> spool::getSuccessorValues(OpOperand &use) {
-  Operation *user = use.getOwner(), *parent = user->getParentOp();
-  unsigned number = use.getOperandNumber();
-  if (auto loop = dyn_cast<scf::ForOp>(user);
-      loop && loop.getTiedLoopResult(&use))
-    return {loop.getTiedLoopRegionIterArg(&use), loop.getTiedLoopResult(&use)};
-  if (auto loop = dyn_cast<scf::WhileOp>(user))
-    return {loop.getBeforeArguments()[number]};
-  if (isa<scf::ConditionOp>(user) && number > 0)
-    return {cast<scf::WhileOp>(parent).getAfterArguments()[number - 1],
-            parent->getResult(number - 1)};
-  if (!isa<scf::YieldOp>(user))
-    return {};
-  if (auto loop = dyn_cast<scf::WhileOp>(parent))
-    return {loop.getBeforeArguments()[number]};
-  if (auto loop = dyn_cast<scf::ForOp>(parent))
-    return {loop.getRegionIterArg(number), loop.getResult(number)};
-  if (isa<scf::IfOp>(parent))
-    return {parent->getResult(number)};
-  return {};
-}
-
 void spool::eraseUnchangedCarried(RewriterBase &rewriter, scf::ForOp &loop) {
   llvm::BitVector isUnchanged(loop.getNumResults());
   for (unsigned number : llvm::reverse(llvm::seq(loop.getNumResults()))) {
@@ -77,58 +54,11 @@ void spool::eraseUnchangedCarried(RewriterBase &rewriter, scf::ForOp &loop) {
     loop = cast<scf::ForOp>(rewriter.eraseOpResults(loop, isUnchanged));
 }
 
-bool spool::isWideCounter(Type type) {
-  return type.isIndex() || type.isInteger(32) || type.isInteger(64);
-}
-
 Value spool::buildStepFromEnd(OpBuilder &builder, Location loc, Value step,
                               Value count) {
   auto last = builder.createOrFold<arith::SubIOp>(
       loc, count, arith::ConstantIndexOp::create(builder, loc, 1));
   return arith::SubIOp::create(builder, loc, last, step);
-}
-
-bool spool::countsFromZero(scf::ForOp loop) {
-  return loop.getInductionVar().getType().isIndex() &&
-         isConstantIntValue(loop.getLowerBound(), 0) &&
-         isConstantIntValue(loop.getStep(), 1);
-}
-
-bool spool::isDefinedOutside(Value value, Operation *op) {
-  return !op->isAncestor(value.getParentRegion()->getParentOp());
-}
-
-static std::optional<int64_t> getStep(Value value, scf::ForOp loop,
-                                      unsigned depth) {
-  if (isDefinedOutside(value, loop) || getConstantIntValue(value))
-    return 0;
-  if (value == loop.getInductionVar())
-    return getConstantIntValue(loop.getStep());
-  Operation *op = value.getDefiningOp();
-  if (!op || !isWideCounter(value.getType()) || depth == 0)
-    return std::nullopt;
-  if (isa<arith::IndexCastOp, arith::ExtSIOp, arith::TruncIOp>(op))
-    return getStep(op->getOperand(0), loop, depth - 1);
-  if (!isa<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op))
-    return std::nullopt;
-
-  std::optional<int64_t> lhs = getStep(op->getOperand(0), loop, depth - 1);
-  std::optional<int64_t> rhs =
-      isa<arith::MulIOp>(op) ? getConstantIntValue(op->getOperand(1))
-                             : getStep(op->getOperand(1), loop, depth - 1);
-  if (!lhs || !rhs || !llvm::isInt<16>(*lhs) || !llvm::isInt<16>(*rhs))
-    return std::nullopt;
-  if (isa<arith::MulIOp>(op))
-    return *lhs * *rhs;
-  return isa<arith::AddIOp>(op) ? *lhs + *rhs : *lhs - *rhs;
-}
-
-std::optional<int64_t> spool::getStepOf(Value value, scf::ForOp loop) {
-  return getStep(value, loop, /*depth=*/10);
-}
-
-bool spool::stepsByOne(Value value, scf::ForOp loop) {
-  return std::abs(getStepOf(value, loop).value_or(0)) == 1;
 }
 
 Value spool::buildFirstValueOf(OpBuilder &builder, Value value,

@@ -1,6 +1,6 @@
 //===- Matmul.cpp - See and build matrix products -------------------------===//
 
-#include "spool/Dialect/Transforms/Matmul.h"
+#include "spool/Analysis/Matmul.h"
 
 #include "mlir/IR/Matchers.h"
 
@@ -52,38 +52,4 @@ std::optional<Matmul> Matmul::match(linalg::GenericOp op) {
 bool Matmul::startsFromZero() const {
   auto fill = op->getOperands().back().getDefiningOp<linalg::FillOp>();
   return fill && matchPattern(fill.getInputs()[0], m_AnyZeroFloat());
-}
-
-Value spool::buildContraction(OpBuilder &builder, Location loc, Value left,
-                              Value right, Value init,
-                              ArrayRef<ArrayRef<AffineExpr>> indices) {
-  SmallVector<AffineMap, 4> maps =
-      AffineMap::inferFromExprList(indices, builder.getContext());
-  SmallVector<utils::IteratorType> iterators;
-  for (unsigned loop : llvm::seq(maps[2].getNumDims()))
-    iterators.push_back(maps[2].isFunctionOfDim(loop)
-                            ? utils::IteratorType::parallel
-                            : utils::IteratorType::reduction);
-  return linalg::GenericOp::create(
-             builder, loc, init.getType(), ValueRange{left, right}, init, maps,
-             iterators,
-             [](OpBuilder &body, Location loc, ValueRange scalars) {
-               Value term =
-                   arith::MulFOp::create(body, loc, scalars[0], scalars[1]);
-               Value sum = arith::AddFOp::create(body, loc, scalars[2], term);
-               linalg::YieldOp::create(body, loc, sum);
-             })
-      .getResult(0);
-}
-
-Value spool::buildMatmul(OpBuilder &builder, Location loc,
-                         const MatmulOperand &left, const MatmulOperand &right,
-                         Value init) {
-  AffineExpr m, n, k;
-  bindDims(builder.getContext(), m, n, k);
-  return buildContraction(
-      builder, loc, left.tensor, right.tensor, init,
-      {{left.isTransposed ? k : m, left.isTransposed ? m : k},
-       {right.isTransposed ? n : k, right.isTransposed ? k : n},
-       {m, n}});
 }

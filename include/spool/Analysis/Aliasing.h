@@ -1,9 +1,9 @@
 //===- Aliasing.h - Which buffers may be the same memory --------*- C++ -*-===//
 
-#ifndef SPOOL_CONVERSION_ALIASING_H
-#define SPOOL_CONVERSION_ALIASING_H
+#ifndef SPOOL_ANALYSIS_ALIASING_H
+#define SPOOL_ANALYSIS_ALIASING_H
 
-#include "spool/Conversion/BufferUses.h"
+#include "spool/Analysis/BufferUses.h"
 #include "spool/Dialect/Runtime/Runtime.h"
 
 namespace spool {
@@ -26,4 +26,4 @@ bool canGoBefore(rt::SlotOp slot, mlir::Operation *op);
 
 } // namespace spool
 
-#endif // SPOOL_CONVERSION_ALIASING_H
+#endif // SPOOL_ANALYSIS_ALIASING_H

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef SPOOL_CONVERSION_INDEPENDENTROWS_H
-#define SPOOL_CONVERSION_INDEPENDENTROWS_H
+#ifndef SPOOL_ANALYSIS_INDEPENDENTROWS_H
+#define SPOOL_ANALYSIS_INDEPENDENTROWS_H
 
 #include "mlir/IR/Operation.h"
 
@@ -35,4 +35,4 @@ struct IndependentRows {
 
 } // namespace spool
 
-#endif // SPOOL_CONVERSION_INDEPENDENTROWS_H
+#endif // SPOOL_ANALYSIS_INDEPENDENTROWS_H

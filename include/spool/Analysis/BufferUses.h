@@ -1,7 +1,7 @@
 //===- BufferUses.h - Who reads, writes and keeps a buffer ------*- C++ -*-===//
 
-#ifndef SPOOL_CONVERSION_BUFFERUSES_H
-#define SPOOL_CONVERSION_BUFFERUSES_H
+#ifndef SPOOL_ANALYSIS_BUFFERUSES_H
+#define SPOOL_ANALYSIS_BUFFERUSES_H
 
 #include "mlir/IR/AffineMap.h"
 #include "mlir/IR/Operation.h"
@@ -55,4 +55,4 @@ bool hasOperandWithin(mlir::Operation *op,
 
 } // namespace spool
 
-#endif // SPOOL_CONVERSION_BUFFERUSES_H
+#endif // SPOOL_ANALYSIS_BUFFERUSES_H

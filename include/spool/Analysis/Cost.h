@@ -1,7 +1,7 @@
 //===- Cost.h - What arithmetic costs ---------------------------*- C++ -*-===//
 
-#ifndef SPOOL_DIALECT_TRANSFORMS_COST_H
-#define SPOOL_DIALECT_TRANSFORMS_COST_H
+#ifndef SPOOL_ANALYSIS_COST_H
+#define SPOOL_ANALYSIS_COST_H
 
 #include "mlir/IR/Block.h"
 
@@ -12,4 +12,4 @@ double getBodyCost(mlir::Block &body);
 
 } // namespace spool
 
-#endif // SPOOL_DIALECT_TRANSFORMS_COST_H
+#endif // SPOOL_ANALYSIS_COST_H

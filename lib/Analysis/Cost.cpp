@@ -1,6 +1,6 @@
 //===- Cost.cpp - What arithmetic costs -----------------------------------===//
 
-#include "spool/Dialect/Transforms/Cost.h"
+#include "spool/Analysis/Cost.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"

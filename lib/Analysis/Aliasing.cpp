@@ -1,6 +1,6 @@
 //===- Aliasing.cpp - Which buffers may be the same memory ----------------===//
 
-#include "spool/Conversion/Aliasing.h"
+#include "spool/Analysis/Aliasing.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/ADT/MapVector.h"

@@ -1,6 +1,6 @@
 //===- Reductions.cpp - Reorder the terms of a reduction ------------------===//
 
-#include "spool/Dialect/Transforms/Reductions.h"
+#include "spool/Analysis/Reductions.h"
 
 #include "mlir/Dialect/Complex/IR/Complex.h"
 
@@ -49,37 +49,5 @@ bool spool::mayHaveNoTerms(linalg::LinalgOp op, OpOperand &output) {
       llvm::enumerate(op.getStaticLoopRanges()), [&](auto loop) {
         return (ShapedType::isDynamic(loop.value()) || loop.value() == 0) &&
                !map.isFunctionOfDim(loop.index());
-      });
-}
-
-Value spool::buildNeutral(OpBuilder &builder, Location loc,
-                          Operation *combiner) {
-  return arith::ConstantOp::create(
-      builder, loc, arith::getNeutralElement(combiner).value_or(nullptr));
-}
-
-Value spool::buildCombination(OpBuilder &builder, Operation *combiner,
-                              Value lhs, Value rhs) {
-  Operation *both = builder.clone(*combiner);
-  both->setOperands({lhs, rhs});
-  return both->getResult(0);
-}
-
-linalg::GenericOp spool::buildFoldOfParts(OpBuilder &builder, Location loc,
-                                          Operation *combiner, Value parts,
-                                          Value total) {
-  int64_t rank = cast<ShapedType>(parts.getType()).getRank();
-  AffineMap all = builder.getMultiDimIdentityMap(rank);
-  SmallVector<utils::IteratorType> iterators(rank,
-                                             utils::IteratorType::parallel);
-  iterators[0] = utils::IteratorType::reduction;
-  SmallVector<Type, 1> results(isa<TensorType>(total.getType()),
-                               total.getType());
-  return linalg::GenericOp::create(
-      builder, loc, results, parts, total, {all, all.dropResult(0)}, iterators,
-      [&](OpBuilder &body, Location, ValueRange scalars) {
-        linalg::YieldOp::create(
-            body, loc,
-            buildCombination(body, combiner, scalars[1], scalars[0]));
       });
 }

@@ -1,6 +1,6 @@
 //===- Storage.cpp - What the three forms of storage share ----------------===//
 
-#include "spool/Dialect/Transforms/Storage.h"
+#include "spool/Analysis/Storage.h"
 
 #include "spool/Dialect/IR/Spool.h"
 

@@ -1,7 +1,7 @@
 //===- Storage.h - What the three forms of storage share --------*- C++ -*-===//
 
-#ifndef SPOOL_DIALECT_TRANSFORMS_STORAGE_H
-#define SPOOL_DIALECT_TRANSFORMS_STORAGE_H
+#ifndef SPOOL_ANALYSIS_STORAGE_H
+#define SPOOL_ANALYSIS_STORAGE_H
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/BuiltinTypes.h"
@@ -27,4 +27,4 @@ bool alwaysFits(mlir::RankedTensorType type, OpT op) {
 
 } // namespace spool
 
-#endif // SPOOL_DIALECT_TRANSFORMS_STORAGE_H
+#endif // SPOOL_ANALYSIS_STORAGE_H
