@@ -2,8 +2,6 @@ add_spool_library(SpoolConversion
   AssignDestinations.cpp
   Bufferize.cpp
   CarryWindows.cpp
-  CheckCalls.cpp
-  CheckTypes.cpp
   CopiesToLinalg.cpp
   CountReferences.cpp
   CutChains.cpp
@@ -12,7 +10,6 @@ add_spool_library(SpoolConversion
   PlainSlices.cpp
   PlanBuffers.cpp
   PollCancellation.cpp
-  ReadResources.cpp
   SpoolToLinalg.cpp
   SpoolToRuntime.cpp
   Stages.cpp

@@ -2,9 +2,9 @@
 
 #include "spool/Analysis/Loops.h"
 #include "spool/Conversion/Passes.h"
-#include "spool/Conversion/Stages.h"
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/Runtime/Runtime.h"
+#include "spool/Dialect/Transforms/Passes.h"
 #include "spool/Dialect/Transforms/Remarks.h"
 
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"

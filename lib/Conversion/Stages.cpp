@@ -13,11 +13,6 @@
 using namespace mlir;
 using namespace spool;
 
-void spool::addCleanUp(OpPassManager &functions) {
-  functions.addPass(createSimplifyPass());
-  functions.addPass(createCSEPass());
-}
-
 void spool::addNormalizeStage(OpPassManager &module) {
   module.addPass(createCheckCallsPass());
   // The inliner would run `canonicalize` if it were given no pipeline.

@@ -18,33 +18,8 @@ def ConvertSpoolToLinalgPass
     "mlir::tensor::TensorDialect"];
 }
 
-def CheckCallsPass : Pass<"spool-check-calls", "mlir::ModuleOp"> {
-  let summary = "Internal: refuse a module that the inliner cannot take";
-  let description = [{
-    Fails on an unregistered op with a region, whose uses of functions the
-    inliner cannot know, and on calls that would add more than 2^22 ops to a
-    function. Changes nothing. Example: test/Conversion/check-calls.mlir
-  }];
-}
 
-def CheckTypesPass : Pass<"spool-check-types", "mlir::ModuleOp"> {
-  let summary = "Internal: refuse the types that no target can hold";
-  let description = [{
-    Fails on scalable vectors, `i0`, `tf32`, tensors and buffers of anything but
-    numbers and vectors, unranked tensors of an element that the runtime lacks,
-    and a new buffer with a layout. Changes nothing.
-    Example: test/Conversion/check-types.mlir
-  }];
-}
 
-def ReadResourcesPass : Pass<"spool-read-resources", "mlir::ModuleOp"> {
-  let summary = "Internal: turn `dense_resource` constants into `dense` ones";
-  let description = [{
-    Upstream lowers only some resources, and folds none. Fails on one that has
-    no data, or not as much as its type needs.
-    Example: test/Conversion/read-resources.mlir
-  }];
-}
 
 def CarryWindowsPass : Pass<"spool-carry-windows", "mlir::func::FuncOp"> {
   let summary = "Internal: carry a tensor that grows or shrinks as a window";

@@ -7,9 +7,6 @@
 
 namespace spool {
 
-/// Folds, and merges equal ops.
-void addCleanUp(mlir::OpPassManager &functions);
-
 void addNormalizeStage(mlir::OpPassManager &module);
 void addStorageStage(mlir::OpPassManager &module, bool optimize);
 void addFuseStage(mlir::OpPassManager &module, bool optimize, bool hasFloat64);

@@ -1,6 +1,8 @@
 add_spool_library(SpoolTransforms
   AddSparseTerms.cpp
   BuildReductions.cpp
+  CheckCalls.cpp
+  CheckTypes.cpp
   CountLoops.cpp
   FuseKernels.cpp
   HoistInvariants.cpp
@@ -13,6 +15,7 @@ add_spool_library(SpoolTransforms
   PromoteArrays.cpp
   PromoteLists.cpp
   PromoteTapes.cpp
+  ReadResources.cpp
   Replay.cpp
   Rows.cpp
   SelectStorage.cpp

@@ -2,7 +2,9 @@
 
 #include "PassDetail.h"
 
+#include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "mlir/Transforms/Passes.h"
 
 namespace spool {
 #define GEN_PASS_DEF_SIMPLIFYPASS
@@ -86,3 +88,8 @@ struct Simplify : spool::impl::SimplifyPassBase<Simplify> {
   FrozenRewritePatternSet patterns;
 };
 } // namespace
+
+void spool::addCleanUp(OpPassManager &functions) {
+  functions.addPass(createSimplifyPass());
+  functions.addPass(createCSEPass());
+}

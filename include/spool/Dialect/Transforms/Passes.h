@@ -7,6 +7,9 @@
 
 namespace spool {
 
+/// Folds, and merges equal ops.
+void addCleanUp(mlir::OpPassManager &functions);
+
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "spool/Dialect/Transforms/Passes.h.inc"

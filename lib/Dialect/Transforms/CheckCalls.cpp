@@ -1,6 +1,6 @@
 //===- CheckCalls.cpp - Refuse a module that the inliner cannot take ------===//
 
-#include "spool/Conversion/Passes.h"
+#include "spool/Dialect/Transforms/Passes.h"
 
 #include "mlir/Analysis/CallGraph.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -9,7 +9,7 @@
 
 namespace spool {
 #define GEN_PASS_DEF_CHECKCALLSPASS
-#include "spool/Conversion/Passes.h.inc"
+#include "spool/Dialect/Transforms/Passes.h.inc"
 } // namespace spool
 
 using namespace mlir;

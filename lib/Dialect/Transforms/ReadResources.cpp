@@ -1,13 +1,13 @@
 //===- ReadResources.cpp - Turn resources into ordinary constants ---------===//
 
-#include "spool/Conversion/Passes.h"
+#include "spool/Dialect/Transforms/Passes.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 
 namespace spool {
 #define GEN_PASS_DEF_READRESOURCESPASS
-#include "spool/Conversion/Passes.h.inc"
+#include "spool/Dialect/Transforms/Passes.h.inc"
 } // namespace spool
 
 using namespace mlir;

@@ -1,7 +1,7 @@
 //===- CheckTypes.cpp - Refuse the types that no target can hold ----------===//
 
-#include "spool/Conversion/Passes.h"
 #include "spool/Dialect/IR/Spool.h"
+#include "spool/Dialect/Transforms/Passes.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -9,7 +9,7 @@
 
 namespace spool {
 #define GEN_PASS_DEF_CHECKTYPESPASS
-#include "spool/Conversion/Passes.h.inc"
+#include "spool/Dialect/Transforms/Passes.h.inc"
 } // namespace spool
 
 using namespace mlir;
