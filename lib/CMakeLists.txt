@@ -10,6 +10,7 @@ add_subdirectory(Runtime/InPlace)
 add_subdirectory(Support)
 add_subdirectory(Target/CPU)
 add_subdirectory(Target/GPU)
+add_subdirectory(Transforms/Buffers)
 
 # This holds a copy of the runtime, so it comes after that.
 add_subdirectory(Compiler)

@@ -15,6 +15,7 @@ Each pass runs alone in `spool-opt`. [The architecture](architecture.md#stages) 
 """
 PASS_GROUPS = {
     "Transforms": "Dialect/Transforms/transforms.md",
+    "Buffers": "Transforms/Buffers/buffers.md",
     "Conversions": "Conversion/conversion.md",
     "CPU code generation": "Target/CPU/cpu.md",
     "GPU code generation": "Target/GPU/gpu.md",

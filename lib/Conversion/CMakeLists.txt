@@ -1,24 +1,11 @@
 add_spool_library(SpoolConversion
-  AssignDestinations.cpp
-  Bufferize.cpp
-  CarryWindows.cpp
   CopiesToLinalg.cpp
-  CountReferences.cpp
-  CutChains.cpp
-  JournalWrites.cpp
-  MergeKernels.cpp
-  PlainSlices.cpp
-  PlanBuffers.cpp
-  PollCancellation.cpp
   SpoolToLinalg.cpp
   SpoolToRuntime.cpp
   Stages.cpp
-  ThreadRows.cpp
-  UseSlotsInPlace.cpp
-  Versions.cpp
   ToLLVM/ControlFlow.cpp
   ToLLVM/RuntimeCalls.cpp
   ToLLVM/RuntimePatterns.cpp
   ToLLVM/SlotPattern.cpp
   ToLLVM/SpoolToLLVM.cpp
-  LINK SpoolDialect SpoolRuntimeDialect SpoolTransforms)
+  LINK SpoolBufferTransforms)

@@ -4,6 +4,7 @@
 
 #include "spool/Conversion/Passes.h"
 #include "spool/Dialect/Transforms/Passes.h"
+#include "spool/Transforms/Buffers/Passes.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Dialect/Bufferization/Transforms/Passes.h"

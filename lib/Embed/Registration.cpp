@@ -6,6 +6,7 @@
 #include "spool/Target/CPU/Executable.h"
 #include "spool/Target/CPU/Passes.h"
 #include "spool/Target/GPU/Passes.h"
+#include "spool/Transforms/Buffers/Passes.h"
 
 #include <mutex>
 
@@ -18,6 +19,7 @@ void spool::registerSpoolPasses() {
   static std::once_flag once;
   std::call_once(once, [] {
     registerTransformsPasses();
+    registerBufferPasses();
     registerConversionPasses();
     registerCPUPasses();
     registerCPUPipeline();

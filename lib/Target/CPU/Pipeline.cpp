@@ -4,6 +4,7 @@
 #include "spool/Conversion/Stages.h"
 #include "spool/Dialect/Transforms/Passes.h"
 #include "spool/Target/CPU/Passes.h"
+#include "spool/Transforms/Buffers/Passes.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"

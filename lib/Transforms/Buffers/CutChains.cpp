@@ -2,8 +2,8 @@
 
 #include "Versions.h"
 
-#include "spool/Conversion/Passes.h"
 #include "spool/Dialect/Runtime/Runtime.h"
+#include "spool/Transforms/Buffers/Passes.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -13,7 +13,7 @@
 
 namespace spool {
 #define GEN_PASS_DEF_CUTCHAINSPASS
-#include "spool/Conversion/Passes.h.inc"
+#include "spool/Transforms/Buffers/Passes.h.inc"
 } // namespace spool
 
 using namespace mlir;

@@ -10,12 +10,12 @@
 #include "spool/Analysis/Cost.h"
 #include "spool/Analysis/IndependentRows.h"
 #include "spool/Analysis/Loops.h"
-#include "spool/Conversion/Passes.h"
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
 #include "spool/Dialect/Transforms/BuildReductions.h"
 #include "spool/Dialect/Transforms/Remarks.h"
+#include "spool/Transforms/Buffers/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -24,7 +24,7 @@
 
 namespace spool {
 #define GEN_PASS_DEF_THREADROWSPASS
-#include "spool/Conversion/Passes.h.inc"
+#include "spool/Transforms/Buffers/Passes.h.inc"
 } // namespace spool
 
 using namespace mlir;

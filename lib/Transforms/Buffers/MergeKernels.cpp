@@ -6,8 +6,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "spool/Analysis/Aliasing.h"
-#include "spool/Conversion/Passes.h"
 #include "spool/Dialect/IR/Spool.h"
+#include "spool/Transforms/Buffers/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -16,7 +16,7 @@
 
 namespace spool {
 #define GEN_PASS_DEF_MERGEKERNELSPASS
-#include "spool/Conversion/Passes.h.inc"
+#include "spool/Transforms/Buffers/Passes.h.inc"
 } // namespace spool
 
 using namespace mlir;

@@ -1,8 +1,8 @@
 //===- Bufferize.cpp - Give tensors buffers -------------------------------===//
 
 #include "spool/Analysis/BufferUses.h"
-#include "spool/Conversion/Passes.h"
 #include "spool/Dialect/Runtime/Runtime.h"
+#include "spool/Transforms/Buffers/Passes.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"
@@ -12,7 +12,7 @@
 
 namespace spool {
 #define GEN_PASS_DEF_BUFFERIZEPASS
-#include "spool/Conversion/Passes.h.inc"
+#include "spool/Transforms/Buffers/Passes.h.inc"
 } // namespace spool
 
 using namespace mlir;

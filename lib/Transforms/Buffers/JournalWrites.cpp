@@ -5,10 +5,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "spool/Conversion/Passes.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
 #include "spool/Dialect/Transforms/Remarks.h"
+#include "spool/Transforms/Buffers/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/Transforms/BufferViewFlowAnalysis.h"
@@ -19,7 +19,7 @@
 
 namespace spool {
 #define GEN_PASS_DEF_JOURNALWRITESPASS
-#include "spool/Conversion/Passes.h.inc"
+#include "spool/Transforms/Buffers/Passes.h.inc"
 } // namespace spool
 
 using namespace mlir;

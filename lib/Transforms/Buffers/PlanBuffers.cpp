@@ -1,8 +1,8 @@
 //===- PlanBuffers.cpp - Take allocations out of loops --------------------===//
 
 #include "spool/Analysis/BufferUses.h"
-#include "spool/Conversion/Passes.h"
 #include "spool/Dialect/IR/Spool.h"
+#include "spool/Transforms/Buffers/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -11,7 +11,7 @@
 
 namespace spool {
 #define GEN_PASS_DEF_PLANBUFFERSPASS
-#include "spool/Conversion/Passes.h.inc"
+#include "spool/Transforms/Buffers/Passes.h.inc"
 } // namespace spool
 
 using namespace mlir;

@@ -1,11 +1,11 @@
 //===- CarryWindows.cpp - Carry a part of a buffer through a loop ---------===//
 
 #include "spool/Analysis/Loops.h"
-#include "spool/Conversion/Passes.h"
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/Runtime/Runtime.h"
 #include "spool/Dialect/Transforms/Passes.h"
 #include "spool/Dialect/Transforms/Remarks.h"
+#include "spool/Transforms/Buffers/Passes.h"
 
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -20,7 +20,7 @@
 
 namespace spool {
 #define GEN_PASS_DEF_CARRYWINDOWSPASS
-#include "spool/Conversion/Passes.h.inc"
+#include "spool/Transforms/Buffers/Passes.h.inc"
 } // namespace spool
 
 using namespace mlir;

@@ -1,9 +1,9 @@
 //===- UseSlotsInPlace.cpp - Compute in a slot instead of a copy ----------===//
 
 #include "spool/Analysis/Aliasing.h"
-#include "spool/Conversion/Passes.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
+#include "spool/Transforms/Buffers/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -13,7 +13,7 @@
 
 namespace spool {
 #define GEN_PASS_DEF_USESLOTSINPLACEPASS
-#include "spool/Conversion/Passes.h.inc"
+#include "spool/Transforms/Buffers/Passes.h.inc"
 } // namespace spool
 
 using namespace mlir;

@@ -1,7 +1,7 @@
 //===- Versions.h - Tensors that take turns in a buffer ---------*- C++ -*-===//
 
-#ifndef SPOOL_LIB_CONVERSION_VERSIONS_H
-#define SPOOL_LIB_CONVERSION_VERSIONS_H
+#ifndef SPOOL_LIB_TRANSFORMS_BUFFERS_VERSIONS_H
+#define SPOOL_LIB_TRANSFORMS_BUFFERS_VERSIONS_H
 
 #include "mlir/IR/Value.h"
 
@@ -12,4 +12,4 @@ mlir::Value getPreviousVersion(mlir::OpResult result);
 
 } // namespace spool
 
-#endif // SPOOL_LIB_CONVERSION_VERSIONS_H
+#endif // SPOOL_LIB_TRANSFORMS_BUFFERS_VERSIONS_H

@@ -8,8 +8,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "spool/Analysis/BufferUses.h"
-#include "spool/Conversion/Passes.h"
 #include "spool/Dialect/Runtime/Runtime.h"
+#include "spool/Transforms/Buffers/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -18,7 +18,7 @@
 
 namespace spool {
 #define GEN_PASS_DEF_COUNTREFERENCESPASS
-#include "spool/Conversion/Passes.h.inc"
+#include "spool/Transforms/Buffers/Passes.h.inc"
 } // namespace spool
 
 using namespace mlir;

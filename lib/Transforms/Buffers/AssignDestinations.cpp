@@ -9,10 +9,10 @@
 #include "PlainSlices.h"
 #include "Versions.h"
 
-#include "spool/Conversion/Passes.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
 #include "spool/Dialect/Transforms/LoopEdits.h"
+#include "spool/Transforms/Buffers/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -23,7 +23,7 @@
 
 namespace spool {
 #define GEN_PASS_DEF_ASSIGNDESTINATIONSPASS
-#include "spool/Conversion/Passes.h.inc"
+#include "spool/Transforms/Buffers/Passes.h.inc"
 } // namespace spool
 
 using namespace mlir;

@@ -1,8 +1,8 @@
 //===- PollCancellation.cpp - Let a call be cancelled between steps -------===//
 
-#include "spool/Conversion/Passes.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
+#include "spool/Transforms/Buffers/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -11,7 +11,7 @@
 
 namespace spool {
 #define GEN_PASS_DEF_POLLCANCELLATIONPASS
-#include "spool/Conversion/Passes.h.inc"
+#include "spool/Transforms/Buffers/Passes.h.inc"
 } // namespace spool
 
 using namespace mlir;

@@ -1,0 +1,15 @@
+add_spool_library(SpoolBufferTransforms
+  AssignDestinations.cpp
+  Bufferize.cpp
+  CarryWindows.cpp
+  CountReferences.cpp
+  CutChains.cpp
+  JournalWrites.cpp
+  MergeKernels.cpp
+  PlainSlices.cpp
+  PlanBuffers.cpp
+  PollCancellation.cpp
+  ThreadRows.cpp
+  UseSlotsInPlace.cpp
+  Versions.cpp
+  LINK SpoolTransforms)
