@@ -1,5 +1,7 @@
 add_spool_library(SpoolConversion
   CopiesToLinalg.cpp
+  ExpandMath.cpp
+  InlineMath.cpp
   SpoolToLinalg.cpp
   SpoolToRuntime.cpp
   Stages.cpp

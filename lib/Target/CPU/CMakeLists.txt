@@ -2,13 +2,7 @@ add_spool_library(SpoolTargetCPU
   Backend.cpp
   Dialects.cpp
   Executable.cpp
-  ExpandMath.cpp
   GenerateKernels.cpp
-  InlineMath.cpp
-  Kernel/BodyEmitter.cpp
-  Kernel/Kernel.cpp
-  Kernel/LoopEmitter.cpp
-  Kernel/Schedule.cpp
   Machine.cpp
   Object.cpp
   PackMatmuls.cpp
@@ -16,4 +10,8 @@ add_spool_library(SpoolTargetCPU
   SkipEmptyKernels.cpp
   SplitReductions.cpp
   WidenSums.cpp
+  Kernel/BodyEmitter.cpp
+  Kernel/Kernel.cpp
+  Kernel/LoopEmitter.cpp
+  Kernel/Schedule.cpp
   LINK SpoolConversion SpoolRuntime SpoolSupport SpoolTransforms)

@@ -77,19 +77,4 @@ def GenerateKernelsPass : Pass<"spool-cpu-generate-kernels", "mlir::ModuleOp"> {
     "spool::rt::RuntimeDialect"];
 }
 
-def ExpandMathPass : Pass<"spool-cpu-expand-math", "mlir::ModuleOp"> {
-  let summary = "Internal: expand the math that a CPU has no instruction for";
-  let description = [{
-    16-bit floats are computed in `f32` and rounded after each op. The
-    exponential, logarithm and hyperbolic tangent become polynomials that
-    vectorise, and the rest calls to the C library.
-    Example: test/Target/CPU/expand-math.mlir
-  }];
-  let options = [Option<"approximate", "approximate", "bool", "true",
-    "False leaves every function to the C library">];
-  let dependentDialects = ["mlir::arith::ArithDialect",
-    "mlir::func::FuncDialect", "mlir::math::MathDialect",
-    "mlir::vector::VectorDialect", "mlir::LLVM::LLVMDialect"];
-}
-
 #endif // SPOOL_TARGET_CPU_PASSES_TD

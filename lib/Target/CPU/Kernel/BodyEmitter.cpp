@@ -7,8 +7,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "BodyEmitter.h"
-#include "../InlineMath.h"
 
+#include "spool/Conversion/InlineMath.h"
 #include "spool/Dialect/IR/Spool.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

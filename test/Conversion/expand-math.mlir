@@ -1,5 +1,5 @@
-// RUN: spool-opt %s --spool-cpu-expand-math | FileCheck %s --check-prefixes=CHECK,FAST
-// RUN: spool-opt %s --spool-cpu-expand-math=approximate=false | FileCheck %s --check-prefixes=CHECK,PLAIN
+// RUN: spool-opt %s --spool-expand-math | FileCheck %s --check-prefixes=CHECK,FAST
+// RUN: spool-opt %s --spool-expand-math=approximate=false | FileCheck %s --check-prefixes=CHECK,PLAIN
 
 // CHECK-LABEL: @halves_round_after_each_op
 // CHECK:         %[[PRODUCT:.+]] = arith.mulf {{.*}} : f32

@@ -1,6 +1,6 @@
 //===- InlineMath.cpp - Functions as branch-free arithmetic ---------------===//
 
-#include "InlineMath.h"
+#include "spool/Conversion/InlineMath.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"

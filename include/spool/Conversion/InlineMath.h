@@ -1,7 +1,7 @@
 //===- InlineMath.h - Functions as branch-free arithmetic -------*- C++ -*-===//
 
-#ifndef SPOOL_LIB_TARGET_CPU_INLINEMATH_H
-#define SPOOL_LIB_TARGET_CPU_INLINEMATH_H
+#ifndef SPOOL_CONVERSION_INLINEMATH_H
+#define SPOOL_CONVERSION_INLINEMATH_H
 
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/Operation.h"
@@ -21,4 +21,4 @@ void inlineMath(mlir::Operation *op);
 
 } // namespace spool
 
-#endif // SPOOL_LIB_TARGET_CPU_INLINEMATH_H
+#endif // SPOOL_CONVERSION_INLINEMATH_H

@@ -1,8 +1,7 @@
 //===- ExpandMath.cpp - Expand math that has no instruction ---------------===//
 
-#include "InlineMath.h"
-
-#include "spool/Target/CPU/Passes.h"
+#include "spool/Conversion/InlineMath.h"
+#include "spool/Conversion/Passes.h"
 
 #include "mlir/Conversion/MathToLibm/MathToLibm.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -16,7 +15,7 @@
 
 namespace spool {
 #define GEN_PASS_DEF_EXPANDMATHPASS
-#include "spool/Target/CPU/Passes.h.inc"
+#include "spool/Conversion/Passes.h.inc"
 } // namespace spool
 
 using namespace mlir;
