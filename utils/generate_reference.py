@@ -19,7 +19,7 @@ PASS_GROUPS = {
     "Conversions": "Conversion/conversion.md",
     "CPU code generation": "Target/CPU/cpu.md",
     "GPU code generation": "Target/GPU/gpu.md",
-    "Embedding": "Embed/embed.md",
+    "Embedding": "InPlace/embed.md",
 }
 # What mlir-tblgen prints for those who work on the C++ classes.
 CLUTTER = [

@@ -25,6 +25,6 @@ void spool::registerSpoolPasses() {
     registerCPUPipeline();
     registerGPUPasses();
     registerGPUPipeline();
-    registerEmbedPasses();
+    registerInPlacePasses();
   });
 }

@@ -3,7 +3,7 @@
 #ifndef SPOOL_EMBED_PASSES_H
 #define SPOOL_EMBED_PASSES_H
 
-#include "mlir/Pass/Pass.h"
+#include "spool/InPlace/Passes.h"
 
 namespace spool {
 
@@ -12,10 +12,6 @@ void registerSpoolDialects(mlir::DialectRegistry &registry);
 
 /// Registers every pass and pipeline by name. May be called more than once.
 void registerSpoolPasses();
-
-#define GEN_PASS_DECL
-#define GEN_PASS_REGISTRATION
-#include "spool/Embed/Passes.h.inc"
 
 } // namespace spool
 

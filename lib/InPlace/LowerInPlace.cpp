@@ -8,7 +8,7 @@
 #include "Outline.h"
 
 #include "spool/Conversion/Passes.h"
-#include "spool/Embed/Passes.h"
+#include "spool/InPlace/Passes.h"
 #include "spool/Target/CPU/Passes.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -17,7 +17,7 @@
 
 namespace spool {
 #define GEN_PASS_DEF_LOWERINPLACEPASS
-#include "spool/Embed/Passes.h.inc"
+#include "spool/InPlace/Passes.h.inc"
 } // namespace spool
 
 using namespace mlir;
@@ -205,7 +205,7 @@ struct LowerInPlace : spool::impl::LowerInPlacePassBase<LowerInPlace> {
   }
 
   void getDependentDialects(DialectRegistry &registry) const override {
-    registerSpoolDialects(registry);
+    registerPipelineDialects(registry);
     buildPipeline().getDependentDialects(registry);
   }
 

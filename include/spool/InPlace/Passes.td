@@ -1,7 +1,7 @@
 //===- Passes.td - Spool inside another compiler -----------*- tablegen -*-===//
 
-#ifndef SPOOL_EMBED_PASSES_TD
-#define SPOOL_EMBED_PASSES_TD
+#ifndef SPOOL_INPLACE_PASSES_TD
+#define SPOOL_INPLACE_PASSES_TD
 
 include "mlir/Pass/PassBase.td"
 
@@ -23,4 +23,4 @@ def LowerInPlacePass : Pass<"spool-lower-in-place", "mlir::ModuleOp"> {
     Option<"cpu", "cpu", "std::string", "", "Target CPU, if not the host's">];
 }
 
-#endif // SPOOL_EMBED_PASSES_TD
+#endif // SPOOL_INPLACE_PASSES_TD

@@ -1,7 +1,7 @@
 //===- Outline.h - Take a stretch of ops out of its function ----*- C++ -*-===//
 
-#ifndef SPOOL_LIB_EMBED_OUTLINE_H
-#define SPOOL_LIB_EMBED_OUTLINE_H
+#ifndef SPOOL_LIB_INPLACE_OUTLINE_H
+#define SPOOL_LIB_INPLACE_OUTLINE_H
 
 #include "Ownership.h"
 
@@ -28,4 +28,4 @@ llvm::LogicalResult outline(Stretch stretch, mlir::func::FuncOp guest,
 
 } // namespace spool::embed
 
-#endif // SPOOL_LIB_EMBED_OUTLINE_H
+#endif // SPOOL_LIB_INPLACE_OUTLINE_H

@@ -6,8 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef SPOOL_LIB_EMBED_CHANNEL_H
-#define SPOOL_LIB_EMBED_CHANNEL_H
+#ifndef SPOOL_LIB_INPLACE_CHANNEL_H
+#define SPOOL_LIB_INPLACE_CHANNEL_H
 
 #include "mlir/IR/ImplicitLocOpBuilder.h"
 #include "mlir/IR/SymbolTable.h"
@@ -59,4 +59,4 @@ private:
 
 } // namespace spool::embed
 
-#endif // SPOOL_LIB_EMBED_CHANNEL_H
+#endif // SPOOL_LIB_INPLACE_CHANNEL_H

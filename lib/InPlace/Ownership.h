@@ -1,7 +1,7 @@
 //===- Ownership.h - Which ops of a mixed module are Spool's ----*- C++ -*-===//
 
-#ifndef SPOOL_LIB_EMBED_OWNERSHIP_H
-#define SPOOL_LIB_EMBED_OWNERSHIP_H
+#ifndef SPOOL_LIB_INPLACE_OWNERSHIP_H
+#define SPOOL_LIB_INPLACE_OWNERSHIP_H
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -47,4 +47,4 @@ llvm::LogicalResult inlineContainerFunctions(mlir::ModuleOp module);
 
 } // namespace spool::embed
 
-#endif // SPOOL_LIB_EMBED_OWNERSHIP_H
+#endif // SPOOL_LIB_INPLACE_OWNERSHIP_H
