@@ -10,6 +10,7 @@ add_subdirectory(Runtime)
 add_subdirectory(Runtime/InPlace)
 add_subdirectory(Support)
 add_subdirectory(Target/CPU)
+add_subdirectory(Target/Common)
 add_subdirectory(Target/GPU)
 add_subdirectory(Transforms/Buffers)
 

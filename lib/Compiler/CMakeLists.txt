@@ -5,11 +5,10 @@ add_spool_library(SpoolCompiler
   Executable.cpp
   MLIRSource.cpp
   Npy.cpp
-  Session.cpp
   SourceModel.cpp
+  Targets.cpp
   TensorData.cpp
   TensorFlowSource.cpp
-
   Library/Archive.cpp
   Library/CPUFeatures.cpp
   Library/Embedded.cpp

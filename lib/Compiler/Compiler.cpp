@@ -3,8 +3,10 @@
 #include "spool/Compiler/Compiler.h"
 
 #include "Library/Loader.h"
-#include "Session.h"
 #include "SourceModel.h"
+#include "Targets.h"
+
+#include "spool/Target/Common/Session.h"
 
 using namespace mlir;
 using namespace spool;
@@ -40,7 +42,7 @@ spool::describeModel(StringRef path) {
 /// Refuses a wrong target before it reads what may be a large file.
 static llvm::Expected<std::unique_ptr<ModelSource>>
 openSource(StringRef path, const TargetOptions &target) {
-  if (llvm::Error error = GPUMachine::get(target).takeError())
+  if (llvm::Error error = createTarget({target, {}, "", ""}).takeError())
     return error;
   return ModelSource::open(path);
 }

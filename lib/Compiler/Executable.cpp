@@ -3,9 +3,9 @@
 #include "spool/Compiler/Executable.h"
 
 #include "EntryFunction.h"
-#include "Session.h"
+#include "Targets.h"
 
-#include "spool/Target/GPU/Passes.h"
+#include "spool/Target/Common/Session.h"
 
 using namespace mlir;
 using namespace spool;
@@ -13,9 +13,9 @@ using namespace spool;
 llvm::Expected<std::unique_ptr<Executable>>
 Executable::compile(const ModelSource &source, const CompileOptions &options,
                     bool holdsVariables) {
-  ObjectOptions host;
-  if (llvm::Error error = selectTarget(options.target, options.cpu, host))
-    return error;
+  auto target = createTarget({options.target, options.cpu, "", ""});
+  if (!target)
+    return target.takeError();
   Session session;
   llvm::Expected<Program> program = source.load(session.context, options.entry);
   if (!program)
@@ -29,8 +29,8 @@ Executable::compile(const ModelSource &source, const CompileOptions &options,
               .moveInto<CallingConvention>(*executable))
     return error;
   if (llvm::Error error =
-          CPUExecutable::compile(*program->module, program->function.getName(),
-                                 options.cpu, host)
+          compileInProcess(*program->module, program->function.getName(),
+                           **target)
               .moveInto(executable->code))
     return session.explain(std::move(error));
   return executable;

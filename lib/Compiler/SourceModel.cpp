@@ -164,13 +164,12 @@ Signature::run(ArrayRef<TensorData> arguments) {
   for (;;) {
     const Version &version = *current;
     const Executable &executable = *version.executable;
-    CallResult result =
-        model->instance.call(runner,
-                             {"", inputs.size(), version.inputs.data(),
-                              executable.outputs.size(), nullptr, 0},
-                             {executable.code->getEntryPoint(),
-                              version.uses.size(), version.uses.data()},
-                             inputs.data(), version.numKnownVariables);
+    CallResult result = model->instance.call(
+        runner,
+        {"", inputs.size(), version.inputs.data(), executable.outputs.size(),
+         nullptr, 0},
+        {executable.code.entryPoint, version.uses.size(), version.uses.data()},
+        inputs.data(), version.numKnownVariables);
     if (result.code == Instance::kStale) {
       if (llvm::Error error = update(&version))
         return error;

@@ -1,9 +1,9 @@
 //===- TensorFlowSource.cpp - Models that TensorFlow saved ----------------===//
 
 #include "EntryFunction.h"
-#include "Session.h"
 
 #include "spool/Compiler/Compiler.h"
+#include "spool/Target/Common/Session.h"
 
 using namespace mlir;
 using namespace spool;

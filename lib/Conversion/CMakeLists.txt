@@ -4,7 +4,6 @@ add_spool_library(SpoolConversion
   InlineMath.cpp
   SpoolToLinalg.cpp
   SpoolToRuntime.cpp
-  Stages.cpp
   ToLLVM/ControlFlow.cpp
   ToLLVM/RuntimeCalls.cpp
   ToLLVM/RuntimePatterns.cpp

@@ -3,15 +3,15 @@
 #include "spool/Conversion/Passes.h"
 #include "spool/Dialect/Transforms/Passes.h"
 #include "spool/Embed/Passes.h"
-#include "spool/Target/CPU/Executable.h"
 #include "spool/Target/CPU/Passes.h"
+#include "spool/Target/Common/Target.h"
 #include "spool/Target/GPU/Passes.h"
 #include "spool/Transforms/Buffers/Passes.h"
 
 #include <mutex>
 
 void spool::registerSpoolDialects(mlir::DialectRegistry &registry) {
-  registerCPUDialects(registry);
+  registerPipelineDialects(registry);
 }
 
 void spool::registerSpoolPasses() {

@@ -64,8 +64,8 @@ NB_MODULE(_native, module) {
 
   module.attr("VERSION") = SPOOL_VERSION;
   module.attr("DTYPES") = getDTypeNames();
-  module.attr("STAGES") =
-      std::vector<std::string>(getCPUStages().begin(), getCPUStages().end());
+  module.attr("STAGES") = std::vector<std::string>(getPrintableStages().begin(),
+                                                   getPrintableStages().end());
   module.def("import_numpy", importNumPy);
   module.def("view_bfloat16", viewBFloat16);
   module.def("spool_compile", runCommand<runSpoolCompile>);

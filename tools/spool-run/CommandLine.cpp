@@ -14,7 +14,7 @@ using namespace spool;
 static constexpr unsigned kMaxThreads = 1024;
 
 static SmallVector<StringRef> getStages() {
-  SmallVector<StringRef> stages(getCPUStages());
+  SmallVector<StringRef> stages(getPrintableStages());
   stages.push_back("ptx");
   return stages;
 }

@@ -16,15 +16,14 @@
 #include "spool/Import/TensorFlow/Model.h"
 #include "spool/Runtime/Host/Runner.h"
 #include "spool/Support/Error.h"
-#include "spool/Target/CPU/Executable.h"
-#include "spool/Target/GPU/Machine.h"
+#include "spool/Target/Common/Object.h"
 
 namespace spool {
 
 struct CompileOptions {
   /// What to feed and fetch. For MLIR, `signature` names the function.
   tf::ImportOptions entry;
-  CPUOptions cpu;
+  CodeGenOptions cpu;
   /// Zero means one for each CPU that the process may use.
   unsigned threads = 0;
   /// For a GPU, `cpu` applies to the kernels too.
@@ -122,7 +121,7 @@ public:
   describeOrder(const tf::ImportOptions &entry) const = 0;
 
   /// Prints the program after `stage`, which is `import` or one of
-  /// `getCPUStages()`. A library has none.
+  /// `getPrintableStages()`. A library has none.
   virtual llvm::Error printIR(const tf::ImportOptions &entry,
                               llvm::StringRef stage, llvm::raw_ostream &os) = 0;
 };

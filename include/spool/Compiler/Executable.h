@@ -9,6 +9,7 @@
 
 #include "spool/Compiler/Compiler.h"
 #include "spool/Compiler/ModelSource.h"
+#include "spool/Target/Common/JIT.h"
 
 namespace spool {
 
@@ -43,7 +44,7 @@ struct Executable : CallingConvention {
                              bool holdsVariables, llvm::StringRef stage,
                              llvm::raw_ostream &os);
 
-  std::unique_ptr<CPUExecutable> code;
+  JITFunction code;
 };
 
 } // namespace spool

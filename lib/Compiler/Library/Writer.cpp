@@ -1,6 +1,6 @@
 //===- Writer.cpp - Compile a model ahead of time -------------------------===//
 
-#include "../Session.h"
+#include "../Targets.h"
 #include "Archive.h"
 #include "Header.h"
 #include "Image.h"
@@ -10,9 +10,9 @@
 #include "spool/Runtime/Host/Symbols.h"
 #include "spool/Support/Error.h"
 #include "spool/Support/OutputFiles.h"
-#include "spool/Target/CPU/Backend.h"
-#include "spool/Target/CPU/Object.h"
-#include "spool/Target/GPU/Passes.h"
+#include "spool/Target/Common/Backend.h"
+#include "spool/Target/Common/Object.h"
+#include "spool/Target/Common/Session.h"
 
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/Support/Path.h"
@@ -68,7 +68,7 @@ static llvm::Expected<std::string> findHeaderPath(const LibraryOptions &options,
 }
 
 static llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
-createTarget(const ObjectOptions &options) {
+createMachine(const TargetRequest &options) {
   if (llvm::Triple triple(options.triple);
       !options.triple.empty() &&
       (!llvm::is_contained({llvm::Triple::x86_64, llvm::Triple::aarch64},
@@ -89,8 +89,8 @@ createTarget(const ObjectOptions &options) {
 /// Gives the model's object file, and fills in what `contents` says of it.
 static llvm::Expected<SmallVector<char, 0>>
 compileModel(const ModelSource &source, const CompileOptions &options,
-             const LibraryOptions &library, ObjectOptions object,
-             const llvm::TargetMachine &target, LibraryContents &contents) {
+             const LibraryOptions &library, const Target &target, bool sanitize,
+             const llvm::TargetMachine &machine, LibraryContents &contents) {
   std::vector<tf::ImportOptions> entries{options.entry};
   llvm::append_range(entries, library.moreEntries);
   Session session;
@@ -98,10 +98,10 @@ compileModel(const ModelSource &source, const CompileOptions &options,
                                library.keepsVariables, contents);
   if (!module)
     return session.explain(module.takeError());
-  object.finish = [&](llvm::Module &code) {
-    addLibraryImage(code, contents, target);
-  };
-  auto bytes = compileToObject(**module, options.cpu, object);
+  auto bytes =
+      compileToObject(**module, target, sanitize, [&](llvm::Module &code) {
+        addLibraryImage(code, contents, machine);
+      });
   if (!bytes)
     return session.explain(bytes.takeError());
   return bytes;
@@ -111,20 +111,21 @@ static llvm::Expected<FileContents> buildLibrary(StringRef modelPath,
                                                  const CompileOptions &options,
                                                  const LibraryOptions &library,
                                                  LibraryContents &contents) {
-  ObjectOptions object;
+  TargetRequest request{options.target, options.cpu, "", ""};
   if (!library.triple.empty())
-    object.triple = llvm::Triple::normalize(library.triple);
+    request.triple = llvm::Triple::normalize(library.triple);
   if (library.cpu != "native" || !library.triple.empty())
-    object.cpu = library.cpu;
-  if (llvm::Error error = selectTarget(options.target, options.cpu, object))
-    return error;
-  contents.target = options.target.name;
-  auto target = createTarget(object);
+    request.cpu = library.cpu;
+  auto target = createTarget(request);
   if (!target)
     return target.takeError();
-  const llvm::Triple &triple = (*target)->getTargetTriple();
+  contents.target = options.target.name;
+  auto machine = createMachine(request);
+  if (!machine)
+    return machine.takeError();
+  const llvm::Triple &triple = (*machine)->getTargetTriple();
   contents.triple = triple.str();
-  contents.cpu = (*target)->getTargetCPU();
+  contents.cpu = (*machine)->getTargetCPU();
   if (contents.cpu.empty())
     contents.cpu = "generic";
 
@@ -136,12 +137,12 @@ static llvm::Expected<FileContents> buildLibrary(StringRef modelPath,
             Toolchain::create(library.cxx, triple).moveInto(toolchain))
       return error;
 
-  object.sanitize = usesHostRuntime && isRuntimeSanitized();
+  bool sanitize = usesHostRuntime && isRuntimeSanitized();
   auto source = ModelSource::open(modelPath);
   if (!source)
     return source.takeError();
-  auto model =
-      compileModel(**source, options, library, object, **target, contents);
+  auto model = compileModel(**source, options, library, **target, sanitize,
+                            **machine, contents);
   if (!model)
     return model.takeError();
   auto runtime =
@@ -156,7 +157,7 @@ static llvm::Expected<FileContents> buildLibrary(StringRef modelPath,
   // The program that loads a sanitized library brings the sanitizer.
   return toolchain->linkShared(
       (*archive)->getBuffer(), contents.getAccessorName(),
-      path::filename(library.path), /*allowUndefined=*/object.sanitize);
+      path::filename(library.path), /*allowUndefined=*/sanitize);
 }
 
 llvm::Error spool::writeLibrary(StringRef modelPath,

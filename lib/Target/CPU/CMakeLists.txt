@@ -1,12 +1,8 @@
 add_spool_library(SpoolTargetCPU
-  Backend.cpp
-  Dialects.cpp
-  Executable.cpp
+  CPUTarget.cpp
   GenerateKernels.cpp
   Machine.cpp
-  Object.cpp
   PackMatmuls.cpp
-  Pipeline.cpp
   SkipEmptyKernels.cpp
   SplitReductions.cpp
   WidenSums.cpp
@@ -14,4 +10,4 @@ add_spool_library(SpoolTargetCPU
   Kernel/Kernel.cpp
   Kernel/LoopEmitter.cpp
   Kernel/Schedule.cpp
-  LINK SpoolConversion SpoolRuntime SpoolSupport SpoolTransforms)
+  LINK SpoolTargetCommon)

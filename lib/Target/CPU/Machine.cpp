@@ -2,7 +2,7 @@
 
 #include "spool/Target/CPU/Machine.h"
 
-#include "spool/Target/CPU/Backend.h"
+#include "spool/Target/Common/Backend.h"
 
 #include "mlir/IR/BuiltinTypeInterfaces.h"
 #include "llvm/MC/MCSubtargetInfo.h"

@@ -2,7 +2,12 @@ add_spool_library(SpoolTargetGPU
   AnnounceHostAccesses.cpp
   DeviceCode.cpp
   EmbedKernels.cpp
+  GPUTarget.cpp
   Groups.cpp
+  Machine.cpp
+  OutlineKernels.cpp
+  Rounds.cpp
+  StageContainers.cpp
   Kernel/Arguments.cpp
   Kernel/KernelBuilder.cpp
   Kernel/Matmul.cpp
@@ -14,9 +19,4 @@ add_spool_library(SpoolTargetGPU
   Kernel/RuntimeKernels.cpp
   Kernel/Schedule.cpp
   Kernel/Totals.cpp
-  Machine.cpp
-  OutlineKernels.cpp
-  Pipeline.cpp
-  Rounds.cpp
-  StageContainers.cpp
-  LINK SpoolConversion SpoolRuntime SpoolSupport SpoolTargetCPU)
+  LINK SpoolTargetCommon)

@@ -2,7 +2,7 @@
 
 #include "DeviceCode.h"
 
-#include "spool/Target/CPU/Backend.h"
+#include "spool/Target/Common/Backend.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/IRBuilder.h"

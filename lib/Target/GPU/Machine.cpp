@@ -97,19 +97,7 @@ getOpenCLMachine(const TargetOptions &target) {
                     kOpenCLArgumentWords, kOpenCLBranches};
 }
 
-llvm::Expected<std::optional<GPUMachine>>
-GPUMachine::get(const TargetOptions &target) {
-  if (target.name == "cuda")
-    return getCUDAMachine(target);
-  if (target.name == "opencl")
-    return getOpenCLMachine(target);
-  if (target.name != "cpu")
-    return makeError(ErrorCode::Unimplemented,
-                     "there is no target '" + target.name +
-                         "'; the targets are: cpu, cuda, opencl");
-  if (!target.gpuArch.empty() || target.device != 0)
-    return makeError(ErrorCode::InvalidArgument,
-                     "a GPU architecture or device needs the target cuda or "
-                     "opencl");
-  return std::nullopt;
+llvm::Expected<GPUMachine> GPUMachine::get(const TargetOptions &target) {
+  return target.name == "cuda" ? getCUDAMachine(target)
+                               : getOpenCLMachine(target);
 }

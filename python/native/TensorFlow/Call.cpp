@@ -355,7 +355,7 @@ Error Call::Run::run(Streams &streams) {
         oldValues.push_back(copy(value));
 
   CallResult result =
-      call.runner.call(executable.code->getEntryPoint(), operands,
+      call.runner.call(executable.code.entryPoint, operands,
                        executable.outputs.size() + updates.size(), updates);
   if (Error error = toError(result.code, result.message))
     return error;

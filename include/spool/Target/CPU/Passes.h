@@ -3,6 +3,8 @@
 #ifndef SPOOL_TARGET_CPU_PASSES_H
 #define SPOOL_TARGET_CPU_PASSES_H
 
+#include "spool/Target/Common/Target.h"
+
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassOptions.h"
 
@@ -21,8 +23,7 @@ struct CPUPipelineOptions : mlir::PassPipelineOptions<CPUPipelineOptions> {
   Option<std::string> to{*this, "to", llvm::cl::desc("The last stage to run")};
 };
 
-/// The names of the pipeline's stages, in order.
-llvm::ArrayRef<llvm::StringRef> getCPUPipelineStages();
+TargetOrError createCPUTarget(const TargetRequest &request);
 
 /// Adds the passes that take a module to the LLVM dialect. Fails if `from` or
 /// `to` names no stage.

@@ -3,7 +3,6 @@
 #ifndef SPOOL_TARGET_GPU_PASSES_H
 #define SPOOL_TARGET_GPU_PASSES_H
 
-#include "spool/Target/CPU/Object.h"
 #include "spool/Target/GPU/Machine.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -11,10 +10,9 @@
 
 namespace spool {
 
-/// Internal. If `target` is a GPU, has `object` be the host's side of a program
-/// for it, which holds the kernels as data.
-llvm::Error selectTarget(const TargetOptions &target, const CPUOptions &options,
-                         ObjectOptions &object);
+/// For `cuda` or `opencl`. The code is the host's side of the program, which
+/// holds the kernels as data.
+TargetOrError createGPUTarget(const TargetRequest &request);
 
 /// Registers the passes for a GPU as `spool-gpu-pipeline`, which is internal.
 void registerGPUPipeline();

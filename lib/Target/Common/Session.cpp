@@ -1,10 +1,10 @@
 //===- Session.cpp - The context of one compilation -----------------------===//
 
-#include "Session.h"
+#include "spool/Target/Common/Session.h"
 
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Support/Error.h"
-#include "spool/Target/CPU/Executable.h"
+#include "spool/Target/Common/Target.h"
 
 #include "mlir/IR/Diagnostics.h"
 
@@ -13,7 +13,7 @@ using namespace spool;
 
 Session::Session() {
   DialectRegistry registry;
-  registerCPUDialects(registry);
+  registerPipelineDialects(registry);
   context.appendDialectRegistry(registry);
   context.printOpOnDiagnostic(false);
   context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) {

@@ -1,10 +1,9 @@
-//===- Executable.cpp - Compile IR to native code in memory ---------------===//
+//===- JIT.cpp - Native code in this process ------------------------------===//
 
-#include "spool/Target/CPU/Executable.h"
+#include "spool/Target/Common/JIT.h"
 
 #include "spool/Conversion/Passes.h"
 #include "spool/Runtime/Host/Symbols.h"
-#include "spool/Target/CPU/Object.h"
 
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
@@ -13,18 +12,11 @@
 using namespace mlir;
 using namespace spool;
 
-llvm::Expected<std::unique_ptr<CPUExecutable>>
-CPUExecutable::compile(ModuleOp module, StringRef function,
-                       const CPUOptions &options) {
-  return compile(module, function, options, {});
-}
-
-llvm::Expected<std::unique_ptr<CPUExecutable>>
-CPUExecutable::compile(ModuleOp module, StringRef function,
-                       const CPUOptions &options, ObjectOptions host) {
+llvm::Expected<JITFunction> spool::compileInProcess(ModuleOp module,
+                                                    StringRef function,
+                                                    const Target &target) {
   std::string symbol = (kEntryPointPrefix + function).str();
-  host.sanitize = isRuntimeSanitized();
-  auto object = compileToObject(module, options, host);
+  auto object = compileToObject(module, target, isRuntimeSanitized());
   if (!object)
     return object.takeError();
 
@@ -46,12 +38,5 @@ CPUExecutable::compile(ModuleOp module, StringRef function,
   auto address = (*jit)->lookup(symbol);
   if (!address)
     return address.takeError();
-  return std::unique_ptr<CPUExecutable>(
-      new CPUExecutable(std::move(*jit), address->toPtr<abi::EntryPoint>()));
+  return JITFunction{address->toPtr<abi::EntryPoint>(), std::move(*jit)};
 }
-
-CPUExecutable::CPUExecutable(std::unique_ptr<llvm::orc::LLJIT> jit,
-                             abi::EntryPoint entryPoint)
-    : jit(std::move(jit)), entryPoint(entryPoint) {}
-
-CPUExecutable::~CPUExecutable() = default;

@@ -2,7 +2,7 @@
 
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
-#include "spool/Target/CPU/Executable.h"
+#include "spool/Target/Common/Target.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Transforms/BufferizableOpInterfaceImpl.h"
@@ -33,7 +33,7 @@
 using namespace mlir;
 using namespace spool;
 
-void spool::registerCPUDialects(DialectRegistry &registry) {
+void spool::registerPipelineDialects(DialectRegistry &registry) {
   registry
       .insert<affine::AffineDialect, arith::ArithDialect,
               bufferization::BufferizationDialect, cf::ControlFlowDialect,

@@ -1,12 +1,15 @@
-//===- Stages.cpp - The stages that all targets share ---------------------===//
+//===- Target.cpp - The stages that all targets share ---------------------===//
 
-#include "spool/Conversion/Stages.h"
+#include "spool/Target/Common/Target.h"
 
 #include "spool/Conversion/Passes.h"
 #include "spool/Dialect/Transforms/Passes.h"
 #include "spool/Transforms/Buffers/Passes.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"
+#include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Dialect/Bufferization/Transforms/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Transforms/Passes.h"
@@ -14,7 +17,7 @@
 using namespace mlir;
 using namespace spool;
 
-void spool::addNormalizeStage(OpPassManager &module) {
+void Target::addNormalizeStage(OpPassManager &module) const {
   module.addPass(createCheckCallsPass());
   // The inliner would run `canonicalize` if it were given no pipeline.
   module.addPass(createInlinerPass({}, [](OpPassManager &) {}));
@@ -28,10 +31,10 @@ void spool::addNormalizeStage(OpPassManager &module) {
   module.addPass(createReadResourcesPass());
 }
 
-void spool::addStorageStage(OpPassManager &module, bool optimize) {
+void Target::addStorageStage(OpPassManager &module) const {
   OpPassManager &functions = module.nest<func::FuncOp>();
   functions.addPass(createOrderListUpdatesPass());
-  if (!optimize)
+  if (!optimizes())
     return;
   functions.addPass(createCountLoopsPass());
   functions.addPass(createSimplifyPass());
@@ -46,14 +49,13 @@ void spool::addStorageStage(OpPassManager &module, bool optimize) {
   functions.addPass(createSelectStoragePass());
 }
 
-void spool::addFuseStage(OpPassManager &module, bool optimize,
-                         bool hasFloat64) {
+void Target::addFuseStage(OpPassManager &module) const {
   OpPassManager &functions = module.nest<func::FuncOp>();
   functions.addPass(createConvertSpoolToLinalgPass());
-  if (!optimize)
+  if (!optimizes())
     return;
   addCleanUp(functions);
-  functions.addPass(createAddSparseTermsPass({hasFloat64}));
+  functions.addPass(createAddSparseTermsPass({hasFastFloat64()}));
   functions.addPass(createHoistInvariantsPass());
   functions.addPass(createTabulateMatmulsPass());
   functions.addPass(createHoistMatmulsPass());
@@ -61,26 +63,57 @@ void spool::addFuseStage(OpPassManager &module, bool optimize,
   functions.addPass(createSinkSumsPass());
 }
 
-void spool::addBufferizeStage(
-    OpPassManager &module, bool optimize, bool updateInPlace,
-    function_ref<void(OpPassManager &)> addTargetPasses) {
+void Target::addBufferizeStage(OpPassManager &module) const {
   OpPassManager &tensors = module.nest<func::FuncOp>();
-  if (optimize)
+  if (optimizes())
     tensors.addPass(createCarryWindowsPass());
-  tensors.addPass(
-      createConvertSpoolToRuntimePass({optimize, optimize && updateInPlace}));
+  tensors.addPass(createConvertSpoolToRuntimePass(
+      {optimizes(), optimizes() && updatesInPlace()}));
   tensors.addPass(createAssignDestinationsPass());
   tensors.addPass(bufferization::createEmptyTensorToAllocTensorPass());
   tensors.addPass(createCutChainsPass());
   module.addPass(createBufferizePass());
   OpPassManager &buffers = module.nest<func::FuncOp>();
   addCleanUp(buffers);
-  if (optimize) {
+  if (optimizes()) {
     buffers.addPass(createUseSlotsInPlacePass());
     buffers.addPass(createMergeKernelsPass());
     buffers.addPass(createJournalWritesPass());
-    addTargetPasses(buffers);
+    addBufferPasses(buffers);
   }
   buffers.addPass(createCountReferencesPass());
   buffers.addPass(createPollCancellationPass());
+}
+
+void Target::addScalarLowering(OpPassManager &module, bool approximate) {
+  module.addPass(createLowerAffinePass());
+  module.addPass(createConvertComplexToStandardPass());
+  module.addPass(createConvertMathToFuncs());
+  module.addPass(createExpandMathPass({approximate}));
+  module.addPass(createSCFToControlFlowPass());
+}
+
+ArrayRef<StringRef> spool::getPipelineStages() {
+  static constexpr StringRef kNames[] = {"normalize", "storage", "fuse", "pack",
+                                         "bufferize", "kernels", "llvm"};
+  return kNames;
+}
+
+LogicalResult Target::addStages(OpPassManager &module, StringRef from,
+                                StringRef to) const {
+  ArrayRef<StringRef> names = getPipelineStages();
+  const StringRef *first =
+      llvm::find(names, from.empty() ? names.front() : from);
+  const StringRef *last = llvm::find(names, to.empty() ? names.back() : to);
+  if (first == names.end() || last == names.end())
+    return failure();
+  // In the order of their names.
+  static constexpr void (Target::*kStages[])(OpPassManager &)
+      const = {&Target::addNormalizeStage, &Target::addStorageStage,
+               &Target::addFuseStage,      &Target::addPackStage,
+               &Target::addBufferizeStage, &Target::addKernelsStage,
+               &Target::addLLVMStage};
+  for (; first <= last; ++first)
+    (this->*kStages[first - names.begin()])(module);
+  return success();
 }

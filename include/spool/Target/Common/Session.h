@@ -1,7 +1,7 @@
 //===- Session.h - The context of one compilation ---------------*- C++ -*-===//
 
-#ifndef SPOOL_LIB_COMPILER_SESSION_H
-#define SPOOL_LIB_COMPILER_SESSION_H
+#ifndef SPOOL_TARGET_COMMON_SESSION_H
+#define SPOOL_TARGET_COMMON_SESSION_H
 
 #include "mlir/IR/MLIRContext.h"
 #include "llvm/Support/Error.h"
@@ -24,4 +24,4 @@ private:
 
 } // namespace spool
 
-#endif // SPOOL_LIB_COMPILER_SESSION_H
+#endif // SPOOL_TARGET_COMMON_SESSION_H

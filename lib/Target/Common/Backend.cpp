@@ -1,6 +1,6 @@
 //===- Backend.cpp - Drive LLVM's code generators -------------------------===//
 
-#include "spool/Target/CPU/Backend.h"
+#include "spool/Target/Common/Backend.h"
 
 #include "spool/Support/Error.h"
 
@@ -33,7 +33,7 @@ spool::createSubtarget(StringRef triple, StringRef cpu) {
     return host.takeError();
   Triple system = triple.empty() ? host->getTargetTriple() : Triple(triple);
   std::string problem;
-  const Target *target = TargetRegistry::lookupTarget(system, problem);
+  const llvm::Target *target = TargetRegistry::lookupTarget(system, problem);
   if (!target)
     return makeError(ErrorCode::InvalidArgument, problem);
   auto create = [&](StringRef name, StringRef features = "") {

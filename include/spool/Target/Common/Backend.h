@@ -1,7 +1,7 @@
 //===- Backend.h - Drive LLVM's code generators -----------------*- C++ -*-===//
 
-#ifndef SPOOL_TARGET_CPU_BACKEND_H
-#define SPOOL_TARGET_CPU_BACKEND_H
+#ifndef SPOOL_TARGET_COMMON_BACKEND_H
+#define SPOOL_TARGET_COMMON_BACKEND_H
 
 #include "llvm/IR/PassManager.h"
 #include "llvm/Support/Error.h"
@@ -31,4 +31,4 @@ llvm::SmallVector<char, 0> emitCode(llvm::Module &module,
 
 } // namespace spool
 
-#endif // SPOOL_TARGET_CPU_BACKEND_H
+#endif // SPOOL_TARGET_COMMON_BACKEND_H

@@ -1,12 +1,11 @@
 //===- Object.cpp - Compile IR to an object file --------------------------===//
 
-#include "spool/Target/CPU/Object.h"
+#include "spool/Target/Common/Object.h"
 
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Runtime/Host/Symbols.h"
 #include "spool/Support/Error.h"
-#include "spool/Target/CPU/Backend.h"
-#include "spool/Target/CPU/Passes.h"
+#include "spool/Target/Common/Backend.h"
 
 #include "mlir/IR/Remarks.h"
 #include "mlir/IR/Verifier.h"
@@ -30,9 +29,9 @@ constexpr StringLiteral kOptimizingPasses =
     "loop-mssa(loop-rotate,licm),simplifycfg)";
 constexpr StringLiteral kReferencePasses = "function(instsimplify,adce)";
 
-ArrayRef<StringRef> spool::getCPUStages() {
+ArrayRef<StringRef> spool::getPrintableStages() {
   static const auto stages = [] {
-    SmallVector<StringRef> all(getCPUPipelineStages());
+    SmallVector<StringRef> all(getPipelineStages());
     all.append({"llvm-ir", "assembly"});
     return all;
   }();
@@ -56,8 +55,8 @@ private:
 };
 } // namespace
 
-static LogicalResult lower(ModuleOp module, const CPUOptions &options,
-                           const ObjectOptions &object) {
+static LogicalResult lower(ModuleOp module, const Target &target) {
+  const CodeGenOptions &options = target.request.code;
   remark::RemarkCategories categories;
   categories.passed = "spool";
   if (options.remarkStream &&
@@ -67,21 +66,12 @@ static LogicalResult lower(ModuleOp module, const CPUOptions &options,
           std::make_unique<remark::RemarkEmittingPolicyAll>(), categories)))
     return failure();
 
-  for (StringRef stage : getCPUPipelineStages()) {
-    CPUPipelineOptions pipeline;
-    pipeline.optimize = options.optimize;
-    pipeline.triple = object.triple;
-    pipeline.cpu = object.cpu;
-    pipeline.from = stage.str();
-    pipeline.to = stage.str();
+  for (StringRef stage : getPipelineStages()) {
     PassManager manager(module.getContext());
     // Verifying after every pass would double their time.
     manager.enableVerifier(isRuntimeSanitized());
-    if (object.buildStage)
-      object.buildStage(manager, stage);
-    else if (failed(buildCPUPipeline(manager, pipeline)))
-      return failure();
-    if (failed(manager.run(module)))
+    if (failed(target.addStages(manager, stage, stage)) ||
+        failed(manager.run(module)))
       return failure();
     if (options.printAfter == stage)
       *options.printStream << module << '\n';
@@ -128,32 +118,32 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &target,
 }
 
 llvm::Expected<SmallVector<char, 0>>
-spool::compileToObject(ModuleOp module, const CPUOptions &options,
-                       const ObjectOptions &object) {
-  if (failed(lower(module, options, object)))
+spool::compileToObject(ModuleOp module, const Target &target, bool sanitize,
+                       function_ref<void(llvm::Module &)> finish) {
+  const CodeGenOptions &options = target.request.code;
+  if (failed(lower(module, target)))
     return makeError(ErrorCode::Unimplemented, "cannot compile the model");
-  auto target = createTargetMachine(object.triple, object.cpu);
-  if (!target)
-    return target.takeError();
-  (*target)->setOptLevel(options.optimize ? llvm::CodeGenOptLevel::Default
-                                          : llvm::CodeGenOptLevel::None);
+  auto machine = createTargetMachine(target.request.triple, target.request.cpu);
+  if (!machine)
+    return machine.takeError();
+  (*machine)->setOptLevel(options.optimize ? llvm::CodeGenOptLevel::Default
+                                           : llvm::CodeGenOptLevel::None);
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> code = translateModuleToLLVMIR(module, context);
   if (!code)
     return makeError(ErrorCode::Internal, "cannot translate to LLVM IR");
-  code->setTargetTriple((*target)->getTargetTriple());
-  code->setDataLayout((*target)->createDataLayout());
-  optimize(*code, **target,
-           options.optimize ? kOptimizingPasses : kReferencePasses,
-           object.sanitize);
-  if (object.finish)
-    object.finish(*code);
+  code->setTargetTriple((*machine)->getTargetTriple());
+  code->setDataLayout((*machine)->createDataLayout());
+  optimize(*code, **machine,
+           options.optimize ? kOptimizingPasses : kReferencePasses, sanitize);
+  if (finish)
+    finish(*code);
 
   if (options.printAfter == "llvm-ir")
     *options.printStream << *code;
   if (options.printAfter == "assembly")
     *options.printStream << llvm::toStringRef(
-        emitCode(*llvm::CloneModule(*code), **target,
+        emitCode(*llvm::CloneModule(*code), **machine,
                  llvm::CodeGenFileType::AssemblyFile));
-  return emitCode(*code, **target, llvm::CodeGenFileType::ObjectFile);
+  return emitCode(*code, **machine, llvm::CodeGenFileType::ObjectFile);
 }

@@ -1,0 +1,28 @@
+//===- Object.h - Compile a module to an object file ------------*- C++ -*-===//
+
+#ifndef SPOOL_TARGET_COMMON_OBJECT_H
+#define SPOOL_TARGET_COMMON_OBJECT_H
+
+#include "spool/Target/Common/Target.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace llvm {
+class Module;
+} // namespace llvm
+
+namespace spool {
+
+/// The pipeline's stages, and then those of LLVM.
+llvm::ArrayRef<llvm::StringRef> getPrintableStages();
+
+/// Lowers `module` in place and gives position-independent code for it. A pass
+/// that fails says why through the context's diagnostics. `sanitize` adds
+/// AddressSanitizer, and `finish` sees the code just before it is emitted.
+llvm::Expected<llvm::SmallVector<char, 0>>
+compileToObject(mlir::ModuleOp module, const Target &target, bool sanitize,
+                llvm::function_ref<void(llvm::Module &)> finish = {});
+
+} // namespace spool
+
+#endif // SPOOL_TARGET_COMMON_OBJECT_H

@@ -1,0 +1,8 @@
+add_spool_library(SpoolTargetCommon
+  Backend.cpp
+  Dialects.cpp
+  JIT.cpp
+  Object.cpp
+  Session.cpp
+  Target.cpp
+  LINK SpoolConversion SpoolRuntime SpoolSupport)
