@@ -1,14 +1,11 @@
 add_spool_library(SpoolCompiler
-  Binding.cpp
   Compiler.cpp
-  EntryFunction.cpp
   Executable.cpp
-  MLIRSource.cpp
+  FrontEnds.cpp
   Npy.cpp
+  Open.cpp
   SourceModel.cpp
   Targets.cpp
-  TensorData.cpp
-  TensorFlowSource.cpp
   Library/Archive.cpp
   Library/CPUFeatures.cpp
   Library/Embedded.cpp
@@ -20,7 +17,7 @@ add_spool_library(SpoolCompiler
   Library/Toolchain.cpp
   Library/Writer.cpp
 
-  LINK SpoolImportTensorFlow SpoolRuntime SpoolSupport SpoolTargetCPU
+  LINK SpoolImportMLIR SpoolImportTensorFlow SpoolTargetCPU
     SpoolTargetGPU ${CMAKE_DL_LIBS})
 
 # A call catches std::bad_alloc.

@@ -2,9 +2,9 @@
 
 #include "spool/Compiler/Executable.h"
 
-#include "EntryFunction.h"
 #include "Targets.h"
 
+#include "spool/Import/Source/EntryFunction.h"
 #include "spool/Target/Common/Session.h"
 
 using namespace mlir;
@@ -17,7 +17,8 @@ Executable::compile(const ModelSource &source, const CompileOptions &options,
   if (!target)
     return target.takeError();
   Session session;
-  llvm::Expected<Program> program = source.load(session.context, options.entry);
+  llvm::Expected<ImportedProgram> program =
+      source.loadProgram(session.context, options.entry);
   if (!program)
     return session.explain(program.takeError());
   auto executable = std::make_unique<Executable>();
@@ -45,7 +46,8 @@ llvm::Error Executable::printIR(const ModelSource &source,
     return compile(source, options, holdsVariables).takeError();
   }
   Session session;
-  llvm::Expected<Program> program = source.load(session.context, options.entry);
+  llvm::Expected<ImportedProgram> program =
+      source.loadProgram(session.context, options.entry);
   if (!program)
     return session.explain(program.takeError());
   program->module->print(os);

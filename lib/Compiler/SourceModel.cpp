@@ -35,52 +35,49 @@ struct Version {
 class SourceModel : public LoadedModel,
                     public std::enable_shared_from_this<SourceModel> {
 public:
-  SourceModel(std::unique_ptr<ModelSource> source, CompileOptions options)
+  SourceModel(std::shared_ptr<const ModelSource> source, CompileOptions options)
       : source(std::move(source)), options(std::move(options)) {}
 
   void readVariables() {
-    for (tf::SavedVariable &variable : source->getVariables()) {
-      const TensorSpec &spec = specs.emplace_back(std::move(variable.spec));
-      saved[spec.name] = {
-          spec.dtype,
-          *spec.shape,
-          {std::shared_ptr<void>(), const_cast<char *>(variable.bytes.data())}};
+    for (auto &[name, value] : source->getVariables()) {
+      specs.push_back({name, value.dtype, value.shape});
+      saved[name] = std::move(value);
     }
   }
 
   std::vector<std::string> getSignatureKeys() const override {
     return source->getSignatureKeys();
   }
-  llvm::Expected<std::vector<tf::Feed>>
-  describeInputs(const tf::ImportOptions &entry) const override {
+  llvm::Expected<std::vector<Feed>>
+  describeInputs(const ImportOptions &entry) const override {
     return source->describeInputs(entry);
   }
-  llvm::Expected<tf::OrderDescription>
-  describeOrder(const tf::ImportOptions &entry) const override {
+  llvm::Expected<OrderDescription>
+  describeOrder(const ImportOptions &entry) const override {
     return source->describeOrder(entry);
   }
   ArrayRef<TensorSpec> listVariables() const override { return specs; }
   void resetVariables() override { instance.reset(); }
 
   llvm::Expected<std::unique_ptr<CompiledModel>>
-  compile(const tf::ImportOptions &entry) override;
+  compile(const ImportOptions &entry) override;
   llvm::Expected<std::vector<TensorData>>
   getVariables(ArrayRef<std::string> names) override;
   llvm::Error setVariables(ArrayRef<std::string> names,
                            ArrayRef<TensorData> values) override;
-  llvm::Error printIR(const tf::ImportOptions &entry, StringRef stage,
+  llvm::Error printIR(const ImportOptions &entry, StringRef stage,
                       raw_ostream &os) override;
 
-  llvm::Expected<Version> compileVersion(const tf::ImportOptions &entry,
+  llvm::Expected<Version> compileVersion(const ImportOptions &entry,
                                          bool keepsAll);
 
   /// Null if nothing more will be compiled.
-  std::unique_ptr<ModelSource> source;
+  std::shared_ptr<const ModelSource> source;
   const CompileOptions options;
   Instance instance;
 
 private:
-  CompileOptions getOptions(const tf::ImportOptions &entry);
+  CompileOptions getOptions(const ImportOptions &entry);
   /// Makes the slot if there is none. Expects `mutex` to be held.
   size_t getSlot(const std::string &name, const TensorData &initial,
                  bool isVariable = true);
@@ -95,7 +92,7 @@ private:
 
 class Signature : public CompiledModel {
 public:
-  Signature(std::shared_ptr<SourceModel> model, tf::ImportOptions entry)
+  Signature(std::shared_ptr<SourceModel> model, ImportOptions entry)
       : model(std::move(model)), entry(std::move(entry)),
         runner(this->model->options.threads) {
     runner.setDeviceOptions({this->model->options.target.device});
@@ -140,7 +137,7 @@ private:
   run(ArrayRef<TensorData> arguments) override;
 
   std::shared_ptr<SourceModel> model;
-  tf::ImportOptions entry;
+  ImportOptions entry;
   std::mutex mutex;
   /// Old ones stay, for the calls in progress and for the runner's device.
   std::list<Version> versions;
@@ -199,7 +196,7 @@ size_t SourceModel::getSlot(const std::string &name, const TensorData &initial,
   return slot->second;
 }
 
-CompileOptions SourceModel::getOptions(const tf::ImportOptions &entry) {
+CompileOptions SourceModel::getOptions(const ImportOptions &entry) {
   CompileOptions chosen = options;
   chosen.entry = entry;
   std::lock_guard lock(mutex);
@@ -208,8 +205,8 @@ CompileOptions SourceModel::getOptions(const tf::ImportOptions &entry) {
   return chosen;
 }
 
-llvm::Expected<Version>
-SourceModel::compileVersion(const tf::ImportOptions &entry, bool keepsAll) {
+llvm::Expected<Version> SourceModel::compileVersion(const ImportOptions &entry,
+                                                    bool keepsAll) {
   if (keepsAll) {
     std::lock_guard lock(mutex);
     for (const auto &[name, value] : saved)
@@ -242,7 +239,7 @@ SourceModel::compileVersion(const tf::ImportOptions &entry, bool keepsAll) {
 }
 
 llvm::Expected<std::unique_ptr<CompiledModel>>
-SourceModel::compile(const tf::ImportOptions &entry) {
+SourceModel::compile(const ImportOptions &entry) {
   auto signature = std::make_unique<Signature>(shared_from_this(), entry);
   if (llvm::Error error = signature->setLimits(options.limits))
     return error;
@@ -303,8 +300,8 @@ llvm::Error SourceModel::setVariables(ArrayRef<std::string> names,
   return toError(result.code, result.message);
 }
 
-llvm::Error SourceModel::printIR(const tf::ImportOptions &entry,
-                                 StringRef stage, raw_ostream &os) {
+llvm::Error SourceModel::printIR(const ImportOptions &entry, StringRef stage,
+                                 raw_ostream &os) {
   return Executable::printIR(*source, getOptions(entry),
                              /*holdsVariables=*/false, stage, os);
 }
@@ -318,9 +315,11 @@ spool::makeSourceModel(std::unique_ptr<ModelSource> source,
 }
 
 llvm::Expected<std::unique_ptr<CompiledModel>>
-spool::compileAlone(std::unique_ptr<ModelSource> source,
-                    const CompileOptions &options) {
-  auto model = std::make_shared<SourceModel>(std::move(source), options);
+CompiledModel::compile(const ModelSource &source,
+                       const CompileOptions &options) {
+  auto model = std::make_shared<SourceModel>(
+      std::shared_ptr<const ModelSource>(std::shared_ptr<void>(), &source),
+      options);
   auto signature = model->compile(options.entry);
   model->source.reset();
   return signature;

@@ -4,18 +4,13 @@
 #define SPOOL_LIB_COMPILER_SOURCEMODEL_H
 
 #include "spool/Compiler/Compiler.h"
-#include "spool/Compiler/ModelSource.h"
+#include "spool/Import/Source/ModelSource.h"
 
 namespace spool {
 
 std::shared_ptr<LoadedModel>
 makeSourceModel(std::unique_ptr<ModelSource> source,
                 const CompileOptions &options);
-
-/// One signature with variables of its own, which does not keep `source`.
-llvm::Expected<std::unique_ptr<CompiledModel>>
-compileAlone(std::unique_ptr<ModelSource> source,
-             const CompileOptions &options);
 
 } // namespace spool
 

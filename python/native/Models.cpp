@@ -103,24 +103,24 @@ public:
       llvm::BuryPointer(new std::shared_ptr(std::move(model)));
   }
 
-  std::vector<Spec> describeInputs(const tf::ImportOptions &entry) const {
+  std::vector<Spec> describeInputs(const ImportOptions &entry) const {
     std::vector<Spec> specs;
-    for (const tf::Feed &input :
+    for (const Feed &input :
          useCompiler(path, [&] { return model->describeInputs(entry); }))
       specs.push_back(toPython(input.name, input.type));
     return specs;
   }
 
-  tf::OrderDescription describeOrder(const tf::ImportOptions &entry) const {
+  OrderDescription describeOrder(const ImportOptions &entry) const {
     return useCompiler(path, [&] { return model->describeOrder(entry); });
   }
 
-  std::unique_ptr<Executable> compile(const tf::ImportOptions &entry) const {
+  std::unique_ptr<Executable> compile(const ImportOptions &entry) const {
     return std::make_unique<Executable>(
         useCompiler(path, [&] { return model->compile(entry); }));
   }
 
-  nb::bytes printIR(const tf::ImportOptions &entry,
+  nb::bytes printIR(const ImportOptions &entry,
                     const std::string &stage) const {
     std::string text;
     llvm::raw_string_ostream stream(text);
@@ -156,10 +156,10 @@ private:
 
 } // namespace
 
-static void makeEntry(tf::ImportOptions *self, const std::vector<Spec> &inputs,
+static void makeEntry(ImportOptions *self, const std::vector<Spec> &inputs,
                       const std::vector<std::string> &outputs,
                       const std::string &signature) {
-  tf::ImportOptions &entry = *new (self) tf::ImportOptions;
+  ImportOptions &entry = *new (self) ImportOptions;
   entry.feedDeclaredInputs = true;
   for (const Spec &input : inputs)
     entry.feeds.push_back({std::get<0>(input), fromPython(input)});
@@ -168,9 +168,9 @@ static void makeEntry(tf::ImportOptions *self, const std::vector<Spec> &inputs,
 }
 
 void python::bindModels(nb::module_ &module) {
-  nb::class_<tf::ImportOptions>(module, "Entry").def("__init__", makeEntry);
+  nb::class_<ImportOptions>(module, "Entry").def("__init__", makeEntry);
 
-  using Order = tf::OrderDescription;
+  using Order = OrderDescription;
   nb::class_<Order>(module, "Order")
       .def_ro("key", &Order::key)
       .def_ro("is_input_order_unknown", &Order::isInputOrderUnknown)

@@ -1,14 +1,11 @@
 find_package(leveldb REQUIRED CONFIG)
-include_directories(. ${PROJECT_SOURCE_DIR}/lib/Compiler
-  ${PROJECT_SOURCE_DIR}/lib/Import/TensorFlow)
+include_directories(. ${PROJECT_SOURCE_DIR}/lib/Import/TensorFlow)
 
-# The compiler's readers alone, so that its passes need not be instrumented.
-set(readers Binding.cpp EntryFunction.cpp MLIRSource.cpp Npy.cpp TensorData.cpp)
-list(TRANSFORM readers PREPEND ${PROJECT_SOURCE_DIR}/lib/Compiler/)
-add_library(SpoolFuzzHarness STATIC Harness.cpp ${readers})
+# The readers alone, so that the compiler's passes need not be instrumented.
+add_library(SpoolFuzzHarness STATIC Harness.cpp
+  ${PROJECT_SOURCE_DIR}/lib/Compiler/Npy.cpp)
 spool_use_mlir(SpoolFuzzHarness)
-target_link_libraries(SpoolFuzzHarness PUBLIC
-  SpoolImportTensorFlow SpoolRuntime SpoolRuntimeDialect)
+target_link_libraries(SpoolFuzzHarness PUBLIC SpoolImportMLIR SpoolImportTensorFlow)
 
 # What the mutators cover must not count as progress.
 add_library(SpoolFuzzMutators STATIC

@@ -97,12 +97,12 @@ MLIRContext &fuzz::getContext() {
 }
 
 void fuzz::importModel(const tf::Model &model, StringRef signature) {
-  tf::ImportOptions options;
+  ImportOptions options;
   options.feedDeclaredInputs = true;
   options.signature = signature;
   if (!isAccepted(model.describeInputs(options).moveInto(options.feeds)))
     return;
-  for (tf::Feed &feed : options.feeds)
+  for (Feed &feed : options.feeds)
     if (feed.type && !feed.type->shape)
       feed.type->shape = {-1, -1};
   // The importer verifies its IR, and reports a failure as Internal.

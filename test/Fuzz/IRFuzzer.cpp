@@ -1,8 +1,9 @@
 //===- IRFuzzer.cpp - Fuzz the dialects' parsers, verifiers and folders ---===//
 
-#include "EntryFunction.h"
 #include "Harness.h"
 #include "Mutators/Mutators.h"
+#include "spool/Import/MLIR/MLIRSource.h"
+#include "spool/Import/Source/EntryFunction.h"
 
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Support/InputFiles.h"
@@ -68,9 +69,9 @@ static bool hasSmallVariables(func::FuncOp function) {
 }
 
 static void checkEntry(const ModelSource &source, MLIRContext &context) {
-  tf::ImportOptions options;
+  ImportOptions options;
   options.feedDeclaredInputs = true;
-  auto program = source.load(context, options);
+  auto program = source.loadProgram(context, options);
   if (!isAccepted(program.takeError()) || !hasSmallVariables(program->function))
     return;
   auto variables = arrangeSignature(*program, {});
@@ -86,7 +87,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   auto source = openMLIRSource(path, {std::shared_ptr<void>(), &context});
   if (!isAccepted(source.takeError()))
     return 0;
-  isAccepted((*source)->describe().takeError());
+  isAccepted((*source)->describe(context).takeError());
   checkEntry(**source, context);
   if (auto module = parseSourceString<ModuleOp>(text, &context)) {
     checkRoundTrips(*module);

@@ -18,7 +18,7 @@ struct CommonFlags {
   std::string model;
   CompileOptions options;
   /// What `options.entry` was at each `--signature` after the first.
-  std::vector<tf::ImportOptions> earlierEntries;
+  std::vector<ImportOptions> earlierEntries;
   bool help = false;
   bool version = false;
 };

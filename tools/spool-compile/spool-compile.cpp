@@ -80,7 +80,7 @@ static llvm::Error refuse(const Twine &message) {
   return makeUsageError(kTool, message);
 }
 
-static llvm::Error addFeed(tf::ImportOptions &entry, StringRef value) {
+static llvm::Error addFeed(ImportOptions &entry, StringRef value) {
   auto [name, type] = value.split('=');
   if (name.empty() || value.ends_with("="))
     return refuse("--input takes NAME or NAME=TYPE, but got '" + value + "'");
@@ -154,7 +154,7 @@ static llvm::Error run(int argc, char **argv) {
   }
   if (request.library.path.empty())
     return refuse("name the library to write with -o");
-  std::vector<tf::ImportOptions> &entries = request.earlierEntries;
+  std::vector<ImportOptions> &entries = request.earlierEntries;
   entries.push_back(request.options.entry);
   request.options.entry = entries.front();
   request.library.moreEntries.assign(entries.begin() + 1, entries.end());

@@ -33,12 +33,12 @@ static llvm::Error describe(const CommandLine &line) {
   auto signatures = describeModel(line.model);
   if (!signatures)
     return signatures.takeError();
-  for (const tf::SignatureDescription &signature : *signatures) {
+  for (const SignatureDescription &signature : *signatures) {
     llvm::outs() << (signature.key.empty() ? "graph" : "signature ")
                  << signature.key << '\n';
     printTensors("input", signature.inputs, signature.otherInputs);
     printTensors("output", signature.outputs, signature.otherOutputs);
-    for (const tf::MissingOp &missing : signature.missingOps)
+    for (const MissingOp &missing : signature.missingOps)
       llvm::outs() << "  missing op " << missing.op << " (node " << missing.node
                    << ")\n";
   }

@@ -1,6 +1,6 @@
 //===- spool-translate.cpp - Show a TensorFlow model as IR ----------------===//
 
-#include "spool/Compiler/Compiler.h"
+#include "spool/Compiler/Executable.h"
 #include "spool/Support/Error.h"
 #include "spool/Support/OutputFiles.h"
 #include "spool/Support/ParseType.h"
@@ -37,19 +37,10 @@ static cl::opt<std::string> outputPath("o", cl::value_desc("FILE"),
                                        cl::desc("Where to write"),
                                        cl::init("-"), cl::cat(category));
 
-static void printOps(llvm::raw_ostream &os) {
-  os << "# Supported TensorFlow ops\n\n"
-        "`spool-translate --list-ops` prints this page from the importer's "
-        "table. [import.md](import.md) gives the limits.\n";
-  for (const tf::OpFamily &family : tf::getSupportedOps())
-    os << "\n## " << family.title << "\n\n`" << llvm::join(family.ops, "`, `")
-       << "`\n";
-}
-
 static Error translate(llvm::raw_ostream &os) {
   if (modelPath.empty())
     return makeError(ErrorCode::InvalidArgument, "name a model; see --help");
-  tf::ImportOptions options;
+  ImportOptions options;
   options.feedDeclaredInputs = true;
   options.fetches = outputs;
   options.signature = signature;
@@ -63,21 +54,19 @@ static Error translate(llvm::raw_ostream &os) {
         return error;
   }
 
-  llvm::Expected<tf::Model> model = openTensorFlowModel(modelPath);
-  if (!model)
-    return model.takeError();
-  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
-  auto module = model->import(context, options);
-  if (!module)
-    return module.takeError();
-  (*module)->print(os);
-  return Error::success();
+  SourceOrError source = openModel(modelPath);
+  if (!source)
+    return source.takeError();
+  CompileOptions chosen;
+  chosen.entry = options;
+  return Executable::printIR(**source, chosen, /*holdsVariables=*/false,
+                             "import", os);
 }
 
 static Error print(llvm::raw_ostream &os) {
   if (!listOps)
     return translate(os);
-  printOps(os);
+  printSupportedOps(os);
   return Error::success();
 }
 

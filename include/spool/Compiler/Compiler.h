@@ -13,7 +13,7 @@
 #define SPOOL_COMPILER_COMPILER_H
 
 #include "spool/Compiler/TensorData.h"
-#include "spool/Import/TensorFlow/Model.h"
+#include "spool/Import/Source/ModelSource.h"
 #include "spool/Runtime/Host/Runner.h"
 #include "spool/Support/Error.h"
 #include "spool/Target/Common/Object.h"
@@ -22,7 +22,7 @@ namespace spool {
 
 struct CompileOptions {
   /// What to feed and fetch. For MLIR, `signature` names the function.
-  tf::ImportOptions entry;
+  ImportOptions entry;
   CodeGenOptions cpu;
   /// Zero means one for each CPU that the process may use.
   unsigned threads = 0;
@@ -36,22 +36,26 @@ struct CompileOptions {
 /// so no model to compile.
 bool isLibraryFile(llvm::StringRef path);
 
+/// Reads a GraphDef, a SavedModel, or MLIR in a `.mlir` or `.mlirbc` file.
+SourceOrError openModel(llvm::StringRef path);
+
 /// Lists the ways to call the model at `path`.
-llvm::Expected<std::vector<tf::SignatureDescription>>
+llvm::Expected<std::vector<SignatureDescription>>
 describeModel(llvm::StringRef path);
 
 /// Native code for one signature of a model. Any number of threads may call it
 /// at once; calls that assign variables take turns.
 class CompiledModel {
 public:
-  /// `path` is a GraphDef, a SavedModel, MLIR in a `.mlir` or `.mlirbc` file,
-  /// or a shared library from `writeLibrary`, which needs no compiling. The
-  /// result has variables of its own; `LoadedModel` gives ones that share them.
+  /// `path` is what `openModel` takes, or a shared library from `writeLibrary`,
+  /// which needs no compiling. The result has variables of its own;
+  /// `LoadedModel` gives ones that share them.
   static llvm::Expected<std::unique_ptr<CompiledModel>>
   compile(llvm::StringRef path, const CompileOptions &options);
-  /// The same for a TensorFlow model that is in memory.
+  /// The same for a model that has been read, which need not outlive the
+  /// result.
   static llvm::Expected<std::unique_ptr<CompiledModel>>
-  compile(const tf::Model &source, const CompileOptions &options);
+  compile(const ModelSource &source, const CompileOptions &options);
   virtual ~CompiledModel();
 
   /// In the order of the feeds and fetches, where those were given.
@@ -100,7 +104,7 @@ public:
   /// The result may outlive this. The signatures of one library also share
   /// their limits, and `cancel`.
   virtual llvm::Expected<std::unique_ptr<CompiledModel>>
-  compile(const tf::ImportOptions &entry) = 0;
+  compile(const ImportOptions &entry) = 0;
 
   /// A library has only those that it can change.
   virtual llvm::ArrayRef<TensorSpec> listVariables() const = 0;
@@ -115,19 +119,19 @@ public:
   virtual void resetVariables() = 0;
 
   /// What `compile` would take, as the model declares it.
-  virtual llvm::Expected<std::vector<tf::Feed>>
-  describeInputs(const tf::ImportOptions &entry) const = 0;
-  virtual llvm::Expected<tf::OrderDescription>
-  describeOrder(const tf::ImportOptions &entry) const = 0;
+  virtual llvm::Expected<std::vector<Feed>>
+  describeInputs(const ImportOptions &entry) const = 0;
+  virtual llvm::Expected<OrderDescription>
+  describeOrder(const ImportOptions &entry) const = 0;
 
   /// Prints the program after `stage`, which is `import` or one of
   /// `getPrintableStages()`. A library has none.
-  virtual llvm::Error printIR(const tf::ImportOptions &entry,
-                              llvm::StringRef stage, llvm::raw_ostream &os) = 0;
+  virtual llvm::Error printIR(const ImportOptions &entry, llvm::StringRef stage,
+                              llvm::raw_ostream &os) = 0;
 };
 
-/// Reads a TensorFlow model, and runs the main op of a SavedModel.
-llvm::Expected<tf::Model> openTensorFlowModel(llvm::StringRef path);
+/// Prints the ops that the front ends import, as Markdown.
+void printSupportedOps(llvm::raw_ostream &os);
 
 } // namespace spool
 

@@ -23,7 +23,7 @@ struct LibraryOptions {
   /// The words of a command that compiles and links C++ for `triple`.
   std::vector<std::string> cxx;
   /// Signatures after that of `CompileOptions::entry`, over the same variables.
-  std::vector<tf::ImportOptions> moreEntries;
+  std::vector<ImportOptions> moreEntries;
   /// Lets callers read and set all variables. Otherwise those that no signature
   /// assigns are constants, which gives faster code.
   bool keepsVariables = false;

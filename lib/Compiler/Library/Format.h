@@ -14,7 +14,7 @@ constexpr llvm::StringLiteral kVersionSymbol = "spoolFormatVersion";
 constexpr llvm::StringLiteral kLibrarySymbol = "spoolGetLibrary";
 
 struct LibrarySignatureContents {
-  tf::OrderDescription order;
+  OrderDescription order;
   std::vector<TensorSpec> inputs;
   std::vector<TensorSpec> outputs;
   std::string entryPoint;

@@ -40,7 +40,7 @@ public:
                         builder.getInt8(feature.bit)});
     };
     auto getSignature = [&](const LibrarySignatureContents &signature) {
-      const tf::OrderDescription &order = signature.order;
+      const OrderDescription &order = signature.order;
       return getStruct(
           {getString(order.key), builder.getInt64(signature.inputs.size()),
            getArray(signature.inputs, getSpec),

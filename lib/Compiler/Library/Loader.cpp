@@ -7,10 +7,10 @@
 
 #include "Loader.h"
 
-#include "../Binding.h"
 #include "LibraryFile.h"
 
 #include "spool/Compiler/CTensors.h"
+#include "spool/Import/Source/Binding.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -48,20 +48,20 @@ static std::vector<SpoolSignature> getSignatures(const SpoolLibrary &library) {
            library.numOutputs, library.outputs, order}};
 }
 
-static tf::SignatureDescription describe(const SpoolSignature &signature) {
-  tf::SignatureDescription description;
+static SignatureDescription describe(const SpoolSignature &signature) {
+  SignatureDescription description;
   description.key = signature.key;
   description.inputs = readSpecs(signature.inputs, signature.numInputs);
   description.outputs = readSpecs(signature.outputs, signature.numOutputs);
   return description;
 }
 
-llvm::Expected<std::vector<tf::SignatureDescription>>
+llvm::Expected<std::vector<SignatureDescription>>
 spool::describeLibrary(StringRef path) {
   auto library = loadLibraryFile(path);
   if (!library)
     return library.takeError();
-  std::vector<tf::SignatureDescription> descriptions;
+  std::vector<SignatureDescription> descriptions;
   llvm::transform(getSignatures(**library), std::back_inserter(descriptions),
                   describe);
   return descriptions;
@@ -142,22 +142,22 @@ public:
   }
   ArrayRef<TensorSpec> listVariables() const override { return variables; }
   void resetVariables() override { library->reset(model); }
-  llvm::Error printIR(const tf::ImportOptions &, StringRef,
+  llvm::Error printIR(const ImportOptions &, StringRef,
                       raw_ostream &) override {
     return makeError(ErrorCode::FailedPrecondition,
                      "a library holds native code, and no IR");
   }
 
   llvm::Expected<std::unique_ptr<CompiledModel>>
-  compile(const tf::ImportOptions &entry) override;
+  compile(const ImportOptions &entry) override;
   llvm::Expected<std::vector<TensorData>>
   getVariables(ArrayRef<std::string> names) override;
   llvm::Error setVariables(ArrayRef<std::string> names,
                            ArrayRef<TensorData> values) override;
-  llvm::Expected<std::vector<tf::Feed>>
-  describeInputs(const tf::ImportOptions &entry) const override;
-  llvm::Expected<tf::OrderDescription>
-  describeOrder(const tf::ImportOptions &entry) const override;
+  llvm::Expected<std::vector<Feed>>
+  describeInputs(const ImportOptions &entry) const override;
+  llvm::Expected<OrderDescription>
+  describeOrder(const ImportOptions &entry) const override;
   llvm::Error setLimits(const CallLimits &limits);
 
   const std::shared_ptr<const SpoolLibrary> library;
@@ -241,21 +241,21 @@ llvm::Expected<size_t> LibraryModel::findSignature(StringRef key) const {
           (keys.empty() ? "the default one" : llvm::join(keys, ", ")));
 }
 
-llvm::Expected<std::vector<tf::Feed>>
-LibraryModel::describeInputs(const tf::ImportOptions &entry) const {
+llvm::Expected<std::vector<Feed>>
+LibraryModel::describeInputs(const ImportOptions &entry) const {
   auto position = findSignature(entry.signature);
   if (!position)
     return position.takeError();
   return describeFeeds(describe(signatures[*position]).inputs, entry);
 }
 
-llvm::Expected<tf::OrderDescription>
-LibraryModel::describeOrder(const tf::ImportOptions &entry) const {
+llvm::Expected<OrderDescription>
+LibraryModel::describeOrder(const ImportOptions &entry) const {
   auto position = findSignature(entry.signature);
   if (!position)
     return position.takeError();
   const SpoolSignature &signature = signatures[*position];
-  return tf::OrderDescription{
+  return OrderDescription{
       signature.key,
       entry.feeds.empty() && (signature.order & SPOOL_INPUT_ORDER_UNKNOWN),
       {},
@@ -263,13 +263,13 @@ LibraryModel::describeOrder(const tf::ImportOptions &entry) const {
 }
 
 llvm::Expected<std::unique_ptr<CompiledModel>>
-LibraryModel::compile(const tf::ImportOptions &entry) {
+LibraryModel::compile(const ImportOptions &entry) {
   auto self = std::make_unique<LibrarySignature>();
   self->owner = shared_from_this();
   if (llvm::Error error =
           findSignature(entry.signature).moveInto(self->position))
     return error;
-  tf::SignatureDescription all = describe(signatures[self->position]);
+  SignatureDescription all = describe(signatures[self->position]);
   if (llvm::Error error =
           bindFeeds(all.inputs, entry).moveInto(self->inputPositions))
     return error;

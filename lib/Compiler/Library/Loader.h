@@ -7,7 +7,7 @@
 
 namespace spool {
 
-llvm::Expected<std::vector<tf::SignatureDescription>>
+llvm::Expected<std::vector<SignatureDescription>>
 describeLibrary(llvm::StringRef path);
 
 /// An instance of the model in a shared library that `writeLibrary` wrote. The

@@ -2,9 +2,8 @@
 
 #include "Signatures.h"
 
-#include "../EntryFunction.h"
-
 #include "spool/Conversion/Passes.h"
+#include "spool/Import/Source/EntryFunction.h"
 
 #include "llvm/ADT/StringSet.h"
 
@@ -17,10 +16,10 @@ using namespace spool;
 /// The names of the variables that any of `entries` assigns.
 static llvm::Expected<std::vector<std::string>>
 findAssigned(const ModelSource &source, MLIRContext &context,
-             ArrayRef<tf::ImportOptions> entries) {
+             ArrayRef<ImportOptions> entries) {
   std::set<std::string> names;
-  for (const tf::ImportOptions &entry : entries) {
-    auto program = source.load(context, entry);
+  for (const ImportOptions &entry : entries) {
+    auto program = source.loadProgram(context, entry);
     if (!program)
       return program.takeError();
     auto convention = arrangeSignature(*program, {});
@@ -73,17 +72,14 @@ static void assignSlots(ArrayRef<CallingConvention> conventions,
 
 llvm::Expected<OwningOpRef<ModuleOp>>
 spool::loadSignatures(const ModelSource &source, MLIRContext &context,
-                      ArrayRef<tf::ImportOptions> entries, bool keepsVariables,
+                      ArrayRef<ImportOptions> entries, bool keepsVariables,
                       LibraryContents &contents) {
   std::vector<std::string> kept;
   if (keepsVariables) {
-    for (const auto &[spec, bytes] : source.getVariables()) {
-      kept.push_back(spec.name);
-      contents.variables.push_back(spec);
-      contents.initialValues.push_back(
-          {spec.dtype,
-           *spec.shape,
-           {std::shared_ptr<void>(), const_cast<char *>(bytes.data())}});
+    for (const auto &[name, value] : source.getVariables()) {
+      kept.push_back(name);
+      contents.variables.push_back({name, value.dtype, value.shape});
+      contents.initialValues.push_back(value);
     }
   } else if (entries.size() > 1) {
     if (llvm::Error error =
@@ -94,7 +90,7 @@ spool::loadSignatures(const ModelSource &source, MLIRContext &context,
   OwningOpRef<ModuleOp> module;
   std::vector<CallingConvention> conventions;
   llvm::StringSet<> keys;
-  for (tf::ImportOptions entry : entries) {
+  for (ImportOptions entry : entries) {
     llvm::append_range(entry.keptVariables, kept);
     LibrarySignatureContents &signature = contents.signatures.emplace_back();
     if (llvm::Error error =
@@ -104,7 +100,7 @@ spool::loadSignatures(const ModelSource &source, MLIRContext &context,
       return makeError(ErrorCode::InvalidArgument, "the signature '" +
                                                        signature.order.key +
                                                        "' is given twice");
-    auto program = source.load(context, entry);
+    auto program = source.loadProgram(context, entry);
     if (!program)
       return program.takeError();
     if (llvm::Error error = arrangeSignature(*program, entry.keptVariables)

@@ -11,7 +11,7 @@ namespace spool {
 /// what `contents` says of them and of the variables.
 llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>>
 loadSignatures(const ModelSource &source, mlir::MLIRContext &context,
-               llvm::ArrayRef<tf::ImportOptions> entries, bool keepsVariables,
+               llvm::ArrayRef<ImportOptions> entries, bool keepsVariables,
                LibraryContents &contents);
 
 } // namespace spool

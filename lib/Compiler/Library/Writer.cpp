@@ -91,7 +91,7 @@ static llvm::Expected<SmallVector<char, 0>>
 compileModel(const ModelSource &source, const CompileOptions &options,
              const LibraryOptions &library, const Target &target, bool sanitize,
              const llvm::TargetMachine &machine, LibraryContents &contents) {
-  std::vector<tf::ImportOptions> entries{options.entry};
+  std::vector<ImportOptions> entries{options.entry};
   llvm::append_range(entries, library.moreEntries);
   Session session;
   auto module = loadSignatures(source, session.context, entries,
@@ -138,7 +138,7 @@ static llvm::Expected<FileContents> buildLibrary(StringRef modelPath,
       return error;
 
   bool sanitize = usesHostRuntime && isRuntimeSanitized();
-  auto source = ModelSource::open(modelPath);
+  auto source = openModel(modelPath);
   if (!source)
     return source.takeError();
   auto model = compileModel(**source, options, library, **target, sanitize,

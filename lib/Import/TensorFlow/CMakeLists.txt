@@ -13,9 +13,9 @@ add_spool_library(SpoolImportTensorFlow
   ModelFile.cpp
   OpContext.cpp
   OpTable.cpp
+  Open.cpp
   Scheduler.cpp
   Variables.cpp
-
   Build/Container.cpp
   Build/Emitter.cpp
   Build/Index.cpp
@@ -25,11 +25,9 @@ add_spool_library(SpoolImportTensorFlow
   Build/Scalar.cpp
   Build/Tensor.cpp
   Build/Views.cpp
-
   Graph/Demand.cpp
   Graph/Frames.cpp
   Graph/Graph.cpp
-
   Ops/Array.cpp
   Ops/Binary.cpp
   Ops/Cell.cpp
@@ -52,7 +50,6 @@ add_spool_library(SpoolImportTensorFlow
   Ops/Sparse.cpp
   Ops/Unary.cpp
   Ops/Variable.cpp
-
   SavedModel/Checkpoint.cpp
   SavedModel/Index.cpp
   SavedModel/MainOp.cpp
@@ -60,6 +57,6 @@ add_spool_library(SpoolImportTensorFlow
   SavedModel/RestorePlan.cpp
   SavedModel/SavedModel.cpp
 
-  LINK SpoolDialect SpoolSupport SpoolTensorFlowProto leveldb::leveldb)
+  LINK SpoolImportSource SpoolTensorFlowProto leveldb::leveldb)
 target_include_directories(obj.SpoolImportTensorFlow PRIVATE .)
 add_dependencies(obj.SpoolImportTensorFlow SpoolTensorFlowProtoHeaders)

@@ -7,6 +7,7 @@
 
 namespace spool::tf {
 
+struct ModelFile;
 struct Signature;
 struct SignatureTensor;
 

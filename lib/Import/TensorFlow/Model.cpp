@@ -8,6 +8,7 @@
 #include "ModelFile.h"
 
 #include "spool/Dialect/IR/Spool.h"
+#include "spool/Import/Source/EntryFunction.h"
 #include "spool/Support/Error.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -24,20 +25,6 @@ Model::Model(std::unique_ptr<ModelFile> file) : file(std::move(file)) {}
 Model::Model(Model &&) noexcept = default;
 Model &Model::operator=(Model &&) noexcept = default;
 Model::~Model() = default;
-
-Expected<Model> Model::load(StringRef path) {
-  auto file = readModelFile(path);
-  if (!file)
-    return file.takeError();
-  return Model(std::move(*file));
-}
-
-Expected<Model> Model::parse(StringRef contents) {
-  auto file = std::make_unique<ModelFile>();
-  if (llvm::Error error = parseModelMessage("the data", contents, file->graph))
-    return error;
-  return Model(std::move(file));
-}
 
 namespace {
 /// The part of a model between the inputs and outputs that options choose.
@@ -117,6 +104,14 @@ Model::import(MLIRContext &context, const ImportOptions &options) const {
                             interface);
 }
 
+Expected<ImportedProgram>
+Model::loadProgram(MLIRContext &context, const ImportOptions &options) const {
+  auto module = import(context, options);
+  if (!module)
+    return module.takeError();
+  return makeProgram(std::move(*module));
+}
+
 std::vector<std::string> Model::getSignatureKeys() const {
   auto keys = llvm::make_first_range(file->signatures);
   return {keys.begin(), keys.end()};
@@ -157,42 +152,34 @@ std::vector<SavedVariable> Model::getVariables() const {
   for (const auto &[node, value] : file->variables)
     if (std::optional<DType> dtype = readDType(value.dtype());
         dtype && !unknown.contains(node))
-      variables.push_back({{file->getVariableName(node), *dtype,
-                            readShape(value.tensor_shape())},
-                           value.tensor_content()});
+      variables.push_back(
+          {file->getVariableName(node),
+           {*dtype,
+            *readShape(value.tensor_shape()),
+            {std::shared_ptr<void>(),
+             const_cast<char *>(value.tensor_content().data())}}});
   llvm::sort(variables, [](const SavedVariable &lhs, const SavedVariable &rhs) {
-    return lhs.spec.name < rhs.spec.name;
+    return lhs.name < rhs.name;
   });
   return variables;
 }
 
-void Model::runMainOp(Evaluator run) {
+void Model::initialize(Evaluator evaluate) {
   MainOp &mainOp = file->mainOp;
   if (mainOp.variables.empty())
     return;
   ImportOptions options;
   options.targets = mainOp.targets;
   options.fetches = std::exchange(mainOp.variables, {});
-  Expected<std::vector<SavedVariable>> values = run(options);
+  Expected<std::vector<TensorData>> values = evaluate(options);
   if (!values) {
     mainOp.variables = options.fetches;
     mainOp.obstacle = toString(values.takeError());
     return;
   }
   for (auto [node, value] : llvm::zip_equal(options.fetches, *values))
-    file->variables[node] = makeTensorProto(value.spec, value.bytes);
-}
-
-static TensorSpec getResultSpec(func::FuncOp function, unsigned index) {
-  auto name = function.getResultAttrOfType<StringAttr>(index, kNameAttr);
-  auto type = cast<TensorType>(function.getResultTypes()[index]);
-  bool isUnsigned = function.getResultAttr(index, kUnsignedAttr) != nullptr;
-  TensorSpec spec{name.str(), *getDType(type.getElementType(), isUnsigned), {}};
-  if (type.hasRank())
-    spec.shape = llvm::map_to_vector(type.getShape(), [](int64_t size) {
-      return std::max<int64_t>(size, -1);
-    });
-  return spec;
+    file->variables[node] =
+        makeTensorProto(value.getSpec(), llvm::toStringRef(value.getBytes()));
 }
 
 static std::optional<std::vector<TensorSpec>>
@@ -206,11 +193,7 @@ findOutputTypes(const Model &model, MLIRContext &context,
   for (CheckOp check : function.getOps<CheckOp>())
     if (matchPattern(check.getCondition(), m_Zero()))
       return std::nullopt;
-  std::vector<TensorSpec> specs;
-  for (unsigned index : llvm::seq(function.getNumResults()))
-    if (!function.getResultAttr(index, kVariableAttr))
-      specs.push_back(getResultSpec(function, index));
-  return specs;
+  return describeFunction(function).outputs;
 }
 
 /// The outputs' dtypes do not depend on the ranks that the inputs leave open,
@@ -286,4 +269,13 @@ Model::describe(MLIRContext &context) const {
     describeOutputs(*this, context, options, interface, description);
   }
   return descriptions;
+}
+
+void spool::printTensorFlowOps(raw_ostream &os) {
+  os << "# Supported TensorFlow ops\n\n"
+        "`spool-translate --list-ops` prints this page from the importer's "
+        "table. [import.md](import.md) gives the limits.\n";
+  for (const OpFamily &family : OpTable::get().getFamilies())
+    os << "\n## " << family.title << "\n\n`" << llvm::join(family.ops, "`, `")
+       << "`\n";
 }

@@ -2,15 +2,11 @@
 
 #include "ModelFile.h"
 
-#include "SavedModel/SavedModel.h"
-
 #include "spool/Support/Error.h"
 #include "spool/Support/InputFiles.h"
 #include "spool/Support/Limits.h"
 
 #include "llvm/ADT/Sequence.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
 
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
@@ -38,7 +34,7 @@ static size_t findControlCharacter(StringRef contents) {
   });
 }
 
-static llvm::Error refuseFile(StringRef path, const Twine &reason) {
+llvm::Error tf::refuseFile(StringRef path, const Twine &reason) {
   return makeError(ErrorCode::InvalidArgument,
                    path + " is not a GraphDef or a SavedModel: " + reason);
 }
@@ -77,36 +73,4 @@ llvm::Error tf::parseModelMessage(StringRef path, StringRef contents,
                           Twine(static_cast<int>(contents[control])));
   }
   return llvm::Error::success();
-}
-
-/// Keras saves its layers, not a graph, in a zip archive or in HDF5.
-static bool isKerasFile(StringRef contents) {
-  return contents.starts_with("PK\3\4") || contents.starts_with("\x89HDF");
-}
-
-llvm::Expected<std::unique_ptr<ModelFile>> tf::readModelFile(StringRef path) {
-  if (llvm::sys::fs::is_directory(path))
-    return readSavedModel(path);
-  auto buffer = readInputFile(path, limits::kGraphBytes);
-  if (!buffer)
-    return buffer.takeError();
-  StringRef contents = (*buffer)->getBuffer();
-  if (isKerasFile(contents))
-    return makeError(ErrorCode::Unimplemented,
-                     path +
-                         " looks like a Keras file, which holds no graph; "
-                         "export a SavedModel with keras.models.load_model(\"" +
-                         path + "\").export(\"saved_model\")");
-
-  auto file = std::make_unique<ModelFile>();
-  llvm::Error error = parseModelMessage(path, contents, file->graph);
-  if (!error && !file->graph.node().empty())
-    return file;
-  // The name alone does not tell: frozen graphs are given it too.
-  if (llvm::sys::path::stem(path) == "saved_model") {
-    llvm::consumeError(std::move(error));
-    StringRef folder = llvm::sys::path::parent_path(path);
-    return readSavedModel(folder.empty() ? "." : folder);
-  }
-  return error ? std::move(error) : refuseFile(path, "it has no nodes");
 }

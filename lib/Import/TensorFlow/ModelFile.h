@@ -60,7 +60,8 @@ struct ModelFile {
 llvm::Error parseModelMessage(llvm::StringRef path, llvm::StringRef contents,
                               google::protobuf::Message &message);
 
-llvm::Expected<std::unique_ptr<ModelFile>> readModelFile(llvm::StringRef path);
+/// Says that the file at `path` is no model of TensorFlow's.
+llvm::Error refuseFile(llvm::StringRef path, const llvm::Twine &reason);
 
 } // namespace spool::tf
 

@@ -110,7 +110,3 @@ const OpEntry *OpTable::find(StringRef name) const {
   auto entry = entries.find(name);
   return entry == entries.end() ? nullptr : &entry->second;
 }
-
-std::vector<OpFamily> tf::getSupportedOps() {
-  return OpTable::get().getFamilies();
-}

@@ -5,7 +5,7 @@
 
 #include "Build/Tensor.h"
 
-#include "spool/Import/TensorFlow/Model.h"
+#include "spool/Import/Source/ModelSource.h"
 
 #include "llvm/ADT/StringMap.h"
 
@@ -75,6 +75,12 @@ struct OpEntry {
   DTypeSet dtypes;
   std::function<void(OpContext &)> import;
   Role role;
+};
+
+/// The names of the TensorFlow ops that Spool imports, in families.
+struct OpFamily {
+  llvm::StringRef title;
+  std::vector<llvm::StringRef> ops;
 };
 
 class OpTable {

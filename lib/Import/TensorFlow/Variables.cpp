@@ -6,8 +6,6 @@
 #include "Graph/Graph.h"
 #include "ModelFile.h"
 
-#include "spool/Import/TensorFlow/Model.h"
-
 using namespace spool;
 using namespace spool::tf;
 

@@ -10,12 +10,13 @@
 
 #include "Build/Emitter.h"
 
+#include "spool/Import/Source/ModelSource.h"
+
 #include "llvm/ADT/StringMap.h"
 #include "llvm/ADT/StringSet.h"
 
 namespace spool::tf {
 
-struct ImportOptions;
 struct ModelFile;
 namespace proto {
 class NodeDef;

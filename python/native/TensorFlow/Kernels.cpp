@@ -3,6 +3,7 @@
 #include "../Common.h"
 #include "../Interrupt.h"
 #include "Call.h"
+#include "spool/Import/TensorFlow/Model.h"
 
 using namespace spool;
 using namespace spool::python;
@@ -134,7 +135,8 @@ makeTrace(const nb::bytes &graphDef,
   options.entry.targets = {target};
   llvm::StringRef contents(graphDef.c_str(), graphDef.size());
   return std::make_shared<Trace>(
-      useCompiler("", [&] { return tf::Model::parse(contents); }),
+      std::make_unique<tf::Model>(
+          useCompiler("", [&] { return tf::Model::parse(contents); })),
       std::move(inputs), std::move(options));
 }
 

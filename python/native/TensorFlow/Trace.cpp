@@ -9,12 +9,10 @@
 using namespace spool;
 using namespace spool::python;
 
-Trace::Trace(tf::Model model, std::vector<TraceInput> inputs,
-             CompileOptions options)
+Trace::Trace(std::unique_ptr<ModelSource> source,
+             std::vector<TraceInput> inputs, CompileOptions options)
     : inputs(std::move(inputs)), options(std::move(options)),
-      source(
-          makeTensorFlowSource(std::make_shared<tf::Model>(std::move(model)))) {
-}
+      source(std::move(source)) {}
 
 llvm::Expected<llvm::ArrayRef<char>> Trace::getNeeded() {
   std::lock_guard lock(mutex);
@@ -25,7 +23,7 @@ llvm::Expected<llvm::ArrayRef<char>> Trace::getNeeded() {
   if (!feeds)
     return feeds.takeError();
   llvm::StringSet<> names;
-  for (const tf::Feed &feed : *feeds)
+  for (const Feed &feed : *feeds)
     names.insert(feed.name);
   std::vector<char> found;
   for (const TraceInput &input : inputs) {
@@ -39,7 +37,7 @@ llvm::Expected<llvm::ArrayRef<char>> Trace::getNeeded() {
 
 CompileOptions Trace::getOptions(const Variant *variant) const {
   CompileOptions chosen = options;
-  tf::ImportOptions &entry = chosen.entry;
+  ImportOptions &entry = chosen.entry;
   for (auto [index, input, isNeeded] : llvm::enumerate(inputs, *needed)) {
     if (!isNeeded)
       continue;

@@ -48,7 +48,7 @@ public:
   };
 
   /// `options.entry` has the fetches and the targets.
-  Trace(tf::Model model, std::vector<TraceInput> inputs,
+  Trace(std::unique_ptr<ModelSource> source, std::vector<TraceInput> inputs,
         CompileOptions options);
 
   /// Whether the results need each input.

@@ -5,8 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Mutators/Mutators.h"
-
-#include "spool/Import/TensorFlow/Model.h"
+#include "OpTable.h"
 
 #include "llvm/ADT/SetVector.h"
 
@@ -127,7 +126,7 @@ std::string GraphMutator::addSource() {
 }
 
 void GraphMutator::changeOp(NodeDef &node) {
-  static const std::vector<tf::OpFamily> families = tf::getSupportedOps();
+  const std::vector<tf::OpFamily> &families = tf::OpTable::get().getFamilies();
   const tf::OpFamily *family = &random.pick(families);
   for (const tf::OpFamily &own : families)
     if (llvm::is_contained(own.ops, node.op()) && !random.oneIn(4))

@@ -2,6 +2,7 @@
 
 #include "spool/Compiler/Compiler.h"
 #include "spool/Compiler/Npy.h"
+#include "spool/Import/TensorFlow/Model.h"
 
 #include <gtest/gtest.h>
 #include <thread>

@@ -39,7 +39,7 @@ static Program readCase(const std::string &folder) {
   for (const char *name : {"/graph.pb", "/graph.pbtxt", "/model"})
     if (llvm::sys::fs::exists(folder + name))
       program.path = folder + name;
-  tf::ImportOptions &entry = program.options.entry;
+  ImportOptions &entry = program.options.entry;
   entry.signature = about.getString("signature").value_or("");
   for (const auto &[index, name] : llvm::enumerate(*about.getArray("inputs"))) {
     program.inputs.push_back(

@@ -1,7 +1,8 @@
 //===- MLIRSource.cpp - Models that are written in MLIR -------------------===//
 
-#include "Binding.h"
-#include "EntryFunction.h"
+#include "spool/Import/MLIR/MLIRSource.h"
+#include "spool/Import/Source/Binding.h"
+#include "spool/Import/Source/EntryFunction.h"
 
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Support/Error.h"
@@ -145,10 +146,10 @@ static void specializeArgument(func::FuncOp function, unsigned position,
       function.front().getArgumentTypes(), function.getResultTypes()));
 }
 
-static llvm::Error bindSignature(Program &program,
-                                 const tf::ImportOptions &options) {
+static llvm::Error bindSignature(ImportedProgram &program,
+                                 const ImportOptions &options) {
   func::FuncOp function = program.function;
-  tf::SignatureDescription signature = describeFunction(function);
+  SignatureDescription signature = describeFunction(function);
   auto fed = bindFeeds(signature.inputs, options);
   if (!fed)
     return fed.takeError();
@@ -185,9 +186,9 @@ public:
     return parse(*file, *home).moveInto(module);
   }
 
-  llvm::Expected<std::vector<tf::SignatureDescription>>
-  describe() const override {
-    std::vector<tf::SignatureDescription> descriptions;
+  llvm::Expected<std::vector<SignatureDescription>>
+  describe(MLIRContext &) const override {
+    std::vector<SignatureDescription> descriptions;
     for (func::FuncOp function : getEntries())
       descriptions.push_back(describeFunction(function));
     return descriptions;
@@ -200,41 +201,41 @@ public:
     return keys;
   }
 
-  llvm::Expected<std::vector<tf::Feed>>
-  describeInputs(const tf::ImportOptions &options) const override {
+  llvm::Expected<std::vector<Feed>>
+  describeInputs(const ImportOptions &options) const override {
     auto function = findEntry(*module, options.signature);
     if (!function)
       return function.takeError();
     return describeFeeds(describeFunction(*function).inputs, options);
   }
 
-  llvm::Expected<tf::OrderDescription>
-  describeOrder(const tf::ImportOptions &options) const override {
+  llvm::Expected<OrderDescription>
+  describeOrder(const ImportOptions &options) const override {
     auto function = findEntry(*module, options.signature);
     if (!function)
       return function.takeError();
-    tf::OrderDescription description;
+    OrderDescription description;
     description.key = function->getName();
     return description;
   }
 
-  std::vector<tf::SavedVariable> getVariables() const override {
+  std::vector<SavedVariable> getVariables() const override {
     std::call_once(hasVariables, [&] {
       for (func::FuncOp function : module.get().getOps<func::FuncOp>())
         if (!llvm::errorToBool(checkEntryFunction(function)))
           readVariables(function);
     });
-    std::vector<tf::SavedVariable> saved;
+    std::vector<SavedVariable> saved;
     saved.reserve(variables.size());
     for (const auto &[name, value] : variables)
-      saved.push_back({{name, value.dtype, value.shape},
-                       llvm::toStringRef(value.getBytes())});
+      saved.push_back({name, value});
     return saved;
   }
 
-  llvm::Expected<Program>
-  load(MLIRContext &context, const tf::ImportOptions &options) const override {
-    Program program;
+  llvm::Expected<ImportedProgram>
+  loadProgram(MLIRContext &context,
+              const ImportOptions &options) const override {
+    ImportedProgram program;
     if (llvm::Error error = parse(*file, context).moveInto(program.module))
       return error;
     if (llvm::Error error = findEntry(*program.module, options.signature)
@@ -276,8 +277,8 @@ private:
 };
 } // namespace
 
-llvm::Expected<std::unique_ptr<ModelSource>>
-spool::openMLIRSource(StringRef path, std::shared_ptr<MLIRContext> context) {
+SourceOrError spool::openMLIRSource(StringRef path,
+                                    std::shared_ptr<MLIRContext> context) {
   auto source = std::make_unique<MLIRSource>(std::move(context));
   if (llvm::Error error = source->read(path))
     return error;

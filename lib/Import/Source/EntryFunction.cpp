@@ -1,6 +1,6 @@
 //===- EntryFunction.cpp - The signature of a model's function ------------===//
 
-#include "EntryFunction.h"
+#include "spool/Import/Source/EntryFunction.h"
 
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
@@ -126,8 +126,18 @@ SmallVector<unsigned> spool::getOutputPositions(func::FuncOp function) {
       });
 }
 
-tf::SignatureDescription spool::describeFunction(func::FuncOp function) {
-  tf::SignatureDescription description;
+llvm::Expected<ImportedProgram>
+spool::makeProgram(OwningOpRef<ModuleOp> module) {
+  auto function = module->lookupSymbol<func::FuncOp>("main");
+  if (llvm::Error error = checkEntryFunction(function))
+    return error;
+  return ImportedProgram{std::move(module), function,
+                         getInputPositions(function),
+                         getOutputPositions(function)};
+}
+
+SignatureDescription spool::describeFunction(func::FuncOp function) {
+  SignatureDescription description;
   description.key = function.getName();
   for (unsigned position : getInputPositions(function))
     description.inputs.push_back(describeArgument(function, position));
@@ -209,8 +219,9 @@ static void selectSignature(func::FuncOp function, ArrayRef<unsigned> arguments,
 }
 
 llvm::Expected<CallingConvention>
-spool::arrangeSignature(const Program &program, ArrayRef<std::string> kept,
-                        size_t numHeld, size_t numFetches) {
+spool::arrangeSignature(const ImportedProgram &program,
+                        ArrayRef<std::string> kept, size_t numHeld,
+                        size_t numFetches) {
   func::FuncOp function = program.function;
   SmallVector<unsigned> arguments(ArrayRef(program.inputs).drop_back(numHeld));
   SmallVector<unsigned> results(program.outputs);

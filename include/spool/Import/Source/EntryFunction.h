@@ -1,11 +1,31 @@
 //===- EntryFunction.h - The signature of a model's function ----*- C++ -*-===//
 
-#ifndef SPOOL_LIB_COMPILER_ENTRYFUNCTION_H
-#define SPOOL_LIB_COMPILER_ENTRYFUNCTION_H
+#ifndef SPOOL_IMPORT_SOURCE_ENTRYFUNCTION_H
+#define SPOOL_IMPORT_SOURCE_ENTRYFUNCTION_H
 
-#include "spool/Compiler/Executable.h"
+#include "spool/Import/Source/ModelSource.h"
 
 namespace spool {
+
+/// An argument of compiled code that is no input.
+struct StateArgument {
+  enum Kind : uint8_t { Variable, Counter, Seed };
+
+  TensorSpec spec;
+  Kind kind = Variable;
+  bool isAssigned = false;
+  /// Without data if the caller holds the variable.
+  TensorData initial;
+};
+
+/// The code takes the inputs and then the state. It gives the outputs and then
+/// the new values of what is assigned, which it may update in place, as
+/// `Update` describes.
+struct CallingConvention {
+  std::vector<TensorSpec> inputs;
+  std::vector<TensorSpec> outputs;
+  std::vector<StateArgument> state;
+};
 
 /// Refuses a function whose arguments, results and variables are not as
 /// Spool.h describes them. The rest of this file relies on that.
@@ -15,9 +35,14 @@ llvm::Error checkEntryFunction(mlir::func::FuncOp function);
 llvm::SmallVector<unsigned> getInputPositions(mlir::func::FuncOp function);
 llvm::SmallVector<unsigned> getOutputPositions(mlir::func::FuncOp function);
 
+/// For a front end that has built just `main`, with its arguments and results
+/// in the caller's order.
+llvm::Expected<ImportedProgram>
+makeProgram(mlir::OwningOpRef<mlir::ModuleOp> module);
+
 TensorSpec describeArgument(mlir::func::FuncOp function, unsigned position);
 TensorSpec describeResult(mlir::func::FuncOp function, unsigned position);
-tf::SignatureDescription describeFunction(mlir::func::FuncOp function);
+SignatureDescription describeFunction(mlir::func::FuncOp function);
 
 llvm::Expected<TensorData> getInitialValue(mlir::func::FuncOp function,
                                            unsigned position);
@@ -28,9 +53,10 @@ llvm::Expected<TensorData> getInitialValue(mlir::func::FuncOp function,
 /// The last `numHeld` inputs are variables that the caller holds. If there are
 /// any, the outputs after the first `numFetches` are their new values.
 llvm::Expected<CallingConvention>
-arrangeSignature(const Program &program, llvm::ArrayRef<std::string> kept,
-                 size_t numHeld = 0, size_t numFetches = 0);
+arrangeSignature(const ImportedProgram &program,
+                 llvm::ArrayRef<std::string> kept, size_t numHeld = 0,
+                 size_t numFetches = 0);
 
 } // namespace spool
 
-#endif // SPOOL_LIB_COMPILER_ENTRYFUNCTION_H
+#endif // SPOOL_IMPORT_SOURCE_ENTRYFUNCTION_H

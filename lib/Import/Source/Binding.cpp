@@ -1,6 +1,6 @@
 //===- Binding.cpp - Match feeds and fetches to a signature ---------------===//
 
-#include "Binding.h"
+#include "spool/Import/Source/Binding.h"
 
 #include "spool/Support/Error.h"
 
@@ -35,12 +35,11 @@ static llvm::Expected<unsigned> findName(ArrayRef<TensorSpec> specs,
 }
 
 llvm::Expected<SmallVector<unsigned>>
-spool::bindFeeds(ArrayRef<TensorSpec> inputs,
-                 const tf::ImportOptions &options) {
+spool::bindFeeds(ArrayRef<TensorSpec> inputs, const ImportOptions &options) {
   if (options.feeds.empty() && options.feedDeclaredInputs)
     return llvm::to_vector(llvm::seq<unsigned>(inputs.size()));
   SmallVector<unsigned> indices;
-  for (const tf::Feed &feed : options.feeds) {
+  for (const Feed &feed : options.feeds) {
     auto index = findName(inputs, feed.name, "input");
     if (!index)
       return index.takeError();
@@ -60,13 +59,13 @@ spool::bindFeeds(ArrayRef<TensorSpec> inputs,
   return indices;
 }
 
-llvm::Expected<std::vector<tf::Feed>>
+llvm::Expected<std::vector<Feed>>
 spool::describeFeeds(ArrayRef<TensorSpec> inputs,
-                     const tf::ImportOptions &options) {
+                     const ImportOptions &options) {
   auto indices = bindFeeds(inputs, options);
   if (!indices)
     return indices.takeError();
-  std::vector<tf::Feed> feeds;
+  std::vector<Feed> feeds;
   for (unsigned index : *indices)
     feeds.push_back({inputs[index].name, inputs[index]});
   return feeds;

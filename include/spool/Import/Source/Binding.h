@@ -1,20 +1,19 @@
 //===- Binding.h - Match feeds and fetches to a signature -------*- C++ -*-===//
 
-#ifndef SPOOL_LIB_COMPILER_BINDING_H
-#define SPOOL_LIB_COMPILER_BINDING_H
+#ifndef SPOOL_IMPORT_SOURCE_BINDING_H
+#define SPOOL_IMPORT_SOURCE_BINDING_H
 
-#include "spool/Import/TensorFlow/Model.h"
+#include "spool/Import/Source/ModelSource.h"
 
 namespace spool {
 
 /// The index in `inputs` of each feed. Every input needs one that fits it.
 llvm::Expected<llvm::SmallVector<unsigned>>
-bindFeeds(llvm::ArrayRef<TensorSpec> inputs, const tf::ImportOptions &options);
+bindFeeds(llvm::ArrayRef<TensorSpec> inputs, const ImportOptions &options);
 
 /// The inputs that the feeds name, in their order.
-llvm::Expected<std::vector<tf::Feed>>
-describeFeeds(llvm::ArrayRef<TensorSpec> inputs,
-              const tf::ImportOptions &options);
+llvm::Expected<std::vector<Feed>>
+describeFeeds(llvm::ArrayRef<TensorSpec> inputs, const ImportOptions &options);
 
 /// The index in `outputs` of each fetch, or of all if there is no fetch.
 llvm::Expected<llvm::SmallVector<unsigned>>
@@ -23,4 +22,4 @@ bindFetches(llvm::ArrayRef<TensorSpec> outputs,
 
 } // namespace spool
 
-#endif // SPOOL_LIB_COMPILER_BINDING_H
+#endif // SPOOL_IMPORT_SOURCE_BINDING_H

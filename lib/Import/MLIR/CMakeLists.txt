@@ -1,0 +1,2 @@
+add_spool_library(SpoolImportMLIR MLIRSource.cpp
+  LINK SpoolImportSource)
