@@ -1,4 +1,5 @@
 add_subdirectory(Analysis)
+add_subdirectory(Compiler)
 add_subdirectory(Conversion)
 add_subdirectory(Dialect/IR)
 add_subdirectory(Dialect/Runtime)
@@ -17,4 +18,4 @@ add_subdirectory(Target/GPU)
 add_subdirectory(Transforms/Buffers)
 
 # This holds a copy of the runtime, so it comes after that.
-add_subdirectory(Compiler)
+add_subdirectory(Library)

@@ -1,6 +1,6 @@
 //===- Open.cpp - Open a library, or else a model to compile --------------===//
 
-#include "Library/Loader.h"
+#include "LibraryModel.h"
 #include "SourceModel.h"
 #include "Targets.h"
 

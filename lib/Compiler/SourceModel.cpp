@@ -8,8 +8,8 @@
 
 #include "SourceModel.h"
 
-#include "spool/Compiler/CTensors.h"
 #include "spool/Compiler/Executable.h"
+#include "spool/Library/CTensors.h"
 #include "spool/Runtime/Host/CallerTensors.h"
 #include "spool/Runtime/Host/Instance.h"
 

@@ -14,6 +14,7 @@
 
 #include "spool/Compiler/TensorData.h"
 #include "spool/Import/Source/ModelSource.h"
+#include "spool/Library/LibraryFile.h"
 #include "spool/Runtime/Host/Runner.h"
 #include "spool/Support/Error.h"
 #include "spool/Target/Common/Object.h"
@@ -31,10 +32,6 @@ struct CompileOptions {
   /// For each call, and not for compiling. `writeLibrary` does not store them.
   CallLimits limits = {};
 };
-
-/// Whether `path` holds native code, such as a library from `writeLibrary`, and
-/// so no model to compile.
-bool isLibraryFile(llvm::StringRef path);
 
 /// Reads a GraphDef, a SavedModel, or MLIR in a `.mlir` or `.mlirbc` file.
 SourceOrError openModel(llvm::StringRef path);

@@ -2,7 +2,7 @@
 
 #include "Call.h"
 
-#include "spool/Compiler/CTensors.h"
+#include "spool/Library/CTensors.h"
 #include "spool/Runtime/Host/CallerTensors.h"
 #include "spool/Runtime/Host/Instance.h"
 

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef SPOOL_LIB_COMPILER_LIBRARY_EMBEDDED_H
-#define SPOOL_LIB_COMPILER_LIBRARY_EMBEDDED_H
+#ifndef SPOOL_LIB_LIBRARY_EMBEDDED_H
+#define SPOOL_LIB_LIBRARY_EMBEDDED_H
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
@@ -26,4 +26,4 @@ llvm::ArrayRef<EmbeddedFile> getRuntimeSources();
 
 } // namespace spool
 
-#endif // SPOOL_LIB_COMPILER_LIBRARY_EMBEDDED_H
+#endif // SPOOL_LIB_LIBRARY_EMBEDDED_H

@@ -1,7 +1,7 @@
-//===- Loader.h - Open and call a precompiled model -------------*- C++ -*-===//
+//===- LibraryModel.h - Open and call a precompiled model -------*- C++ -*-===//
 
-#ifndef SPOOL_LIB_COMPILER_LIBRARY_LOADER_H
-#define SPOOL_LIB_COMPILER_LIBRARY_LOADER_H
+#ifndef SPOOL_LIB_COMPILER_LIBRARYMODEL_H
+#define SPOOL_LIB_COMPILER_LIBRARYMODEL_H
 
 #include "spool/Compiler/Compiler.h"
 
@@ -17,4 +17,4 @@ openLibrary(llvm::StringRef path, const CompileOptions &options);
 
 } // namespace spool
 
-#endif // SPOOL_LIB_COMPILER_LIBRARY_LOADER_H
+#endif // SPOOL_LIB_COMPILER_LIBRARYMODEL_H

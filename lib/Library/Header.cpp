@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Header.h"
+#include "spool/Library/Header.h"
 
 #include "Embedded.h"
 

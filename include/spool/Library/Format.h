@@ -1,10 +1,10 @@
 //===- Format.h - What the writer and loader of libraries share -*- C++ -*-===//
 
-#ifndef SPOOL_LIB_COMPILER_LIBRARY_FORMAT_H
-#define SPOOL_LIB_COMPILER_LIBRARY_FORMAT_H
+#ifndef SPOOL_LIBRARY_FORMAT_H
+#define SPOOL_LIBRARY_FORMAT_H
 
-#include "spool/Compiler/CTensors.h"
-#include "spool/Compiler/Executable.h"
+#include "spool/Import/Source/EntryFunction.h"
+#include "spool/Library/CTensors.h"
 #include "spool/Runtime/Host/Instance.h"
 
 namespace spool {
@@ -40,4 +40,4 @@ struct LibraryContents {
 
 } // namespace spool
 
-#endif // SPOOL_LIB_COMPILER_LIBRARY_FORMAT_H
+#endif // SPOOL_LIBRARY_FORMAT_H

@@ -1,16 +1,15 @@
-//===- Loader.cpp - Open and call a precompiled model ---------------------===//
+//===- LibraryModel.cpp - Open and call a precompiled model ---------------===//
 //
 // A library brings its own runtime, so this relies on nothing but the C
 // interface, and must go on accepting every version of it.
 //
 //===----------------------------------------------------------------------===//
 
-#include "Loader.h"
+#include "LibraryModel.h"
 
-#include "LibraryFile.h"
-
-#include "spool/Compiler/CTensors.h"
 #include "spool/Import/Source/Binding.h"
+#include "spool/Library/CTensors.h"
+#include "spool/Library/LibraryFile.h"
 
 #include "llvm/ADT/StringExtras.h"
 

@@ -1,7 +1,7 @@
 //===- Archive.h - Pack a model with a runtime of its own -------*- C++ -*-===//
 
-#ifndef SPOOL_LIB_COMPILER_LIBRARY_ARCHIVE_H
-#define SPOOL_LIB_COMPILER_LIBRARY_ARCHIVE_H
+#ifndef SPOOL_LIB_LIBRARY_ARCHIVE_H
+#define SPOOL_LIB_LIBRARY_ARCHIVE_H
 
 #include "Toolchain.h"
 
@@ -20,4 +20,4 @@ llvm::Expected<FileContents> buildArchive(llvm::StringRef model,
 
 } // namespace spool
 
-#endif // SPOOL_LIB_COMPILER_LIBRARY_ARCHIVE_H
+#endif // SPOOL_LIB_LIBRARY_ARCHIVE_H

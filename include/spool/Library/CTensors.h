@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef SPOOL_COMPILER_CTENSORS_H
-#define SPOOL_COMPILER_CTENSORS_H
+#ifndef SPOOL_LIBRARY_CTENSORS_H
+#define SPOOL_LIBRARY_CTENSORS_H
 
 #include "spool-c/Library.h"
 #include "spool/Compiler/TensorData.h"
@@ -55,4 +55,4 @@ inline llvm::Error toError(int32_t code, llvm::StringRef message) {
 
 } // namespace spool
 
-#endif // SPOOL_COMPILER_CTENSORS_H
+#endif // SPOOL_LIBRARY_CTENSORS_H

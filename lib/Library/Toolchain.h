@@ -1,7 +1,7 @@
 //===- Toolchain.h - Run the target's C++ compiler --------------*- C++ -*-===//
 
-#ifndef SPOOL_LIB_COMPILER_LIBRARY_TOOLCHAIN_H
-#define SPOOL_LIB_COMPILER_LIBRARY_TOOLCHAIN_H
+#ifndef SPOOL_LIB_LIBRARY_TOOLCHAIN_H
+#define SPOOL_LIB_LIBRARY_TOOLCHAIN_H
 
 #include "llvm/Support/Error.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -50,4 +50,4 @@ private:
 
 } // namespace spool
 
-#endif // SPOOL_LIB_COMPILER_LIBRARY_TOOLCHAIN_H
+#endif // SPOOL_LIB_LIBRARY_TOOLCHAIN_H

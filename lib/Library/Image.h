@@ -1,9 +1,9 @@
 //===- Image.h - Describe a model inside its own code -----------*- C++ -*-===//
 
-#ifndef SPOOL_LIB_COMPILER_LIBRARY_IMAGE_H
-#define SPOOL_LIB_COMPILER_LIBRARY_IMAGE_H
+#ifndef SPOOL_LIB_LIBRARY_IMAGE_H
+#define SPOOL_LIB_LIBRARY_IMAGE_H
 
-#include "Format.h"
+#include "spool/Library/Format.h"
 
 namespace llvm {
 class Module;
@@ -19,4 +19,4 @@ void addLibraryImage(llvm::Module &code, const LibraryContents &contents,
 
 } // namespace spool
 
-#endif // SPOOL_LIB_COMPILER_LIBRARY_IMAGE_H
+#endif // SPOOL_LIB_LIBRARY_IMAGE_H

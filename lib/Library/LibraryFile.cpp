@@ -1,9 +1,8 @@
 //===- LibraryFile.cpp - Load a precompiled model's code ------------------===//
 
-#include "LibraryFile.h"
+#include "spool/Library/LibraryFile.h"
 
-#include "Format.h"
-
+#include "spool/Library/Format.h"
 #include "spool/Support/InputFiles.h"
 
 #include "llvm/ADT/StringExtras.h"

@@ -1,7 +1,7 @@
 //===- CPUFeatures.h - What a library needs of a CPU ------------*- C++ -*-===//
 
-#ifndef SPOOL_LIB_COMPILER_LIBRARY_CPUFEATURES_H
-#define SPOOL_LIB_COMPILER_LIBRARY_CPUFEATURES_H
+#ifndef SPOOL_LIB_LIBRARY_CPUFEATURES_H
+#define SPOOL_LIB_LIBRARY_CPUFEATURES_H
 
 #include "spool/Runtime/Host/LibraryImage.h"
 
@@ -21,4 +21,4 @@ limitToCheckedFeatures(llvm::Module &code, const llvm::TargetMachine &target);
 
 } // namespace spool
 
-#endif // SPOOL_LIB_COMPILER_LIBRARY_CPUFEATURES_H
+#endif // SPOOL_LIB_LIBRARY_CPUFEATURES_H

@@ -1,9 +1,9 @@
 //===- Signatures.h - Join signatures over one state ------------*- C++ -*-===//
 
-#ifndef SPOOL_LIB_COMPILER_LIBRARY_SIGNATURES_H
-#define SPOOL_LIB_COMPILER_LIBRARY_SIGNATURES_H
+#ifndef SPOOL_LIB_LIBRARY_SIGNATURES_H
+#define SPOOL_LIB_LIBRARY_SIGNATURES_H
 
-#include "Format.h"
+#include "spool/Library/Format.h"
 
 namespace spool {
 
@@ -16,4 +16,4 @@ loadSignatures(const ModelSource &source, mlir::MLIRContext &context,
 
 } // namespace spool
 
-#endif // SPOOL_LIB_COMPILER_LIBRARY_SIGNATURES_H
+#endif // SPOOL_LIB_LIBRARY_SIGNATURES_H

@@ -1,9 +1,9 @@
 //===- Header.h - The C header of a precompiled model -----------*- C++ -*-===//
 
-#ifndef SPOOL_LIB_COMPILER_LIBRARY_HEADER_H
-#define SPOOL_LIB_COMPILER_LIBRARY_HEADER_H
+#ifndef SPOOL_LIBRARY_HEADER_H
+#define SPOOL_LIBRARY_HEADER_H
 
-#include "Format.h"
+#include "spool/Library/Format.h"
 
 namespace spool {
 
@@ -17,4 +17,4 @@ std::string buildHeader(const LibraryContents &contents);
 
 } // namespace spool
 
-#endif // SPOOL_LIB_COMPILER_LIBRARY_HEADER_H
+#endif // SPOOL_LIBRARY_HEADER_H

@@ -1,0 +1,14 @@
+add_spool_library(SpoolLibrary
+  Archive.cpp
+  CPUFeatures.cpp
+  Embedded.cpp
+  Header.cpp
+  Image.cpp
+  LibraryFile.cpp
+  Signatures.cpp
+  Toolchain.cpp
+  Writer.cpp
+  LINK SpoolImportSource SpoolTargetCommon ${CMAKE_DL_LIBS})
+
+include(EmbedRuntime.cmake)
+spool_embed_runtime(Embedded.cpp)
