@@ -3,9 +3,11 @@
 #ifndef SPOOL_LIB_IMPORT_TENSORFLOW_ATTRIBUTES_H
 #define SPOOL_LIB_IMPORT_TENSORFLOW_ATTRIBUTES_H
 
-#include "Build/Emitter.h"
+#include "spool/Import/Build/Emitter.h"
 
 namespace spool::tf {
+
+using namespace build;
 
 namespace proto {
 class AttrValue;

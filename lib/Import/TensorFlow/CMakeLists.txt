@@ -16,15 +16,6 @@ add_spool_library(SpoolImportTensorFlow
   Open.cpp
   Scheduler.cpp
   Variables.cpp
-  Build/Container.cpp
-  Build/Emitter.cpp
-  Build/Index.cpp
-  Build/Kernels.cpp
-  Build/Outline.cpp
-  Build/Regions.cpp
-  Build/Scalar.cpp
-  Build/Tensor.cpp
-  Build/Views.cpp
   Graph/Demand.cpp
   Graph/Frames.cpp
   Graph/Graph.cpp
@@ -57,6 +48,6 @@ add_spool_library(SpoolImportTensorFlow
   SavedModel/RestorePlan.cpp
   SavedModel/SavedModel.cpp
 
-  LINK SpoolImportSource SpoolTensorFlowProto leveldb::leveldb)
+  LINK SpoolImportBuild SpoolImportSource SpoolTensorFlowProto leveldb::leveldb)
 target_include_directories(obj.SpoolImportTensorFlow PRIVATE .)
 add_dependencies(obj.SpoolImportTensorFlow SpoolTensorFlowProtoHeaders)

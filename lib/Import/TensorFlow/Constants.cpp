@@ -2,7 +2,7 @@
 
 #include "Constants.h"
 
-#include "Build/Kernels.h"
+#include "spool/Import/Build/Kernels.h"
 
 using namespace mlir;
 using namespace spool;

@@ -3,11 +3,13 @@
 #ifndef SPOOL_LIB_IMPORT_TENSORFLOW_CONSTANTS_H
 #define SPOOL_LIB_IMPORT_TENSORFLOW_CONSTANTS_H
 
-#include "Build/Emitter.h"
-
 #include "spool_graph.pb.h"
 
+#include "spool/Import/Build/Emitter.h"
+
 namespace spool::tf {
+
+using namespace build;
 
 /// Without a value if Spool has no tensors of that dtype.
 std::optional<DType> readDType(proto::DataType dtype);

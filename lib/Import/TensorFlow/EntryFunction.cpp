@@ -2,11 +2,11 @@
 
 #include "EntryFunction.h"
 
-#include "Build/Kernels.h"
 #include "Constants.h"
 #include "Importer.h"
 
 #include "spool/Dialect/IR/Spool.h"
+#include "spool/Import/Build/Kernels.h"
 #include "spool/Support/Error.h"
 
 #include "mlir/Dialect/Complex/IR/Complex.h"
@@ -89,8 +89,7 @@ void EntryBuilder::addVariableArguments() {
       continue;
     }
     locate(variable->name);
-    Tensor value =
-        variable->saved ? readConstant(emitter, *variable->saved) : Tensor();
+    Tensor value = importer.variables.readSaved(*variable);
     DenseElementsAttr saved;
     if (value && matchPattern(value.value, m_Constant(&saved)))
       value = addArgument({variable->name, variable->dtype,

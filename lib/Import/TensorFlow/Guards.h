@@ -8,9 +8,11 @@
 #ifndef SPOOL_LIB_IMPORT_TENSORFLOW_GUARDS_H
 #define SPOOL_LIB_IMPORT_TENSORFLOW_GUARDS_H
 
-#include "Build/Scalar.h"
+#include "spool/Import/Build/Scalar.h"
 
 namespace spool::tf {
+
+using namespace build;
 
 /// Twice the number of a condition, plus one if it has to hold.
 using Literal = unsigned;

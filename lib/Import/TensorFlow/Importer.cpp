@@ -2,10 +2,10 @@
 
 #include "Importer.h"
 
-#include "Build/Regions.h"
 #include "OpContext.h"
 #include "Scheduler.h"
 
+#include "spool/Import/Build/Regions.h"
 #include "spool/Support/Limits.h"
 
 #include "llvm/Support/SaveAndRestore.h"

@@ -3,9 +3,10 @@
 #ifndef SPOOL_LIB_IMPORT_TENSORFLOW_IMPORTER_H
 #define SPOOL_LIB_IMPORT_TENSORFLOW_IMPORTER_H
 
-#include "Build/Container.h"
 #include "Graph/Frames.h"
 #include "Variables.h"
+
+#include "spool/Import/Build/Container.h"
 
 namespace spool::tf {
 

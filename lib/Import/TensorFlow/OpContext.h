@@ -10,11 +10,11 @@
 #define SPOOL_LIB_IMPORT_TENSORFLOW_OPCONTEXT_H
 
 #include "Attributes.h"
-#include "Build/Kernels.h"
-#include "Build/Regions.h"
-#include "Build/Views.h"
 #include "Importer.h"
 
+#include "spool/Import/Build/Kernels.h"
+#include "spool/Import/Build/Regions.h"
+#include "spool/Import/Build/Views.h"
 #include "spool/Support/Limits.h"
 
 namespace spool::tf {

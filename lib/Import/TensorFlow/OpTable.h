@@ -3,13 +3,14 @@
 #ifndef SPOOL_LIB_IMPORT_TENSORFLOW_OPTABLE_H
 #define SPOOL_LIB_IMPORT_TENSORFLOW_OPTABLE_H
 
-#include "Build/Tensor.h"
-
+#include "spool/Import/Build/Tensor.h"
 #include "spool/Import/Source/ModelSource.h"
 
 #include "llvm/ADT/StringMap.h"
 
 namespace spool::tf {
+
+using namespace build;
 
 class OpContext;
 

@@ -9,9 +9,9 @@
 
 #include "Scheduler.h"
 
-#include "Build/Regions.h"
 #include "Guards.h"
 
+#include "spool/Import/Build/Regions.h"
 #include "spool/Support/Limits.h"
 
 #include "llvm/Support/SaveAndRestore.h"

@@ -40,12 +40,12 @@ VariableTable::VariableTable(Emitter &emitter, const ModelFile &file,
                            node.op()))
       nodes[node.name()] = &node;
     if (pending.contains(node.name()))
-      variables[getKey(node, node.name())].isPending = true;
+      pending.insert(&variables[getKey(node, node.name())]);
     if (auto saved = file.variables.find(node.name());
         saved != file.variables.end()) {
       Variable &variable = variables[getKey(node, node.name())];
       variable.name = file.getVariableName(node.name());
-      variable.saved = &saved->second;
+      savedValues[&variable] = &saved->second;
       variable.dtype =
           readDType(saved->second.dtype()).value_or(variable.dtype);
     }
@@ -71,18 +71,18 @@ Variable &VariableTable::get(const proto::NodeDef &node, DType dtype,
     variable.name = node.name();
     variable.dtype = dtype;
   }
-  if (variable.dtype != dtype ||
-      (variable.saved && readDType(variable.saved->dtype()) != dtype))
+  const proto::TensorProto *saved = savedValues.lookup(&variable);
+  if (variable.dtype != dtype || (saved && readDType(saved->dtype()) != dtype))
     emitter.refuse(ErrorCode::InvalidArgument, "the variable is declared as " +
                                                    getName(dtype) +
                                                    ", but holds another dtype");
-  if (variable.isPending)
+  if (pending.contains(&variable))
     emitter.refuse(
         ErrorCode::Unimplemented,
         "the model's main op sets this variable, and Spool lacks its "
         "value: " +
             file.mainOp.obstacle);
-  if (variable.saved && !variable.held && kept.contains(variable.name))
+  if (saved && !variable.held && kept.contains(variable.name))
     addToState(variable);
   return variable;
 }
@@ -95,7 +95,7 @@ Variable &VariableTable::getRandomState(StringRef fullName, bool isSeeded) {
   Variable &variable = variables[fullName];
   variable.name = fullName;
   variable.dtype = DType::UInt64;
-  variable.saved = isSeeded ? &counter : &seed;
+  savedValues[&variable] = isSeeded ? &counter : &seed;
   variable.random = isSeeded ? "counter" : "seed";
   return variable;
 }
@@ -105,7 +105,12 @@ Tensor VariableTable::peek(const Variable &variable) {
     return emitter.state[*variable.slot];
   if (variable.held)
     return variable.held;
-  return variable.saved ? readConstant(emitter, *variable.saved) : Tensor();
+  return readSaved(variable);
+}
+
+Tensor VariableTable::readSaved(const Variable &variable) {
+  const proto::TensorProto *saved = savedValues.lookup(&variable);
+  return saved ? readConstant(emitter, *saved) : Tensor();
 }
 
 Tensor VariableTable::read(const Variable &variable) {

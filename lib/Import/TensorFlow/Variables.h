@@ -8,8 +8,7 @@
 #ifndef SPOOL_LIB_IMPORT_TENSORFLOW_VARIABLES_H
 #define SPOOL_LIB_IMPORT_TENSORFLOW_VARIABLES_H
 
-#include "Build/Emitter.h"
-
+#include "spool/Import/Build/Emitter.h"
 #include "spool/Import/Source/ModelSource.h"
 
 #include "llvm/ADT/StringMap.h"
@@ -17,28 +16,13 @@
 
 namespace spool::tf {
 
+using namespace build;
+
 struct ModelFile;
 namespace proto {
 class NodeDef;
 class TensorProto;
 } // namespace proto
-
-struct Variable {
-  std::string name;
-  DType dtype = DType::Float32;
-  /// Null if the model has no value for it.
-  const proto::TensorProto *saved = nullptr;
-  /// The argument with its value, if the caller holds it.
-  Tensor held;
-  /// Its place in the emitter's state, once it is known to be assigned.
-  std::optional<size_t> slot;
-  /// The value of `kRandomAttr`, if it is the state of a random op.
-  StringRef random;
-  /// Whether a main op that has not run would change it.
-  bool isPending = false;
-  /// Only one that is held may change it, if its node leaves it open.
-  bool keepsShape = true;
-};
 
 class VariableTable {
 public:
@@ -56,6 +40,8 @@ public:
   /// In the order of their slots.
   ArrayRef<Variable *> getAssigned() const { return assigned; }
 
+  /// What the model saved for the variable. Absent if that is nothing.
+  Tensor readSaved(const Variable &variable);
   /// Absent if the variable has no value.
   Tensor peek(const Variable &variable);
   /// Halts if the variable has no value.
@@ -75,6 +61,9 @@ private:
   llvm::StringMap<const proto::NodeDef *> nodes;
   llvm::StringMap<Variable> variables;
   SmallVector<Variable *> assigned;
+  llvm::DenseMap<const Variable *, const proto::TensorProto *> savedValues;
+  /// Those that a main op which has not run would change.
+  llvm::DenseSet<const Variable *> pending;
 };
 
 } // namespace spool::tf

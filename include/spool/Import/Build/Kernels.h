@@ -1,4 +1,5 @@
-//===- Kernels.h - Tensors defined by a formula for each element *- C++ -*-===//
+//===- Kernels.h - Tensors defined by a formula for each element -*- C++
+//-*-===//
 //
 // An op says what the element at a position is. For a small result the formula
 // is evaluated at each position, which folds the arithmetic of shapes; for any
@@ -7,12 +8,12 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef SPOOL_LIB_IMPORT_TENSORFLOW_BUILD_KERNELS_H
-#define SPOOL_LIB_IMPORT_TENSORFLOW_BUILD_KERNELS_H
+#ifndef SPOOL_IMPORT_BUILD_KERNELS_H
+#define SPOOL_IMPORT_BUILD_KERNELS_H
 
-#include "Build/Emitter.h"
+#include "spool/Import/Build/Emitter.h"
 
-namespace spool::tf {
+namespace spool::build {
 
 /// The most positions at which a formula is evaluated one by one.
 constexpr int64_t kMaxUnrolled = 16;
@@ -77,7 +78,7 @@ Scalar reduceAll(Emitter &emitter, Reducer reducer, DType dtype, Indices shape,
 Condition holdsEverywhere(Emitter &emitter, Indices shape,
                           function_ref<Condition(Indices)> predicate);
 
-/// A sum that, like TensorFlow's, accumulates 16-bit floats in float32. The
+/// A sum that accumulates 16-bit floats in float32. The
 /// terms have the dtype `widen(dtype)`.
 Tensor sumWidened(Emitter &emitter, DType dtype, Indices shape, Indices reduced,
                   function_ref<Scalar(Indices position, Indices term)> formula);
@@ -95,6 +96,6 @@ bool isKnownEmpty(Indices shape);
 /// The size that `tensor` has in dimension `dim` at run time.
 Index askSize(Emitter &emitter, Value tensor, size_t dim);
 
-} // namespace spool::tf
+} // namespace spool::build
 
-#endif // SPOOL_LIB_IMPORT_TENSORFLOW_BUILD_KERNELS_H
+#endif // SPOOL_IMPORT_BUILD_KERNELS_H

@@ -1,29 +1,28 @@
 //===- Views.cpp - Slices, reshapes and concatenations --------------------===//
 
-#include "Build/Views.h"
-
-#include "Build/Kernels.h"
-#include "Build/Regions.h"
+#include "spool/Import/Build/Views.h"
 
 #include "spool/Dialect/IR/Builders.h"
+#include "spool/Import/Build/Kernels.h"
+#include "spool/Import/Build/Regions.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
 using namespace spool;
-using namespace spool::tf;
+using namespace spool::build;
 
-Shape tf::insertDim(Indices shape, int64_t dim, Index size) {
+Shape build::insertDim(Indices shape, int64_t dim, Index size) {
   Shape result(shape);
   result.insert(result.begin() + dim, size);
   return result;
 }
 
-Shape tf::removeDim(Indices shape, int64_t dim) {
+Shape build::removeDim(Indices shape, int64_t dim) {
   return join(shape.take_front(dim), shape.drop_front(dim + 1));
 }
 
-Shape tf::replaceDim(Indices shape, int64_t dim, Index size) {
+Shape build::replaceDim(Indices shape, int64_t dim, Index size) {
   Shape result(shape);
   result[dim] = size;
   return result;
@@ -79,7 +78,7 @@ static bool goesForward(const Window &window) {
   });
 }
 
-Tensor tf::extract(const Tensor &tensor, const Window &window) {
+Tensor build::extract(const Tensor &tensor, const Window &window) {
   Emitter &emitter = *tensor.emitter;
   Shape shape = window.getShape();
   if (isWhole(window, tensor.shape))
@@ -99,8 +98,8 @@ Tensor tf::extract(const Tensor &tensor, const Window &window) {
   return Tensor::get(emitter, slice, tensor.dtype, shape);
 }
 
-Tensor tf::insert(const Tensor &part, const Tensor &tensor,
-                  const Window &window) {
+Tensor build::insert(const Tensor &part, const Tensor &tensor,
+                     const Window &window) {
   Emitter &emitter = *tensor.emitter;
   Shape shape = window.getShape();
   if (isEmpty(window, tensor.shape) || emitter.isHalted())
@@ -121,7 +120,7 @@ Tensor tf::insert(const Tensor &part, const Tensor &tensor,
   return Tensor::get(emitter, result, tensor.dtype, tensor.shape);
 }
 
-Tensor tf::reshape(const Tensor &tensor, Indices shape) {
+Tensor build::reshape(const Tensor &tensor, Indices shape) {
   Emitter &emitter = *tensor.emitter;
   if (llvm::equal(tensor.shape, shape, std::mem_fn(&Index::isIdenticalTo)))
     return tensor;
@@ -136,7 +135,7 @@ Tensor tf::reshape(const Tensor &tensor, Indices shape) {
   return Tensor::get(emitter, view, tensor.dtype, shape);
 }
 
-Tensor tf::concatenate(ArrayRef<Tensor> parts, int64_t axis) {
+Tensor build::concatenate(ArrayRef<Tensor> parts, int64_t axis) {
   Emitter &emitter = *parts.front().emitter;
   DType dtype = parts.front().dtype;
   Shape shape =
@@ -172,8 +171,8 @@ Tensor tf::concatenate(ArrayRef<Tensor> parts, int64_t axis) {
   return Tensor::get(emitter, joined, dtype, shape);
 }
 
-Tensor tf::pad(const Tensor &tensor, Indices before, Indices after,
-               Scalar filler) {
+Tensor build::pad(const Tensor &tensor, Indices before, Indices after,
+                  Scalar filler) {
   Window window(tensor.shape);
   window.offsets.assign(before);
   Shape shape;

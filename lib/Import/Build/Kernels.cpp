@@ -1,6 +1,6 @@
 //===- Kernels.cpp - Tensors defined by a formula for each element --------===//
 
-#include "Build/Kernels.h"
+#include "spool/Import/Build/Kernels.h"
 
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Support/Limits.h"
@@ -11,15 +11,15 @@
 
 using namespace mlir;
 using namespace spool;
-using namespace spool::tf;
+using namespace spool::build;
 
-bool tf::isKnownEmpty(Indices shape) {
+bool build::isKnownEmpty(Indices shape) {
   return llvm::any_of(shape, [](Index size) {
     return size.isStatic() && size.getStatic() <= 0;
   });
 }
 
-Index tf::askSize(Emitter &emitter, Value tensor, size_t dim) {
+Index build::askSize(Emitter &emitter, Value tensor, size_t dim) {
   Value size = emitter.create<tensor::DimOp>(
       tensor, Index(static_cast<int64_t>(dim)).materialize(emitter));
   emitter.markNonNegative(size);
@@ -159,7 +159,7 @@ static Tensor unroll(Emitter &emitter, DType dtype, Indices shape,
   return Tensor::fromElements(emitter, dtype, shape, elements);
 }
 
-bool tf::checkShape(Emitter &emitter, Indices shape) {
+bool build::checkShape(Emitter &emitter, Indices shape) {
   if (static_cast<int64_t>(shape.size()) > limits::kRank)
     emitter.refuse(ErrorCode::InvalidArgument,
                    "a tensor of rank " + Twine(shape.size()) +
@@ -175,7 +175,8 @@ bool tf::checkShape(Emitter &emitter, Indices shape) {
   return !emitter.isHalted();
 }
 
-Tensor tf::fill(Emitter &emitter, DType dtype, Indices shape, Scalar element) {
+Tensor build::fill(Emitter &emitter, DType dtype, Indices shape,
+                   Scalar element) {
   checkShape(emitter, shape);
   element = element.materialize(emitter, dtype);
   if (Tensor::isSmall(dtype, shape))
@@ -189,8 +190,8 @@ Tensor tf::fill(Emitter &emitter, DType dtype, Indices shape, Scalar element) {
   return filled;
 }
 
-Tensor tf::generate(Emitter &emitter, DType dtype, Indices shape,
-                    function_ref<Scalar(Indices)> formula) {
+Tensor build::generate(Emitter &emitter, DType dtype, Indices shape,
+                       function_ref<Scalar(Indices)> formula) {
   checkShape(emitter, shape);
   if (isKnownEmpty(shape) || emitter.isHalted())
     return zeros(emitter, dtype, shape);
@@ -199,8 +200,8 @@ Tensor tf::generate(Emitter &emitter, DType dtype, Indices shape,
   return Kernel(emitter, shape, {}).build(dtype, formula, 0, nullptr);
 }
 
-Tensor tf::map(const Tensor &x, DType dtype,
-               function_ref<Scalar(Scalar)> formula) {
+Tensor build::map(const Tensor &x, DType dtype,
+                  function_ref<Scalar(Scalar)> formula) {
   return generate(*x.emitter, dtype, x.shape,
                   [&](Indices position) { return formula(x.at(position)); });
 }
@@ -213,10 +214,10 @@ static Scalar getNeutral(Emitter &emitter, Reducer reducer, DType dtype) {
   return Scalar::get(emitter, dtype, reducer == Reducer::Product ? 1 : 0);
 }
 
-Tensor tf::reduce(Emitter &emitter, Reducer reducer, DType dtype, Indices shape,
-                  Indices reduced,
-                  function_ref<Scalar(Indices, Indices)> formula,
-                  std::optional<Scalar> initial) {
+Tensor build::reduce(Emitter &emitter, Reducer reducer, DType dtype,
+                     Indices shape, Indices reduced,
+                     function_ref<Scalar(Indices, Indices)> formula,
+                     std::optional<Scalar> initial) {
   Scalar start = initial ? initial->materialize(emitter, dtype)
                          : getNeutral(emitter, reducer, dtype);
   if (isKnownEmpty(shape) || isKnownEmpty(reduced) || emitter.isHalted())
@@ -253,15 +254,15 @@ Tensor tf::reduce(Emitter &emitter, Reducer reducer, DType dtype, Indices shape,
   return Kernel(emitter, shape, reduced).build(dtype, split, start, combine);
 }
 
-Scalar tf::reduceAll(Emitter &emitter, Reducer reducer, DType dtype,
-                     Indices shape, function_ref<Scalar(Indices)> formula,
-                     std::optional<Scalar> initial) {
+Scalar build::reduceAll(Emitter &emitter, Reducer reducer, DType dtype,
+                        Indices shape, function_ref<Scalar(Indices)> formula,
+                        std::optional<Scalar> initial) {
   auto term = [&](Indices, Indices position) { return formula(position); };
   return reduce(emitter, reducer, dtype, {}, shape, term, initial).getScalar();
 }
 
-Condition tf::holdsEverywhere(Emitter &emitter, Indices shape,
-                              function_ref<Condition(Indices)> predicate) {
+Condition build::holdsEverywhere(Emitter &emitter, Indices shape,
+                                 function_ref<Condition(Indices)> predicate) {
   auto holds = [&](Indices position) {
     return Scalar::fromCondition(emitter, predicate(position));
   };
@@ -269,9 +270,9 @@ Condition tf::holdsEverywhere(Emitter &emitter, Indices shape,
       .isNonZero();
 }
 
-Tensor tf::sumWidened(Emitter &emitter, DType dtype, Indices shape,
-                      Indices reduced,
-                      function_ref<Scalar(Indices, Indices)> formula) {
+Tensor build::sumWidened(Emitter &emitter, DType dtype, Indices shape,
+                         Indices reduced,
+                         function_ref<Scalar(Indices, Indices)> formula) {
   return convert(
       reduce(emitter, Reducer::Sum, widen(dtype), shape, reduced, formula),
       dtype);

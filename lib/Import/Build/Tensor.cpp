@@ -1,21 +1,20 @@
 //===- Tensor.cpp - What flows along an edge of a graph -------------------===//
 
-#include "Build/Kernels.h"
-
 #include "spool/Dialect/IR/Builders.h"
+#include "spool/Import/Build/Kernels.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace spool;
-using namespace spool::tf;
+using namespace spool::build;
 
-RankSet tf::getRankSet(int64_t rank) {
+RankSet build::getRankSet(int64_t rank) {
   return RankSet().set(std::clamp<int64_t>(rank, 0, kMaxDynamicRank + 1));
 }
 
-StringRef tf::describe(Kind kind) {
+StringRef build::describe(Kind kind) {
   switch (kind) {
   case Kind::Absent:
     return "nothing";
@@ -35,8 +34,8 @@ StringRef tf::describe(Kind kind) {
   llvm_unreachable("unknown kind");
 }
 
-RankedTensorType tf::getTensorType(Emitter &emitter, DType dtype,
-                                   Indices shape) {
+RankedTensorType build::getTensorType(Emitter &emitter, DType dtype,
+                                      Indices shape) {
   // A size is negative only in code that a failed check cuts off.
   auto sizes = llvm::map_to_vector(shape, [](Index size) {
     return size.isStatic() ? std::max<int64_t>(size.getStatic(), 0)
@@ -45,7 +44,7 @@ RankedTensorType tf::getTensorType(Emitter &emitter, DType dtype,
   return RankedTensorType::get(sizes, emitter.getType(dtype));
 }
 
-SmallVector<OpFoldResult> tf::getMixed(Emitter &emitter, Indices indices) {
+SmallVector<OpFoldResult> build::getMixed(Emitter &emitter, Indices indices) {
   return llvm::map_to_vector(indices, [&](Index index) -> OpFoldResult {
     if (!index.isStatic())
       return index.getDynamic();
@@ -54,12 +53,12 @@ SmallVector<OpFoldResult> tf::getMixed(Emitter &emitter, Indices indices) {
   });
 }
 
-SmallVector<Value> tf::materialize(Emitter &emitter, Indices indices) {
+SmallVector<Value> build::materialize(Emitter &emitter, Indices indices) {
   return llvm::map_to_vector(
       indices, [&](Index index) { return index.materialize(emitter); });
 }
 
-std::optional<int64_t> tf::countUpTo(Indices shape, int64_t limit) {
+std::optional<int64_t> build::countUpTo(Indices shape, int64_t limit) {
   int64_t count = 1;
   for (Index size : shape)
     if (!size.isStatic() || size.getStatic() < 0 ||

@@ -1,15 +1,14 @@
 //===- Container.cpp - The item types of arrays, stacks and lists ---------===//
 
-#include "Build/Container.h"
-
-#include "Build/Emitter.h"
+#include "spool/Import/Build/Container.h"
 
 #include "spool/Dialect/IR/Spool.h"
+#include "spool/Import/Build/Emitter.h"
 #include "spool/Support/Limits.h"
 
 using namespace mlir;
 using namespace spool;
-using namespace spool::tf;
+using namespace spool::build;
 
 static bool isOpen(std::optional<Index> size) { return size && size->is(-1); }
 
@@ -25,8 +24,8 @@ static bool areIdentical(std::optional<Index> lhs, std::optional<Index> rhs) {
   return lhs && rhs ? lhs->isIdenticalTo(*rhs) : !lhs && !rhs;
 }
 
-std::optional<DeclaredShape> tf::merge(const DeclaredShape &lhs,
-                                       const DeclaredShape &rhs) {
+std::optional<DeclaredShape> build::merge(const DeclaredShape &lhs,
+                                          const DeclaredShape &rhs) {
   if (!lhs || !rhs)
     return std::make_optional(lhs ? lhs : rhs);
   if (lhs->size() != rhs->size())
@@ -45,7 +44,7 @@ std::optional<DeclaredShape> tf::merge(const DeclaredShape &lhs,
   return std::make_optional(DeclaredShape(merged));
 }
 
-Outline tf::getZerosOutline(DType dtype, const DeclaredShape &shape) {
+Outline build::getZerosOutline(DType dtype, const DeclaredShape &shape) {
   if (!shape || llvm::any_of(*shape, isOpen))
     return {};
   PartialShape dims;
@@ -128,7 +127,7 @@ void Container::unite(Emitter &emitter, Container &other) {
   if (root.holds(absorbed) || absorbed.holds(root) ||
       (root.dtype && absorbed.dtype && root.dtype != absorbed.dtype))
     return emitter.refuse(ErrorCode::Unimplemented,
-                          tf::describe(kind) +
+                          build::describe(kind) +
                               " whose type of item is chosen at run time is "
                               "not supported");
   emitter.isOutdated = true;

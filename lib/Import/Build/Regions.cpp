@@ -1,15 +1,15 @@
 //===- Regions.cpp - Branches and loops -----------------------------------===//
 
-#include "Build/Regions.h"
+#include "spool/Import/Build/Regions.h"
 
-#include "Build/Kernels.h"
-#include "Build/Outline.h"
+#include "spool/Import/Build/Kernels.h"
+#include "spool/Import/Build/Outline.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using namespace spool;
-using namespace spool::tf;
+using namespace spool::build;
 
 namespace {
 /// The values that cross the border of a region in one direction.
@@ -93,9 +93,9 @@ static Branch buildBranch(Emitter &emitter, function_ref<Tensors()> build) {
   return branch;
 }
 
-Tensors tf::buildIf(Emitter &emitter, Condition condition,
-                    function_ref<Tensors()> thenBranch,
-                    function_ref<Tensors()> elseBranch) {
+Tensors build::buildIf(Emitter &emitter, Condition condition,
+                       function_ref<Tensors()> thenBranch,
+                       function_ref<Tensors()> elseBranch) {
   if (emitter.isHalted())
     return {};
   if (condition.isStatic())
@@ -135,9 +135,9 @@ Tensors tf::buildIf(Emitter &emitter, Condition condition,
   return takeState(emitter, border.receive(emitter, op.getResults()));
 }
 
-Tensors tf::buildCases(Emitter &emitter, size_t count,
-                       function_ref<Condition(size_t)> isTaken,
-                       function_ref<Tensors(size_t)> branch) {
+Tensors build::buildCases(Emitter &emitter, size_t count,
+                          function_ref<Condition(size_t)> isTaken,
+                          function_ref<Tensors(size_t)> branch) {
   // Many cases are halved, since a chain of them would nest as deep.
   constexpr size_t kMaxChained = 8;
   std::function<Tensors(size_t, size_t)> build = [&](size_t begin, size_t end) {
@@ -223,9 +223,9 @@ private:
 };
 } // namespace
 
-Tensors tf::buildWhile(Emitter &emitter, llvm::BitVector &varying,
-                       Tensors initial, function_ref<LoopTest(Tensors)> head,
-                       function_ref<Tensors(Tensors)> body) {
+Tensors build::buildWhile(Emitter &emitter, llvm::BitVector &varying,
+                          Tensors initial, function_ref<LoopTest(Tensors)> head,
+                          function_ref<Tensors(Tensors)> body) {
   if (emitter.isHalted())
     return {};
   initial = addState(emitter, initial);
@@ -256,8 +256,9 @@ static Border getShapeBorder(const Tensors &tensors) {
   return border;
 }
 
-Tensors tf::buildFor(Emitter &emitter, Index begin, Index end, Tensors initial,
-                     function_ref<Tensors(Index, Tensors)> body) {
+Tensors build::buildFor(Emitter &emitter, Index begin, Index end,
+                        Tensors initial,
+                        function_ref<Tensors(Index, Tensors)> body) {
   if (emitter.isHalted() || (begin >= end).isTrue())
     return initial;
   Border border = getShapeBorder(initial);
@@ -276,7 +277,7 @@ Tensors tf::buildFor(Emitter &emitter, Index begin, Index end, Tensors initial,
   return border.receive(emitter, op.getResults());
 }
 
-Shape tf::skipIfEmpty(Indices counts, Indices work) {
+Shape build::skipIfEmpty(Indices counts, Indices work) {
   Shape skipped(counts);
   // So few steps take no time, and a static count is worth keeping.
   constexpr int64_t kMaxIdleSteps = 1 << 20;
@@ -288,8 +289,8 @@ Shape tf::skipIfEmpty(Indices counts, Indices work) {
   return skipped;
 }
 
-Tensors tf::forEach(Emitter &emitter, Indices shape, Tensors initial,
-                    function_ref<Tensors(Indices, Tensors)> body) {
+Tensors build::forEach(Emitter &emitter, Indices shape, Tensors initial,
+                       function_ref<Tensors(Indices, Tensors)> body) {
   if (isKnownEmpty(shape))
     return initial;
   std::optional<int64_t> count = countUpTo(shape, kMaxUnrolled);
@@ -315,16 +316,16 @@ Tensors tf::forEach(Emitter &emitter, Indices shape, Tensors initial,
   return nest(0, std::move(initial));
 }
 
-Tensor tf::updateEach(Indices shape, const Tensor &initial,
-                      function_ref<Tensor(Indices, const Tensor &)> body) {
+Tensor build::updateEach(Indices shape, const Tensor &initial,
+                         function_ref<Tensor(Indices, const Tensor &)> body) {
   auto update = [&](Indices position, const Tensors &carried) {
     return Tensors{body(position, carried.front())};
   };
   return forEach(*initial.emitter, shape, {initial}, update).front();
 }
 
-Scalar tf::accumulate(Index begin, Index end, Scalar initial,
-                      function_ref<Scalar(Index, Scalar)> body) {
+Scalar build::accumulate(Index begin, Index end, Scalar initial,
+                         function_ref<Scalar(Index, Scalar)> body) {
   auto update = [&](Index counter, const Tensors &carried) {
     return Tensors{Tensor::get(body(counter, carried.front().getScalar()))};
   };
@@ -334,8 +335,8 @@ Scalar tf::accumulate(Index begin, Index end, Scalar initial,
       .getScalar();
 }
 
-Tensors tf::updateIf(Emitter &emitter, Condition condition, Tensors unchanged,
-                     function_ref<Tensors()> update) {
+Tensors build::updateIf(Emitter &emitter, Condition condition,
+                        Tensors unchanged, function_ref<Tensors()> update) {
   Tensors results =
       buildIf(emitter, condition, update, [&] { return unchanged; });
   return emitter.isHalted() ? unchanged : results;

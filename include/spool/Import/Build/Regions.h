@@ -1,13 +1,13 @@
 //===- Regions.h - Branches and loops ---------------------------*- C++ -*-===//
 
-#ifndef SPOOL_LIB_IMPORT_TENSORFLOW_BUILD_REGIONS_H
-#define SPOOL_LIB_IMPORT_TENSORFLOW_BUILD_REGIONS_H
+#ifndef SPOOL_IMPORT_BUILD_REGIONS_H
+#define SPOOL_IMPORT_BUILD_REGIONS_H
 
-#include "Build/Tensor.h"
+#include "spool/Import/Build/Tensor.h"
 
 #include "llvm/ADT/BitVector.h"
 
-namespace spool::tf {
+namespace spool::build {
 
 //===----------------------------------------------------------------------===//
 // The graph's own control flow, which can change shapes and variables
@@ -63,6 +63,6 @@ Scalar accumulate(Index begin, Index end, Scalar initial,
 Tensors updateIf(Emitter &emitter, Condition condition, Tensors unchanged,
                  function_ref<Tensors()> update);
 
-} // namespace spool::tf
+} // namespace spool::build
 
-#endif // SPOOL_LIB_IMPORT_TENSORFLOW_BUILD_REGIONS_H
+#endif // SPOOL_IMPORT_BUILD_REGIONS_H

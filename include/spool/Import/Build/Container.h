@@ -6,14 +6,14 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef SPOOL_LIB_IMPORT_TENSORFLOW_BUILD_CONTAINER_H
-#define SPOOL_LIB_IMPORT_TENSORFLOW_BUILD_CONTAINER_H
+#ifndef SPOOL_IMPORT_BUILD_CONTAINER_H
+#define SPOOL_IMPORT_BUILD_CONTAINER_H
 
-#include "Build/Outline.h"
+#include "spool/Import/Build/Outline.h"
 
 #include <map>
 
-namespace spool::tf {
+namespace spool::build {
 
 /// An `element_shape`: -1 leaves a size open, a size without a value is decided
 /// at run time, and a shape without a value leaves the rank open.
@@ -92,6 +92,6 @@ private:
   std::vector<std::unique_ptr<Container>> ownedAlternatives;
 };
 
-} // namespace spool::tf
+} // namespace spool::build
 
-#endif // SPOOL_LIB_IMPORT_TENSORFLOW_BUILD_CONTAINER_H
+#endif // SPOOL_IMPORT_BUILD_CONTAINER_H

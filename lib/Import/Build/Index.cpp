@@ -1,13 +1,13 @@
 //===- Index.cpp - Arithmetic on sizes, positions and conditions ----------===//
 
-#include "Build/Emitter.h"
+#include "spool/Import/Build/Emitter.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace spool;
-using namespace spool::tf;
+using namespace spool::build;
 
 Condition::Condition(Emitter &emitter, Value value) : emitter(&emitter) {
   APInt known;
@@ -22,7 +22,7 @@ Value Condition::materialize(Emitter &emitter) const {
                : emitter.getConstant(emitter.builder.getBoolAttr(constant));
 }
 
-Condition tf::operator!(Condition x) {
+Condition build::operator!(Condition x) {
   if (x.isStatic())
     return x.isFalse();
   Emitter &emitter = *x.getEmitter();
@@ -30,7 +30,7 @@ Condition tf::operator!(Condition x) {
                        x.getDynamic(), Condition(true).materialize(emitter))};
 }
 
-Condition tf::operator&&(Condition lhs, Condition rhs) {
+Condition build::operator&&(Condition lhs, Condition rhs) {
   if (lhs.isFalse() || rhs.isTrue())
     return lhs;
   if (lhs.isStatic() || rhs.isStatic())
@@ -40,7 +40,7 @@ Condition tf::operator&&(Condition lhs, Condition rhs) {
           emitter.fold<arith::AndIOp>(lhs.getDynamic(), rhs.getDynamic())};
 }
 
-Condition tf::operator||(Condition lhs, Condition rhs) {
+Condition build::operator||(Condition lhs, Condition rhs) {
   if (lhs.isTrue() || rhs.isFalse())
     return lhs;
   if (lhs.isStatic() || rhs.isStatic())
@@ -89,37 +89,37 @@ static Index combine(Index lhs, Index rhs, bool isNonNegative, Fn compute) {
   return {emitter, result};
 }
 
-Index tf::operator+(Index lhs, Index rhs) {
+Index build::operator+(Index lhs, Index rhs) {
   return combine<arith::AddIOp>(lhs, rhs, areNonNegative(lhs, rhs),
                                 std::plus<uint64_t>());
 }
 
-Index tf::operator-(Index lhs, Index rhs) {
+Index build::operator-(Index lhs, Index rhs) {
   return combine<arith::SubIOp>(lhs, rhs, /*isNonNegative=*/false,
                                 std::minus<uint64_t>());
 }
 
-Index tf::operator*(Index lhs, Index rhs) {
+Index build::operator*(Index lhs, Index rhs) {
   return combine<arith::MulIOp>(lhs, rhs, areNonNegative(lhs, rhs),
                                 std::multiplies<uint64_t>());
 }
 
 // A constant divisor is zero only in code that a failed check cuts off.
-Index tf::operator/(Index lhs, Index rhs) {
+Index build::operator/(Index lhs, Index rhs) {
   if (rhs.is(0) || rhs.is(-1))
     return lhs * rhs;
   return combine<arith::DivSIOp>(lhs, rhs, areNonNegative(lhs, rhs),
                                  std::divides<int64_t>());
 }
 
-Index tf::operator%(Index lhs, Index rhs) {
+Index build::operator%(Index lhs, Index rhs) {
   if (rhs.is(0) || rhs.is(-1))
     return 0;
   return combine<arith::RemSIOp>(lhs, rhs, lhs.isKnownNonNegative(),
                                  std::modulus<int64_t>());
 }
 
-Index tf::min(Index lhs, Index rhs) {
+Index build::min(Index lhs, Index rhs) {
   if (lhs.is(0) && rhs.isKnownNonNegative())
     return 0;
   return combine<arith::MinSIOp>(
@@ -127,7 +127,7 @@ Index tf::min(Index lhs, Index rhs) {
       [](int64_t a, int64_t b) { return std::min(a, b); });
 }
 
-Index tf::max(Index lhs, Index rhs) {
+Index build::max(Index lhs, Index rhs) {
   if (rhs.is(0) && lhs.isKnownNonNegative())
     return lhs;
   return combine<arith::MaxSIOp>(
@@ -135,7 +135,7 @@ Index tf::max(Index lhs, Index rhs) {
       [](int64_t a, int64_t b) { return std::max(a, b); });
 }
 
-Index tf::select(Condition condition, Index ifTrue, Index ifFalse) {
+Index build::select(Condition condition, Index ifTrue, Index ifFalse) {
   if (condition.isStatic() || ifTrue.isIdenticalTo(ifFalse))
     return condition.isTrue() ? ifTrue : ifFalse;
   Emitter &emitter = *condition.getEmitter();
@@ -169,45 +169,45 @@ static Condition compare(arith::CmpIPredicate predicate, Index lhs, Index rhs) {
                                       rhs.materialize(emitter))};
 }
 
-Condition tf::operator==(Index lhs, Index rhs) {
+Condition build::operator==(Index lhs, Index rhs) {
   return compare(arith::CmpIPredicate::eq, lhs, rhs);
 }
-Condition tf::operator!=(Index lhs, Index rhs) {
+Condition build::operator!=(Index lhs, Index rhs) {
   return compare(arith::CmpIPredicate::ne, lhs, rhs);
 }
-Condition tf::operator<(Index lhs, Index rhs) {
+Condition build::operator<(Index lhs, Index rhs) {
   return compare(arith::CmpIPredicate::slt, lhs, rhs);
 }
-Condition tf::operator>=(Index lhs, Index rhs) {
+Condition build::operator>=(Index lhs, Index rhs) {
   return compare(arith::CmpIPredicate::sge, lhs, rhs);
 }
-Condition tf::operator>(Index lhs, Index rhs) {
+Condition build::operator>(Index lhs, Index rhs) {
   return compare(arith::CmpIPredicate::sgt, lhs, rhs);
 }
-Condition tf::operator<=(Index lhs, Index rhs) { return rhs >= lhs; }
+Condition build::operator<=(Index lhs, Index rhs) { return rhs >= lhs; }
 
-Index tf::pick(Indices choices, Index which) {
+Index build::pick(Indices choices, Index which) {
   Index result = choices.back();
   for (auto [position, choice] : llvm::enumerate(choices.drop_back()))
     result = select(which == static_cast<int64_t>(position), choice, result);
   return result;
 }
 
-Index tf::product(Indices sizes) {
+Index build::product(Indices sizes) {
   Index result = 1;
   for (Index size : sizes)
     result = result * size;
   return result;
 }
 
-Index tf::linearize(Indices position, Indices shape) {
+Index build::linearize(Indices position, Indices shape) {
   Index offset = 0;
   for (auto [index, size] : llvm::zip_equal(position, shape))
     offset = offset * size + index;
   return offset;
 }
 
-Shape tf::delinearize(Index offset, Indices shape) {
+Shape build::delinearize(Index offset, Indices shape) {
   Shape position(shape.size());
   for (size_t dim = shape.size(); dim > 1; --dim) {
     position[dim - 1] = offset % shape[dim - 1];
@@ -218,7 +218,7 @@ Shape tf::delinearize(Index offset, Indices shape) {
   return position;
 }
 
-Shape tf::join(Indices front, Indices back) {
+Shape build::join(Indices front, Indices back) {
   Shape joined(front);
   llvm::append_range(joined, back);
   return joined;

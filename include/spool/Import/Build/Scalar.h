@@ -5,14 +5,14 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef SPOOL_LIB_IMPORT_TENSORFLOW_BUILD_SCALAR_H
-#define SPOOL_LIB_IMPORT_TENSORFLOW_BUILD_SCALAR_H
+#ifndef SPOOL_IMPORT_BUILD_SCALAR_H
+#define SPOOL_IMPORT_BUILD_SCALAR_H
 
 #include "spool/Support/TensorSpec.h"
 
 #include "mlir/IR/OpDefinition.h"
 
-namespace spool::tf {
+namespace spool::build {
 
 using llvm::ArrayRef;
 using llvm::SmallVector;
@@ -143,9 +143,9 @@ public:
 
   /// This scalar, with `dtype` if it is a literal.
   Scalar materialize(Emitter &emitter, DType dtype) const;
-  /// Converts as TensorFlow's Cast does.
+  /// Converts as C++ does on x86-64, and a complex number to its real part.
   Scalar to(DType target) const;
-  Scalar widen() const { return to(tf::widen(dtype)); }
+  Scalar widen() const { return to(build::widen(dtype)); }
   Index toIndex() const;
   Condition isNonZero() const;
 
@@ -198,6 +198,6 @@ Scalar sqrt(Scalar x);
 Scalar tanh(Scalar x);
 inline Scalar sigmoid(Scalar x) { return 1 / (1 + exp(-x)); }
 
-} // namespace spool::tf
+} // namespace spool::build
 
-#endif // SPOOL_LIB_IMPORT_TENSORFLOW_BUILD_SCALAR_H
+#endif // SPOOL_IMPORT_BUILD_SCALAR_H

@@ -1,6 +1,6 @@
 //===- Scalar.cpp - Arithmetic on the elements of tensors -----------------===//
 
-#include "Build/Emitter.h"
+#include "spool/Import/Build/Emitter.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
@@ -9,21 +9,21 @@
 
 using namespace mlir;
 using namespace spool;
-using namespace spool::tf;
+using namespace spool::build;
 
-bool tf::isInteger(DType dtype) {
+bool build::isInteger(DType dtype) {
   return dtype >= DType::Int8 && dtype <= DType::UInt64;
 }
 
-bool tf::isFloat(DType dtype) {
+bool build::isFloat(DType dtype) {
   return dtype >= DType::Float16 && dtype <= DType::Float64;
 }
 
-bool tf::isComplex(DType dtype) {
+bool build::isComplex(DType dtype) {
   return dtype == DType::Complex64 || dtype == DType::Complex128;
 }
 
-DType tf::widen(DType dtype) {
+DType build::widen(DType dtype) {
   bool isNarrow = dtype == DType::Float16 || dtype == DType::BFloat16;
   return isNarrow ? DType::Float32 : dtype;
 }
@@ -41,18 +41,18 @@ static Scalar build(Emitter &emitter, DType dtype, Args &&...args) {
   return {emitter, emitter.fold<OpT>(std::forward<Args>(args)...), dtype};
 }
 
-Scalar tf::getReal(Scalar x) {
+Scalar build::getReal(Scalar x) {
   return build<complex::ReOp>(x.getEmitter(), getPartDType(x.getDType()),
                               x.getValue());
 }
 
-Scalar tf::getImaginary(Scalar x) {
+Scalar build::getImaginary(Scalar x) {
   return build<complex::ImOp>(x.getEmitter(), getPartDType(x.getDType()),
                               x.getValue());
 }
 
-Scalar tf::makeComplex(Emitter &emitter, DType dtype, Scalar real,
-                       Scalar imaginary) {
+Scalar build::makeComplex(Emitter &emitter, DType dtype, Scalar real,
+                          Scalar imaginary) {
   auto getPart = [&](Scalar x) {
     DType part = getPartDType(dtype);
     return x.materialize(emitter, part).to(part).getValue();
@@ -132,7 +132,7 @@ static Value getOriginalSize(Scalar x) {
 }
 
 /// C++ leaves a float outside the integer's range undefined, and LLVM makes it
-/// poison. This gives what TensorFlow does on x86-64: the lowest integer of the
+/// poison. This gives what x86-64 does: the lowest integer of the
 /// width that the processor converts to, cut to the width asked for.
 static Scalar convertToInteger(Scalar x, DType target) {
   Emitter &emitter = x.getEmitter();
@@ -164,9 +164,9 @@ Scalar Scalar::to(DType target) const {
     return makeComplex(*emitter, target, *this, 0);
 
   // The 16-bit floats convert by way of float32.
-  if (tf::widen(dtype) != dtype && target != DType::Float32)
+  if (build::widen(dtype) != dtype && target != DType::Float32)
     return widen().to(target);
-  if (tf::widen(target) != target && dtype != DType::Float32)
+  if (build::widen(target) != target && dtype != DType::Float32)
     return to(DType::Float32).to(target);
 
   Type type = emitter->getType(target);
@@ -211,7 +211,7 @@ Condition Scalar::isNonZero() const {
 // Arithmetic
 //===----------------------------------------------------------------------===//
 
-DType tf::unify(Scalar &lhs, Scalar &rhs) {
+DType build::unify(Scalar &lhs, Scalar &rhs) {
   Scalar typed = lhs.isLiteral() ? rhs : lhs;
   assert(!typed.isLiteral() && "one operand must have a dtype");
   lhs = lhs.materialize(typed.getEmitter(), typed.getDType());
@@ -228,13 +228,13 @@ static Scalar applyReal(Scalar lhs, Scalar rhs) {
                          : apply<UnsignedOp>(lhs, rhs);
 }
 
-Scalar tf::operator-(Scalar x) {
+Scalar build::operator-(Scalar x) {
   if (isComplex(x.getDType()))
     return apply<complex::NegOp>(x);
   return isFloat(x.getDType()) ? apply<arith::NegFOp>(x) : 0 - x;
 }
 
-Scalar tf::operator+(Scalar lhs, Scalar rhs) {
+Scalar build::operator+(Scalar lhs, Scalar rhs) {
   DType dtype = unify(lhs, rhs);
   if (dtype == DType::Bool)
     return lhs | rhs;
@@ -243,13 +243,13 @@ Scalar tf::operator+(Scalar lhs, Scalar rhs) {
   return applyReal<arith::AddFOp, arith::AddIOp>(lhs, rhs);
 }
 
-Scalar tf::operator-(Scalar lhs, Scalar rhs) {
+Scalar build::operator-(Scalar lhs, Scalar rhs) {
   if (isComplex(unify(lhs, rhs)))
     return apply<complex::SubOp>(lhs, rhs);
   return applyReal<arith::SubFOp, arith::SubIOp>(lhs, rhs);
 }
 
-Scalar tf::operator*(Scalar lhs, Scalar rhs) {
+Scalar build::operator*(Scalar lhs, Scalar rhs) {
   DType dtype = unify(lhs, rhs);
   if (dtype == DType::Bool)
     return lhs & rhs;
@@ -261,7 +261,7 @@ Scalar tf::operator*(Scalar lhs, Scalar rhs) {
 }
 
 // Dividing the lowest integer by -1 traps, so that divisor takes another way.
-Scalar tf::operator/(Scalar lhs, Scalar rhs) {
+Scalar build::operator/(Scalar lhs, Scalar rhs) {
   DType dtype = unify(lhs, rhs);
   if (isComplex(dtype))
     return apply<complex::DivOp>(lhs, rhs);
@@ -272,42 +272,42 @@ Scalar tf::operator/(Scalar lhs, Scalar rhs) {
                 apply<arith::DivSIOp>(lhs, select(negates, 1, rhs)));
 }
 
-Scalar tf::operator%(Scalar lhs, Scalar rhs) {
+Scalar build::operator%(Scalar lhs, Scalar rhs) {
   if (isSigned(unify(lhs, rhs)))
     return apply<arith::RemSIOp>(lhs, select(rhs == -1, 1, rhs));
   return applyReal<arith::RemFOp, arith::RemUIOp>(lhs, rhs);
 }
 
-Scalar tf::operator&(Scalar lhs, Scalar rhs) {
+Scalar build::operator&(Scalar lhs, Scalar rhs) {
   return apply<arith::AndIOp>(lhs, rhs);
 }
-Scalar tf::operator|(Scalar lhs, Scalar rhs) {
+Scalar build::operator|(Scalar lhs, Scalar rhs) {
   return apply<arith::OrIOp>(lhs, rhs);
 }
-Scalar tf::operator^(Scalar lhs, Scalar rhs) {
+Scalar build::operator^(Scalar lhs, Scalar rhs) {
   return apply<arith::XOrIOp>(lhs, rhs);
 }
-Scalar tf::operator<<(Scalar lhs, Scalar rhs) {
+Scalar build::operator<<(Scalar lhs, Scalar rhs) {
   return apply<arith::ShLIOp>(lhs, rhs);
 }
-Scalar tf::operator>>(Scalar lhs, Scalar rhs) {
+Scalar build::operator>>(Scalar lhs, Scalar rhs) {
   return isSigned(unify(lhs, rhs)) ? apply<arith::ShRSIOp>(lhs, rhs)
                                    : apply<arith::ShRUIOp>(lhs, rhs);
 }
 
-Scalar tf::min(Scalar lhs, Scalar rhs) {
+Scalar build::min(Scalar lhs, Scalar rhs) {
   if (unify(lhs, rhs) == DType::Bool)
     return lhs & rhs;
   return applyReal<arith::MinimumFOp, arith::MinSIOp, arith::MinUIOp>(lhs, rhs);
 }
 
-Scalar tf::max(Scalar lhs, Scalar rhs) {
+Scalar build::max(Scalar lhs, Scalar rhs) {
   if (unify(lhs, rhs) == DType::Bool)
     return lhs | rhs;
   return applyReal<arith::MaximumFOp, arith::MaxSIOp, arith::MaxUIOp>(lhs, rhs);
 }
 
-Scalar tf::select(Condition condition, Scalar ifTrue, Scalar ifFalse) {
+Scalar build::select(Condition condition, Scalar ifTrue, Scalar ifFalse) {
   DType dtype = unify(ifTrue, ifFalse);
   if (condition.isStatic())
     return condition.isTrue() ? ifTrue : ifFalse;
@@ -316,23 +316,23 @@ Scalar tf::select(Condition condition, Scalar ifTrue, Scalar ifFalse) {
                                 ifFalse.getValue());
 }
 
-Scalar tf::abs(Scalar x) {
+Scalar build::abs(Scalar x) {
   if (isFloat(x.getDType()))
     return apply<math::AbsFOp>(x);
   return isSigned(x.getDType()) ? max(x, -x) : x;
 }
 
-Scalar tf::conjugate(Scalar x) {
+Scalar build::conjugate(Scalar x) {
   if (!isComplex(x.getDType()))
     return x;
   return makeComplex(x.getEmitter(), x.getDType(), getReal(x),
                      -getImaginary(x));
 }
 
-Scalar tf::exp(Scalar x) { return apply<math::ExpOp>(x); }
-Scalar tf::log(Scalar x) { return apply<math::LogOp>(x); }
-Scalar tf::sqrt(Scalar x) { return apply<math::SqrtOp>(x); }
-Scalar tf::tanh(Scalar x) { return apply<math::TanhOp>(x); }
+Scalar build::exp(Scalar x) { return apply<math::ExpOp>(x); }
+Scalar build::log(Scalar x) { return apply<math::LogOp>(x); }
+Scalar build::sqrt(Scalar x) { return apply<math::SqrtOp>(x); }
+Scalar build::tanh(Scalar x) { return apply<math::TanhOp>(x); }
 
 //===----------------------------------------------------------------------===//
 // Comparisons
@@ -353,7 +353,7 @@ static Condition compare(Scalar lhs, Scalar rhs, CmpFPredicate ifFloat,
                                       lhs.getValue(), rhs.getValue())};
 }
 
-Condition tf::operator==(Scalar lhs, Scalar rhs) {
+Condition build::operator==(Scalar lhs, Scalar rhs) {
   if (isComplex(unify(lhs, rhs)))
     return getReal(lhs) == getReal(rhs) &&
            getImaginary(lhs) == getImaginary(rhs);
@@ -361,31 +361,31 @@ Condition tf::operator==(Scalar lhs, Scalar rhs) {
                  CmpIPredicate::eq);
 }
 
-Condition tf::operator!=(Scalar lhs, Scalar rhs) {
+Condition build::operator!=(Scalar lhs, Scalar rhs) {
   if (isComplex(unify(lhs, rhs)))
     return !(lhs == rhs);
   return compare(lhs, rhs, CmpFPredicate::UNE, CmpIPredicate::ne,
                  CmpIPredicate::ne);
 }
 
-Condition tf::operator<(Scalar lhs, Scalar rhs) {
+Condition build::operator<(Scalar lhs, Scalar rhs) {
   return compare(lhs, rhs, CmpFPredicate::OLT, CmpIPredicate::slt,
                  CmpIPredicate::ult);
 }
-Condition tf::operator<=(Scalar lhs, Scalar rhs) {
+Condition build::operator<=(Scalar lhs, Scalar rhs) {
   return compare(lhs, rhs, CmpFPredicate::OLE, CmpIPredicate::sle,
                  CmpIPredicate::ule);
 }
-Condition tf::operator>(Scalar lhs, Scalar rhs) {
+Condition build::operator>(Scalar lhs, Scalar rhs) {
   return compare(lhs, rhs, CmpFPredicate::OGT, CmpIPredicate::sgt,
                  CmpIPredicate::ugt);
 }
-Condition tf::operator>=(Scalar lhs, Scalar rhs) {
+Condition build::operator>=(Scalar lhs, Scalar rhs) {
   return compare(lhs, rhs, CmpFPredicate::OGE, CmpIPredicate::sge,
                  CmpIPredicate::uge);
 }
 
-Condition tf::isNaN(Scalar x) {
+Condition build::isNaN(Scalar x) {
   if (!isFloat(x.getDType()))
     return false;
   Emitter &emitter = x.getEmitter();

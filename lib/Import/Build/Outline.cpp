@@ -1,18 +1,17 @@
 //===- Outline.cpp - What several values have in common -------------------===//
 
-#include "Build/Outline.h"
-
-#include "Build/Container.h"
-#include "Build/Kernels.h"
+#include "spool/Import/Build/Outline.h"
 
 #include "spool/Dialect/IR/Builders.h"
+#include "spool/Import/Build/Container.h"
+#include "spool/Import/Build/Kernels.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 
 using namespace mlir;
 using namespace spool;
-using namespace spool::tf;
+using namespace spool::build;
 
 Outline::Outline(DType dtype, const PartialShape &dims)
     : kind(Kind::Data), dtype(dtype), dims(dims),

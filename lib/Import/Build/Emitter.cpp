@@ -1,6 +1,6 @@
 //===- Emitter.cpp - The importer's folding builder -----------------------===//
 
-#include "Build/Emitter.h"
+#include "spool/Import/Build/Emitter.h"
 
 #include "spool/Dialect/IR/Spool.h"
 
@@ -8,7 +8,7 @@
 
 using namespace mlir;
 using namespace spool;
-using namespace spool::tf;
+using namespace spool::build;
 
 void Message::append(Index index) {
   index = index.resolve();

@@ -7,17 +7,16 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef SPOOL_LIB_IMPORT_TENSORFLOW_BUILD_EMITTER_H
-#define SPOOL_LIB_IMPORT_TENSORFLOW_BUILD_EMITTER_H
-
-#include "Build/Tensor.h"
+#ifndef SPOOL_IMPORT_BUILD_EMITTER_H
+#define SPOOL_IMPORT_BUILD_EMITTER_H
 
 #include "spool/Dialect/IR/ErrorCode.h"
+#include "spool/Import/Build/Tensor.h"
 
 #include "mlir/IR/Builders.h"
 #include "llvm/ADT/MapVector.h"
 
-namespace spool::tf {
+namespace spool::build {
 
 class Kernel;
 
@@ -181,6 +180,6 @@ Scalar apply(Scalar lhs, Scalar rhs) {
   return {emitter, emitter.fold<OpT>(lhs.getValue(), rhs.getValue()), dtype};
 }
 
-} // namespace spool::tf
+} // namespace spool::build
 
-#endif // SPOOL_LIB_IMPORT_TENSORFLOW_BUILD_EMITTER_H
+#endif // SPOOL_IMPORT_BUILD_EMITTER_H

@@ -4,12 +4,12 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef SPOOL_LIB_IMPORT_TENSORFLOW_BUILD_VIEWS_H
-#define SPOOL_LIB_IMPORT_TENSORFLOW_BUILD_VIEWS_H
+#ifndef SPOOL_IMPORT_BUILD_VIEWS_H
+#define SPOOL_IMPORT_BUILD_VIEWS_H
 
-#include "Build/Tensor.h"
+#include "spool/Import/Build/Tensor.h"
 
-namespace spool::tf {
+namespace spool::build {
 
 /// Evenly spaced positions in each dimension of a tensor.
 struct Window {
@@ -42,6 +42,6 @@ Shape insertDim(Indices shape, int64_t dim, Index size);
 Shape removeDim(Indices shape, int64_t dim);
 Shape replaceDim(Indices shape, int64_t dim, Index size);
 
-} // namespace spool::tf
+} // namespace spool::build
 
-#endif // SPOOL_LIB_IMPORT_TENSORFLOW_BUILD_VIEWS_H
+#endif // SPOOL_IMPORT_BUILD_VIEWS_H

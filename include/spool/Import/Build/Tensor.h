@@ -1,15 +1,15 @@
 //===- Tensor.h - What flows along an edge of a graph -----------*- C++ -*-===//
 
-#ifndef SPOOL_LIB_IMPORT_TENSORFLOW_BUILD_TENSOR_H
-#define SPOOL_LIB_IMPORT_TENSORFLOW_BUILD_TENSOR_H
+#ifndef SPOOL_IMPORT_BUILD_TENSOR_H
+#define SPOOL_IMPORT_BUILD_TENSOR_H
 
-#include "Build/Scalar.h"
+#include "spool/Import/Build/Scalar.h"
 
 #include "mlir/IR/BuiltinTypes.h"
 
 #include <bitset>
 
-namespace spool::tf {
+namespace spool::build {
 
 class Container;
 struct Variable;
@@ -51,7 +51,7 @@ struct BroadcastAxis {
   Condition isStretched;
 };
 
-/// A value of TensorFlow's, with all that the importer knows of it.
+/// A value of the model, with all that is known of it when importing.
 struct Tensor {
   static Tensor get(Scalar scalar);
   /// `value` as a tensor of `shape`, which it is known to have.
@@ -109,6 +109,19 @@ struct Tensor {
 
 using Tensors = SmallVector<Tensor, 1>;
 
+struct Variable {
+  std::string name;
+  DType dtype = DType::Float32;
+  /// The argument with its value, if the caller holds it.
+  Tensor held;
+  /// Its place in the emitter's state, once it is known to be assigned.
+  std::optional<size_t> slot;
+  /// The value of `kRandomAttr`, if it is the state of a random op.
+  StringRef random;
+  /// Only one that is held may change it, if its node leaves it open.
+  bool keepsShape = true;
+};
+
 mlir::RankedTensorType getTensorType(Emitter &emitter, DType dtype,
                                      Indices shape);
 SmallVector<mlir::OpFoldResult> getMixed(Emitter &emitter, Indices indices);
@@ -117,6 +130,6 @@ SmallVector<Value> materialize(Emitter &emitter, Indices indices);
 /// The number of elements, if every size is static and it is at most `limit`.
 std::optional<int64_t> countUpTo(Indices shape, int64_t limit);
 
-} // namespace spool::tf
+} // namespace spool::build
 
-#endif // SPOOL_LIB_IMPORT_TENSORFLOW_BUILD_TENSOR_H
+#endif // SPOOL_IMPORT_BUILD_TENSOR_H

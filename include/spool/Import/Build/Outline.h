@@ -5,12 +5,12 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef SPOOL_LIB_IMPORT_TENSORFLOW_BUILD_OUTLINE_H
-#define SPOOL_LIB_IMPORT_TENSORFLOW_BUILD_OUTLINE_H
+#ifndef SPOOL_IMPORT_BUILD_OUTLINE_H
+#define SPOOL_IMPORT_BUILD_OUTLINE_H
 
-#include "Build/Tensor.h"
+#include "spool/Import/Build/Tensor.h"
 
-namespace spool::tf {
+namespace spool::build {
 
 /// Sizes, each of which may be unknown until the tensor exists.
 using PartialShape = SmallVector<std::optional<Index>, 4>;
@@ -59,6 +59,6 @@ struct Outline {
   std::optional<Index> length;
 };
 
-} // namespace spool::tf
+} // namespace spool::build
 
-#endif // SPOOL_LIB_IMPORT_TENSORFLOW_BUILD_OUTLINE_H
+#endif // SPOOL_IMPORT_BUILD_OUTLINE_H

@@ -1,0 +1,11 @@
+add_spool_library(SpoolImportBuild
+  Container.cpp
+  Emitter.cpp
+  Index.cpp
+  Kernels.cpp
+  Outline.cpp
+  Regions.cpp
+  Scalar.cpp
+  Tensor.cpp
+  Views.cpp
+  LINK SpoolSupport)
