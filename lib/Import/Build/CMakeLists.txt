@@ -3,6 +3,7 @@ add_spool_library(SpoolImportBuild
   Emitter.cpp
   Index.cpp
   Kernels.cpp
+  NodeBuilder.cpp
   Outline.cpp
   Regions.cpp
   Scalar.cpp

@@ -3,7 +3,7 @@
 #include "EntryFunction.h"
 
 #include "Constants.h"
-#include "Importer.h"
+#include "Scheduler.h"
 
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Import/Build/Kernels.h"
@@ -47,7 +47,7 @@ private:
   func::FuncOp function;
   Block &entry;
   Emitter emitter;
-  Importer importer;
+  SchedulingImporter importer;
   /// Of the assigned variables. One without a saved value is absent, and is no
   /// argument: it lives for a single call.
   Tensors initialState;
@@ -166,7 +166,7 @@ llvm::Error EntryBuilder::build(const Slice &slice, ArrayRef<TensorSpec> inputs,
     emitter.restartBody();
     addVariableArguments();
     emitter.state = initialState;
-    outputs = importer.importSlice(slice, arguments);
+    outputs = importer.importSlice(slice, arguments, /*path=*/0);
   } while (emitter.isOutdated && !emitter.hasRefused());
 
   // A variable that is fetched gives the value that it ends with.

@@ -2,14 +2,6 @@
 
 #include "Importer.h"
 
-#include "OpContext.h"
-#include "Scheduler.h"
-
-#include "spool/Import/Build/Regions.h"
-#include "spool/Support/Limits.h"
-
-#include "llvm/Support/SaveAndRestore.h"
-
 using namespace spool;
 using namespace spool::tf;
 
@@ -24,62 +16,21 @@ llvm::Error Importer::prepare(const Slice &root) {
   return llvm::Error::success();
 }
 
-Tensors Importer::importSlice(const Slice &slice, Tensors arguments,
-                              CallPath path) {
-  llvm::SaveAndRestore callerLoc(emitter.loc);
-  return importFrame(*this, path, *frames.at(&slice), std::move(arguments));
-}
-
-void Importer::locate(const Node &node) {
-  emitter.loc = mlir::NameLoc::get(emitter.builder.getStringAttr(node.name));
-}
-
-/// Imports a node once for each way to answer the questions that it asks and
-/// that only the running program can answer.
-Tensors Importer::importWithAnswers(CallPath path, const Step &step,
-                                    const Tensors &inputs,
-                                    ArrayRef<int64_t> answers,
-                                    size_t &numForms) {
+bool Importer::countBuild() {
   if (buildsLeft == 0)
     emitter.refuse(ErrorCode::ResourceExhausted,
                    "the shapes in the loops and branches around it take too "
                    "many attempts to settle");
   if (emitter.isHalted() || emitter.hasRefused()) {
     emitter.halt();
-    return {};
+    return false;
   }
   --buildsLeft;
-  OpContext op(*this, path, step, inputs, answers);
-  op.import();
-  const std::optional<OpContext::Question> &question = op.getOpenQuestion();
-  if (!question)
-    return op.takeOutputs();
-
-  emitter.resume();
-  numForms += question->candidates.size() - 1;
-  if (numForms > limits::kFormsOfNode) {
-    emitter.refuse(ErrorCode::Unimplemented,
-                   "it has more than " + llvm::Twine(limits::kFormsOfNode) +
-                       " forms, depending on ranks, axes or sizes that are "
-                       "known only at run time");
-    return {};
-  }
-  return buildCases(
-      emitter, question->candidates.size(),
-      [&](size_t index) {
-        return question->value == question->candidates[index];
-      },
-      [&](size_t index) {
-        SmallVector<int64_t> extended = question->earlierAnswers;
-        extended.push_back(question->candidates[index]);
-        return importWithAnswers(path, step, inputs, extended, numForms);
-      });
+  return true;
 }
 
-Tensors Importer::importNode(CallPath path, const Step &step,
-                             const Tensors &inputs) {
-  size_t numForms = 1;
-  return importWithAnswers(path, step, inputs, {}, numForms);
+void Importer::locate(const Node &node) {
+  emitter.loc = mlir::NameLoc::get(emitter.builder.getStringAttr(node.name));
 }
 
 CallPath Importer::extendPath(CallPath path, const Node &caller,

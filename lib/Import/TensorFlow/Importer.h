@@ -13,18 +13,22 @@ namespace spool::tf {
 /// Stands for the chain of calls through which a function is being inlined.
 using CallPath = unsigned;
 
+/// What the ops and the scheduler share during one import.
 class Importer {
 public:
   Importer(Emitter &emitter, const ModelFile &file,
            const ImportOptions &options)
       : emitter(emitter), variables(emitter, file, options) {}
+  virtual ~Importer() = default;
 
   /// Finds the frames of `root` and of all that it calls.
   llvm::Error prepare(const Slice &root);
 
   /// Inlines a slice. The arguments and results that it lacks are absent.
-  Tensors importSlice(const Slice &slice, Tensors arguments, CallPath path = 0);
-  Tensors importNode(CallPath path, const Step &step, const Tensors &inputs);
+  virtual Tensors importSlice(const Slice &slice, Tensors arguments,
+                              CallPath path) = 0;
+  /// Whether a node may be built once more. If not, halts.
+  bool countBuild();
   /// Makes `node` the location of what is built next.
   void locate(const Node &node);
 
@@ -46,14 +50,12 @@ public:
   /// How many functions and TensorFlow 1 loops are being imported.
   unsigned depth = 0;
 
+protected:
+  llvm::DenseMap<const Slice *, std::unique_ptr<Frame>> frames;
+
 private:
   using Site = std::pair<CallPath, const Node *>;
 
-  Tensors importWithAnswers(CallPath path, const Step &step,
-                            const Tensors &inputs, ArrayRef<int64_t> answers,
-                            size_t &numForms);
-
-  llvm::DenseMap<const Slice *, std::unique_ptr<Frame>> frames;
   using Call = std::tuple<CallPath, const Node *, size_t>;
   llvm::DenseMap<Call, CallPath> paths;
   /// The last call of each path but the empty one.

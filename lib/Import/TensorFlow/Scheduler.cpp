@@ -10,6 +10,7 @@
 #include "Scheduler.h"
 
 #include "Guards.h"
+#include "OpContext.h"
 
 #include "spool/Import/Build/Regions.h"
 #include "spool/Support/Limits.h"
@@ -20,6 +21,21 @@
 
 using namespace spool;
 using namespace spool::tf;
+
+/// The frame's results, unless the emitter has halted.
+static Tensors importFrame(Importer &importer, CallPath path,
+                           const Frame &frame, Tensors arguments);
+
+static Tensors importNode(Importer &importer, CallPath path, const Step &step,
+                          const Tensors &inputs) {
+  return buildNode(importer.emitter, [&](Choices &choices) {
+    if (!importer.countBuild())
+      return Tensors();
+    OpContext op(importer, path, step, inputs, choices);
+    op.import();
+    return op.takeOutputs();
+  });
+}
 
 namespace {
 /// One pass through a frame. It is copied at the end of a loop's head, to go on
@@ -196,7 +212,7 @@ void Scheduler::importSwitch(unsigned id) {
       !predicate[0].isRanked() || predicate[0].getRank() != 0)
     predicate = buildIf(
         emitter, guards.evaluate(*state.liveness),
-        [&] { return importer.importNode(path, step, inputs); },
+        [&] { return importNode(importer, path, step, inputs); },
         [] { return Tensors(); });
   if (predicate.empty() || emitter.isHalted())
     state.liveness.reset();
@@ -253,7 +269,7 @@ void Scheduler::importStep(unsigned id) {
   else if (getRole(id) == Role::Merge)
     importMerge(id);
   else
-    state.outputs = importer.importNode(path, step, getInputs(id));
+    state.outputs = importNode(importer, path, step, getInputs(id));
 }
 
 void Scheduler::runGuarded(const Guard &guard) {
@@ -380,8 +396,8 @@ static Tensors importLoop(Importer &importer, CallPath path, const Frame &frame,
   return afterHead->takeResults();
 }
 
-Tensors tf::importFrame(Importer &importer, CallPath path, const Frame &frame,
-                        Tensors arguments) {
+static Tensors importFrame(Importer &importer, CallPath path,
+                           const Frame &frame, Tensors arguments) {
   llvm::SaveAndRestore depth(importer.depth, importer.depth + 1);
   if (importer.depth > 2 * limits::kNesting + 1)
     importer.emitter.refuse(ErrorCode::Unimplemented,
@@ -394,4 +410,10 @@ Tensors tf::importFrame(Importer &importer, CallPath path, const Frame &frame,
   Scheduler scheduler(importer, path, frame, std::move(arguments));
   scheduler.run();
   return scheduler.takeResults();
+}
+
+Tensors SchedulingImporter::importSlice(const Slice &slice, Tensors arguments,
+                                        CallPath path) {
+  llvm::SaveAndRestore callerLoc(emitter.loc);
+  return importFrame(*this, path, *frames.at(&slice), std::move(arguments));
 }

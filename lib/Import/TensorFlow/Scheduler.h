@@ -7,9 +7,13 @@
 
 namespace spool::tf {
 
-/// The frame's results, unless the emitter has halted.
-Tensors importFrame(Importer &importer, CallPath path, const Frame &frame,
-                    Tensors arguments);
+/// Imports the steps of each slice in order.
+class SchedulingImporter : public Importer {
+public:
+  using Importer::Importer;
+  Tensors importSlice(const Slice &slice, Tensors arguments,
+                      CallPath path) override;
+};
 
 } // namespace spool::tf
 
