@@ -1,9 +1,9 @@
 //===- Container.cpp - The item types of arrays, stacks and lists ---------===//
 
-#include "spool/Import/Build/Container.h"
+#include "spool/Import/Build/Outline.h"
 
 #include "spool/Dialect/IR/Spool.h"
-#include "spool/Import/Build/Emitter.h"
+#include "spool/Import/Build/Tensor.h"
 #include "spool/Support/Limits.h"
 
 using namespace mlir;

@@ -5,30 +5,14 @@
 #include "spool/Dialect/IR/Spool.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace spool;
 using namespace spool::build;
 
-void Message::append(Index index) {
-  index = index.resolve();
-  if (index.isStatic()) {
-    text += std::to_string(index.getStatic());
-    return;
-  }
-  text += "{}";
-  values.push_back(index.getDynamic());
-}
-
-void Message::append(const Shape &shape) {
-  text += '[';
-  llvm::interleave(
-      shape, [&](Index size) { append(size); }, [&] { text += ", "; });
-  text += ']';
-}
-
-Emitter::Emitter(Block &prologue, Location loc)
-    : builder(loc.getContext()), loc(loc), prologue(prologue) {
+Emitter::Emitter(Block &prologue, Location loc, SmallVectorImpl<Tensor> &state)
+    : builder(loc.getContext()), loc(loc), state(state), prologue(prologue) {
   builder.setInsertionPointToEnd(&body);
 }
 
@@ -187,40 +171,33 @@ void Emitter::restartBody() {
 // Facts and errors
 //===----------------------------------------------------------------------===//
 
-Index Emitter::resolve(Index index) const {
-  while (!index.isStatic()) {
-    const auto *equal = equalities.find(index.getDynamic());
-    if (equal == equalities.end())
-      break;
-    index = equal->second;
-  }
-  return index;
+Emitter::Size Emitter::resolve(Size size) const {
+  while (equalities.count(size.second))
+    size = equalities.lookup(size.second);
+  return size;
 }
 
-void Emitter::assumeEqual(Index lhs, Index rhs) {
+void Emitter::assumeEqual(Size lhs, Size rhs) {
   lhs = resolve(lhs);
   rhs = resolve(rhs);
-  if (halted || lhs.isIdenticalTo(rhs))
+  if (halted || lhs == rhs)
     return;
-  auto getMerit = [&](Index index) {
-    return index.isStatic() ? 2 : isGlobal(index.getDynamic()) ? 1 : 0;
+  auto getMerit = [&](Value value) {
+    return !value ? 2 : isGlobal(value) ? 1 : 0;
   };
-  if (getMerit(rhs) > getMerit(lhs))
+  if (getMerit(rhs.second) > getMerit(lhs.second))
     std::swap(lhs, rhs);
-  if (!rhs.isStatic())
-    equalities.insert({rhs.getDynamic(), lhs});
+  if (rhs.second)
+    equalities.insert({rhs.second, lhs});
 }
 
-bool Emitter::check(Condition condition, ErrorCode code,
-                    const Message &message) {
-  if (condition.isTrue() || halted)
-    return !halted;
-  create<CheckOp>(condition.materialize(*this), code, message.text,
-                  message.values);
-  if (!condition.isFalse() || !mayHalt)
+bool Emitter::check(Value condition, ErrorCode code, StringRef text,
+                    ValueRange values) {
+  create<CheckOp>(condition, code, text, values);
+  if (!matchPattern(condition, m_Zero()) || !mayHalt)
     return true;
-  if (block == &body && message.values.empty())
-    certainFailure = Failure{code, getNodeName(loc) + ": " + message.text};
+  if (block == &body && values.empty())
+    certainFailure = Failure{code, getNodeName(loc) + ": " + text.str()};
   halt();
   return false;
 }

@@ -1,6 +1,6 @@
 //===- Index.cpp - Arithmetic on sizes, positions and conditions ----------===//
 
-#include "spool/Import/Build/Emitter.h"
+#include "spool/Import/Build/Scalar.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
@@ -63,7 +63,18 @@ Value Index::materialize(Emitter &emitter) const {
                : emitter.getConstant(emitter.builder.getIndexAttr(constant));
 }
 
-Index Index::resolve() const { return value ? emitter->resolve(*this) : *this; }
+Index Index::resolve() const {
+  Index simplest = *this;
+  if (value)
+    std::tie(simplest.constant, simplest.value) =
+        emitter->resolve({constant, value});
+  return simplest.value ? simplest : Index(simplest.constant);
+}
+
+void build::assumeEqual(Index lhs, Index rhs) {
+  if (Emitter *emitter = lhs.value ? lhs.emitter : rhs.emitter)
+    emitter->assumeEqual({lhs.constant, lhs.value}, {rhs.constant, rhs.value});
+}
 
 bool Index::isKnownNonNegative() const {
   return value ? emitter->isNonNegative(value) : constant >= 0;
@@ -222,4 +233,29 @@ Shape build::join(Indices front, Indices back) {
   Shape joined(front);
   llvm::append_range(joined, back);
   return joined;
+}
+
+void Message::append(Index index) {
+  index = index.resolve();
+  if (index.isStatic()) {
+    text += std::to_string(index.getStatic());
+    return;
+  }
+  text += "{}";
+  values.push_back(index.getDynamic());
+}
+
+void Message::append(const Shape &shape) {
+  text += '[';
+  llvm::interleave(
+      shape, [&](Index size) { append(size); }, [&] { text += ", "; });
+  text += ']';
+}
+
+bool build::check(Emitter &emitter, Condition condition, ErrorCode code,
+                  const Message &message) {
+  if (condition.isTrue() || emitter.isHalted())
+    return !emitter.isHalted();
+  return emitter.check(condition.materialize(emitter), code, message.text,
+                       message.values);
 }

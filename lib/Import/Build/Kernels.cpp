@@ -13,18 +13,38 @@ using namespace mlir;
 using namespace spool;
 using namespace spool::build;
 
-bool build::isKnownEmpty(Indices shape) {
-  return llvm::any_of(shape, [](Index size) {
-    return size.isStatic() && size.getStatic() <= 0;
-  });
-}
+namespace {
+/// A `linalg.generic` under construction.
+class Kernel {
+public:
+  using Combiner = function_ref<Scalar(Scalar accumulated, Scalar term)>;
 
-Index build::askSize(Emitter &emitter, Value tensor, size_t dim) {
-  Value size = emitter.create<tensor::DimOp>(
-      tensor, Index(static_cast<int64_t>(dim)).materialize(emitter));
-  emitter.markNonNegative(size);
-  return {emitter, size};
-}
+  Kernel(Emitter &emitter, Indices shape, Indices reduced);
+
+  /// Runs `formula` to fill the body, and gives the op's result. Without a
+  /// combiner nothing is reduced and `initial` is unused.
+  Tensor build(DType dtype, function_ref<Scalar(Indices)> formula,
+               Scalar initial, Combiner combine);
+
+  /// The element as an argument of the body, or null if no indexing map can
+  /// express the access.
+  Value readDirectly(const Tensor &tensor, Indices position);
+
+private:
+  Value addOperand(Value tensor, mlir::AffineMap map);
+  void bindReducedLoops();
+  bool isUniform() const;
+
+  Emitter &emitter;
+  /// Of the parallel loops, then the reduced ones.
+  Shape extents;
+  size_t rank;
+  Shape counters;
+  std::unique_ptr<mlir::Block> body = std::make_unique<mlir::Block>();
+  SmallVector<Value> operands;
+  SmallVector<mlir::AffineMap> maps;
+};
+} // namespace
 
 static Value buildEmpty(Emitter &emitter, DType dtype, Indices shape) {
   return emitter.create<tensor::EmptyOp>(getMixed(emitter, shape),
@@ -96,7 +116,10 @@ Tensor Kernel::build(DType dtype, function_ref<Scalar(Indices)> formula,
   Scalar result;
   {
     Emitter::Scope scope(emitter, *body, /*mayHalt=*/false);
-    llvm::SaveAndRestore<Kernel *> current(emitter.kernel, this);
+    auto read = [&](const Tensor &tensor, Indices position) {
+      return readDirectly(tensor, position);
+    };
+    llvm::SaveAndRestore current(emitter.readInKernel, {read});
     for (size_t loop : llvm::seq(extents.size())) {
       Value counter = emitter.create<linalg::IndexOp>(loop);
       emitter.markNonNegative(counter);
@@ -169,8 +192,8 @@ bool build::checkShape(Emitter &emitter, Indices shape) {
     return size.isStatic() && size.getStatic() > 0;
   });
   if (!countUpTo(fixed, kMaxElements))
-    emitter.check(
-        false, ErrorCode::InvalidArgument,
+    build::check(
+        emitter, false, ErrorCode::InvalidArgument,
         Message("a tensor of shape ", Shape(shape), " has too many elements"));
   return !emitter.isHalted();
 }

@@ -21,7 +21,7 @@ bool NodeBuilder::requireShape(Indices found, Indices wanted, StringRef what) {
   require(fits, "expects ", what, " to have shape ", Shape(wanted),
           ", but got ", Shape(found));
   for (auto [size, wantedSize] : llvm::zip(found, wanted))
-    emitter.assumeEqual(wantedSize, size);
+    assumeEqual(wantedSize, size);
   return !isHalted() && found.size() == wanted.size();
 }
 
@@ -119,7 +119,7 @@ int64_t NodeBuilder::choose(Index value, ArrayRef<int64_t> candidates) {
     answers.push_back(value.isStatic() ? value.getStatic() : candidates[0]);
   }
   int64_t answer = answers[numAsked++];
-  emitter.assumeEqual(answer, value);
+  assumeEqual(answer, value);
   return answer;
 }
 

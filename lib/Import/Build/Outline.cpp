@@ -3,7 +3,6 @@
 #include "spool/Import/Build/Outline.h"
 
 #include "spool/Dialect/IR/Builders.h"
-#include "spool/Import/Build/Container.h"
 #include "spool/Import/Build/Kernels.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

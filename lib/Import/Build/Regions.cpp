@@ -69,7 +69,7 @@ struct Branch {
 
 /// Variables cross a border in front of the other values.
 static Tensors addState(Emitter &emitter, const Tensors &tensors) {
-  Tensors all = emitter.state;
+  Tensors all(emitter.state.begin(), emitter.state.end());
   all.append(tensors);
   return all;
 }
@@ -83,7 +83,7 @@ static Tensors takeState(Emitter &emitter, Tensors all) {
 
 static Branch buildBranch(Emitter &emitter, function_ref<Tensors()> build) {
   Branch branch;
-  Tensors stateBefore = emitter.state;
+  Tensors stateBefore(emitter.state.begin(), emitter.state.end());
   Emitter::Scope scope(emitter, *branch.block, /*mayHalt=*/true);
   Tensors results = build();
   branch.ends = !emitter.isHalted();

@@ -1,6 +1,6 @@
 //===- Scalar.cpp - Arithmetic on the elements of tensors -----------------===//
 
-#include "spool/Import/Build/Emitter.h"
+#include "spool/Import/Build/Scalar.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
@@ -37,18 +37,18 @@ static DType getPartDType(DType complex) {
 }
 
 template <typename OpT, typename... Args>
-static Scalar build(Emitter &emitter, DType dtype, Args &&...args) {
+static Scalar buildScalar(Emitter &emitter, DType dtype, Args &&...args) {
   return {emitter, emitter.fold<OpT>(std::forward<Args>(args)...), dtype};
 }
 
 Scalar build::getReal(Scalar x) {
-  return build<complex::ReOp>(x.getEmitter(), getPartDType(x.getDType()),
-                              x.getValue());
+  return buildScalar<complex::ReOp>(x.getEmitter(), getPartDType(x.getDType()),
+                                    x.getValue());
 }
 
 Scalar build::getImaginary(Scalar x) {
-  return build<complex::ImOp>(x.getEmitter(), getPartDType(x.getDType()),
-                              x.getValue());
+  return buildScalar<complex::ImOp>(x.getEmitter(), getPartDType(x.getDType()),
+                                    x.getValue());
 }
 
 Scalar build::makeComplex(Emitter &emitter, DType dtype, Scalar real,
@@ -57,8 +57,8 @@ Scalar build::makeComplex(Emitter &emitter, DType dtype, Scalar real,
     DType part = getPartDType(dtype);
     return x.materialize(emitter, part).to(part).getValue();
   };
-  return build<complex::CreateOp>(emitter, dtype, emitter.getType(dtype),
-                                  getPart(real), getPart(imaginary));
+  return buildScalar<complex::CreateOp>(emitter, dtype, emitter.getType(dtype),
+                                        getPart(real), getPart(imaginary));
 }
 
 //===----------------------------------------------------------------------===//
@@ -85,8 +85,8 @@ Scalar Scalar::fromIndex(Emitter &emitter, DType dtype, Index index) {
     return fromIndex(emitter, DType::Int64, index).to(dtype);
   if (index.isStatic())
     return getBits(emitter, dtype, index.getStatic());
-  return build<arith::IndexCastOp>(emitter, dtype, emitter.getType(dtype),
-                                   index.getDynamic());
+  return buildScalar<arith::IndexCastOp>(emitter, dtype, emitter.getType(dtype),
+                                         index.getDynamic());
 }
 
 Scalar Scalar::fromCondition(Emitter &emitter, Condition condition) {
@@ -146,8 +146,8 @@ static Scalar convertToInteger(Scalar x, DType target) {
   DType machine = isLong ? DType::Int64 : DType::Int32;
   double limit = isLong ? 0x1p63 : 0x1p31;
   Scalar inRange = select(abs(x) < limit, x, -limit);
-  return build<arith::FPToSIOp>(emitter, machine, emitter.getType(machine),
-                                inRange.getValue())
+  return buildScalar<arith::FPToSIOp>(
+             emitter, machine, emitter.getType(machine), inRange.getValue())
       .to(target);
 }
 
@@ -175,20 +175,21 @@ Scalar Scalar::to(DType target) const {
   bool grows =
       type.getIntOrFloatBitWidth() > value.getType().getIntOrFloatBitWidth();
   if (isFloat(dtype) && isFloat(target))
-    return grows ? build<arith::ExtFOp>(*emitter, target, type, value)
-                 : build<arith::TruncFOp>(*emitter, target, type, value);
+    return grows ? buildScalar<arith::ExtFOp>(*emitter, target, type, value)
+                 : buildScalar<arith::TruncFOp>(*emitter, target, type, value);
   if (isFloat(dtype))
     return convertToInteger(*this, target);
   if (isFloat(target))
     return isSigned(dtype)
-               ? build<arith::SIToFPOp>(*emitter, target, type, value)
-               : build<arith::UIToFPOp>(*emitter, target, type, value);
+               ? buildScalar<arith::SIToFPOp>(*emitter, target, type, value)
+               : buildScalar<arith::UIToFPOp>(*emitter, target, type, value);
   if (Value size = getOriginalSize(*this))
     return fromIndex(*emitter, target, {*emitter, size});
   if (!grows)
-    return build<arith::TruncIOp>(*emitter, target, type, value);
-  return isSigned(dtype) ? build<arith::ExtSIOp>(*emitter, target, type, value)
-                         : build<arith::ExtUIOp>(*emitter, target, type, value);
+    return buildScalar<arith::TruncIOp>(*emitter, target, type, value);
+  return isSigned(dtype)
+             ? buildScalar<arith::ExtSIOp>(*emitter, target, type, value)
+             : buildScalar<arith::ExtUIOp>(*emitter, target, type, value);
 }
 
 Index Scalar::toIndex() const {
@@ -311,9 +312,9 @@ Scalar build::select(Condition condition, Scalar ifTrue, Scalar ifFalse) {
   DType dtype = unify(ifTrue, ifFalse);
   if (condition.isStatic())
     return condition.isTrue() ? ifTrue : ifFalse;
-  return build<arith::SelectOp>(ifTrue.getEmitter(), dtype,
-                                condition.getDynamic(), ifTrue.getValue(),
-                                ifFalse.getValue());
+  return buildScalar<arith::SelectOp>(ifTrue.getEmitter(), dtype,
+                                      condition.getDynamic(), ifTrue.getValue(),
+                                      ifFalse.getValue());
 }
 
 Scalar build::abs(Scalar x) {

@@ -1,7 +1,7 @@
 //===- Tensor.cpp - What flows along an edge of a graph -------------------===//
 
+#include "spool/Import/Build/Tensor.h"
 #include "spool/Dialect/IR/Builders.h"
-#include "spool/Import/Build/Kernels.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
@@ -168,8 +168,8 @@ Scalar Tensor::at(Indices position) const {
   if (isKnownEmpty(shape))
     return Scalar::get(*emitter, dtype, 0);
   Value element;
-  if (emitter->kernel)
-    element = emitter->kernel->readDirectly(*this, position);
+  if (emitter->readInKernel)
+    element = emitter->readInKernel(*this, position);
   if (!element)
     element = emitter->fold<tensor::ExtractOp>(value,
                                                materialize(*emitter, position));
@@ -207,4 +207,17 @@ bool Tensor::uses(function_ref<bool(Value)> predicate) const {
            return holdsFor(axis.isListed) || holdsFor(axis.size) ||
                   holdsFor(axis.isStretched);
          });
+}
+
+bool build::isKnownEmpty(Indices shape) {
+  return llvm::any_of(shape, [](Index size) {
+    return size.isStatic() && size.getStatic() <= 0;
+  });
+}
+
+Index build::askSize(Emitter &emitter, Value tensor, size_t dim) {
+  Value size = emitter.create<tensor::DimOp>(
+      tensor, Index(static_cast<int64_t>(dim)).materialize(emitter));
+  emitter.markNonNegative(size);
+  return {emitter, size};
 }

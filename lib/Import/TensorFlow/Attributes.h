@@ -3,7 +3,7 @@
 #ifndef SPOOL_LIB_IMPORT_TENSORFLOW_ATTRIBUTES_H
 #define SPOOL_LIB_IMPORT_TENSORFLOW_ATTRIBUTES_H
 
-#include "spool/Import/Build/Emitter.h"
+#include "spool/Import/Build/Tensor.h"
 
 namespace spool::tf {
 

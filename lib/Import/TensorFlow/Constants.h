@@ -5,7 +5,7 @@
 
 #include "spool_graph.pb.h"
 
-#include "spool/Import/Build/Emitter.h"
+#include "spool/Import/Build/Tensor.h"
 
 namespace spool::tf {
 

@@ -28,7 +28,8 @@ public:
   EntryBuilder(func::FuncOp function, const ModelFile &file,
                const ImportOptions &options)
       : function(function), entry(*function.addEntryBlock()),
-        emitter(entry, function.getLoc()), importer(emitter, file, options) {}
+        emitter(entry, function.getLoc(), state),
+        importer(emitter, file, options) {}
 
   llvm::Error build(const Slice &slice, ArrayRef<TensorSpec> inputs,
                     ArrayRef<TensorSpec> heldVariables,
@@ -46,6 +47,7 @@ private:
 
   func::FuncOp function;
   Block &entry;
+  Tensors state;
   Emitter emitter;
   SchedulingImporter importer;
   /// Of the assigned variables. One without a saved value is absent, and is no
@@ -128,9 +130,9 @@ void EntryBuilder::addVariableResult(const Variable &variable) {
         last.isRanked() && last.getRank() == initial.getRank();
     for (auto [size, initialSize] : llvm::zip(last.shape, initial.shape))
       keepsShape = keepsShape && size == initialSize;
-    emitter.check(keepsShape, ErrorCode::Unimplemented,
-                  Message("a variable has to keep its shape ", initial.shape,
-                          " from call to call"));
+    build::check(emitter, keepsShape, ErrorCode::Unimplemented,
+                 Message("a variable has to keep its shape ", initial.shape,
+                         " from call to call"));
     last = Tensor::get(emitter, last.value, last.dtype, initial.shape);
   }
   addResult(variable.name, last,

@@ -6,7 +6,7 @@
 #include "Graph/Frames.h"
 #include "Variables.h"
 
-#include "spool/Import/Build/Container.h"
+#include "spool/Import/Build/Outline.h"
 
 namespace spool::tf {
 

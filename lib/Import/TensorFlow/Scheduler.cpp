@@ -346,10 +346,10 @@ Tensor Scheduler::take(Port port) {
     emitter.refuse(ErrorCode::Unimplemented,
                    "a loop that needs its own result is not supported");
   Liveness liveness = getLiveness(port);
-  if (!emitter.check(liveness ? guards.evaluate(*liveness) : false,
-                     ErrorCode::InvalidArgument,
-                     Message("its value is needed, but it is in a branch that "
-                             "was not taken")))
+  if (!build::check(emitter, liveness ? guards.evaluate(*liveness) : false,
+                    ErrorCode::InvalidArgument,
+                    Message("its value is needed, but it is in a branch that "
+                            "was not taken")))
     return {};
   return importer.variables.readReference(getValue(port));
 }

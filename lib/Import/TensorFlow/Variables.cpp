@@ -34,12 +34,12 @@ VariableTable::VariableTable(Emitter &emitter, const ModelFile &file,
       kept(llvm::from_range, options.keptVariables) {
   for (const auto &[alias, original] : options.aliases)
     aliases[alias] = original;
-  llvm::StringSet<> pending(llvm::from_range, file.mainOp.variables);
+  llvm::StringSet<> changed(llvm::from_range, file.mainOp.variables);
   for (const proto::NodeDef &node : file.graph.node()) {
     if (llvm::is_contained({"VarHandleOp", "Variable", "VariableV2"},
                            node.op()))
       nodes[node.name()] = &node;
-    if (pending.contains(node.name()))
+    if (changed.contains(node.name()))
       pending.insert(&variables[getKey(node, node.name())]);
     if (auto saved = file.variables.find(node.name());
         saved != file.variables.end()) {
@@ -115,9 +115,9 @@ Tensor VariableTable::readSaved(const Variable &variable) {
 
 Tensor VariableTable::read(const Variable &variable) {
   Tensor value = peek(variable);
-  emitter.check(static_cast<bool>(value), ErrorCode::FailedPrecondition,
-                Message("the variable '", variable.name,
-                        "' has no value; a SavedModel would hold one"));
+  build::check(emitter, static_cast<bool>(value), ErrorCode::FailedPrecondition,
+               Message("the variable '", variable.name,
+                       "' has no value; a SavedModel would hold one"));
   return value;
 }
 

@@ -8,7 +8,7 @@
 #ifndef SPOOL_LIB_IMPORT_TENSORFLOW_VARIABLES_H
 #define SPOOL_LIB_IMPORT_TENSORFLOW_VARIABLES_H
 
-#include "spool/Import/Build/Emitter.h"
+#include "spool/Import/Build/Tensor.h"
 #include "spool/Import/Source/ModelSource.h"
 
 #include "llvm/ADT/StringMap.h"

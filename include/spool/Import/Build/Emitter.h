@@ -11,29 +11,21 @@
 #define SPOOL_IMPORT_BUILD_EMITTER_H
 
 #include "spool/Dialect/IR/ErrorCode.h"
-#include "spool/Import/Build/Tensor.h"
+#include "spool/Support/TensorSpec.h"
 
 #include "mlir/IR/Builders.h"
 #include "llvm/ADT/MapVector.h"
 
 namespace spool::build {
 
-class Kernel;
+using llvm::ArrayRef;
+using llvm::SmallVector;
+using llvm::StringRef;
+using mlir::function_ref;
+using mlir::Value;
 
-/// The text of an error, with a `{}` for each value known only at run time.
-struct Message {
-  template <typename... Parts>
-  explicit Message(const Parts &...parts) {
-    (append(parts), ...);
-  }
-  void append(StringRef part) { text += part; }
-  void append(DType dtype) { text += getName(dtype); }
-  void append(Index index);
-  void append(const Shape &shape);
-
-  std::string text;
-  SmallVector<Value> values;
-};
+class Index;
+struct Tensor;
 
 struct Failure {
   ErrorCode code;
@@ -42,7 +34,8 @@ struct Failure {
 
 class Emitter {
 public:
-  explicit Emitter(mlir::Block &prologue, mlir::Location loc);
+  Emitter(mlir::Block &prologue, mlir::Location loc,
+          llvm::SmallVectorImpl<Tensor> &state);
   ~Emitter();
 
   mlir::Type getType(DType dtype) const;
@@ -107,18 +100,22 @@ public:
   void markNonNegative(Value index) { nonNegative.insert(index); }
   bool isNonNegative(Value index) const { return nonNegative.contains(index); }
 
+  /// A constant, or else a value.
+  using Size = std::pair<int64_t, Value>;
   /// Holds for the rest of the block.
-  void assumeEqual(Index lhs, Index rhs);
-  Index resolve(Index index) const;
+  void assumeEqual(Size lhs, Size rhs);
+  Size resolve(Size size) const;
 
   //===--------------------------------------------------------------------===//
   // Errors
   //===--------------------------------------------------------------------===//
 
-  /// Makes the call fail here unless `condition` holds. If it certainly fails,
-  /// halts: that is no fault of the model as long as the block never runs.
-  /// Returns whether building can go on.
-  bool check(Condition condition, ErrorCode code, const Message &message);
+  /// Makes the call fail here unless `condition` holds, with each `{}` of
+  /// `text` replaced by the next of `values`. If it certainly fails, halts:
+  /// that is no fault of the model as long as the block never runs. Returns
+  /// whether building can go on.
+  bool check(Value condition, ErrorCode code, StringRef text,
+             mlir::ValueRange values);
 
   /// Halts, and ends the import with an error.
   void refuse(ErrorCode code, const llvm::Twine &message);
@@ -131,10 +128,11 @@ public:
 
   mlir::OpBuilder builder;
   mlir::Location loc;
-  /// The `linalg.generic` whose body is being built, if any.
-  Kernel *kernel = nullptr;
+  /// Set while the body of a `linalg.generic` is built. Gives an element as an
+  /// argument of the body, or null if no indexing map can express the access.
+  function_ref<Value(const Tensor &, ArrayRef<Index>)> readInKernel;
   /// The values of the assigned variables, which loops and branches carry.
-  Tensors state;
+  llvm::SmallVectorImpl<Tensor> &state;
   /// Set on learning something that makes IR of this attempt wrong.
   bool isOutdated = false;
 
@@ -161,24 +159,10 @@ private:
   llvm::DenseSet<mlir::Operation *, EquivalentOps> knownOps;
   SmallVector<mlir::Operation *> localKnownOps;
   llvm::DenseSet<Value> nonNegative;
-  llvm::MapVector<Value, Index> equalities;
+  llvm::MapVector<Value, Size> equalities;
 
   std::optional<Failure> refusal, certainFailure;
 };
-
-/// An op of the arith, complex or math dialect that keeps its operands' type.
-template <typename OpT>
-Scalar apply(Scalar x) {
-  Emitter &emitter = x.getEmitter();
-  return {emitter, emitter.fold<OpT>(x.getValue()), x.getDType()};
-}
-
-template <typename OpT>
-Scalar apply(Scalar lhs, Scalar rhs) {
-  DType dtype = unify(lhs, rhs);
-  Emitter &emitter = lhs.getEmitter();
-  return {emitter, emitter.fold<OpT>(lhs.getValue(), rhs.getValue()), dtype};
-}
 
 } // namespace spool::build
 

@@ -11,43 +11,9 @@
 #ifndef SPOOL_IMPORT_BUILD_KERNELS_H
 #define SPOOL_IMPORT_BUILD_KERNELS_H
 
-#include "spool/Import/Build/Emitter.h"
+#include "spool/Import/Build/Tensor.h"
 
 namespace spool::build {
-
-/// The most positions at which a formula is evaluated one by one.
-constexpr int64_t kMaxUnrolled = 16;
-
-/// A `linalg.generic` under construction.
-class Kernel {
-public:
-  using Combiner = function_ref<Scalar(Scalar accumulated, Scalar term)>;
-
-  Kernel(Emitter &emitter, Indices shape, Indices reduced);
-
-  /// Runs `formula` to fill the body, and gives the op's result. Without a
-  /// combiner nothing is reduced and `initial` is unused.
-  Tensor build(DType dtype, function_ref<Scalar(Indices)> formula,
-               Scalar initial, Combiner combine);
-
-  /// The element as an argument of the body, or null if no indexing map can
-  /// express the access.
-  Value readDirectly(const Tensor &tensor, Indices position);
-
-private:
-  Value addOperand(Value tensor, mlir::AffineMap map);
-  void bindReducedLoops();
-  bool isUniform() const;
-
-  Emitter &emitter;
-  /// Of the parallel loops, then the reduced ones.
-  Shape extents;
-  size_t rank;
-  Shape counters;
-  std::unique_ptr<mlir::Block> body = std::make_unique<mlir::Block>();
-  SmallVector<Value> operands;
-  SmallVector<mlir::AffineMap> maps;
-};
 
 Tensor generate(Emitter &emitter, DType dtype, Indices shape,
                 function_ref<Scalar(Indices position)> formula);
@@ -91,10 +57,6 @@ inline Tensor zeros(Emitter &emitter, DType dtype, Indices shape) {
 /// Refuses a rank above the limit, and halts on static sizes whose product
 /// would overflow. Returns whether building can go on.
 bool checkShape(Emitter &emitter, Indices shape);
-
-bool isKnownEmpty(Indices shape);
-/// The size that `tensor` has in dimension `dim` at run time.
-Index askSize(Emitter &emitter, Value tensor, size_t dim);
 
 } // namespace spool::build
 

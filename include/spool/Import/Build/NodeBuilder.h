@@ -50,7 +50,7 @@ public:
   bool check(Condition condition, ErrorCode code, const Parts &...parts) {
     return condition.isTrue()
                ? !isHalted()
-               : emitter.check(condition, code, Message(parts...));
+               : build::check(emitter, condition, code, Message(parts...));
   }
   template <typename... Parts>
   bool require(Condition condition, const Parts &...parts) {
@@ -59,7 +59,7 @@ public:
   template <typename... Parts>
   bool requireEqual(Index lhs, Index rhs, const Parts &...parts) {
     require(lhs == rhs, parts...);
-    emitter.assumeEqual(lhs, rhs);
+    assumeEqual(lhs, rhs);
     return !isHalted();
   }
   /// `what` names the thing that has shape `found`.

@@ -8,19 +8,9 @@
 #ifndef SPOOL_IMPORT_BUILD_SCALAR_H
 #define SPOOL_IMPORT_BUILD_SCALAR_H
 
-#include "spool/Support/TensorSpec.h"
-
-#include "mlir/IR/OpDefinition.h"
+#include "spool/Import/Build/Emitter.h"
 
 namespace spool::build {
-
-using llvm::ArrayRef;
-using llvm::SmallVector;
-using llvm::StringRef;
-using mlir::function_ref;
-using mlir::Value;
-
-class Emitter;
 
 bool isInteger(DType dtype);
 bool isFloat(DType dtype);
@@ -79,6 +69,8 @@ public:
   bool isKnownNonNegative() const;
 
 private:
+  friend void assumeEqual(Index lhs, Index rhs);
+
   Emitter *emitter = nullptr;
   Value value;
   int64_t constant = 0;
@@ -120,6 +112,28 @@ Index product(Indices sizes);
 Index linearize(Indices position, Indices shape);
 Shape delinearize(Index offset, Indices shape);
 Shape join(Indices front, Indices back);
+
+/// Holds for the rest of the block.
+void assumeEqual(Index lhs, Index rhs);
+
+/// The text of an error, with a `{}` for each value known only at run time.
+struct Message {
+  template <typename... Parts>
+  explicit Message(const Parts &...parts) {
+    (append(parts), ...);
+  }
+  void append(StringRef part) { text += part; }
+  void append(DType dtype) { text += getName(dtype); }
+  void append(Index index);
+  void append(const Shape &shape);
+
+  std::string text;
+  SmallVector<Value> values;
+};
+
+/// See `Emitter::check`.
+bool check(Emitter &emitter, Condition condition, ErrorCode code,
+           const Message &message);
 
 /// One element of a tensor. A literal takes the dtype of the other operand.
 class Scalar {
@@ -197,6 +211,20 @@ Scalar log(Scalar x);
 Scalar sqrt(Scalar x);
 Scalar tanh(Scalar x);
 inline Scalar sigmoid(Scalar x) { return 1 / (1 + exp(-x)); }
+
+/// An op of the arith, complex or math dialect that keeps its operands' type.
+template <typename OpT>
+Scalar apply(Scalar x) {
+  Emitter &emitter = x.getEmitter();
+  return {emitter, emitter.fold<OpT>(x.getValue()), x.getDType()};
+}
+
+template <typename OpT>
+Scalar apply(Scalar lhs, Scalar rhs) {
+  DType dtype = unify(lhs, rhs);
+  Emitter &emitter = lhs.getEmitter();
+  return {emitter, emitter.fold<OpT>(lhs.getValue(), rhs.getValue()), dtype};
+}
 
 } // namespace spool::build
 

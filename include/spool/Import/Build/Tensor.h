@@ -17,6 +17,9 @@ struct Variable;
 /// No tensor has more elements, so that its size in bytes cannot overflow.
 constexpr int64_t kMaxElements = INT64_MAX / 16;
 
+/// The most positions at which a formula is evaluated one by one.
+constexpr int64_t kMaxUnrolled = 16;
+
 /// The highest rank that is told apart at run time.
 constexpr int64_t kMaxDynamicRank = 6;
 
@@ -129,6 +132,10 @@ SmallVector<Value> materialize(Emitter &emitter, Indices indices);
 
 /// The number of elements, if every size is static and it is at most `limit`.
 std::optional<int64_t> countUpTo(Indices shape, int64_t limit);
+
+bool isKnownEmpty(Indices shape);
+/// The size that `tensor` has in dimension `dim` at run time.
+Index askSize(Emitter &emitter, Value tensor, size_t dim);
 
 } // namespace spool::build
 
