@@ -27,7 +27,7 @@ install(TARGETS ${libraries} ${tools} EXPORT SpoolTargets
 
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ ${PROJECT_BINARY_DIR}/include/
   TYPE INCLUDE
-  FILES_MATCHING PATTERN *.h PATTERN *.h.inc PATTERN *.td
+  FILES_MATCHING PATTERN *.def PATTERN *.h PATTERN *.h.inc PATTERN *.td
   PATTERN CMakeFiles EXCLUDE)
 
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/Spool)

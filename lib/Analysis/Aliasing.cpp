@@ -74,11 +74,6 @@ bool spool::isOnlyWayIn(Value output, Operation *kernel) {
          !mayHaveAliases(accesses);
 }
 
-static bool isNewContainer(Value container) {
-  auto call = container.getDefiningOp<rt::CallOp>();
-  return call && call.getFunction().ends_with("Create");
-}
-
 bool spool::mayReach(Operation *op, rt::SlotOp slot) {
   Value container = slot.getContainer(), updated = slot.getUpdated();
   return hasOperandWithin(op, [&](OpOperand &use) {
@@ -92,7 +87,7 @@ bool spool::mayReach(Operation *op, rt::SlotOp slot) {
     auto other = dyn_cast<rt::SlotOp>(use.getOwner());
     if (other && other.getView().getType() != slot.getView().getType())
       return false;
-    return !isNewContainer(operand) || !isNewContainer(container);
+    return !rt::isNewContainer(operand) || !rt::isNewContainer(container);
   });
 }
 

@@ -26,6 +26,7 @@ namespace spool {
 
 using namespace mlir;
 using namespace spool;
+using rt::Function;
 using rt::SlotAccess;
 
 static bool becomesReference(Type type) {
@@ -67,11 +68,12 @@ private:
   Value view(Value object, Type type, bool writable = false);
 
   /// Replaces `op` by a call whose results are the op's.
-  void call(Operation *op, StringRef function, ValueRange arguments);
+  void call(Operation *op, Function function, ValueRange arguments);
   template <typename OpT>
-  void create(OpT op, StringRef function, ValueRange arguments);
+  void create(OpT op, Function function, ValueRange arguments);
   /// Replaces `op`, whose last result is one item of its first operand.
-  void read(Operation *op, SlotAccess kind, ValueRange arguments);
+  void read(Operation *op, SlotAccess kind, Function function,
+            ValueRange arguments);
   /// Replaces `op` by a copy of `item` to or from its slot, if that suits it.
   bool tryInline(Operation *op, Value item, SlotAccess kind,
                  ValueRange arguments);
@@ -121,19 +123,18 @@ Value Lowering::view(Value object, Type type, bool writable) {
                                            /*restrict=*/true, writable);
 }
 
-void Lowering::call(Operation *op, StringRef function, ValueRange arguments) {
+void Lowering::call(Operation *op, Function function, ValueRange arguments) {
   SmallVector<Type> types;
   for (Type type : op->getResultTypes()) {
     if (isa<RankedTensorType>(type))
       type = builder.getType<rt::RefType>();
     types.push_back(type.isInteger(1) ? builder.getIndexType() : type);
   }
-  SmallVector<Value> results = rt::CallOp::create(builder, loc, types, function,
-                                                  arguments, updatesList(op))
-                                   .getResults();
+  SmallVector<Value> results =
+      rt::CallOp::create(builder, loc, types, function, arguments).getResults();
   for (auto [result, type] : llvm::zip_equal(results, op->getResultTypes())) {
     if (isa<RankedTensorType>(type))
-      rt::CallOp::create(builder, loc, TypeRange(), "TensorCheckShape",
+      rt::CallOp::create(builder, loc, TypeRange(), Function::TensorCheckShape,
                          ValueRange{result, shapeOf(type)});
     result = type.isInteger(1)
                  ? arith::IndexCastOp::create(builder, loc, type, result)
@@ -143,7 +144,7 @@ void Lowering::call(Operation *op, StringRef function, ValueRange arguments) {
 }
 
 template <typename OpT>
-void Lowering::create(OpT op, StringRef function, ValueRange arguments) {
+void Lowering::create(OpT op, Function function, ValueRange arguments) {
   Type itemType = getItemType(op.getType());
   abi::Element element = rt::getElement(getElementTypeOrSelf(itemType));
   SmallVector<Value> all{constant(static_cast<int64_t>(element)),
@@ -187,12 +188,13 @@ bool Lowering::tryInline(Operation *op, Value item, SlotAccess kind,
   return true;
 }
 
-void Lowering::read(Operation *op, SlotAccess kind, ValueRange arguments) {
+void Lowering::read(Operation *op, SlotAccess kind, Function function,
+                    ValueRange arguments) {
   if (tryInline(op, op->getResults().back(), kind, arguments))
     return;
   SmallVector<Value> all{op->getOperand(0)};
   llvm::append_range(all, arguments);
-  call(op, stringifySlotAccess(kind), all);
+  call(op, function, all);
 }
 
 void Lowering::lowerArrayOp(Operation *op) {
@@ -204,133 +206,148 @@ void Lowering::lowerArrayOp(Operation *op) {
             (op.getIdenticalElementShapes()
                  ? int64_t{abi::kIdenticalElementShapes}
                  : 0);
-        create(op, "ArrayCreate",
+        create(op, Function::ArrayCreate,
                {op.getSize(), shapeOf(op.getElementShape()), constant(flags)});
       })
       .Case([&](ArrayReadOp op) {
-        read(op, SlotAccess::ArrayRead, op.getIndex());
+        read(op, SlotAccess::ArrayRead, Function::ArrayRead, op.getIndex());
       })
       .Case([&](ArrayWriteOp op) {
         // Only the op that made the handle tells whether a write adds.
         auto source = op.getArray().getDefiningOp<rt::CallOp>();
-        StringRef maker = source ? source.getFunction() : "";
-        bool adds = maker == "ArrayGrad";
-        if ((!adds && maker != "ArrayCreate") ||
+        bool adds = source && source.getCallee() == Function::ArrayGrad;
+        if ((!adds && !rt::isNewContainer(op.getArray())) ||
             !tryInline(op, op.getValue(),
                        adds ? SlotAccess::ArrayAdd : SlotAccess::ArrayWrite,
                        op.getIndex()))
-          call(op, "ArrayWrite",
+          call(op, Function::ArrayWrite,
                {op.getArray(), op.getIndex(), give(op.getValue())});
       })
       .Case([&](ArrayScatterOp op) {
-        call(op, "ArrayScatter",
+        call(op, Function::ArrayScatter,
              {op.getArray(), lend(op.getIndices()), give(op.getValue())});
       })
       .Case([&](ArrayGatherOp op) {
-        call(op, "ArrayGather",
+        call(op, Function::ArrayGather,
              {op.getArray(), lend(op.getIndices()),
               shapeOf(op.getElementShape())});
       })
       .Case([&](ArrayConcatOp op) {
-        call(op, "ArrayConcat",
+        call(op, Function::ArrayConcat,
              {op.getArray(), shapeOf(op.getElementShapeExcept0())});
       })
       .Case([&](ArraySplitOp op) {
-        call(op, "ArraySplit",
+        call(op, Function::ArraySplit,
              {op.getArray(), give(op.getValue()), lend(op.getLengths())});
       })
-      .Case([&](ArraySizeOp op) { call(op, "ArraySize", op.getArray()); })
-      .Case([&](ArrayCloseOp op) { call(op, "ArrayClose", op.getArray()); })
+      .Case(
+          [&](ArraySizeOp op) { call(op, Function::ArraySize, op.getArray()); })
+      .Case([&](ArrayCloseOp op) {
+        call(op, Function::ArrayClose, op.getArray());
+      })
       .Case([&](ArrayGradOp op) {
         Value source = rt::StringOp::create(builder, loc, op.getSource());
         Value prefix = op.getPrefix() ? lend(op.getPrefix())
                                       : rt::NullOp::create(builder, loc);
-        call(op, "ArrayGrad",
+        call(op, Function::ArrayGrad,
              {op.getArray(), source, shapeOf(op.getType().getItemType()),
               prefix});
       })
-      .Case(
-          [&](StackCreateOp op) { create(op, "StackCreate", op.getMaxSize()); })
+      .Case([&](StackCreateOp op) {
+        create(op, Function::StackCreate, op.getMaxSize());
+      })
       .Case([&](StackPushOp op) {
         if (!tryInline(op, op.getValue(), SlotAccess::StackPush, {}))
-          call(op, "StackPush", {op.getStack(), give(op.getValue())});
+          call(op, Function::StackPush, {op.getStack(), give(op.getValue())});
       })
-      .Case([&](StackPopOp op) { read(op, SlotAccess::StackPop, {}); })
-      .Case([&](StackCloseOp op) { call(op, "StackClose", op.getStack()); })
+      .Case([&](StackPopOp op) {
+        read(op, SlotAccess::StackPop, Function::StackPop, {});
+      })
+      .Case([&](StackCloseOp op) {
+        call(op, Function::StackClose, op.getStack());
+      })
       .Default([&](Operation *op) { lowerListOp(op); });
 }
 
 void Lowering::lowerListOp(Operation *op) {
   TypeSwitch<Operation *>(op)
       .Case([&](ListEmptyOp op) {
-        create(op, "ListEmpty", {op.getMaxSize(), shapeOperands(op)});
+        create(op, Function::ListEmpty, {op.getMaxSize(), shapeOperands(op)});
       })
       .Case([&](ListReserveOp op) {
-        create(op, "ListReserve", {op.getSize(), shapeOperands(op)});
+        create(op, Function::ListReserve, {op.getSize(), shapeOperands(op)});
       })
       .Case([&](ListFromTensorOp op) {
-        create(op, "ListFromTensor", {give(op.getValue()), shapeOperands(op)});
+        create(op, Function::ListFromTensor,
+               {give(op.getValue()), shapeOperands(op)});
       })
       .Case([&](ListScatterOp op) {
-        create(op, "ListScatter",
+        create(op, Function::ListScatter,
                {give(op.getValue()), lend(op.getIndices()), op.getSize(),
                 shapeOperands(op)});
       })
       .Case([&](ListSplitOp op) {
-        create(op, "ListSplit",
+        create(op, Function::ListSplit,
                {give(op.getValue()), lend(op.getLengths()), shapeOperands(op)});
       })
       .Case([&](ListSetOp op) {
         Value grow = constant(op.getGrow());
         if (!tryInline(op, op.getValue(), SlotAccess::ListSet,
                        {op.getIndex(), grow}))
-          call(op, "ListSet",
+          call(op, Function::ListSet,
                {op.getList(), op.getIndex(), give(op.getValue()), grow});
       })
       .Case([&](ListAccumulateOp op) {
         if (!tryInline(op, op.getValue(), SlotAccess::ListAdd, op.getIndex()))
-          call(op, "ListAccumulate",
+          call(op, Function::ListAccumulate,
                {op.getList(), op.getIndex(), give(op.getValue())});
       })
       .Case([&](ListPushOp op) {
         if (!tryInline(op, op.getValue(), SlotAccess::ListPush, {}))
-          call(op, "ListPush", {op.getList(), give(op.getValue())});
+          call(op, Function::ListPush, {op.getList(), give(op.getValue())});
       })
       .Case([&](ListPopOp op) {
-        read(op, SlotAccess::ListPop, shapeOperands(op));
+        read(op, SlotAccess::ListPop, Function::ListPop, shapeOperands(op));
       })
       .Case([&](ListGetOp op) {
-        read(op, SlotAccess::ListGet, {op.getIndex(), shapeOperands(op)});
+        read(op, SlotAccess::ListGet, Function::ListGet,
+             {op.getIndex(), shapeOperands(op)});
       })
-      .Case([&](ListResizeOp op) { call(op, "ListResize", op.getOperands()); })
+      .Case([&](ListResizeOp op) {
+        call(op, Function::ListResize, op.getOperands());
+      })
       .Case([&](ListScatterIntoOp op) {
-        call(op, "ListScatterInto",
+        call(op, Function::ListScatterInto,
              {op.getList(), lend(op.getIndices()), give(op.getValue())});
       })
-      .Case([&](ListAddOp op) { call(op, "ListAdd", op.getOperands()); })
       .Case(
-          [&](ListZerosLikeOp op) { call(op, "ListZerosLike", op.getList()); })
+          [&](ListAddOp op) { call(op, Function::ListAdd, op.getOperands()); })
+      .Case([&](ListZerosLikeOp op) {
+        call(op, Function::ListZerosLike, op.getList());
+      })
       .Case([&](ListGatherOp op) {
-        call(op, "ListGather",
+        call(op, Function::ListGather,
              {op.getList(), lend(op.getIndices()), shapeOperands(op)});
       })
       .Case([&](ListStackOp op) {
         IntegerAttr count = op.getNumElementsAttr();
-        call(op, "ListStack",
+        call(op, Function::ListStack,
              {op.getList(), shapeOperands(op),
               constant(count ? count.getInt() : -1)});
       })
       .Case([&](ListConcatOp op) {
-        call(op, "ListConcat",
+        call(op, Function::ListConcat,
              {op.getList(), lend(op.getLeadingDims()), shapeOperands(op)});
       })
       .Case([&](ListLengthOp op) {
         builder.replaceOp(op,
                           field(op.getList(), offsetof(abi::Container, size)));
       })
-      .Case([&](ListIsSetOp op) { call(op, "ListIsSet", op.getOperands()); })
+      .Case([&](ListIsSetOp op) {
+        call(op, Function::ListIsSet, op.getOperands());
+      })
       .Case([&](ListElementShapeOp op) {
-        call(op, "ListElementShape", op.getList());
+        call(op, Function::ListElementShape, op.getList());
       });
 }
 
@@ -349,7 +366,7 @@ void Lowering::lowerUnrankedOp(Operation *op) {
   } else if (auto dim = dyn_cast<tensor::DimOp>(op)) {
     builder.replaceOp(op, field(source, sizeof(abi::Tensor), dim.getIndex()));
   } else if (auto reshape = dyn_cast<tensor::ReshapeOp>(op)) {
-    call(op, "TensorReshape", {give(source), lend(reshape.getShape())});
+    call(op, Function::TensorReshape, {give(source), lend(reshape.getShape())});
   }
 }
 
@@ -360,7 +377,9 @@ void Lowering::lowerOp(Operation *op) {
     SmallVector<Value> arguments;
     for (Value operand : op->getOperands())
       arguments.push_back(give(operand));
-    call(op, isa<SparseSliceOp>(op) ? "SparseSlice" : "SparseSliceGrad",
+    call(op,
+         isa<SparseSliceOp>(op) ? Function::SparseSlice
+                                : Function::SparseSliceGrad,
          arguments);
   } else if (isa<SpoolDialect>(op->getDialect())) {
     lowerArrayOp(op);

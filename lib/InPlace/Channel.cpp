@@ -169,14 +169,15 @@ void GuestEnd::send(Value value) {
       UnrankedTensorType::get(getElementTypeOrSelf(stored)), value);
   auto reference = UnrealizedConversionCastOp::create(
       builder, builder.getType<rt::RefType>(), value);
-  rt::CallOp::create(builder, TypeRange(), "CoroutineSend",
+  rt::CallOp::create(builder, TypeRange(), rt::Function::CoroutineSend,
                      reference.getResults());
 }
 
 Value GuestEnd::receive(Type type) {
   Type stored = getStoredType(type);
-  auto reference = rt::CallOp::create(builder, builder.getType<rt::RefType>(),
-                                      "CoroutineReceive", ValueRange());
+  auto reference =
+      rt::CallOp::create(builder, builder.getType<rt::RefType>(),
+                         rt::Function::CoroutineReceive, ValueRange());
   Value value =
       UnrealizedConversionCastOp::create(
           builder, UnrankedTensorType::get(getElementTypeOrSelf(stored)),
@@ -195,5 +196,5 @@ Value GuestEnd::receive(Type type) {
 
 void GuestEnd::stop(int64_t number) {
   Value word = arith::ConstantIndexOp::create(builder, number);
-  rt::CallOp::create(builder, TypeRange(), "CoroutineStop", word);
+  rt::CallOp::create(builder, TypeRange(), rt::Function::CoroutineStop, word);
 }

@@ -5,7 +5,7 @@ function(spool_embed_runtime source)
   get_target_property(sources obj.SpoolRuntime SOURCES)
   list(TRANSFORM sources PREPEND ${runtime}/)
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS
-    ${runtime}/*.h ${PROJECT_SOURCE_DIR}/include/spool/Runtime/*.h)
+    ${runtime}/*.h ${PROJECT_SOURCE_DIR}/include/spool/Runtime/*)
   set(files ${sources} ${headers} ${PROJECT_SOURCE_DIR}/include/spool-c/Library.h)
 
   set(entries)

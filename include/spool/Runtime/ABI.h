@@ -1,17 +1,17 @@
 //===- ABI.h - What compiled code and the runtime share ---------*- C++ -*-===//
 //
 // Plain structs and C functions. Compiled code reads and writes the structs'
-// fields in line, so a change to a layout or signature here needs a new
-// kAbiVersion. Nothing here depends on LLVM.
+// fields in line. Every compiled library carries the runtime that it was built
+// with, so this interface may change freely. Nothing here depends on LLVM.
 //
 // A function that returns int32_t gives 0, or an error code after recording it
 // in the context; compiled code then returns at once. All memory comes from the
 // context, which frees what is left when the call ends, so no error path has to
 // release anything. `node` names the graph node for messages.
 //
-// Arguments are borrowed and results are owned. The exception is a list
-// argument called `consumed`, whose reference passes to the callee: if it was
-// the only one, the update happens in place.
+// Arguments are borrowed and results are owned. The exception is the list that
+// a function `Consumes`, whose reference passes to the callee: if it was the
+// only one, the update happens in place.
 //
 //===----------------------------------------------------------------------===//
 
@@ -22,7 +22,6 @@
 
 namespace spool::abi {
 
-constexpr int64_t kAbiVersion = 1;
 constexpr int64_t kMaxRank = 32;
 /// The alignment of every buffer that the runtime allocates.
 constexpr int64_t kAlignment = 64;
@@ -82,13 +81,16 @@ enum SlotState : uint8_t {
 /// function of the same name. Comparisons are unsigned, and `sole` means that
 /// `references` is 1.
 ///
-///   op          condition                              effect
-///   ArrayRead   i < size, states[i] is InSlab          states[i] =
-///   stateAfterRead ArrayWrite  i < size, i < writable, states[i] is Unset
-///   states[i] = InSlab ListGet     i < size, states[i] is InSlab ListSet sole,
-///   i < size, i < writable           states[i] = InSlab ListPush    sole, size
-///   < writable                  states[size++] = InSlab ListPop     sole,
-///   states[size - 1] is InSlab       --size
+/// \code
+///   op          condition                        effect
+///   ArrayRead   i < size, states[i] is InSlab    states[i] = stateAfterRead
+///   ArrayWrite  i < size, i < writable,          states[i] = InSlab
+///               states[i] is Unset
+///   ListGet     i < size, states[i] is InSlab
+///   ListSet     sole, i < size, i < writable     states[i] = InSlab
+///   ListPush    sole, size < writable            states[size++] = InSlab
+///   ListPop     sole, states[size-1] is InSlab   --size
+/// \endcode
 ///
 /// A stack's push and pop are a list's without `sole`. A ListSet with `grow` at
 /// i == size is a push.
@@ -126,116 +128,13 @@ enum ArrayFlags : int64_t {
   kIdenticalElementShapes = 4,
 };
 
-} // namespace spool::abi
+enum class DeviceAPI : int64_t { CUDA, OpenCL };
 
-// X(name, parameters after `Context *, const char *node`). A container is made
-// from its `element`, the `bound` that its type puts on items, and `slab`,
-// which is 1 only if the bound is fully known. An `item` is a tensor or a list.
-//
-// The `Slot` functions serve items of a static `shape` without making a
-// tensor. They apply all the rules of the op, whatever the container's form,
-// and give the address to read or fill, which is valid until the next op on
-// that container. An `AddSlot` holds the sum so far, or zeros.
-#define SPOOL_FALLIBLE_FUNCTIONS(X)                                            \
-  /* Replaces each {} in `message` with the next of `count` values. */         \
-  X(Fail, int64_t code, const char *message, int64_t count,                    \
-    const int64_t *values)                                                     \
-  X(CountThreads, int64_t *result)                                             \
-  /* A buffer for `shape`; a negative or overflowing size is an error. */      \
-  X(Allocate, Shape shape, int64_t elementBytes, Object **buffer)              \
-  /* A tensor that shares `data` and takes a reference to `buffer`. */         \
-  X(TensorWrap, Object *buffer, void *data, Element element, Shape shape,      \
-    Tensor **result)                                                           \
-  /* Precedes a write to a view that may be of a variable, to let a failure    \
-     undo it. The strides count elements. */                                   \
-  X(Preserve, int64_t address, int64_t elementBytes, Shape sizes,              \
-    Shape strides)                                                             \
-  X(TensorCheckShape, Tensor *tensor, Shape expected)                          \
-  /* `sizes` is an I64 vector without -1, for as many elements. */             \
-  X(TensorReshape, Tensor *tensor, Tensor *sizes, Tensor **result)             \
-  X(ArrayCreate, Element element, Shape bound, int64_t slab, int64_t size,     \
-    Shape elementShape, int64_t flags, Container **result)                     \
-  X(ArrayRead, Container *array, int64_t index, Tensor **result)               \
-  X(ArrayReadSlot, Container *array, int64_t index, Shape shape, void **slot)  \
-  X(ArrayWrite, Container *array, int64_t index, Tensor *value)                \
-  /* Only for an array that is not an accumulator. */                          \
-  X(ArrayWriteSlot, Container *array, int64_t index, Shape shape, void **slot) \
-  /* Only for an accumulator. */                                               \
-  X(ArrayAddSlot, Container *array, int64_t index, Shape shape, void **slot)   \
-  X(ArrayScatter, Container *array, Tensor *indices, Tensor *value)            \
-  X(ArrayGather, Container *array, Tensor *indices, Shape elementShape,        \
-    Tensor **result)                                                           \
-  X(ArrayConcat, Container *array, Shape exceptFirst, Tensor **result,         \
-    Tensor **lengths)                                                          \
-  X(ArraySplit, Container *array, Tensor *value, Tensor *lengths)              \
-  X(ArraySize, Container *array, int64_t *result)                              \
-  X(ArrayClose, Container *array)                                              \
-  /* `prefix` may be null. The accumulator is a slab if the array is one and   \
-     its own `bound` is fully known. */                                        \
-  X(ArrayGrad, Container *array, const char *source, Shape bound,              \
-    Tensor *prefix, Container **result)                                        \
-  X(StackCreate, Element element, Shape bound, int64_t slab, int64_t maxSize,  \
-    Container **result)                                                        \
-  X(StackPush, Container *stack, Object *item)                                 \
-  X(StackPushSlot, Container *stack, Shape shape, void **slot)                 \
-  X(StackPop, Container *stack, Object **item)                                 \
-  X(StackPopSlot, Container *stack, Shape shape, void **slot)                  \
-  X(StackClose, Container *stack)                                              \
-  X(ListEmpty, Element element, Shape bound, int64_t slab, int64_t maxSize,    \
-    Shape elementShape, Container **result)                                    \
-  X(ListReserve, Element element, Shape bound, int64_t slab, int64_t size,     \
-    Shape elementShape, Container **result)                                    \
-  X(ListFromTensor, Element element, Shape bound, int64_t slab, Tensor *value, \
-    Shape elementShape, Container **result)                                    \
-  X(ListScatter, Element element, Shape bound, int64_t slab, Tensor *value,    \
-    Tensor *indices, int64_t size, Shape elementShape, Container **result)     \
-  X(ListSplit, Element element, Shape bound, int64_t slab, Tensor *value,      \
-    Tensor *lengths, Shape elementShape, Container **result)                   \
-  X(ListSet, Container *consumed, int64_t index, Object *item, int64_t grow,   \
-    Container **result)                                                        \
-  X(ListSetSlot, Container *consumed, int64_t index, int64_t grow,             \
-    Shape shape, Container **result, void **slot)                              \
-  X(ListAccumulate, Container *consumed, int64_t index, Tensor *value,         \
-    Container **result)                                                        \
-  X(ListAddSlot, Container *consumed, int64_t index, Shape shape,              \
-    Container **result, void **slot)                                           \
-  X(ListPush, Container *consumed, Object *item, Container **result)           \
-  X(ListPushSlot, Container *consumed, Shape shape, Container **result,        \
-    void **slot)                                                               \
-  X(ListPop, Container *consumed, Shape asked, Container **result,             \
-    Object **item)                                                             \
-  X(ListPopSlot, Container *consumed, Shape asked, Shape shape,                \
-    Container **result, void **slot)                                           \
-  X(ListResize, Container *consumed, int64_t size, Container **result)         \
-  X(ListScatterInto, Container *consumed, Tensor *indices, Tensor *value,      \
-    Container **result)                                                        \
-  X(ListAdd, Container *consumed, Container *other, Container **result)        \
-  X(ListZerosLike, Container *list, Container **result)                        \
-  X(ListGet, Container *list, int64_t index, Shape asked, Object **item)       \
-  X(ListGetSlot, Container *list, int64_t index, Shape asked, Shape shape,     \
-    void **slot)                                                               \
-  X(ListGather, Container *list, Tensor *indices, Shape asked,                 \
-    Tensor **result)                                                           \
-  /* `numElements` is -1 if not given. */                                      \
-  X(ListStack, Container *list, Shape asked, int64_t numElements,              \
-    Tensor **result)                                                           \
-  X(ListConcat, Container *list, Tensor *leadingDims, Shape asked,             \
-    Tensor **result, Tensor **lengths)                                         \
-  X(ListIsSet, Container *list, int64_t index, int64_t *result)                \
-  X(ListElementShape, Container *list, Tensor **result)                        \
-  X(SparseSlice, Tensor *indices, Tensor *values, Tensor *shape,               \
-    Tensor *start, Tensor *size, Tensor **outputIndices,                       \
-    Tensor **outputValues, Tensor **outputShape)                               \
-  X(SparseSliceGrad, Tensor *backprop, Tensor *inputIndices,                   \
-    Tensor *inputStart, Tensor *outputIndices, Tensor **result)
-
-namespace spool::abi {
 extern "C" {
 
-#define SPOOL_DECLARE(name, ...)                                               \
+#define SPOOL_FUNCTION(name, effect, ...)                                      \
   int32_t spool##name(Context *context, const char *node, __VA_ARGS__);
-SPOOL_FALLIBLE_FUNCTIONS(SPOOL_DECLARE)
-#undef SPOOL_DECLARE
+#include "spool/Runtime/Functions.def"
 
 /// Drops one reference. `object` may be null.
 void spoolRelease(Context *context, Object *object);

@@ -13,8 +13,6 @@
 
 namespace spool::abi {
 
-enum class DeviceAPI : int64_t { CUDA, OpenCL };
-
 /// A kernel takes a word as 64 bits, and a buffer as the start of a block of
 /// device memory and then an offset in bytes.
 enum class KernelArgument : int64_t { Word, ReadBuffer, WrittenBuffer };
@@ -33,29 +31,6 @@ constexpr const char *kSparseCountKernel = "spool_sparse_count";
 constexpr const char *kSparseSelectKernel = "spool_sparse_select_";
 constexpr const char *kSparseGradKernel = "spool_sparse_grad_";
 
-} // namespace spool::abi
-
-#define SPOOL_DEVICE_FUNCTIONS(X)                                              \
-  /* The first thing that an entry point does. `code` is PTX or SPIR-V. */     \
-  X(DeviceOpen, DeviceAPI api, const char *code, int64_t bytes)                \
-  /* Announce read-only memory that is not the runtime's. */                   \
-  X(DeviceInput, Tensor *tensor)                                               \
-  X(DeviceConstant, const void *data, int64_t bytes)                           \
-  /* Before the host reads memory, and after it has written some. */           \
-  X(DeviceRead, const void *data, int64_t bytes)                               \
-  X(DeviceWrote, const void *data, int64_t bytes)                              \
-  X(DeviceCopy, void *target, const void *source, int64_t bytes)               \
-  /* `arguments` is their number, and then a kind and a value for each. */     \
-  X(DeviceLaunch, const char *kernel, int64_t groups, int64_t threads,         \
-    int64_t sharedBytes, const int64_t *arguments)
-
-namespace spool::abi {
-extern "C" {
-#define SPOOL_DECLARE(name, ...)                                               \
-  int32_t spool##name(Context *context, const char *node, __VA_ARGS__);
-SPOOL_DEVICE_FUNCTIONS(SPOOL_DECLARE)
-#undef SPOOL_DECLARE
-}
 } // namespace spool::abi
 
 #endif // SPOOL_RUNTIME_DEVICEABI_H

@@ -60,7 +60,7 @@ static void lowerCheck(CheckOp op, Block *failure, RuntimeCalls &calls) {
     values.push_back(value);
   }
   calls.callForStatus(
-      builder, loc, "Fail",
+      builder, loc, getName(rt::Function::Fail),
       {buildWord(builder, loc, static_cast<int64_t>(op.getCode())),
        calls.getString(builder, loc, op.getMessage()),
        buildWord(builder, loc, static_cast<int64_t>(values.size())),

@@ -124,7 +124,7 @@ struct AllocLowering : Lowering<AllocLowering, memref::AllocOp> {
       return adaptor.getDynamicSizes()[type.getDynamicDimIndex(dim)];
     });
     Value buffer = calls.callOrReturn(
-        builder, loc, "Allocate",
+        builder, loc, getName(rt::Function::Allocate),
         {calls.getShape(builder, loc, sizes),
          buildWord(builder, loc, getByteSize(type.getElementType()))},
         getPtrType())[0];
@@ -144,7 +144,7 @@ struct WrapLowering : Lowering<WrapLowering, rt::WrapOp> {
     });
     auto element = static_cast<int64_t>(rt::getElement(type.getElementType()));
     return calls.callOrReturn(
-        builder, loc, "TensorWrap",
+        builder, loc, getName(rt::Function::TensorWrap),
         {buffer.allocatedPtr(builder, loc),
          buffer.bufferPtr(builder, loc, *getTypeConverter(), type),
          buildWord(builder, loc, element), calls.getShape(builder, loc, sizes)},

@@ -1,1 +1,3 @@
-add_spool_library(SpoolRuntimeDialect RuntimeDialect.cpp)
+add_spool_library(SpoolRuntimeDialect
+  CallOp.cpp
+  RuntimeDialect.cpp)

@@ -3,16 +3,17 @@
 #include "spool/Runtime/Host/Symbols.h"
 
 #include "spool/Runtime/Core/Heap.h"
-#include "spool/Runtime/DeviceABI.h"
 
 using namespace spool;
 
 std::vector<RuntimeSymbol> spool::getRuntimeSymbols() {
-#define SPOOL_SYMBOL(name, ...)                                                \
+  return {
+#define SPOOL_COROUTINE_FUNCTION(...)
+#define SPOOL_FUNCTION(name, ...)                                              \
   {"spool" #name, reinterpret_cast<void *>(&abi::spool##name)},
-  return {SPOOL_FALLIBLE_FUNCTIONS(SPOOL_SYMBOL) SPOOL_DEVICE_FUNCTIONS(
-      SPOOL_SYMBOL) SPOOL_SYMBOL(Release, ) SPOOL_SYMBOL(ParallelFor, )};
-#undef SPOOL_SYMBOL
+      SPOOL_FUNCTION(Release, ) SPOOL_FUNCTION(ParallelFor, )
+#include "spool/Runtime/Functions.def"
+  };
 }
 
 bool spool::isRuntimeSanitized() { return runtime::kSanitized; }

@@ -24,10 +24,10 @@ static void announce(Operation *op, OpBuilder &builder, Index address,
                      Index bytes, bool reads, bool writes) {
   Value span[] = {address.materialize(builder), bytes.materialize(builder)};
   if (reads)
-    callRuntime(builder, op->getLoc(), "DeviceRead", span);
+    callRuntime(builder, op->getLoc(), rt::Function::DeviceRead, span);
   if (writes) {
     OpBuilder after(op->getNextNode());
-    callRuntime(after, op->getLoc(), "DeviceWrote", span);
+    callRuntime(after, op->getLoc(), rt::Function::DeviceWrote, span);
   }
 }
 
@@ -97,7 +97,7 @@ static void announceAll(Operation *op) {
 static void announceConstant(memref::GetGlobalOp constant) {
   OpBuilder builder(constant->getNextNode());
   HostLayout layout(builder, constant);
-  callRuntime(builder, constant.getLoc(), "DeviceConstant",
+  callRuntime(builder, constant.getLoc(), rt::Function::DeviceConstant,
               {layout.address.materialize(builder),
                layout.countBytes().materialize(builder)});
 }
@@ -129,7 +129,7 @@ struct AnnounceHostAccesses
     }
     auto builder = OpBuilder::atBlockBegin(&function.front());
     for (Value input : function.getArguments())
-      callRuntime(builder, function.getLoc(), "DeviceInput", input);
+      callRuntime(builder, function.getLoc(), rt::Function::DeviceInput, input);
   }
 };
 } // namespace

@@ -152,7 +152,7 @@ struct EmbedKernels : spool::impl::EmbedKernelsPassBase<EmbedKernels> {
       auto builder = OpBuilder::atBlockBegin(&function.front());
       Location loc = NameLoc::get(builder.getStringAttr("device"));
       callRuntime(
-          builder, loc, "DeviceOpen",
+          builder, loc, rt::Function::DeviceOpen,
           {Index(static_cast<int64_t>(api)).materialize(builder),
            rt::StringOp::create(builder, loc, bytes),
            Index(static_cast<int64_t>(bytes.size())).materialize(builder)});

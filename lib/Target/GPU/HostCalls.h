@@ -12,9 +12,9 @@
 
 namespace spool::device {
 
-/// Calls a function of DeviceABI.h.
+/// Calls a function that gives no result.
 inline void callRuntime(mlir::OpBuilder &builder, mlir::Location loc,
-                        llvm::StringRef function, mlir::ValueRange arguments) {
+                        rt::Function function, mlir::ValueRange arguments) {
   rt::CallOp::create(builder, loc, mlir::TypeRange(), function, arguments);
 }
 

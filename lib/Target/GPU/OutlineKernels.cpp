@@ -122,7 +122,7 @@ void Outliner::outlineNest(linalg::LinalgOp op) {
   if (Nest::isPlainCopy(op)) {
     OpBuilder host(op);
     HostLayout source(host, op->getOperand(0)), target(host, op->getOperand(1));
-    callRuntime(host, op.getLoc(), "DeviceCopy",
+    callRuntime(host, op.getLoc(), rt::Function::DeviceCopy,
                 {target.address.materialize(host),
                  source.address.materialize(host),
                  source.countBytes().materialize(host)});

@@ -78,7 +78,7 @@ static Value buildRow(OpBuilder &builder, Value rows, Value step) {
 static void fetchRows(OpBuilder &builder, Value rows, Value count) {
   HostLayout layout(builder, rows);
   layout.sizes[0] = Index(builder, count);
-  callRuntime(builder, rows.getLoc(), "DeviceRead",
+  callRuntime(builder, rows.getLoc(), rt::Function::DeviceRead,
               {layout.address.materialize(builder),
                layout.countBytes().materialize(builder)});
 }
@@ -240,13 +240,7 @@ bool Stager::analyze() {
         rt::SlotOp slot = slots[origin];
         return !slot.getUpdated() && slot.getAccess() != SlotAccess::ListGet;
       });
-  return handles.size() < 2 ||
-         llvm::all_of(
-             handles,
-             [](Value handle) {
-               auto call = handle.getDefiningOp<rt::CallOp>();
-               return call && call.getFunction().ends_with("Create");
-             });
+  return handles.size() < 2 || llvm::all_of(handles, rt::isNewContainer);
 }
 
 Value Stager::allocateRows(ArrayRef<int64_t> shape, Type element) {

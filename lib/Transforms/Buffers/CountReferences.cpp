@@ -37,7 +37,8 @@ static bool hasNoCount(Value root) {
 static bool takesReference(OpOperand &use) {
   Operation *op = use.getOwner();
   if (auto call = dyn_cast<rt::CallOp>(op))
-    return call.getConsumes() && use.getOperandNumber() == 0;
+    return call.getEffect() == rt::Effect::Consumes &&
+           use.getOperandNumber() == 0;
   if (auto slot = dyn_cast<rt::SlotOp>(op))
     return slot.getUpdated() != nullptr;
   return isa<scf::ForOp, scf::WhileOp, scf::YieldOp, scf::ConditionOp,

@@ -57,7 +57,7 @@ static void preserve(Operation *op, Value buffer) {
       memref::ExtractAlignedPointerAsIndexOp::create(builder, buffer), offset,
       width);
   rt::CallOp::create(
-      builder, TypeRange(), "Preserve",
+      builder, TypeRange(), rt::Function::Preserve,
       ValueRange{address, width, buildShape(sizes), buildShape(strides)});
 }
 

@@ -263,7 +263,7 @@ bool RowThreader::chooseGroups() {
 /// Keeps a whole copy of the loop, for calls with more threads than groups.
 void RowThreader::branchOnThreads() {
   Value threads = rt::CallOp::create(builder, builder.getIndexType(),
-                                     "CountThreads", ValueRange())
+                                     rt::Function::CountThreads, ValueRange())
                       .getResult(0);
   Value areFew = arith::CmpIOp::create(builder, arith::CmpIPredicate::ule,
                                        threads, constant(numGroups));

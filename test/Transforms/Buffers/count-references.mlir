@@ -3,16 +3,16 @@
 !ref = !spool_rt.ref
 
 // CHECK-LABEL: @only_the_last_update_takes_the_list
-// CHECK-NEXT:    %[[LIST:.+]] = spool_rt.call "Make"
+// CHECK-NEXT:    %[[LIST:.+]] = spool_rt.call "ListZerosLike"
 // CHECK-NEXT:    spool_rt.retain %[[LIST]]
-// CHECK-NEXT:    %[[UNUSED:.+]] = spool_rt.call "Update"
+// CHECK-NEXT:    %[[UNUSED:.+]] = spool_rt.call "ListAdd"
 // CHECK-NEXT:    spool_rt.release %[[UNUSED]]
-// CHECK-NEXT:    spool_rt.call "Update"
+// CHECK-NEXT:    spool_rt.call "ListAdd"
 // CHECK-NEXT:    return
-func.func @only_the_last_update_takes_the_list() -> !ref {
-  %l = spool_rt.call "Make"() : () -> !ref
-  %0 = spool_rt.call "Update"(%l) {consumes} : (!ref) -> !ref
-  %1 = spool_rt.call "Update"(%l) {consumes} : (!ref) -> !ref
+func.func @only_the_last_update_takes_the_list(%other: !ref) -> !ref {
+  %l = spool_rt.call "ListZerosLike"(%other) : (!ref) -> !ref
+  %0 = spool_rt.call "ListAdd"(%l, %other) : (!ref, !ref) -> !ref
+  %1 = spool_rt.call "ListAdd"(%l, %other) : (!ref, !ref) -> !ref
   return %1 : !ref
 }
 
@@ -20,10 +20,10 @@ func.func @only_the_last_update_takes_the_list() -> !ref {
 // CHECK-NOT:     spool_rt.retain
 // CHECK:         } else {
 // CHECK-NEXT:      spool_rt.release %0
-func.func @branch_takes_over(%c: i1) -> !ref {
-  %l = spool_rt.call "Make"() : () -> !ref
+func.func @branch_takes_over(%c: i1, %other: !ref) -> !ref {
+  %l = spool_rt.call "ListZerosLike"(%other) : (!ref) -> !ref
   %r = scf.if %c -> !ref {
-    %0 = spool_rt.call "Update"(%l) {consumes} : (!ref) -> !ref
+    %0 = spool_rt.call "ListAdd"(%l, %other) : (!ref, !ref) -> !ref
     scf.yield %0 : !ref
   } else {
     %0 = spool_rt.null

@@ -13,6 +13,23 @@
 #include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
+namespace spool::rt {
+enum class Function : uint8_t {
+#define SPOOL_FUNCTION(name, ...) name,
+#include "spool/Runtime/Functions.def"
+};
+
+enum class Effect : uint8_t {
+  None,
+  /// The result is an array or a stack that has no other name yet.
+  Creates,
+  /// Takes over the reference to the list that is the first argument.
+  Consumes,
+};
+
+llvm::StringRef getName(Function function);
+} // namespace spool::rt
+
 #include "spool/Dialect/Runtime/RuntimeDialect.h.inc"
 #include "spool/Dialect/Runtime/RuntimeEnums.h.inc"
 
@@ -27,6 +44,9 @@ namespace spool::rt {
 /// A unit on an entry's argument: the caller lets the code write to it, as
 /// `Update` in Runner.h describes.
 constexpr llvm::StringLiteral kUpdatedAttr = "spool_rt.updated";
+
+/// Whether `container` comes straight from a call that creates it.
+bool isNewContainer(mlir::Value container);
 
 /// The runtime's code for a scalar type, or for a list if `type` is no scalar.
 abi::Element getElement(mlir::Type type);

@@ -49,15 +49,24 @@ def Runtime_CallOp : Runtime_Op<"call"> {
   let summary = "Call a runtime function that can fail";
   let description = [{
     Passes the context, the node's name and `arguments`, and ends the call if
-    the function fails. `consumes` hands over the first argument's reference.
+    the function fails. `spool/Runtime/Functions.def` gives each function's
+    types and effect.
   }];
   let arguments = (ins StrAttr:$function,
-    Variadic<AnyTypeOf<[Index, Runtime_RefType, Runtime_PointerType]>>:$arguments,
-    UnitAttr:$consumes);
+    Variadic<AnyTypeOf<[Index, Runtime_RefType, Runtime_PointerType]>>:$arguments);
   let results = (outs Variadic<AnyTypeOf<[Index, Runtime_RefType]>>:$results);
   let assemblyFormat = [{
     $function `` `(` $arguments `)` attr-dict `:` functional-type($arguments, $results)
   }];
+  let builders = [OpBuilder<(ins "mlir::TypeRange":$types, "Function":$callee,
+                                 "mlir::ValueRange":$arguments), [{
+    build($_builder, $_state, types, spool::rt::getName(callee), arguments);
+  }]>];
+  let extraClassDeclaration = [{
+    Function getCallee();
+    Effect getEffect();
+  }];
+  let hasVerifier = 1;
 }
 
 def Runtime_SlotOp : Runtime_Op<"slot"> {

@@ -12,7 +12,7 @@ struct RuntimeSymbol {
   void *address;
 };
 
-/// Every function that ABI.h and DeviceABI.h declare.
+/// Every function that ABI.h declares, but for those of coroutines.
 std::vector<RuntimeSymbol> getRuntimeSymbols();
 
 /// Whether the runtime was built with AddressSanitizer, in which case generated

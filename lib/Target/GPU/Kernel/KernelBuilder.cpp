@@ -158,7 +158,7 @@ void KernelBuilder::launch(KernelLibrary &library, Index groups) {
   SmallVector<Value> words{constant(static_cast<int64_t>(arguments.size()))};
   for (auto [kind, value] : arguments)
     words.append({constant(static_cast<int64_t>(kind)), value});
-  callRuntime(host, getLoc(), "DeviceLaunch",
+  callRuntime(host, getLoc(), rt::Function::DeviceLaunch,
               {rt::StringOp::create(host, getLoc(), library.add(finish())),
                groups.materialize(host), constant(threads),
                constant(sharedBytes),

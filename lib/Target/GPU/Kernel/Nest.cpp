@@ -106,13 +106,15 @@ bool Nest::onlyListsSlots(linalg::LinalgOp op) {
     return false;
   auto namesSlots = [](OpOperand &use) {
     auto call = dyn_cast<rt::CallOp>(use.getOwner());
-    unsigned position = StringSwitch<unsigned>(call ? call.getFunction() : "")
-                            .Cases({"ArrayScatter", "ArrayGather"}, 1)
-                            .Cases({"ListScatterInto", "ListGather"}, 1)
-                            .Case("ListScatter", 4)
-                            .Default(~0U);
-    return isa<rt::ReleaseOp>(use.getOwner()) ||
-           use.getOperandNumber() == position;
+    if (!call)
+      return isa<rt::ReleaseOp>(use.getOwner());
+    using rt::Function;
+    if (call.getCallee() == Function::ListScatter)
+      return use.getOperandNumber() == 4;
+    return use.getOperandNumber() == 1 &&
+           llvm::is_contained({Function::ArrayScatter, Function::ArrayGather,
+                               Function::ListScatterInto, Function::ListGather},
+                              call.getCallee());
   };
   return llvm::all_of(accesses[0].base.getUsers(), [&](Operation *user) {
     return user == op || isa<rt::ReleaseOp>(user) ||

@@ -11,7 +11,6 @@
 #include "spool/Dialect/Runtime/Runtime.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "llvm/ADT/StringSet.h"
 
 #include <set>
 
@@ -222,10 +221,10 @@ static Type getSummedType(Builder &builder, spool::abi::Element element) {
 
 void device::addRuntimeKernels(ModuleOp module, KernelLibrary &library) {
   Builder builder(module);
-  llvm::StringSet<> called;
+  DenseSet<rt::Function> called;
   SetVector<Type> summed;
   module.walk([&](rt::CallOp call) {
-    called.insert(call.getFunction());
+    called.insert(call.getCallee());
     // What makes a container starts with its element.
     if (call.getNumResults() == 1)
       if (std::optional<int64_t> element =
@@ -244,17 +243,18 @@ void device::addRuntimeKernels(ModuleOp module, KernelLibrary &library) {
     Type unit = builder.getIntegerType(8 * bytes);
     define(spool::abi::kCopyRowsKernel + Twine(bytes),
            &RuntimeKernel::emitMoveRows, unit, false);
-    if (called.contains("SparseSlice"))
+    if (called.contains(rt::Function::SparseSlice))
       define(spool::abi::kSparseSelectKernel + Twine(bytes),
              &RuntimeKernel::emitSparseSelect, unit);
-    if (called.contains("SparseSliceGrad"))
+    if (called.contains(rt::Function::SparseSliceGrad))
       define(spool::abi::kSparseGradKernel + Twine(bytes),
              &RuntimeKernel::emitSparseGrad, unit);
   }
-  if (called.contains("SparseSlice"))
+  if (called.contains(rt::Function::SparseSlice))
     define(spool::abi::kSparseCountKernel, &RuntimeKernel::emitSparseCount);
-  if (called.contains("ArrayGrad") || called.contains("ListAccumulate") ||
-      called.contains("ListAdd"))
+  if (called.contains(rt::Function::ArrayGrad) ||
+      called.contains(rt::Function::ListAccumulate) ||
+      called.contains(rt::Function::ListAdd))
     for (Type type : summed)
       define(spool::abi::kAddRowsKernel +
                  Twine(static_cast<int64_t>(rt::getElement(type))),

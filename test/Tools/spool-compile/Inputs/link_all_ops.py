@@ -1,4 +1,4 @@
-"""Link a static library with every function of ABI.h in use, and check the size of the result."""
+"""Link a static library with every function for a CPU in use, and check the size of the result."""
 
 import re
 import subprocess
@@ -7,7 +7,7 @@ from pathlib import Path
 
 archive, abi, limit = sys.argv[1:]
 symbols = subprocess.check_output(["llvm-nm", "--defined-only", "--just-symbol-name", archive], text=True).split()
-wanted = {f"spool{name}" for name in re.findall(r"^  X\((\w+)", Path(abi).read_text(), re.MULTILINE)}
+wanted = {f"spool{name}" for name in re.findall(r"^SPOOL_FUNCTION\((?!Device)(\w+)", Path(abi).read_text(), re.MULTILINE)}
 roots = [symbol for symbol in symbols if symbol.partition(".")[0] in wanted]
 assert len(roots) == len(wanted) > 40
 flags = [f"-u{root}" for root in [*roots, "decay_library"]]
