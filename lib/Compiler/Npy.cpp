@@ -19,14 +19,10 @@ static constexpr StringLiteral kMagic = "\x93NUMPY";
 static constexpr size_t kHeaderAlignment = 64;
 
 static constexpr std::pair<DType, StringLiteral> kTypeCodes[] = {
-    {DType::Bool, "b1"},       {DType::Int8, "i1"},
-    {DType::Int16, "i2"},      {DType::Int32, "i4"},
-    {DType::Int64, "i8"},      {DType::UInt8, "u1"},
-    {DType::UInt16, "u2"},     {DType::UInt32, "u4"},
-    {DType::UInt64, "u8"},     {DType::Float16, "f2"},
-    {DType::BFloat16, "V2"},   {DType::Float32, "f4"},
-    {DType::Float64, "f8"},    {DType::Complex64, "c8"},
-    {DType::Complex128, "c16"}};
+#define SPOOL_DTYPE(dtype, NAME, name, element, bytes, alignment, code)        \
+  {DType::dtype, code},
+#include "spool/Runtime/DTypes.def"
+};
 
 namespace {
 

@@ -15,12 +15,10 @@ struct DTypeFacts {
 };
 } // namespace
 
-// In the order of DType.
 static constexpr DTypeFacts kFacts[] = {
-    {"bool", 1},    {"int8", 1},      {"int16", 2},      {"int32", 4},
-    {"int64", 8},   {"uint8", 1},     {"uint16", 2},     {"uint32", 4},
-    {"uint64", 8},  {"float16", 2},   {"bfloat16", 2},   {"float32", 4},
-    {"float64", 8}, {"complex64", 8}, {"complex128", 16}};
+#define SPOOL_DTYPE(dtype, NAME, name, element, bytes, ...) {name, bytes},
+#include "spool/Runtime/DTypes.def"
+};
 
 StringRef spool::getName(DType dtype) {
   return kFacts[static_cast<unsigned>(dtype)].name;

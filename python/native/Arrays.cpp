@@ -15,11 +15,12 @@
 using namespace spool;
 namespace nb = nanobind;
 
-/// In the order of DType. bfloat16 gets its number from `importBFloat16`.
+/// bfloat16 gets its number from `importBFloat16`.
+#define NPY_BFLOAT16 NPY_NOTYPE
 static int typeNumbers[] = {
-    NPY_BOOL,   NPY_INT8,    NPY_INT16,   NPY_INT32,     NPY_INT64,
-    NPY_UINT8,  NPY_UINT16,  NPY_UINT32,  NPY_UINT64,    NPY_FLOAT16,
-    NPY_NOTYPE, NPY_FLOAT32, NPY_FLOAT64, NPY_COMPLEX64, NPY_COMPLEX128};
+#define SPOOL_DTYPE(dtype, NAME, ...) NPY_##NAME,
+#include "spool/Runtime/DTypes.def"
+};
 
 void python::importNumPy() {
   if (PyArray_ImportNumPyAPI() < 0)

@@ -20,7 +20,9 @@ constexpr int32_t toSpoolDType(DType dtype) {
 constexpr DType fromSpoolDType(int32_t dtype) {
   return static_cast<DType>(dtype - SPOOL_BOOL);
 }
-static_assert(toSpoolDType(DType::Complex128) == SPOOL_COMPLEX128);
+#define SPOOL_DTYPE(dtype, NAME, ...)                                          \
+  static_assert(toSpoolDType(DType::dtype) == SPOOL_##NAME);
+#include "spool/Runtime/DTypes.def"
 
 // These two point into their argument.
 

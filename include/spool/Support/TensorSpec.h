@@ -13,21 +13,8 @@ namespace spool {
 
 /// An element type together with the signedness that the IR leaves out.
 enum class DType : uint8_t {
-  Bool,
-  Int8,
-  Int16,
-  Int32,
-  Int64,
-  UInt8,
-  UInt16,
-  UInt32,
-  UInt64,
-  Float16,
-  BFloat16,
-  Float32,
-  Float64,
-  Complex64,
-  Complex128,
+#define SPOOL_DTYPE(dtype, ...) dtype,
+#include "spool/Runtime/DTypes.def"
 };
 
 /// NumPy's and TensorFlow's name, such as `float32`.

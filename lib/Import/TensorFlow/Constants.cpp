@@ -14,13 +14,13 @@ static proto::DataType removeReference(proto::DataType dtype) {
                          : dtype;
 }
 
-/// In the order of DType.
+#define DT_FLOAT16 DT_HALF
+#define DT_FLOAT32 DT_FLOAT
+#define DT_FLOAT64 DT_DOUBLE
 static constexpr proto::DataType kKnown[] = {
-    proto::DT_BOOL,   proto::DT_INT8,      proto::DT_INT16,
-    proto::DT_INT32,  proto::DT_INT64,     proto::DT_UINT8,
-    proto::DT_UINT16, proto::DT_UINT32,    proto::DT_UINT64,
-    proto::DT_HALF,   proto::DT_BFLOAT16,  proto::DT_FLOAT,
-    proto::DT_DOUBLE, proto::DT_COMPLEX64, proto::DT_COMPLEX128};
+#define SPOOL_DTYPE(dtype, NAME, ...) proto::DT_##NAME,
+#include "spool/Runtime/DTypes.def"
+};
 
 proto::TensorProto tf::makeTensorProto(const TensorSpec &spec,
                                        StringRef bytes) {

@@ -21,21 +21,10 @@ struct DTypeFacts {
 /// Null if `dtype` is no SpoolDType.
 static const DTypeFacts *getFacts(int32_t dtype) {
   static constexpr DTypeFacts kFacts[] = {
-      {"bool", Element::Bool, 1},
-      {"int8", Element::I8, 1},
-      {"int16", Element::I16, 2},
-      {"int32", Element::I32, 4},
-      {"int64", Element::I64, 8},
-      {"uint8", Element::I8, 1},
-      {"uint16", Element::I16, 2},
-      {"uint32", Element::I32, 4},
-      {"uint64", Element::I64, 8},
-      {"float16", Element::F16, 2},
-      {"bfloat16", Element::BF16, 2},
-      {"float32", Element::F32, 4},
-      {"float64", Element::F64, 8},
-      {"complex64", Element::Complex64, 4},
-      {"complex128", Element::Complex128, 8}};
+#define SPOOL_DTYPE(dtype, NAME, name, element, bytes, alignment, code)        \
+  {name, Element::element, alignment},
+#include "spool/Runtime/DTypes.def"
+  };
   return dtype >= SPOOL_BOOL && dtype <= SPOOL_COMPLEX128
              ? &kFacts[dtype - SPOOL_BOOL]
              : nullptr;
