@@ -177,9 +177,9 @@ typedef struct SpoolLibrary {
 
   /* For the call that ended last. */
   void (*getStats)(SpoolModel *model, SpoolStats *stats);
-  /* Only for timing the device's work. From now on an input is uploaded just
-   * the first time that its address is seen, and the contents of outputs and
-   * variables are undefined. */
+  /* Internal, for Spool's own benchmark of a device. From now on an input is
+   * uploaded just the first time that its address is seen, and the contents of
+   * outputs and variables are undefined. */
   void (*stopTransfers)(SpoolModel *model);
 
   /* The struct ends here if `formatVersion` is 1. */
