@@ -10,8 +10,9 @@ DOCS = Path(__file__).resolve().parent.parent / "docs"
 NOTICE = "<!-- Written by utils/generate_reference.py from the .td files. -->\n\n"
 PASSES_INTRODUCTION = """# Passes
 
-Each pass runs alone in `spool-opt`. [The architecture](architecture.md#stages) gives their order in
-`--spool-cpu-pipeline`. A pass marked internal, and the `spool_rt` dialect, may change in any release.
+Each pass can run on its own in `spool-opt`. [The architecture](architecture.md#stages) gives their order in
+`--spool-cpu-pipeline`, and [the glossary](glossary.md) explains the terms. A pass marked internal, and the `spool_rt`
+dialect, may change in any release.
 """
 PASS_GROUPS = {
     "Transforms": "Dialect/Transforms/transforms.md",
@@ -27,10 +28,29 @@ CLUTTER = [
     r"\[TOC\]\n",
     r" \(::spool::\w+\)",
     r"^(Interfaces|Effects|Traits): .*\n",
-    r"^#### Attributes:\n\n<table>\n(.*\n)*?</table>\n",
-    r"^#### (Operands|Results|Parameters|Cases):\n\n(\|.*\n)*",
-    r"^## Enums\n(.*\n)*",
 ]
+OPERATIONS_INTRODUCTION = """## Operations
+
+Each op has a table of its operands, attributes and results. An attribute that the op's syntax does not name is
+optional, and goes in the attribute dictionary. Whatever the syntax puts in `(...)?` is optional too.
+[The glossary](glossary.md) explains terms such as slot, item, slab and accumulator.
+"""
+# How to shorten mlir-tblgen's descriptions of types and attributes, in order.
+SHORTER_TYPES = {
+    r" of bool, integer, float or complex values": "",
+    r"(\d+)-bit signless integer( values)?": r"`i\1`",
+    r"handle to a TensorArray": "`!spool.array`",
+    r"handle to a stack": "`!spool.stack`",
+    r"TensorList value": "`!spool.list`",
+    r"\bindex\b": "`index`",
+    r"^variadic of": "any number of",
+    r"^i64 dense array": "`array<i64>`",
+    r"^unit attribute": "unit (a flag)",
+    r" attribute\b": "",
+}
+# The tables that mlir-tblgen prints: HTML for attributes, and Markdown for the rest.
+TABLES = r"(?:^#### (?:Attributes|Operands|Results|Parameters):\n\n(?:[|<].*\n)+\n*)+"
+ROLES = ["operand", "attribute", "result", "parameter"]
 
 
 def read_generated(build: Path, name: str) -> str:
@@ -40,10 +60,47 @@ def read_generated(build: Path, name: str) -> str:
     return re.sub(r"\n{3,}", "\n\n", text).strip() + "\n"
 
 
+def read_rows(table: str) -> list[list[str]]:
+    """The cells of an HTML or Markdown table, without its heading or any markup for code."""
+    table = re.sub(r"</?code>|`", "", table).strip()
+    if table.startswith("<table>"):
+        return [re.findall(r"<td>(.*?)</td>", row) for row in re.findall(r"<tr>(<td>.*)</tr>", table)]
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines()[2:]]
+
+
+def describe_type(cells: list[str]) -> str:
+    """`cells` are the rest of a row after its name: perhaps a C++ class, and then a description that may be empty."""
+    if enum := re.fullmatch(r"::spool::(\w+)Attr", cells[0]):
+        return f"[{enum[1]}](#{enum[1].lower()})"
+    text = cells[-1] or f"`{cells[0].removeprefix('::')}`"
+    for pattern, shorter in SHORTER_TYPES.items():
+        text = re.sub(pattern, shorter, text)
+    return text
+
+
+def merge_tables(match: re.Match[str]) -> str:
+    """Makes one Markdown table of all the tables of an op or a type."""
+    tables = {role.lower(): table for role, table in re.findall(r"#### (\w+)s:\n\n((?:[|<].*\n)+)", match[0])}
+    lines = ["| role | name | type |", "| --- | --- | --- |"]
+    for role in ROLES:
+        lines += [f"| {role} | `{name}` | {describe_type(rest)} |" for name, *rest in read_rows(tables.get(role, ""))]
+    return "\n".join(lines) + "\n\n"
+
+
+def list_cases(match: re.Match[str]) -> str:
+    return "One of " + ", ".join(f"`{row[-1]}`" for row in read_rows(match[1])) + ".\n"
+
+
+def make_dialect_page(build: Path) -> str:
+    text = read_generated(build, "Dialect/IR/dialect.md").replace("## Operations\n", OPERATIONS_INTRODUCTION)
+    text = re.sub(TABLES, merge_tables, text, flags=re.MULTILINE)
+    return re.sub(r"#### Cases:\n\n((?:\|.*\n)+)", list_cases, text).strip() + "\n"
+
+
 def make_pages(build: Path) -> dict[str, str]:
     groups = [f"\n## {title}\n\n{read_generated(build, name)}" for title, name in PASS_GROUPS.items()]
     return {
-        "dialect.md": NOTICE + read_generated(build, "Dialect/IR/dialect.md"),
+        "dialect.md": NOTICE + make_dialect_page(build),
         "passes.md": NOTICE + PASSES_INTRODUCTION + "".join(groups),
     }
 
