@@ -39,18 +39,13 @@ llvm::Expected<InputFile> spool::readInputFile(StringRef path,
   return takeFile(path, MemoryBuffer::getFile(path));
 }
 
-std::optional<std::string> spool::decodeMarkedText(StringRef contents) {
-  if (contents.consume_front("\xEF\xBB\xBF"))
-    return contents.str();
-  ArrayRef<char> bytes(contents.data(), contents.size());
-  if (!llvm::hasUTF16ByteOrderMark(bytes))
-    return std::nullopt;
-  // The conversion needs aligned input.
-  std::vector<char> aligned = bytes;
-  std::string text;
-  if (!llvm::convertUTF16ToUTF8String(aligned, text))
-    return std::nullopt;
-  return text;
+StringRef spool::decodeText(StringRef bytes, std::string &storage) {
+  ArrayRef<char> wide(bytes.data(), bytes.size());
+  if (llvm::hasUTF16ByteOrderMark(wide) &&
+      llvm::convertUTF16ToUTF8String(wide, storage))
+    return storage;
+  bytes.consume_front("\xEF\xBB\xBF");
+  return bytes;
 }
 
 llvm::Expected<InputFile> spool::readMLIRFile(StringRef path) {
@@ -58,9 +53,11 @@ llvm::Expected<InputFile> spool::readMLIRFile(StringRef path) {
                           : readInputFile(path, limits::kMLIRBytes);
   if (!file || isBytecode(**file))
     return file;
-  if (auto text = decodeMarkedText((*file)->getBuffer()))
+  std::string storage;
+  if (StringRef text = decodeText((*file)->getBuffer(), storage);
+      text.data() != (*file)->getBufferStart())
     *file =
-        MemoryBuffer::getMemBufferCopy(*text, (*file)->getBufferIdentifier());
+        MemoryBuffer::getMemBufferCopy(text, (*file)->getBufferIdentifier());
   if (llvm::Error error = checkMLIRText(path, (*file)->getBuffer()))
     return error;
   return file;

@@ -18,9 +18,9 @@ using InputFile = std::unique_ptr<llvm::MemoryBuffer>;
 llvm::Expected<InputFile> readInputFile(llvm::StringRef path,
                                         uint64_t maxBytes = UINT64_MAX);
 
-/// If `contents` starts with a byte order mark, as text saved on Windows does,
-/// gives the rest as UTF-8.
-std::optional<std::string> decodeMarkedText(llvm::StringRef contents);
+/// UTF-8 without a byte order mark, which points into one of the arguments. Any
+/// `bytes` that do not start with such a mark are given as they are.
+llvm::StringRef decodeText(llvm::StringRef bytes, std::string &storage);
 
 /// Reads MLIR's text or bytecode, from standard input if `path` is `-`. Refuses
 /// text that is known to crash the parser, as very deep nesting does.

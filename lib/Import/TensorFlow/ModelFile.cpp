@@ -6,7 +6,7 @@
 #include "spool/Support/InputFiles.h"
 #include "spool/Support/Limits.h"
 
-#include "llvm/ADT/Sequence.h"
+#include "llvm/ADT/STLExtras.h"
 
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
@@ -41,9 +41,8 @@ llvm::Error tf::refuseFile(StringRef path, const Twine &reason) {
 
 llvm::Error tf::parseModelMessage(StringRef path, StringRef contents,
                                   google::protobuf::Message &message) {
-  std::optional<std::string> decoded = decodeMarkedText(contents);
-  if (decoded)
-    contents = *decoded;
+  std::string storage;
+  contents = decodeText(contents, storage);
   if (contents.size() > limits::kGraphBytes)
     return refuseFile(path, "it is larger than 2 GB");
   auto size = static_cast<int>(contents.size());
@@ -54,9 +53,8 @@ llvm::Error tf::parseModelMessage(StringRef path, StringRef contents,
   if (control == StringRef::npos) {
     // Where lines end in CR alone, a comment would hide the rest of the file.
     std::string text = contents.str();
-    for (size_t at : llvm::seq(text.size()))
-      if (text[at] == '\r' && text[at + 1] != '\n')
-        text[at] = '\n';
+    if (contents.count('\r') != contents.count("\r\n"))
+      llvm::replace(text, '\r', '\n');
     FirstError error;
     google::protobuf::TextFormat::Parser parser;
     parser.AllowUnknownField(true);
