@@ -1,4 +1,5 @@
 find_package(leveldb REQUIRED CONFIG)
+find_library(SPOOL_ISAL isal REQUIRED)
 
 add_subdirectory(Proto)
 
@@ -48,6 +49,7 @@ add_spool_library(SpoolImportTensorFlow
   SavedModel/RestorePlan.cpp
   SavedModel/SavedModel.cpp
 
-  LINK SpoolImportBuild SpoolImportSource SpoolTensorFlowProto leveldb::leveldb)
+  LINK SpoolImportBuild SpoolImportSource SpoolTensorFlowProto leveldb::leveldb
+    ${SPOOL_ISAL})
 target_include_directories(obj.SpoolImportTensorFlow PRIVATE .)
 add_dependencies(obj.SpoolImportTensorFlow SpoolTensorFlowProtoHeaders)

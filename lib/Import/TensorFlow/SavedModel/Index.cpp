@@ -7,6 +7,7 @@
 
 #include "llvm/Support/DataExtractor.h"
 
+#include <isa-l/crc.h>
 #include <leveldb/env.h>
 #include <leveldb/iterator.h>
 #include <leveldb/options.h>
@@ -17,19 +18,10 @@ using llvm::DataExtractor;
 using llvm::StringRef;
 
 uint32_t tf::computeChecksum(StringRef bytes) {
-  static constexpr auto kTable = [] {
-    std::array<uint32_t, 256> table{};
-    for (uint32_t byte = 0; byte < table.size(); ++byte) {
-      uint32_t remainder = byte;
-      for (int bit = 0; bit < 8; ++bit)
-        remainder = (remainder >> 1) ^ (remainder & 1 ? 0x82f63b78 : 0);
-      table[byte] = remainder;
-    }
-    return table;
-  }();
   uint32_t crc = UINT32_MAX;
-  for (uint8_t byte : bytes.bytes())
-    crc = (crc >> 8) ^ kTable[(crc ^ byte) & 0xff];
+  for (; !bytes.empty(); bytes = bytes.substr(INT_MAX))
+    crc = crc32_iscsi(const_cast<uint8_t *>(bytes.bytes_begin()),
+                      static_cast<int>(bytes.take_front(INT_MAX).size()), crc);
   return llvm::rotr(~crc, 15) + 0xa282ead8;
 }
 
