@@ -7,16 +7,20 @@ function(spool_embed_runtime source)
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS
     ${runtime}/*.h ${PROJECT_SOURCE_DIR}/include/spool/Runtime/*)
   set(files ${sources} ${headers} ${PROJECT_SOURCE_DIR}/include/spool-c/Library.h)
+  # A machine that cross-compiles the runtime may lack these.
+  foreach(name cl cl_ext cl_platform cl_version)
+    list(APPEND files ${SPOOL_OPENCL_HEADERS}/CL/${name}.h)
+  endforeach()
 
   set(entries)
   foreach(file IN LISTS files)
     file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${file})
+    string(REGEX REPLACE ".*/CL/" include/CL/ path ${path})
     string(MAKE_C_IDENTIFIER ${path} label)
-    string(APPEND entries " \\\n  X(${label}, \"${path}\")")
+    string(APPEND entries " \\\n  X(${label}, \"${path}\", \"${file}\")")
   endforeach()
   file(GENERATE OUTPUT EmbeddedFiles.inc CONTENT "\
 #define SPOOL_RUNTIME_ARCHIVE \"$<TARGET_FILE:SpoolRuntime>\"
-#define SPOOL_ROOT \"${PROJECT_SOURCE_DIR}\"
 #define SPOOL_RUNTIME_SOURCES(X)${entries}
 ")
 

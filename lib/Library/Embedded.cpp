@@ -2,8 +2,7 @@
 
 #include "Embedded.h"
 
-// Written by CMake: SPOOL_RUNTIME_ARCHIVE, SPOOL_ROOT and
-// SPOOL_RUNTIME_SOURCES.
+// Written by CMake: SPOOL_RUNTIME_ARCHIVE and SPOOL_RUNTIME_SOURCES.
 #include "EmbeddedFiles.inc"
 
 using namespace spool;
@@ -20,13 +19,13 @@ using namespace spool;
   llvm::StringRef(spoolBegin##label, spoolEnd##label - spoolBegin##label)
 
 SPOOL_EMBED(Archive, SPOOL_RUNTIME_ARCHIVE)
-#define SPOOL_EMBED_SOURCE(label, path) SPOOL_EMBED(label, SPOOL_ROOT "/" path)
+#define SPOOL_EMBED_SOURCE(label, path, file) SPOOL_EMBED(label, file)
 SPOOL_RUNTIME_SOURCES(SPOOL_EMBED_SOURCE)
 
 llvm::StringRef spool::getRuntimeArchive() { return SPOOL_CONTENTS(Archive); }
 
 llvm::ArrayRef<EmbeddedFile> spool::getRuntimeSources() {
-#define SPOOL_LIST_SOURCE(label, path) {path, SPOOL_CONTENTS(label)},
+#define SPOOL_LIST_SOURCE(label, path, file) {path, SPOOL_CONTENTS(label)},
   static const EmbeddedFile files[] = {
       SPOOL_RUNTIME_SOURCES(SPOOL_LIST_SOURCE)};
   return files;

@@ -1,3 +1,5 @@
+find_path(SPOOL_OPENCL_HEADERS CL/cl_ext.h REQUIRED)
+
 add_spool_library(SpoolRuntime NO_MLIR
   Containers/Array.cpp
   Containers/Joiner.cpp
@@ -29,6 +31,7 @@ add_spool_library(SpoolRuntime NO_MLIR
   Host/Runner.cpp
   Host/Symbols.cpp
   LINK Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(obj.SpoolRuntime SYSTEM PRIVATE ${SPOOL_OPENCL_HEADERS})
 # Exceptions are on only so that the runtime can catch std::bad_alloc.
 target_compile_options(obj.SpoolRuntime PRIVATE
   -O3 -ffunction-sections -fdata-sections)
