@@ -23,10 +23,13 @@ add_compile_definitions(
 add_spool_tool(spool-compiler-tests
   Compiler/CompilerTest.cpp
   Compiler/ConcurrencyTest.cpp
+  Compiler/ExtendingTest.cpp
   Compiler/LibraryTest.cpp
   Compiler/LimitsTest.cpp
   Compiler/OutputFilesTest.cpp
   Compiler/SignaturesTest.cpp
+  ${PROJECT_SOURCE_DIR}/examples/extending/PlainTarget.cpp
+  ${PROJECT_SOURCE_DIR}/examples/extending/PolynomialSource.cpp
   LINK SpoolCompiler GTest::gtest_main)
 
 add_spool_tool(spool-endurance-tests

@@ -8,7 +8,7 @@ include "mlir/Pass/PassBase.td"
 def LowerInPlacePass : Pass<"spool-lower-in-place", "mlir::ModuleOp"> {
   let summary = "Compile Spool's ops, and leave the rest of the module alone";
   let description = [{
-    Each stretch of a block in which a container lives, and each other Spool op,
+    Each part of a block in which a container lives, and each other Spool op,
     goes through `spool-cpu-pipeline` and is replaced by calls to
     `libspool_runtime.so`. Ops of other dialects stay in their function and run
     in their order. A function with no Spool op or type does not change.
