@@ -1,6 +1,8 @@
 //===- MLIRText.cpp - Keep from MLIR's parser what would crash it ---------===//
 //
-// One pass over the tokens. All other mistakes are left for the parser to name.
+// MLIR does not install its lexer, so this has a rough one. It leaves all other
+// mistakes for the parser to name. Bad constants cannot wait for the parsed IR,
+// because the parser's own diagnostics print them.
 //
 //===----------------------------------------------------------------------===//
 
@@ -49,12 +51,6 @@ static StringRef &skipBlanks(StringRef &text) {
 }
 
 namespace {
-/// What the text says of a type such as `tensor<2x3xf32>`.
-struct SpelledType {
-  uint64_t numElements = 1;
-  /// The first token of the element type.
-  StringRef element;
-};
 
 struct Alias {
   /// How deep its brackets nest.
@@ -76,7 +72,9 @@ private:
 
   /// Skips blanks, and goes on from the meaning of an alias that follows them.
   StringRef resolve(StringRef text) const;
-  std::optional<SpelledType> readType(StringRef text) const;
+  /// The number of elements of the type that starts `text`, such as
+  /// `tensor<2x3xf32>`, and the first token of their own type.
+  std::pair<uint64_t, StringRef> readType(StringRef text) const;
 
   Error checkNesting(StringRef token);
   Error checkWord(StringRef token);
@@ -104,25 +102,15 @@ StringRef TextChecker::resolve(StringRef text) const {
   return alias == aliases.end() ? text : alias->second.meaning;
 }
 
-std::optional<SpelledType> TextChecker::readType(StringRef text) const {
+std::pair<uint64_t, StringRef> TextChecker::readType(StringRef text) const {
+  text = resolve(text).drop_while(isAlpha);
+  uint64_t count = 1;
+  for (uint64_t size = 1;
+       isBlank(text = text.ltrim("<x[]?")) || !text.consumeInteger(10, size);
+       skipBlanks(text))
+    count = SaturatingMultiply(count, std::exchange(size, 1));
   text = resolve(text);
-  if (!is_contained({"tensor", "vector", "memref"}, takeToken(text)) ||
-      !skipBlanks(text).consume_front("<"))
-    return std::nullopt;
-  SpelledType type;
-  while (true) {
-    bool isScalable = skipBlanks(text).consume_front("[");
-    uint64_t size = 1;
-    if (!text.consume_front("?") && text.consumeInteger(10, size))
-      break;
-    type.numElements = SaturatingMultiply(type.numElements, size);
-    if (isScalable)
-      text.consume_front("]");
-    skipBlanks(text).consume_front("x");
-  }
-  text = resolve(text);
-  type.element = takeToken(text);
-  return type;
+  return {count, takeToken(text)};
 }
 
 /// An alias counts as what it stands for.
@@ -204,22 +192,18 @@ Error TextChecker::checkType(StringRef token) {
     return Error::success();
 
   Typed kind = std::exchange(typed, Typed::None);
-  std::optional<SpelledType> type = readType(rest);
-  if (!type)
-    return Error::success();
+  auto [count, element] = readType(rest);
   // The parser makes room for a value for each element.
-  if (kind == Typed::Elements)
-    return type->numElements <= whole.size()
-               ? Error::success()
-               : refuse(ErrorCode::InvalidArgument,
-                        "the type has more elements than the op can list");
-  if (hasNoBits(type->element))
+  if (kind == Typed::Elements && count > whole.size())
+    return refuse(ErrorCode::InvalidArgument,
+                  "the type has more elements than the op can list");
+  if (kind != Typed::Elements && hasNoBits(element))
     return refuse(ErrorCode::Unimplemented,
                   "a constant's elements must have at least one bit");
   // The parser would keep too little data or too much, and not say so.
-  if (kind == Typed::ComplexLiteral && type->element != "complex")
+  if (kind == Typed::ComplexLiteral && element != "complex")
     return refuse(ErrorCode::InvalidArgument,
-                  "a constant of " + type->element + " has complex values");
+                  "a constant of " + element + " has complex values");
   return Error::success();
 }
 
