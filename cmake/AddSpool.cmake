@@ -61,6 +61,24 @@ function(spool_tablegen source output)
   endif()
 endfunction()
 
+# Generates <prefix>Dialect, <prefix>Types, <prefix>Enums and <prefix>Ops.
+function(spool_add_dialect name prefix base ops)
+  set(kinds decls defs)
+  set(suffixes h.inc cpp.inc)
+  foreach(kind suffix IN ZIP_LISTS kinds suffixes)
+    spool_tablegen(${base} ${prefix}Dialect.${suffix} -gen-dialect-${kind} -dialect=${name})
+    spool_tablegen(${base} ${prefix}Types.${suffix} -gen-typedef-${kind} -typedefs-dialect=${name})
+    spool_tablegen(${base} ${prefix}Enums.${suffix} -gen-enum-${kind})
+    spool_tablegen(${ops} ${prefix}Ops.${suffix} -gen-op-${kind})
+  endforeach()
+endfunction()
+
+# Generates register<group>Passes() and the reference from Passes.td.
+function(spool_add_passes group)
+  spool_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name=${group})
+  spool_tablegen(Passes.td passes.md -gen-pass-doc)
+endfunction()
+
 # Upstream headers take most of the time to compile a file.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")
 add_library(SpoolPrecompiled OBJECT ${PROJECT_BINARY_DIR}/Precompiled.cpp)

@@ -15,12 +15,12 @@ Each pass can run on its own in `spool-opt`. [The architecture](architecture.md#
 dialect, may change in any release.
 """
 PASS_GROUPS = {
-    "Transforms": "Dialect/Transforms/transforms.md",
-    "Buffers": "Transforms/Buffers/buffers.md",
-    "Conversions": "Conversion/conversion.md",
-    "CPU code generation": "Target/CPU/cpu.md",
-    "GPU code generation": "Target/GPU/gpu.md",
-    "Embedding": "InPlace/embed.md",
+    "Transforms": "Dialect/Transforms/passes.md",
+    "Buffers": "Transforms/Buffers/passes.md",
+    "Conversions": "Conversion/passes.md",
+    "CPU code generation": "Target/CPU/passes.md",
+    "GPU code generation": "Target/GPU/passes.md",
+    "Embedding": "InPlace/passes.md",
 }
 # What mlir-tblgen prints for those who work on the C++ classes.
 CLUTTER = [

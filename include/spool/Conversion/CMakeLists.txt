@@ -1,2 +1,1 @@
-spool_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name=Conversion)
-spool_tablegen(Passes.td conversion.md -gen-pass-doc)
+spool_add_passes(Conversion)

@@ -1,2 +1,1 @@
-spool_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name=InPlace)
-spool_tablegen(Passes.td embed.md -gen-pass-doc)
+spool_add_passes(InPlace)

@@ -1,2 +1,1 @@
-spool_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name=Transforms)
-spool_tablegen(Passes.td transforms.md -gen-pass-doc)
+spool_add_passes(Transforms)

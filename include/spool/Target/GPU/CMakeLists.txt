@@ -1,2 +1,1 @@
-spool_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name=GPU)
-spool_tablegen(Passes.td gpu.md -gen-pass-doc)
+spool_add_passes(GPU)
