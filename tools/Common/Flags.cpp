@@ -1,114 +1,140 @@
-//===- Flags.cpp - What spool-run and spool-compile both take -------------===//
+//===- Flags.cpp - A command's flags, as one table ------------------------===//
 
 #include "Flags.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Config/llvm-config.h"
+
+#include <getopt.h>
 
 using namespace mlir;
 using namespace spool;
 
-namespace {
-/// What getopt gives for each flag.
-enum Flag : uint8_t {
-  kPositional = 1,
-  kGPUArch,
-  kRemarks,
-  kSignature,
-  kTarget,
-  kVersion,
-  kMissingValue = ':',
-  kUnknown = '?',
-  kOptimize = 'O',
-  kHelp = 'h',
-};
-} // namespace
+llvm::Error spool::checkValue(bool isValid, const Twine &takes) {
+  return isValid ? llvm::Error::success() : llvm::createStringError(takes);
+}
 
-static constexpr StringLiteral kLetters = "-:O:h";
-static constexpr option kNames[] = {
-    {"gpu-arch", required_argument, nullptr, kGPUArch},
-    {"help", no_argument, nullptr, kHelp},
-    {"remarks", no_argument, nullptr, kRemarks},
-    {"signature", required_argument, nullptr, kSignature},
-    {"target", required_argument, nullptr, kTarget},
-    {"version", no_argument, nullptr, kVersion},
-    {}};
-
-llvm::Error spool::makeUsageError(StringRef tool, const Twine &message) {
+llvm::Error Command::refuse(const Twine &message) const {
   return makeError(ErrorCode::InvalidArgument,
-                   message + "; see " + tool + " --help");
+                   message + "; see " + name + " --help");
 }
 
-void spool::printVersion(raw_ostream &os) {
-  os << "Spool " SPOOL_VERSION ", on LLVM " LLVM_VERSION_STRING "\n";
+static bool isLetter(const Flag &flag) { return flag.name[1] == '\0'; }
+
+static std::string spell(const Flag &flag) {
+  return std::string(isLetter(flag) ? "-" : "--") + flag.name;
 }
 
-llvm::Error spool::parseFlags(StringRef tool, int argc, char **argv,
-                              CommonFlags &common, const OwnFlags &own) {
-  CompileOptions &options = common.options;
-  // `word` is the argument in which getopt found `flag`.
-  auto apply = [&](int flag, StringRef word, StringRef value) -> llvm::Error {
-    switch (flag) {
-    case kPositional:
-      if (!common.model.empty())
-        return makeUsageError(tool, "expected one model, but got '" +
-                                        common.model + "' and '" + value + "'");
-      common.model = value;
-      break;
-    case kSignature:
-      if (!options.entry.signature.empty()) {
-        common.earlierEntries.push_back(options.entry);
-        options.entry.feeds.clear();
-        options.entry.fetches.clear();
-      }
-      options.entry.signature = value;
-      break;
-    case kTarget:
-      options.target.name = value;
-      break;
-    case kGPUArch:
-      options.target.gpuArch = value;
-      break;
-    case kOptimize:
-      if (!llvm::is_contained({"0", "1", "2", "3"}, value))
-        return makeUsageError(tool,
-                              "there is no optimisation level '" + value + "'");
-      options.cpu.optimize = value != "0";
-      break;
-    case kRemarks:
-      options.cpu.remarkStream = &llvm::errs();
-      break;
-    case kHelp:
-      common.help = true;
-      break;
-    case kVersion:
-      common.version = true;
-      break;
-    case kMissingValue:
-      return makeUsageError(tool, word + " needs a value");
-    case kUnknown:
-      return makeUsageError(tool, "unknown option '" + word + "'");
-    default:
-      return own.apply(flag, value);
-    }
+static void printHelp(const Flag &flag) {
+  constexpr size_t kIndent = 27, kWidth = 80;
+  StringRef joiner = isLetter(flag) || flag.value.empty() ? "" : "=";
+  std::string line = ("  " + spell(flag) + joiner + flag.value).str();
+  line.resize(std::max(line.size(), kIndent), ' ');
+  for (StringRef word : llvm::split(flag.help, ' ')) {
+    if (line.size() + word.size() >= kWidth)
+      llvm::outs() << std::exchange(line, std::string(kIndent, ' ')) << '\n';
+    line += ' ' + word.str();
+  }
+  llvm::outs() << line << '\n';
+}
+
+static llvm::Error apply(const Command &command, const Flag &flag,
+                         StringRef value) {
+  if (auto *action = std::get_if<Flag::Action>(&flag.effect))
+    return llvm::handleErrors((*action)(value), [&](llvm::StringError &takes) {
+      return command.refuse(spell(flag) + " takes " + takes.getMessage() +
+                            ", but got '" + value + "'");
+    });
+  if (auto *text = std::get_if<std::string *>(&flag.effect))
+    **text = value;
+  else
+    *std::get<bool *>(flag.effect) = true;
+  return llvm::Error::success();
+}
+
+static llvm::Error parse(const Command &command, ArrayRef<Flag> flags, int argc,
+                         char **argv, std::string &model) {
+  // getopt then gives 1 for what is no flag, and ':' for a missing value.
+  std::string letters = "-:";
+  SmallVector<option> names;
+  DenseMap<int, const Flag *> byCode;
+  for (const Flag &flag : flags) {
+    int code = isLetter(flag) ? flag.name[0] : 256 + names.size();
+    byCode[code] = &flag;
+    if (isLetter(flag))
+      letters += flag.name + std::string(flag.value.empty() ? "" : ":");
+    else
+      names.push_back({flag.name, !flag.value.empty(), nullptr, code});
+  }
+  names.push_back({});
+
+  auto setModel = [&](StringRef path) -> llvm::Error {
+    if (!model.empty())
+      return command.refuse("expected one model, but got '" + model +
+                            "' and '" + path + "'");
+    model = path;
     return llvm::Error::success();
   };
-
-  std::string letters = (kLetters + own.letters).str();
-  SmallVector<option> names(own.names);
-  llvm::append_range(names, kNames);
   while (optind < argc) {
     StringRef word = argv[optind];
-    int flag = getopt_long(argc, argv, letters.c_str(), names.data(), nullptr);
-    if (flag == -1)
+    int code = getopt_long(argc, argv, letters.c_str(), names.data(), nullptr);
+    if (code == -1)
       break;
-    if (llvm::Error error = apply(flag, word, optarg))
+    if (code == ':')
+      return command.refuse(word + " needs a value");
+    if (code == '?')
+      return command.refuse("unknown option '" + word + "'");
+    if (llvm::Error error =
+            code == 1 ? setModel(word) : apply(command, *byCode[code], optarg))
       return error;
   }
   // These follow a `--`.
   for (StringRef word : ArrayRef(argv + optind, argv + argc))
-    if (llvm::Error error = apply(kPositional, word, word))
+    if (llvm::Error error = setModel(word))
       return error;
-  if (common.model.empty() && !common.help && !common.version)
-    return makeUsageError(tool, "no model was given");
+  return llvm::Error::success();
+}
+
+llvm::Error Command::run(int argc, char **argv, CommonFlags &common,
+                         function_ref<llvm::Error()> body) const {
+  CompileOptions &options = common.options;
+  bool remarks = false, help = false, version = false;
+  auto setLevel = [&](StringRef level) {
+    options.cpu.optimize = level != "0";
+    return checkValue(llvm::is_contained({"0", "1", "2", "3"}, level),
+                      "a level from 0 to 3");
+  };
+  const Flag commonFlags[] = {
+      {"target", "TARGET", "where to run: cpu (the default), cuda or opencl",
+       &options.target.name},
+      {"gpu-arch", "ARCH",
+       "compile for sm_75 to sm_100, or for OpenCL's generic, instead of for "
+       "this machine's device",
+       &options.target.gpuArch},
+      {"O", "0", "compile plain reference code", setLevel},
+      {"remarks", "", "say how each array is stored, and what is optimised",
+       &remarks},
+      {"help", "", "print this text", &help},
+      {"h", "", "", &help},
+      {"version", "", "print the versions of Spool and LLVM", &version}};
+  std::vector<Flag> flags = ownFlags;
+  llvm::append_range(flags, commonFlags);
+  if (llvm::Error error = parse(*this, flags, argc, argv, common.model))
+    return error;
+  if (remarks)
+    options.cpu.remarkStream = &llvm::errs();
+
+  if (help) {
+    llvm::outs() << usage << '\n';
+    for (const Flag &flag : flags)
+      if (!flag.help.empty())
+        printHelp(flag);
+    llvm::outs() << "\nexample:\n  " << name << ' ' << example << '\n';
+  } else if (version) {
+    llvm::outs() << "Spool " SPOOL_VERSION ", on LLVM " LLVM_VERSION_STRING
+                    "\n";
+  } else {
+    return common.model.empty() ? refuse("no model was given") : body();
+  }
   return llvm::Error::success();
 }

@@ -1,7 +1,8 @@
-//===- Flags.h - What spool-run and spool-compile both take -----*- C++ -*-===//
+//===- Flags.h - A command's flags, as one table ----------------*- C++ -*-===//
 //
-// This uses getopt because llvm::cl shares its flags with all of LLVM, and
-// prints errors in a form of its own.
+// A row gives a flag's name, help and effect. llvm::cl would share the flags
+// with all of LLVM and print errors in a form of its own, and llvm::opt needs a
+// switch beside its table.
 //
 //===----------------------------------------------------------------------===//
 
@@ -10,37 +11,45 @@
 
 #include "spool/Compiler/Compiler.h"
 
-#include <getopt.h>
+#include <variant>
 
 namespace spool {
 
+struct Flag {
+  using Action = std::function<llvm::Error(llvm::StringRef value)>;
+
+  /// A single letter follows one dash, and a longer name two.
+  const char *name;
+  /// What the help calls the value. Empty if the flag takes none.
+  llvm::StringRef value;
+  /// If empty, the help has no line for the flag.
+  std::string help;
+  /// Is set to true, is set to the value, or is called with the value.
+  std::variant<bool *, std::string *, Action> effect;
+};
+
+/// For an action: unless `isValid`, an error that says what the flag `takes`.
+llvm::Error checkValue(bool isValid, const llvm::Twine &takes);
+
+/// What spool-run and spool-compile both take.
 struct CommonFlags {
   std::string model;
   CompileOptions options;
-  /// What `options.entry` was at each `--signature` after the first.
-  std::vector<ImportOptions> earlierEntries;
-  bool help = false;
-  bool version = false;
 };
 
-/// A tool numbers its own long flags from here, which is past every letter.
-constexpr int kFirstOwnFlag = 128;
+struct Command {
+  llvm::StringRef name;
+  /// The help before and after the list of flags.
+  llvm::StringRef usage, example;
+  std::vector<Flag> ownFlags;
 
-struct OwnFlags {
-  /// As getopt takes them, but with nothing to mark the end.
-  llvm::StringRef letters;
-  llvm::ArrayRef<option> names;
-  llvm::function_ref<llvm::Error(int flag, llvm::StringRef value)> apply;
+  /// Reads the command line, which must name a model, and calls `body`. If the
+  /// line asks for help or the version, prints that instead.
+  llvm::Error run(int argc, char **argv, CommonFlags &common,
+                  llvm::function_ref<llvm::Error()> body) const;
+
+  llvm::Error refuse(const llvm::Twine &message) const;
 };
-
-/// Reads the command line of `tool`. It must name a model, unless it asks for
-/// help or the version.
-llvm::Error parseFlags(llvm::StringRef tool, int argc, char **argv,
-                       CommonFlags &common, const OwnFlags &own);
-
-llvm::Error makeUsageError(llvm::StringRef tool, const llvm::Twine &message);
-
-void printVersion(llvm::raw_ostream &os);
 
 } // namespace spool
 

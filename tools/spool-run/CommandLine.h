@@ -22,8 +22,8 @@ struct CommandLine : CommonFlags {
   bool passStatistics = false;
   bool stats = false;
 
-  static llvm::Expected<CommandLine> parse(int argc, char **argv);
-  static void printHelp(llvm::raw_ostream &os);
+  /// Its flags fill in this object.
+  Command getCommand();
 };
 
 } // namespace spool

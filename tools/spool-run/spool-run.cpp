@@ -140,16 +140,10 @@ static llvm::Error compileAndRun(const CommandLine &line) {
 }
 
 static llvm::Error run(int argc, char **argv) {
-  auto line = CommandLine::parse(argc, argv);
-  if (!line)
-    return line.takeError();
-  if (line->help)
-    CommandLine::printHelp(llvm::outs());
-  else if (line->version)
-    printVersion(llvm::outs());
-  else
-    return line->describe ? describe(*line) : compileAndRun(*line);
-  return llvm::Error::success();
+  CommandLine line;
+  return line.getCommand().run(argc, argv, line, [&] {
+    return line.describe ? describe(line) : compileAndRun(line);
+  });
 }
 
 int main(int argc, char **argv) { return runTool(argc, argv, run); }
