@@ -1,4 +1,4 @@
-//===- spool-translate.cpp - Show a TensorFlow model as IR ----------------===//
+//===- spool-translate.cpp - Show a model as IR ---------------------------===//
 
 #include "spool/Compiler/Executable.h"
 #include "spool/Support/Error.h"
@@ -7,7 +7,6 @@
 #include "spool/Support/Tool.h"
 
 #include "mlir/IR/AsmState.h"
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CommandLine.h"
 
 using namespace spool;
@@ -15,37 +14,43 @@ using llvm::Error;
 using llvm::StringRef;
 namespace cl = llvm::cl;
 
-static cl::OptionCategory category("Options");
-static cl::opt<std::string> modelPath(cl::Positional, cl::desc("MODEL"),
-                                      cl::cat(category));
-static cl::list<std::string>
-    inputs("input", cl::value_desc("NAME[=TYPE]"), cl::cat(category),
-           cl::desc("Make a tensor an argument, of a type such as "
-                    "float32[?,4] (default: the model's inputs)"));
-static cl::list<std::string>
-    outputs("output", cl::value_desc("NAME"), cl::cat(category),
-            cl::desc("Make a tensor a result (default: the model's outputs)"));
-static cl::opt<std::string> signature("signature", cl::value_desc("KEY"),
-                                      cl::desc("The SavedModel's signature"),
-                                      cl::cat(category));
-static cl::opt<bool>
-    dynamic("dynamic", cl::cat(category),
-            cl::desc("Keep the dimensions that the model declares unknown"));
-static cl::opt<bool> listOps("list-ops", cl::cat(category),
-                             cl::desc("Print the supported ops as Markdown"));
-static cl::opt<std::string> outputPath("o", cl::value_desc("FILE"),
-                                       cl::desc("Where to write"),
-                                       cl::init("-"), cl::cat(category));
+namespace {
+/// Not globals, which in the Python module would clash with spool-opt's.
+struct Flags {
+  cl::OptionCategory category{"Options"};
+  cl::opt<std::string> modelPath{cl::Positional, cl::desc("MODEL"),
+                                 cl::cat(category)};
+  cl::list<std::string> inputs{
+      "input", cl::value_desc("NAME[=TYPE]"), cl::cat(category),
+      cl::desc("Make a tensor an argument, of a type such as "
+               "float32[?,4] (default: the model's inputs)")};
+  cl::list<std::string> outputs{
+      "output", cl::value_desc("NAME"), cl::cat(category),
+      cl::desc("Make a tensor a result (default: the model's outputs)")};
+  cl::opt<std::string> signature{"signature", cl::value_desc("KEY"),
+                                 cl::desc("The SavedModel's signature"),
+                                 cl::cat(category)};
+  cl::opt<bool> dynamic{
+      "dynamic", cl::cat(category),
+      cl::desc("Keep the dimensions that the model declares unknown")};
+  cl::opt<bool> listOps{"list-ops", cl::cat(category),
+                        cl::desc("Print the supported ops as Markdown")};
+  cl::opt<std::string> outputPath{"o", cl::value_desc("FILE"),
+                                  cl::desc("Where to write"), cl::init("-"),
+                                  cl::cat(category)};
+};
+} // namespace
 
-static Error translate(llvm::raw_ostream &os) {
-  if (modelPath.empty())
+static Error translate(Flags &flags, llvm::raw_ostream &os) {
+  if (flags.modelPath.empty())
     return makeError(ErrorCode::InvalidArgument, "name a model; see --help");
-  ImportOptions options;
+  CompileOptions compilation;
+  ImportOptions &options = compilation.entry;
   options.feedDeclaredInputs = true;
-  options.fetches = outputs;
-  options.signature = signature;
-  options.dynamic = dynamic;
-  for (StringRef input : inputs) {
+  options.fetches = flags.outputs;
+  options.signature = flags.signature;
+  options.dynamic = flags.dynamic;
+  for (StringRef input : flags.inputs) {
     auto [name, type] = input.split('=');
     options.feeds.push_back({name.str(), std::nullopt});
     if (!type.empty())
@@ -54,38 +59,37 @@ static Error translate(llvm::raw_ostream &os) {
         return error;
   }
 
-  SourceOrError source = openModel(modelPath);
+  SourceOrError source = openModel(flags.modelPath);
   if (!source)
     return source.takeError();
-  CompileOptions chosen;
-  chosen.entry = options;
-  return Executable::printIR(**source, chosen, /*holdsVariables=*/false,
+  return Executable::printIR(**source, compilation, /*holdsVariables=*/false,
                              "import", os);
 }
 
-static Error print(llvm::raw_ostream &os) {
-  if (!listOps)
-    return translate(os);
+static Error print(Flags &flags, llvm::raw_ostream &os) {
+  if (!flags.listOps)
+    return translate(flags, os);
   printSupportedOps(os);
   return Error::success();
 }
 
 static Error run(int argc, char **argv) {
+  Flags flags;
   mlir::registerAsmPrinterCLOptions();
-  cl::HideUnrelatedOptions(category);
+  cl::HideUnrelatedOptions(flags.category);
   cl::ParseCommandLineOptions(
       argc, argv,
-      "Shows a TensorFlow model as Spool's IR.\n\n"
+      "Shows a model as Spool's IR.\n\n"
       "  spool-translate graph.pb --input='x=float32[8,?]' --output=y\n");
-  if (outputPath == "-")
-    return print(llvm::outs());
+  if (flags.outputPath == "-")
+    return print(flags, llvm::outs());
   std::string text;
   llvm::raw_string_ostream buffer(text);
-  if (Error error = print(buffer))
+  if (Error error = print(flags, buffer))
     return error;
-  OutputFiles files(modelPath);
-  if (Error error =
-          files.add(outputPath, [&](llvm::raw_ostream &os) { os << text; }))
+  OutputFiles files(flags.modelPath);
+  if (Error error = files.add(flags.outputPath,
+                              [&](llvm::raw_ostream &os) { os << text; }))
     return error;
   return files.commit();
 }
