@@ -1,7 +1,31 @@
 # Makes the Python module take LLVM, protobuf and the rest from static archives.
-# Include it before lib/. It changes no compiler flag, so that ccache can supply
-# the objects of an ordinary build.
+# Include it before lib/.
 
+# Debian's libprotobuf.a is not position-independent, so it is built again. The
+# shared library would bind to any other protobuf that a process makes global.
+if(EXISTS /etc/debian_version)
+  set(default_source ${PROJECT_BINARY_DIR}/protobuf-source)
+endif()
+set(SPOOL_PROTOBUF_SOURCE "${default_source}" CACHE PATH
+  "The source of the installed protobuf, or empty to link its archive")
+if(SPOOL_PROTOBUF_SOURCE)
+  if(NOT EXISTS ${SPOOL_PROTOBUF_SOURCE})
+    execute_process(RESULT_VARIABLE failed COMMAND
+      ${PROJECT_SOURCE_DIR}/utils/fetch-protobuf.sh ${SPOOL_PROTOBUF_SOURCE})
+    if(failed)
+      message(FATAL_ERROR "apt could not fetch the source of the installed "
+        "protobuf. Set SPOOL_PROTOBUF_SOURCE to a folder that holds it.")
+    endif()
+  endif()
+  foreach(part BUILD_PROTOC_BINARIES BUILD_TESTS INSTALL WITH_ZLIB)
+    set(protobuf_${part} OFF CACHE BOOL "")
+  endforeach()
+  # This defines protobuf::libprotobuf, which find_package then leaves alone.
+  add_subdirectory(${SPOOL_PROTOBUF_SOURCE} protobuf EXCLUDE_FROM_ALL)
+  target_compile_options(libprotobuf PRIVATE -w)
+  # The installed headers are the same, and as the system's give no warnings.
+  set_target_properties(libprotobuf PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "")
+endif()
 set(Protobuf_USE_STATIC_LIBS ON)
 
 foreach(name leveldb snappy z zstd)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the wheel in build-wheel/dist, for the Python in $PYTHON or else
-# python3. After utils/build.sh, ccache has nearly all of its objects.
+# python3. Arguments go to `pip wheel`.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 build=$root/build-wheel
@@ -17,8 +17,10 @@ pip=("$build/tools/bin/pip" --disable-pip-version-check)
 "$build/tools/bin/python" -c '
 import sys, tomllib
 print(*tomllib.load(sys.stdin.buffer)["build-system"]["requires"], sep="\n")' \
-  <"$root/pyproject.toml" | "${pip[@]}" install --quiet --requirement /dev/stdin
+  <"$root/pyproject.toml" | "${pip[@]}" install --quiet --requirement /dev/stdin auditwheel patchelf
 
 source "$root/utils/use-ccache.sh"
-rm -rf "$build/dist"
-"${pip[@]}" wheel --verbose --no-deps --no-build-isolation --wheel-dir "$build/dist" "$root"
+rm -rf "$build/dist" "$build/untagged"
+"${pip[@]}" wheel --verbose --no-deps --no-build-isolation --wheel-dir "$build/untagged" "$@" "$root"
+# There is no library to copy in, so this only gives the wheel its manylinux tag.
+PATH=$build/tools/bin:$PATH auditwheel repair --wheel-dir "$build/dist" "$build"/untagged/*.whl

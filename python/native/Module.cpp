@@ -23,6 +23,7 @@ namespace nb = nanobind;
 int runSpoolCompile(int argc, char **argv) asm("spool_compile_main");
 int runSpoolOpt(int argc, char **argv) asm("spool_opt_main");
 int runSpoolRun(int argc, char **argv) asm("spool_run_main");
+int runSpoolTranslate(int argc, char **argv) asm("spool_translate_main");
 
 static void makeOptions(CompileOptions *self, bool optimize, unsigned threads,
                         const std::string &target, unsigned device,
@@ -71,6 +72,7 @@ NB_MODULE(_native, module) {
   module.def("spool_compile", runCommand<runSpoolCompile>);
   module.def("spool_opt", runCommand<runSpoolOpt>);
   module.def("spool_run", runCommand<runSpoolRun>);
+  module.def("spool_translate", runCommand<runSpoolTranslate>);
 
   nb::class_<CompileOptions>(module, "Options").def("__init__", makeOptions);
   bindModels(module);

@@ -26,3 +26,7 @@ def opt() -> int:
 
 def run() -> int:
     return _run(_native.spool_run)
+
+
+def translate() -> int:
+    return _run(_native.spool_translate)

@@ -32,8 +32,17 @@ def run(*command):
 def test_the_module_needs_only_the_c_library_and_shows_one_symbol():
     module = spool._native.__file__
     needed = re.findall(r"NEEDED.*\[(\w+)", run("readelf", "--dynamic", module))
-    assert "libc" in needed and set(needed) <= {"ld", "libc", "libgcc_s", "libm", "libSpoolThreadLocals"}
+    assert "libc" in needed and set(needed) <= {"ld", "libc", "libgcc_s", "libm"}
     assert run("nm", "--dynamic", "--defined-only", "--format=just-symbols", module).split() == ["PyInit__native"]
+
+
+def test_the_wheel_is_tagged_for_ubuntu_22_04_and_needs_no_newer_glibc():
+    tags = re.findall(
+        r"^Tag: .*-manylinux_2_(\d+)_", importlib.metadata.distribution("spool-mlir").read_text("WHEEL"), re.M
+    )
+    versions = run("readelf", "--version-info", spool._native.__file__)
+    assert max(map(int, re.findall(r"Name: GLIBC_2\.(\d+)", versions))) <= min(map(int, tags)) <= 35
+    assert "GLIBC_ABI_DT_RELR" not in versions
 
 
 def test_it_loads_when_others_have_taken_most_of_the_static_thread_storage(run_python, tmp_path):
@@ -212,6 +221,26 @@ def test_the_commands_work(root):
     assert "llvm.func" in run(BIN / "spool-opt", root / "examples/running-state.mlir", "--spool-cpu-pipeline")
     failed = subprocess.run([BIN / "spool-run", "gone.pb"], capture_output=True, text=True)
     assert failed.returncode == 1 and failed.stderr.startswith("error: NotFound: gone.pb")
+
+
+def test_spool_translate_writes_what_spool_run_reads(root, tmp_path):
+    example, program = root / "examples/decay", tmp_path / "decay.mlir"
+    run(BIN / "spool-translate", example / "graph.pb", "--output=slope", "--mlir-print-debuginfo", "-o", program)
+    assert "loc(" in program.read_text()
+    assert "[0.875, 0.875]" in run(BIN / "spool-run", program, f"--input=start={example}/start.npy")
+    assert run(BIN / "spool-translate", "--list-ops") == (root / "docs/ops.md").read_text()
+
+
+def test_spool_run_counts_optimisations_without_assertions(root):
+    example = root / "examples/period"
+    command = [
+        BIN / "spool-run",
+        example / "graph.pb",
+        f"--input=waves={example}/waves.npy",
+        "--output=periods",
+        "--pass-statistics",
+    ]
+    assert "Kernels fused" in subprocess.run(command, capture_output=True, text=True, check=True).stderr
 
 
 def test_a_library_from_the_wheel_is_loaded(root, tmp_path):
