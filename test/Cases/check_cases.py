@@ -40,6 +40,16 @@ def difference(got: np.ndarray, want: np.ndarray) -> str | None:
     return f"at {list(first)} is {got[first]}, should be {want[first]} ({np.sum(~close)} of {want.size} differ)"
 
 
+def is_expected_error(message: str, case: dict) -> bool:
+    """Whether a message such as "InvalidArgument: loop/read: ..." has the case's code and one of its nodes, if any."""
+    starts = [f"{case['error']}: {node}: " for node in case["nodes"]] if "nodes" in case else [f"{case['error']}: "]
+    return message.startswith(tuple(starts))
+
+
+def describe_error(case: dict) -> str:
+    return case["error"] + (f" at {' or '.join(case['nodes'])}" if "nodes" in case else "")
+
+
 def command(spool_run: str, folder: Path, case: dict, results: Path) -> list[str]:
     model = next(folder / name for name in ("model", "graph.pb", "graph.pbtxt") if (folder / name).exists())
     words = [spool_run, str(model)]
@@ -58,15 +68,15 @@ def fault(spool_run: str, flags: list[str], folder: Path) -> str | None:
             done = subprocess.run(words, capture_output=True, text=True, errors="replace", timeout=SECONDS)
         except subprocess.TimeoutExpired:
             return f"no answer in {SECONDS} s"
-        error = re.search(r"error: (\w+): .*", done.stderr)
+        error = re.search(r"error: (\w+: .*)", done.stderr)
         said = error[0][:200] if error else done.stderr.strip()[:200]
         # A sanitizer also exits with 1, which a case that must fail would accept.
         if report := re.search(r"SUMMARY: \w+Sanitizer.*", done.stderr):
             return report[0]
         if "error" in case:
-            if done.returncode == 1 and error and error[1] == case["error"]:
+            if done.returncode == 1 and error and is_expected_error(error[1], case):
                 return "failed, yet wrote an output" if os.listdir(scratch) else None
-            return f"should refuse with {case['error']}; exit {done.returncode} {said}"
+            return f"should refuse with {describe_error(case)}; exit {done.returncode} {said}"
         if done.returncode != 0:
             return f"exit {done.returncode} {said}"
         for i, name in enumerate(case["outputs"]):
@@ -105,6 +115,9 @@ def main() -> int:
             if found:
                 failed += 1
                 print(f"FAIL {folder.parent.name}/{folder.name}: {found}", flush=True)
+        cases = [json.loads((folder / "case.json").read_text()) for folder in folders]
+    if nameless := sum("error" in case and "nodes" not in case for case in cases):
+        print(f"{nameless} error cases record no nodes, so only their codes were compared")
     print(f"{len(folders) - failed} passed, {failed} failed")
     return 1 if failed else 0
 

@@ -17,7 +17,7 @@ MOST_ANSWER_BYTES = 8192
 
 def get_symptom(fault):
     """What a reduced program must still show: the kind of fault, without its numbers and node names."""
-    return re.match(r"[^:]*: (output|exit -?\d+|gives (error: )?\w+|)", fault)[0]
+    return re.match(r"[^:]*: (output|exit -?\d+|gives \w+|)", fault)[0]
 
 
 def is_about_values(fault):

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "Cases"))
-from check_cases import SECONDS, command, difference, find_cases
+from check_cases import SECONDS, command, describe_error, difference, find_cases, is_expected_error
 
 WAYS = {
     "-O0": ["-O0", "--threads=1"],
@@ -61,7 +61,7 @@ class Outcome:
         if self.crash:
             return self.crash
         if self.error != wanted.error:
-            return f"gives {self.message or 'an answer'}, but should give {wanted.error or 'an answer'}"
+            return f"gives {self.message[:300] or 'an answer'}, but should give {wanted.error or 'an answer'}"
         for index, (got, want) in enumerate(zip(self.outputs, wanted.outputs, strict=True)):
             if how := difference(got, want):
                 return f"output {index} {how}"
@@ -84,7 +84,7 @@ def run(spool_run, folder, case, way):
             return Outcome(outputs, statistics=statistics)
     error = re.search(r"error: (\w+): .*", done.stderr)
     if done.returncode == 1 and error and error[1] != "Internal" and "Sanitizer" not in done.stderr:
-        return Outcome(error=error[1], message=error[0][:300], statistics=statistics)
+        return Outcome(error=error[1], message=error[0].removeprefix("error: "), statistics=statistics)
     return Outcome(
         crash=f"exit {done.returncode}: " + re.sub(r"(?m)^(===-| +\.\.\. | *\d+ spool-|$).*\n", "", done.stderr)[:300]
     )
@@ -138,6 +138,9 @@ def compare(spool_run, folder, ways):
             report.compared[f"{way} with {name}"] += 1
             if how := outcome.differs(wanted, exactly=way == "one thread"):
                 faults.setdefault(way, f"{way} against {name}: {how}")
+        if outcome.error and "nodes" in case and not is_expected_error(outcome.message, case):
+            how = f"gives {outcome.message[:300]}, but should give {describe_error(case)}"
+            faults.setdefault(way, f"{way} against TensorFlow: {how}")
         if way == "-O0" and outcome.crash:
             faults[way] = f"-O0: {outcome.crash}"
         elif way == "-O0":

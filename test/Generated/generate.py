@@ -1,7 +1,6 @@
 """Make a whole program from a seed, and record what TensorFlow answers."""
 
 import json
-import re
 import shutil
 import sys
 import traceback
@@ -14,7 +13,7 @@ from loops import statement
 from scope import Program, Scope
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "Cases" / "make"))
-from casefile import plain_config
+from casefile import find_failures, plain_config
 
 v1 = tf.compat.v1
 MOST_GRADIENTS = 6
@@ -87,23 +86,12 @@ def jiggle(value, direction):
     return np.asarray(value * (1 + direction * change), value.dtype)
 
 
-def get_code(error):
-    return type(error).__name__.removesuffix("Error")
-
-
-def find_error_codes(session, fetches, feeds):
-    """The code of each misuse that the fetches can meet first. No edge may order two misuses."""
-    graph, codes = session.graph, set()
-    needed = v1.graph_util.extract_sub_graph(graph.as_graph_def(), [name.split(":")[0] for name in fetches])
-    for node in needed.node:
-        op = graph.get_operation_by_name(node.name)
-        is_outermost = op._control_flow_context is None and graph.is_fetchable(op)
-        if is_outermost and re.search("Array|List|Scatter|Gather|Segment|While|Exit|If|Merge", node.op):
-            try:
-                session.run(op, feeds)
-            except tf.errors.OpError as error:
-                codes.add(get_code(error))
-    return codes
+def describe_failure(session, feeds, fetches):
+    """The `error` of a case, and its `nodes`. TensorFlow blames no node if it refuses the graph as a whole."""
+    nodes, codes = map(set, zip(*find_failures(session, feeds, fetches), strict=True))
+    if len(codes) > 1:
+        raise UnusableError(f"it may fail with {' or '.join(sorted(codes))}")
+    return {"error": codes.pop()} | ({} if None in nodes else {"nodes": sorted(nodes)})
 
 
 def find_precise(draw, feeds, answers):
@@ -150,10 +138,8 @@ def record(draw, folder, checks_precision=False):
                 session.run(fetches, {name: jiggle(value, direction) for name, value in moved.items()})
                 for direction in ([1, -1] if checks_precision else [1])
             ]
-        except tf.errors.OpError as error:
-            case["error"] = get_code(error)
-            if others := find_error_codes(session, fetches, feeds) - {case["error"]}:
-                raise UnusableError(f"it may fail with {case['error']} or {others.pop()}") from error
+        except tf.errors.OpError:
+            case |= describe_failure(session, feeds, fetches)
     if answers:
         stable = [
             index

@@ -5,9 +5,11 @@ Needs TensorFlow. The folder format is described in docs/testing.md.
 
 from __future__ import annotations
 
+import contextlib
 import json
+import re
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -45,11 +47,62 @@ def plain_config() -> v1.ConfigProto:
     return config
 
 
-def run_in_tensorflow(graph_def: v1.GraphDef, feeds: Feeds, fetches: Sequence[str]) -> list[np.ndarray]:
+@contextlib.contextmanager
+def open_session(graph_def: v1.GraphDef) -> Iterator[v1.Session]:
     with tf.Graph().as_default():
         v1.import_graph_def(graph_def, name="")
         with v1.Session(config=plain_config()) as session:
-            return [np.asarray(value) for value in session.run(list(fetches), dict(feeds))]
+            yield session
+
+
+def run_in_tensorflow(graph_def: v1.GraphDef, feeds: Feeds, fetches: Sequence[str]) -> list[np.ndarray]:
+    with open_session(graph_def) as session:
+        return [np.asarray(value) for value in session.run(list(fetches), dict(feeds))]
+
+
+def get_code(error: tf.errors.OpError) -> str:
+    return type(error).__name__.removesuffix("Error")
+
+
+def get_node(error: tf.errors.OpError, fetches: Sequence[str] = ()) -> str | None:
+    """The node that TensorFlow blames. For a fetch from a branch that was not taken, it gives only the position."""
+    if dead := re.search(r"Retval\[(\d+)\] does not have value", error.message):
+        return fetches[int(dead[1])].split(":")[0]
+    named = re.search(r"\{\{node (.*?)\}\}", error.message)
+    return named and named[1]
+
+
+def is_outermost(op: tf.Operation) -> bool:
+    return op._control_flow_context is None and op.graph.is_fetchable(op)
+
+
+def find_failures(session: v1.Session, feeds: Feeds, fetches: Sequence[str]) -> set[tuple[str | None, str]]:
+    """The node and the code of each misuse that the fetches can meet first.
+
+    A run stops at one misuse, though there may be others that no edge puts after it. So each node also runs by
+    itself. Those in a loop or a function cannot, so of two such misuses in one body, this may find only one.
+    """
+    failures = set()
+    needed = v1.graph_util.extract_sub_graph(session.graph.as_graph_def(), [name.split(":")[0] for name in fetches])
+    ops = (session.graph.get_operation_by_name(node.name) for node in needed.node if node.input)
+    for target in [list(fetches), *filter(is_outermost, ops)]:
+        try:
+            session.run(target, dict(feeds), options=v1.RunOptions(timeout_in_ms=2000))
+        except tf.errors.DeadlineExceededError:
+            continue  # Without the misuse that stops it, a loop may run on and on.
+        except tf.errors.OpError as error:
+            failures.add((get_node(error, fetches), get_code(error)))
+    return failures
+
+
+def describe_failure(graph_def: v1.GraphDef, feeds: Feeds, fetches: Sequence[str]) -> dict[str, object]:
+    """The `error` and the `nodes` of a case that TensorFlow refuses."""
+    with open_session(graph_def) as session:
+        failures = find_failures(session, feeds, fetches)
+    nodes, codes = map(set, zip(*failures, strict=True))
+    if len(codes) > 1 or None in nodes:
+        raise AssertionError(f"a case must fail with one code, at nodes that have names, but this has {failures}")
+    return {"error": codes.pop(), "nodes": sorted(nodes)}
 
 
 def write_case(
@@ -60,10 +113,10 @@ def write_case(
     outputs: list[np.ndarray] = []
     try:
         outputs = run_in_tensorflow(graph_def, feeds, fetches)
-    except tf.errors.OpError as error:
+    except tf.errors.OpError:
         if not fails:
             raise
-        case["error"] = type(error).__name__.removesuffix("Error")
+        case |= describe_failure(graph_def, feeds, fetches)
     else:
         if fails:
             raise AssertionError(f"{folder}: TensorFlow ran a case that was meant to fail")
