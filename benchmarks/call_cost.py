@@ -1,7 +1,9 @@
 """Time calls that do next to nothing, through the Python package and through XLA. Needs both installed."""
 
+import functools
 import tempfile
 import timeit
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -9,20 +11,20 @@ import spool
 import tensorflow as tf
 
 
-def report(name, call):
+def report(name: str, call: Callable[[], object]) -> None:
     call()
     print(f"{name:45} {min(timeit.repeat(call, number=500, repeat=20)) / 500 * 1e6:7.1f} us")
 
 
-def negate(x):
+def negate(x: tf.Tensor) -> tf.Tensor:
     return -x
 
 
-def main():
+def main() -> None:
     array, tensor = np.ones(4, np.float32), tf.ones([4])
     variables = [tf.Variable(array) for _ in range(20)]
 
-    def update(x):
+    def update(x: tf.Tensor) -> None:
         for variable in variables:
             variable.assign_add(x)
 
@@ -34,8 +36,8 @@ def main():
     report("spool.load, by name", lambda: model(x=array))
     report("spool.load, specialised", lambda: specialized(array))
     for name, decorate in [("spool.jit", spool.jit), ("XLA", tf.function(jit_compile=True))]:
-        report(name, lambda function=decorate(negate): function(tensor))  # noqa: B008
-        report(f"{name}, assigning 20 variables", lambda function=decorate(update): function(tensor))  # noqa: B008
+        report(name, functools.partial(decorate(negate), tensor))
+        report(f"{name}, assigning 20 variables", functools.partial(decorate(update), tensor))
 
 
 if __name__ == "__main__":

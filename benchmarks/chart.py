@@ -18,7 +18,7 @@ NAMES = {
 LEFT, TOP, ROW, PER_DOUBLING = 140, 44, 22, 70
 
 
-def draw(ratios):
+def draw(ratios: dict[str, float]) -> str:
     bottom = TOP + ROW * len(ratios)
     doublings = math.ceil(math.log2(max(ratios.values())))
     width = LEFT + PER_DOUBLING * (doublings + 1)
@@ -40,7 +40,7 @@ def draw(ratios):
     return "\n".join([*parts, "</svg>\n"])
 
 
-def main():
+def main() -> None:
     table, ratios = json.loads(Path(sys.argv[1]).read_text()), {}
     columns = [NAMES.get(contender, contender) for contender in next(iter(table.values()))]
     print("| workload |", " | ".join(columns), "| fastest peer / Spool | Spool's compile time |")

@@ -12,18 +12,24 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 import spool
 import tensorflow as tf
 
+Function = Callable[[tf.Tensor], tf.Tensor]
+Binary = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
+# Spool's milliseconds, and XLA's if it ran.
+Times = tuple[float, float | None]
+
 WIDTH = 64
 jit = functools.partial(spool.jit, threads=1, autograph=False)
 
 
-def milliseconds(call, repeats=5):
-    times = []
+def milliseconds(call: Callable[[], object], repeats: int = 5) -> float:
+    times: list[float] = []
     while len(times) < repeats and (not times or sum(times) < 2):
         start = time.process_time()
         call()
@@ -31,16 +37,16 @@ def milliseconds(call, repeats=5):
     return 1000 * min(times)
 
 
-def normal(*shape):
+def normal(*shape: int) -> tf.Tensor:
     return tf.constant(np.random.default_rng(0).normal(size=shape), tf.float32)
 
 
-def check(got, wanted):
+def check(got: object, wanted: object) -> None:
     for ours, theirs in zip(tf.nest.flatten(got), tf.nest.flatten(wanted), strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-3)
 
 
-def time_call(function, x, is_dynamic, with_xla=False):
+def time_call(function: Function, x: tf.Tensor, is_dynamic: bool, with_xla: bool = False) -> Times:
     signature = [tf.TensorSpec([None, *x.shape[1:]])] if is_dynamic else None
     compiled = jit(function, input_signature=signature)
     plain = tf.function(function, autograph=False, jit_compile=with_xla)
@@ -48,7 +54,9 @@ def time_call(function, x, is_dynamic, with_xla=False):
     return milliseconds(lambda: compiled(x)), milliseconds(lambda: plain(x)) if with_xla else None
 
 
-def repeat(count, body, start, invariants=None):
+def repeat(
+    count: int | tf.Tensor, body: Binary, start: tf.Tensor, invariants: tf.TensorShape | None = None
+) -> tf.Tensor:
     """`body` takes the step and the state."""
     return tf.while_loop(
         lambda i, _: i < count,
@@ -59,7 +67,7 @@ def repeat(count, body, start, invariants=None):
     )[1]
 
 
-def add_three_rows(x, i):
+def add_three_rows(x: tf.Tensor, i: tf.Tensor) -> tf.Tensor:
     return repeat(3, lambda j, total: total + x[i + j], tf.zeros(WIDTH))
 
 
@@ -81,8 +89,8 @@ READS = {
 }
 
 
-def time_gradient(read, is_dynamic, size):
-    def slope(x):
+def time_gradient(read: Binary, is_dynamic: bool, size: int) -> Times:
+    def slope(x: tf.Tensor) -> tf.Tensor:
         steps = (x.shape[0] or tf.shape(x)[0]) - 3
         with tf.GradientTape() as tape:
             tape.watch(x)
@@ -93,9 +101,9 @@ def time_gradient(read, is_dynamic, size):
     return time_call(slope, normal(size, WIDTH), is_dynamic, with_xla)
 
 
-def drain(take):
-    def function(x):
-        def body(rest, total):
+def drain(take: Function) -> Function:
+    def function(x: tf.Tensor) -> tf.Tensor:
+        def body(rest: tf.Tensor, total: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             return take(rest), total + rest[0] + rest[-1]
 
         return tf.while_loop(
@@ -108,19 +116,19 @@ def drain(take):
     return function
 
 
-def grow(extend, shape=(None, WIDTH)):
-    def function(x):
+def grow(extend: Callable[..., tf.Tensor], shape: tuple[int | None, ...] = (None, WIDTH)) -> Function:
+    def function(x: tf.Tensor) -> tf.Tensor:
         start = tf.zeros([size or 1 for size in shape])
         return repeat(tf.shape(x)[0], lambda i, cache: extend(cache, x[i], i), start, tf.TensorShape(shape))
 
     return function
 
 
-def append(cache, row, _):
+def append(cache: tf.Tensor, row: tf.Tensor, _: object) -> tf.Tensor:
     return tf.concat([cache, [row + 0.5 * cache[-1]]], 0)
 
 
-def append_until_long(x):
+def append_until_long(x: tf.Tensor) -> list[tf.Tensor]:
     return tf.while_loop(
         lambda cache: tf.shape(cache)[0] < tf.shape(x)[0] + tf.cast(cache[-1, 0] > 1e30, tf.int32),
         lambda cache: [append(cache, x[tf.shape(cache)[0]], None)],
@@ -129,8 +137,8 @@ def append_until_long(x):
     )
 
 
-def differentiate(function):
-    def slope(x):
+def differentiate(function: Function) -> Function:
+    def slope(x: tf.Tensor) -> tf.Tensor:
         with tf.GradientTape() as tape:
             tape.watch(x)
             y = function(x)
@@ -161,21 +169,22 @@ CARRIED = {
 
 
 class Table(tf.Module):
-    def __init__(self, rows):
+    def __init__(self, rows: int) -> None:
         self.rows = tf.Variable(tf.zeros([rows, 256]))
 
-    def store(self, index):
+    def store(self, index: tf.Tensor) -> tf.Tensor:
         old = self.rows[index]
         self.rows.scatter_nd_update([[index]], [old + 1])
         return 2 * old
 
-    def look_up(self, index):
+    def look_up(self, index: tf.Tensor) -> tf.Tensor:
         return tf.gather(self.rows, index)
 
 
-def time_row(way, name, size):
+def time_row(way: str, name: str, size: int) -> Times:
     table, index = Table(size), tf.constant(5)
     plain = {key: tf.function(getattr(table, key), [tf.TensorSpec([], tf.int32)]) for key in ("store", "look_up")}
+    function: Callable[..., object]
     if way == "spool.jit":
         function = jit(getattr(table, name))
     elif way == "tf.function around spool.jit":
@@ -184,7 +193,7 @@ def time_row(way, name, size):
         with tempfile.TemporaryDirectory() as path:
             tf.saved_model.save(table, path, signatures=plain)
             if way == "library":
-                command = [Path(sys.executable).parent / "spool-compile", path, "-o", path := f"{path}/libtable.so"]
+                command = [f"{Path(sys.executable).parent}/spool-compile", path, "-o", path := f"{path}/libtable.so"]
                 subprocess.run([*command, "--signature=store", "--signature=look_up"], check=True)
             model = spool.load(path, threads=1)
         model.signatures["store"](np.int32(0))
@@ -195,20 +204,20 @@ def time_row(way, name, size):
     return milliseconds(lambda: [function(index) for _ in range(20)]) / 20, None
 
 
-def write_all(x, count):
+def write_all(x: tf.Tensor, count: int) -> tf.Tensor:
     array = tf.TensorArray(tf.float32, count)
     for i in range(count):
         array = array.write(i, x[i] * 2)
     return array.stack()
 
 
-def update_all(x, count):
+def update_all(x: tf.Tensor, count: int) -> tf.Tensor:
     for i in range(count - 1):
         x = tf.tensor_scatter_nd_update(x, [[i + 1]], [x[i] * 0.5])
     return x
 
 
-def stack_states(x, count):
+def stack_states(x: tf.Tensor, count: int) -> tf.Tensor:
     states = [x[0]]
     for i in range(count):
         states.append(tf.tanh(states[-1] + x[i]))
@@ -227,7 +236,7 @@ PIECES = {
 }
 
 
-def time_compiling(build, size):
+def time_compiling(build: Callable[[tf.Tensor, int], tf.Tensor], size: int) -> Times:
     x, compiled = normal(size, WIDTH), jit(lambda x: build(x, size))
     compiled.get_concrete_function(x)
     taken = milliseconds(lambda: compiled(x), repeats=1)
@@ -235,7 +244,7 @@ def time_compiling(build, size):
     return taken, None
 
 
-def list_jobs():
+def list_jobs() -> Iterator[tuple[str, int, Callable[..., Times]]]:
     """Names, usual sizes, and functions from a size to Spool's time and XLA's."""
     for suffix, is_dynamic in ("", False), (", length unknown", True):
         for name, read in READS.items():
@@ -249,7 +258,7 @@ def list_jobs():
         yield f"compiling: {name}", 100, functools.partial(time_compiling, build)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="picks jobs by name")
     parser.add_argument("--check", action="store_true", help="only check the answers, at the usual size")

@@ -20,7 +20,7 @@ LONGER = {"ode_train": {"end": 200}, "gru_train": {"steps": 2000}, "crf_train": 
 DYNAMIC = ["lstm_stream", "lstm_batch", "lstm_train", "gru_train", "crf_train", "kalman", "returns"]
 
 
-def prepare(name, scratch, **sizes):
+def prepare(name: str, scratch: str, **sizes: int) -> Path:
     folder, usual = Path(tempfile.mkdtemp(dir=scratch)), dict(SIZES[name])
     SIZES[name].update(sizes)
     for number, value in enumerate(compare.prepare_tensorflow(name, folder, xla=False)()):
@@ -29,11 +29,11 @@ def prepare(name, scratch, **sizes):
     return folder
 
 
-def command(folder, dynamic=False):
+def command(folder: Path, dynamic: bool = False) -> list[str]:
     return compare.spool_command(argparse.Namespace(spool_run=sys.argv[1], dynamic=dynamic, target="cpu"), folder)
 
 
-def time(folder, dynamic=False, processes=1):
+def time(folder: Path, dynamic: bool = False, processes: int = 1) -> float:
     """The least of three measurements, each the slower of the `processes` that run at once."""
     times = []
     for _ in range(3):
@@ -43,13 +43,13 @@ def time(folder, dynamic=False, processes=1):
     return min(times)
 
 
-def peak_megabytes(words):
+def peak_megabytes(words: list[str]) -> float:
     # GNU time forks from a small process, whose memory does not count as the child's.
     done = subprocess.run(["/usr/bin/time", "-f", "%M", *words], capture_output=True, text=True, check=True)
     return int(done.stderr.split()[-1]) / 1024
 
 
-def main():
+def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         usual = {name: prepare(name, scratch) for name in [*DYNAMIC, "ode_train"]}
         times = {name: time(folder) for name, folder in usual.items()}

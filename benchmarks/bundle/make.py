@@ -23,7 +23,7 @@ ROOT = HERE.parents[1]
 TESTS = ROOT / "test"
 sys.path[:0] = [str(HERE.parent), str(TESTS / "Cases")]
 
-from check_cases import find_cases  # noqa: E402
+from check_cases import find_cases, is_expected_error  # noqa: E402
 from inputs import SIZES  # noqa: E402
 from run import fingerprint  # noqa: E402
 
@@ -34,7 +34,7 @@ SOURCES = [
 ]
 
 
-def compile_model(options, source, symbol, scratch):
+def compile_model(options: argparse.Namespace, source: Path, symbol: str, scratch: Path) -> str | None:
     """Write SYMBOL.a for the shapes of the case's inputs. Gives the error if the compiler refuses the model."""
     case = json.loads((source / "case.json").read_text())
     model = next(source / name for name in ("model", "graph.pb", "graph.pbtxt") if (source / name).exists())
@@ -51,12 +51,12 @@ def compile_model(options, source, symbol, scratch):
     done = subprocess.run(words, capture_output=True, text=True, errors="replace")
     if done.returncode == 0:
         return None
-    if "error" not in case or not done.stderr.startswith(f"error: {case['error']}:"):
+    if "error" not in case or not is_expected_error(done.stderr.removeprefix("error: "), case):
         sys.exit(f"{source}: {done.stderr or f'exit {done.returncode}'}")
     return done.stderr.strip()
 
 
-def record_workload(name, folder):
+def record_workload(name: str, folder: Path) -> None:
     """Write the graph and TensorFlow's answers."""
     from compare import prepare_tensorflow
 
@@ -65,7 +65,7 @@ def record_workload(name, folder):
         np.save(folder / f"out{index}.npy", np.asarray(value))
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("archive", type=Path)
     parser.add_argument("--spool-compile", default=ROOT / "build/bin/spool-compile")
@@ -79,7 +79,7 @@ def main():
         scratch = Path(name)
         bundle = scratch / "spool-gpu"
         bundle.mkdir()
-        entries = []
+        entries: list[tuple[Path, dict]] = []
         for source in (case for root in options.cases for case in find_cases(root, name)):
             entries.append((source, {"name": f"{source.parent.name}/{source.name}"}))
         for workload in options.workloads:
@@ -87,7 +87,7 @@ def main():
             # The inputs are too large to ship, and are made again from their seed.
             entries.append((scratch / workload, {"name": workload, "fingerprint": fingerprint(workload)}))
 
-        def add(number):
+        def add(number: int) -> dict:
             source, entry = entries[number]
             entry["symbol"] = symbol = f"model{number}"
             entry["refusal"] = compile_model(options, source, symbol, scratch)
@@ -100,9 +100,9 @@ def main():
 
         manifest = list(pool.map(add, range(len(entries))))
         # The models share one copy of the runtime.
-        link = ["c++", "-shared", "-s", "-Wl,--gc-sections,-z,defs", "-o", bundle / "libmodels.so"]
+        link = ["c++", "-shared", "-s", "-Wl,--gc-sections,-z,defs", "-o", f"{bundle}/libmodels.so"]
         for symbol in (entry["symbol"] for entry in manifest if not entry["refusal"]):
-            link += ["-u", f"{symbol}_library", scratch / f"{symbol}.a"]
+            link += ["-u", f"{symbol}_library", f"{scratch}/{symbol}.a"]
         subprocess.run([*link, "-static-libstdc++", "-static-libgcc", "-pthread", "-ldl"], check=True)
         (bundle / "manifest.json").write_text(json.dumps({"sizes": SIZES, "models": manifest}, indent=1))
         for source in SOURCES:

@@ -1,6 +1,9 @@
 """Call a precompiled model through the C interface of spool-c/Library.h."""
 
+from __future__ import annotations
+
 import ctypes as c
+from pathlib import Path
 
 import numpy as np
 
@@ -58,7 +61,7 @@ class Library(c.Structure):
 
 
 class SpoolError(Exception):
-    def __init__(self, failure):
+    def __init__(self, failure: Failure) -> None:
         self.code = CODES[failure.code]
         super().__init__(f"{self.code}: {failure.message.decode(errors='replace')}")
 
@@ -66,7 +69,7 @@ class SpoolError(Exception):
 class Model:
     """One model with its inputs. Use it in a `with` statement."""
 
-    def __init__(self, path, symbol, inputs, device):
+    def __init__(self, path: Path | str, symbol: str, inputs: list[np.ndarray], device: int) -> None:
         accessor = getattr(c.CDLL(str(path)), f"{symbol}_library")
         accessor.restype = c.POINTER(Library)
         self.library = accessor().contents
@@ -85,34 +88,34 @@ class Model:
         )
         self.outputs = (Tensor * self.library.num_outputs)()
 
-    def __enter__(self):
+    def __enter__(self) -> Model:
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, *_: object) -> None:
         self.release()
         self.library.destroy(self.handle)
 
-    def release(self):
+    def release(self) -> None:
         for output in self.outputs:
             self.library.release(c.byref(output))
 
-    def call(self):
+    def call(self) -> None:
         """Leaves the outputs in the library's memory, on the host."""
         self.release()
         arguments = self.inputs, len(self.inputs), self.outputs, len(self.outputs)
         if self.library.call(self.handle, *arguments, c.byref(self.failure)):
             raise SpoolError(self.failure)
 
-    def copy_outputs(self):
+    def copy_outputs(self) -> list[np.ndarray]:
         arrays = [np.empty(output.shape[: output.rank], DTYPES[output.dtype - 1]) for output in self.outputs]
         for array, output in zip(arrays, self.outputs, strict=True):
             c.memmove(array.ctypes.data, output.data, array.nbytes)
         return arrays
 
-    def get_stats(self):
+    def get_stats(self) -> dict[str, int]:
         counts = (c.c_int64 * len(COUNTS))()
         self.library.get_stats(self.handle, counts)
         return dict(zip(COUNTS, counts, strict=True))
 
-    def stop_transfers(self):
+    def stop_transfers(self) -> None:
         self.library.stop_transfers(self.handle)

@@ -3,7 +3,19 @@
 Each `prepare` gives two calls: from NumPy arrays to NumPy arrays, and on data that stays on the device.
 """
 
+from __future__ import annotations
+
 import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    import torch
+
+Arrays = dict[str, np.ndarray]
+Calls = tuple[Callable[[], list[np.ndarray]], Callable[[], object]]
 
 TORCH_WORKLOADS = (
     *("lstm_stream", "lstm_batch", "lstm_train", "gru_train"),
@@ -12,7 +24,7 @@ TORCH_WORKLOADS = (
 JAX_LACKS = ("sparse_slice_grad",)
 
 
-def prepare_jax(name, frozen, fed, device_number, on_cpu):
+def prepare_jax(name: str, frozen: Arrays, fed: Arrays, device_number: int, on_cpu: bool) -> Calls:
     import jax
     import jax_workloads
 
@@ -25,7 +37,9 @@ def prepare_jax(name, frozen, fed, device_number, on_cpu):
     )
 
 
-def make_recurrent(name, inputs, device):
+def make_recurrent(
+    name: str, inputs: Arrays, device: torch.device
+) -> tuple[Callable[..., None], Callable[..., list[torch.Tensor]]]:
     """Give a function that sets the weights which arrive with a call, and one that computes."""
     import torch
 
@@ -34,7 +48,7 @@ def make_recurrent(name, inputs, device):
     layer = kind(features, len(inputs["bias"]) // gates).to(device)
 
     @torch.no_grad()
-    def set_weights(kernel=None, bias=None, **_):
+    def set_weights(kernel: torch.Tensor | None = None, bias: torch.Tensor | None = None, **_: torch.Tensor) -> None:
         if kernel is not None:
             layer.weight_ih_l0.copy_(kernel[:features].T)
             layer.weight_hh_l0.copy_(kernel[features:].T)
@@ -43,7 +57,7 @@ def make_recurrent(name, inputs, device):
     layer.bias_hh_l0.data.zero_()
     set_weights(**{key: torch.from_numpy(value) for key, value in inputs.items()})
 
-    def train(xs, **_):
+    def train(xs: torch.Tensor, **_: torch.Tensor) -> list[torch.Tensor]:
         loss = layer(xs)[0].square().mean()
         from_input, from_state, bias = torch.autograd.grad(
             loss, (layer.weight_ih_l0, layer.weight_hh_l0, layer.bias_ih_l0)
@@ -53,7 +67,7 @@ def make_recurrent(name, inputs, device):
     return set_weights, train if name.endswith("train") else torch.inference_mode()(lambda xs: [layer(xs)[0]])
 
 
-def prepare_pytorch(name, frozen, fed, device_number, on_cpu):
+def prepare_pytorch(name: str, frozen: Arrays, fed: Arrays, device_number: int, on_cpu: bool) -> Calls:
     import torch
 
     device = torch.device("cpu") if on_cpu else torch.device("cuda", device_number)
@@ -61,16 +75,17 @@ def prepare_pytorch(name, frozen, fed, device_number, on_cpu):
     if name.startswith(("lstm", "gru")):
         set_weights, compute = make_recurrent(name, {**frozen, **fed}, device)
     else:
-        compute = {
+        kernels: dict[str, Callable[..., list[torch.Tensor]]] = {
             "scatter_gather": lambda value, put, take: [torch.zeros_like(value).index_put_((put,), value)[take]],
             "bias_grad_nhwc": lambda backprop: [backprop.sum((0, 1, 2))],
             "bias_grad_nchw": lambda backprop: [backprop.sum((0, 2, 3))],
-        }[name]
+        }
+        compute = kernels[name]
 
-    def upload():
+    def upload() -> dict[str, torch.Tensor]:
         return {key: torch.from_numpy(value).to(device) for key, value in fed.items()}
 
-    def from_host():
+    def from_host() -> list[np.ndarray]:
         tensors = upload()
         if set_weights:
             set_weights(**tensors)
@@ -78,7 +93,7 @@ def prepare_pytorch(name, frozen, fed, device_number, on_cpu):
 
     resident = upload()
 
-    def on_device():
+    def on_device() -> None:
         compute(**resident)
         if not on_cpu:
             torch.cuda.synchronize(device)

@@ -7,6 +7,8 @@ Needs NumPy and the GPU's driver. A peer that is not installed, or has no GPU, i
 picks the cases and workloads that contain it. The exit status is 1 if Spool gives a wrong answer or none.
 """
 
+from __future__ import annotations
+
 import argparse
 import contextlib
 import json
@@ -15,12 +17,13 @@ import subprocess
 import sys
 import time
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 
 import inputs
 import numpy as np
 import peers
-from check_cases import difference
+from check_cases import describe_error, difference, is_expected_error
 from model import Model, SpoolError
 
 HERE = Path(__file__).resolve().parent
@@ -28,16 +31,16 @@ CONTENDERS = "pytorch", "jax", "spool"
 PLACES = "host to host", "on the device"
 
 
-def fingerprint(workload):
+def fingerprint(workload: str) -> int:
     return zlib.crc32(b"".join(np.asarray(value).tobytes() for value in inputs.make_inputs(workload).values()))
 
 
-def load(entry, prefix):
+def load(entry: dict, prefix: str) -> list[np.ndarray]:
     folder = HERE / "data" / entry["symbol"]
     return [np.load(folder / f"{prefix}{index}.npy") for index in range(len(list(folder.glob(f"{prefix}*.npy"))))]
 
 
-def find_fault(entry, device, last_model):
+def find_fault(entry: dict, device: int, last_model: contextlib.ExitStack) -> str | None:
     """Say what is wrong with one case, if anything.
 
     Its model stays open in the stack `last_model` until the next has run, or CUDA would remake its context each time.
@@ -55,18 +58,18 @@ def find_fault(entry, device, last_model):
             sys.exit(f"error: {error}")
         if error.code == "Internal":
             last_model.close()  # A kernel's fault spoils the context for good.
-        return None if error.code == case.get("error") else str(error)
+        return None if "error" in case and is_expected_error(str(error), case) else str(error)
     if "error" in case:
-        return f"should refuse with {case['error']}"
+        return f"should refuse with {describe_error(case)}"
     for name, got, want in zip(case["outputs"], outputs, load(entry, "out"), strict=True):
         if how := difference(got, want):
             return f"{name} {how}"
     return None
 
 
-def time_calls(call, seconds):
+def time_calls(call: Callable[[], object], seconds: float) -> float:
     call()
-    times = []
+    times: list[float] = []
     while len(times) < 5 or sum(times) < seconds:
         began = time.perf_counter()
         call()
@@ -74,7 +77,7 @@ def time_calls(call, seconds):
     return 1e3 * statistics.median(times)
 
 
-def agrees(contender, outputs, answers):
+def agrees(contender: str, outputs: list[np.ndarray], answers: list[np.ndarray]) -> bool:
     # The peers may multiply in TensorFloat-32.
     tolerance = 1e-3 if contender == "spool" else 1e-2
     for got, want in zip(map(np.asarray, outputs), answers, strict=True):
@@ -85,7 +88,7 @@ def agrees(contender, outputs, answers):
     return True
 
 
-def measure(contender, entry, options):
+def measure(contender: str, entry: dict, options: argparse.Namespace) -> dict:
     """Runs in a process of its own, since JAX takes most of a GPU's memory."""
     name = entry["name"]
     fed = inputs.make_inputs(name)
@@ -104,7 +107,7 @@ def measure(contender, entry, options):
         return {**figures, PLACES[1]: time_calls(model.call, options.seconds)}
 
 
-def run_contender(contender, name):
+def run_contender(contender: str, name: str) -> dict:
     if name in peers.JAX_LACKS if contender == "jax" else contender == "pytorch" and name not in peers.TORCH_WORKLOADS:
         return {"fault": "-"}
     done = subprocess.run([sys.executable, *sys.argv, "--worker", contender, name], capture_output=True, text=True)
@@ -113,7 +116,7 @@ def run_contender(contender, name):
     return {"fault": "fails", "reason": (done.stderr.strip().splitlines() or [f"exit {done.returncode}"])[-1]}
 
 
-def print_table(table, place):
+def print_table(table: dict[str, dict[str, dict]], place: str) -> None:
     print(f"\n{place}, ms".ljust(24) + "".join(name.rjust(11) for name in CONTENDERS) + "   fastest peer / spool")
     for name, row in table.items():
         cells = [cell.get("fault") or f"{cell[place]:.3f}" for cell in row.values()]
@@ -122,7 +125,7 @@ def print_table(table, place):
         print(name.ljust(23) + "".join(cell.rjust(11) for cell in cells) + ratio)
 
 
-def main():
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("names", nargs="*", default=[""])
     parser.add_argument("--device", type=int, default=0)
