@@ -54,6 +54,7 @@ def make_ir():
     for path in [
         *sorted(TESTS.glob("Dialect/*/*.mlir")),
         *sorted(TESTS.glob("Conversion/*.mlir")),
+        *sorted(TESTS.glob("Transforms/*/*.mlir")),
         TESTS / "Tools/spool-run/mlir-entry.mlir",
     ]:
         text = re.sub(r"(?m)^\s*//.*\n", "", path.read_text(errors="replace"))
