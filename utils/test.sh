@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds, and runs every test. With --sanitize it does
-# so under AddressSanitizer. LIT_FILTER=REGEX picks tests by name.
+# Installs what is missing, builds, and runs every test: the targets check-spool
+# and check-spool-integration. With --sanitize it does so under AddressSanitizer.
+# LIT_FILTER=REGEX picks tests by name.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 
@@ -13,8 +14,8 @@ case "$*" in
   ;;
 esac
 "$root/utils/build.sh" "$@" all
-"$root/utils/build.sh" "$@" check-spool | awk '
+"$root/utils/build.sh" "$@" -k 0 check-spool check-spool-integration | awk '
   { print; fflush() }
   /^  Passed *:/ { passed += $(NF - 1) }
   /^  (Failed|Unresolved|Timed Out|Unexpectedly Passed) *:/ { failed += $(NF - 1) }
-  END { printf "%d passed, %d failed\n", passed, failed }'
+  END { printf "%d passed, %d failed\n", passed, failed; exit !passed }'

@@ -32,11 +32,15 @@ add_spool_tool(spool-compiler-tests
   ${PROJECT_SOURCE_DIR}/examples/extending/PolynomialSource.cpp
   LINK SpoolCompiler GTest::gtest_main)
 
+# This one is slow, so it goes with the tools and Integration/endurance.test runs
+# it.
 add_spool_tool(spool-endurance-tests
   Endurance/Allocations.cpp
   Endurance/FailedAllocationTest.cpp
   Endurance/LongLifeTest.cpp
   LINK SpoolCompiler GTest::gtest_main)
+set_target_properties(spool-endurance-tests PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set_source_files_properties(Endurance/Allocations.cpp PROPERTIES
   COMPILE_OPTIONS -fexceptions SKIP_PRECOMPILE_HEADERS ON)
 

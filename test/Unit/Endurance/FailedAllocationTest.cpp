@@ -236,13 +236,16 @@ TEST(FailedAllocation, LeavesTheModelUsableOnOpenCL) {
   for (Program &program : getWholePrograms()) {
     SCOPED_TRACE(program.path + " " + program.options.entry.signature);
     program.options.target.name = "opencl";
-    EXPECT_GT(failEachAllocation(*compile(program.path, program.options),
-                                 program.inputs, /*countsObjects=*/false),
-              5);
+    auto model = compile(program.path, program.options);
+    // Kernels that do not build would be built again for each allocation.
+    ASSERT_EQ(llvm::toString(model->call(program.inputs).takeError()), "");
+    model->resetVariables();
+    EXPECT_GT(
+        failEachAllocation(*model, program.inputs, /*countsObjects=*/false), 5);
   }
 }
 
-/// test/Target/GPU/cuda-driver.test runs this against its stand-in, which sees
+/// test/Integration/GPU/cuda-driver.test runs this against a stand-in that sees
 /// what is left on the device, but computes no answers.
 TEST(FailedAllocation, DISABLED_LeavesNoTraceOnCUDA) {
   for (const char *name :
