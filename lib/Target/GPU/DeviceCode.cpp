@@ -5,15 +5,20 @@
 #include "spool/Target/Common/Backend.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/CodeGen/MachineFunction.h"
+#include "llvm/CodeGen/MachineModuleInfo.h"
+#include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IRReader/IRReader.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/SourceMgr.h"
 
+#include <deque>
 #include <mutex>
 
 using namespace llvm;
@@ -258,6 +263,37 @@ static void alignSharedMemory(Function &kernel) {
       argument.addAttrs(words);
 }
 
+/// The back end keeps state in globals. Among it are the ids of blocks, which
+/// it never forgets and finds by the address of their machine function. A later
+/// function at that address would get those ids, and be invalid. So this
+/// empties the functions without freeing them, which costs about a kilobyte for
+/// each.
+static std::string emitSPIRV(Module &kernels, TargetMachine &target) {
+  static std::mutex mutex;
+  static auto &retired = *new std::deque<MachineModuleInfo>;
+  std::lock_guard lock(mutex);
+  SmallString<0> bytes;
+  raw_svector_ostream stream(bytes);
+  // What `addPassesToEmitFile` adds, but for the pass that frees the functions.
+  legacy::PassManager passes;
+  TargetPassConfig *config = target.createPassConfig(passes);
+  auto *info = new MachineModuleInfoWrapperPass(&target);
+  config->setDisableVerify(true);
+  passes.add(config);
+  passes.add(info);
+  config->addISelPasses();
+  config->addMachinePasses();
+  config->setInitialized();
+  target.addAsmPrinter(passes, stream, nullptr, CodeGenFileType::ObjectFile,
+                       info->getMMI().getContext());
+  passes.run(kernels);
+  for (Function &function : kernels)
+    if (MachineFunction *code = info->getMMI().getMachineFunction(function))
+      std::destroy_at(code);
+  retired.push_back(std::move(info->getMMI()));
+  return std::string(bytes);
+}
+
 Expected<std::string> spool::device::compileToSPIRV(Module &kernels) {
   auto target = retarget(kernels, "spirv64v1.2-unknown-unknown", "", "");
   if (!target)
@@ -280,9 +316,5 @@ Expected<std::string> spool::device::compileToSPIRV(Module &kernels) {
     for (Instruction &instruction : instructions(function))
       instruction.dropPoisonGeneratingFlags();
   }
-  // The back end keeps state in globals.
-  static std::mutex mutex;
-  std::lock_guard lock(mutex);
-  return toStringRef(emitCode(kernels, **target, CodeGenFileType::ObjectFile))
-      .str();
+  return emitSPIRV(kernels, **target);
 }

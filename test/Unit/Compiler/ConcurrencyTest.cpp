@@ -125,3 +125,22 @@ TEST(Concurrency, VariablesCountOnlyTheCallsThatSucceed) {
   });
   EXPECT_EQ(call(*model, 1), "1");
 }
+
+/// LLVM's SPIR-V back end remembers the blocks of earlier compilations.
+TEST(Concurrency, EarlierCompilationsLeaveOpenCLKernelsAlone) {
+  auto printCode = [](const char *function) {
+    std::string code;
+    llvm::raw_string_ostream os(code);
+    CompileOptions options = getOptions(function);
+    options.target = {"opencl", "generic"};
+    options.cpu.printAfter = "llvm";
+    options.cpu.printStream = &os;
+    compile(kSteps, options);
+    return code;
+  };
+  std::string rows = printCode("rows"), kernels = printCode("kernels");
+  for (int round = 0; round < 20; ++round) {
+    EXPECT_TRUE(printCode("rows") == rows) << round;
+    EXPECT_TRUE(printCode("kernels") == kernels) << round;
+  }
+}
