@@ -1,9 +1,8 @@
 //===- CopiesToLinalg.cpp - Turn copies between buffers into linalg -------===//
 
 #include "spool/Conversion/Passes.h"
-#include "spool/Dialect/IR/Builders.h"
 
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Linalg/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 namespace spool {
@@ -19,9 +18,8 @@ void spool::convertCopiesToLinalg(Operation *root) {
     if (!llvm::all_of(copy->getOperandTypes(), llvm::IsaPred<MemRefType>))
       return;
     OpBuilder builder(copy);
-    buildElementwise(
-        builder, copy.getLoc(), copy.getSource(), copy.getTarget(),
-        [](OpBuilder &, ValueRange scalars) { return scalars[0]; });
+    linalg::makeMemRefCopyOp(builder, copy.getLoc(), copy.getSource(),
+                             copy.getTarget());
     copy.erase();
   });
 }

@@ -2,7 +2,7 @@
 
 #include "spool/Conversion/InlineMath.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
@@ -25,17 +25,14 @@ public:
   Value doubleTanh(Value x);
 
 private:
-  Value splat(Type shaped, TypedAttr scalar) {
-    if (auto vector = dyn_cast<VectorType>(shaped))
-      scalar = SplatElementsAttr::get(vector, scalar);
-    return arith::ConstantOp::create(builder, scalar);
-  }
   Value real(double value) {
-    return splat(type, builder.getFloatAttr(getElementTypeOrSelf(type), value));
+    FloatAttr rounded = builder.getFloatAttr(getElementTypeOrSelf(type), value);
+    return createScalarOrSplatConstant(builder, builder.getLoc(), type,
+                                       rounded.getValue());
   }
   Value integer(int64_t value) {
-    return splat(bitsType,
-                 builder.getIntegerAttr(getElementTypeOrSelf(bitsType), value));
+    return createScalarOrSplatConstant(builder, builder.getLoc(), bitsType,
+                                       value);
   }
   Value fma(Value a, Value b, Value c) {
     return math::FmaOp::create(builder, a, b, c);

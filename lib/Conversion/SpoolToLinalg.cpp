@@ -15,7 +15,6 @@ namespace spool {
 
 using namespace mlir;
 using namespace spool;
-using utils::IteratorType;
 
 static Value lower(OpBuilder &builder, BiasAddOp op) {
   Location loc = op.getLoc();
@@ -32,17 +31,13 @@ static Value lower(OpBuilder &builder, BiasAddOp op) {
   Value empty = tensor::EmptyOp::create(
       builder, loc, tensor::getMixedSizes(builder, loc, op.getValue()),
       type.getElementType());
-  Value sum = linalg::GenericOp::create(
-                  builder, loc, empty.getType(),
-                  ValueRange{op.getValue(), op.getBias()}, empty,
+  Operation *sum =
+      buildKernel(builder, loc, {op.getValue(), op.getBias()}, empty,
                   {all, all.getSubMap(channel), all},
-                  SmallVector<IteratorType>(rank, IteratorType::parallel),
-                  [](OpBuilder &body, Location loc, ValueRange scalars) {
-                    linalg::YieldOp::create(
-                        body, loc, buildAdd(body, loc, scalars[0], scalars[1]));
-                  })
-                  .getResult(0);
-  return buildCast(builder, loc, sum, type);
+                  [&](OpBuilder &body, ValueRange scalars) {
+                    return buildAdd(body, loc, scalars[0], scalars[1]);
+                  });
+  return buildCast(builder, loc, sum->getResult(0), type);
 }
 
 static Value lower(OpBuilder &builder, BiasAddGradOp op) {
@@ -56,20 +51,16 @@ static Value lower(OpBuilder &builder, BiasAddGradOp op) {
   OpFoldResult size =
       tensor::getMixedSize(builder, loc, op.getBackprop(), channel);
   Value zeros = buildSplat(builder, loc, size, buildZero(builder, loc, wide));
-  SmallVector<IteratorType> iterators(rank, IteratorType::reduction);
-  iterators[channel] = IteratorType::parallel;
+  auto addTerm = [&](OpBuilder &body, ValueRange scalars) {
+    Value term = scalars[0];
+    if (widens)
+      term = arith::ExtFOp::create(body, loc, wide, term);
+    return buildAdd(body, loc, scalars[1], term);
+  };
   AffineMap all = builder.getMultiDimIdentityMap(rank);
-  Value sums = linalg::GenericOp::create(
-                   builder, loc, zeros.getType(), op.getBackprop(), zeros,
-                   {all, all.getSubMap(channel)}, iterators,
-                   [&](OpBuilder &body, Location loc, ValueRange scalars) {
-                     Value term = scalars[0];
-                     if (widens)
-                       term = arith::ExtFOp::create(body, loc, wide, term);
-                     linalg::YieldOp::create(
-                         body, loc, buildAdd(body, loc, scalars[1], term));
-                   })
-                   .getResult(0);
+  Value sums = buildKernel(builder, loc, op.getBackprop(), zeros,
+                           {all, all.getSubMap(channel)}, addTerm)
+                   ->getResult(0);
   if (widens) {
     Value empty = tensor::EmptyOp::create(builder, loc, size, element);
     sums = buildElementwise(

@@ -4,8 +4,10 @@
 #include "spool/Dialect/IR/Spool.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 
@@ -37,21 +39,48 @@ Value spool::buildSplat(OpBuilder &builder, Location loc,
   return linalg::FillOp::create(builder, loc, scalar, empty).getResult(0);
 }
 
-Value spool::buildElementwise(
-    OpBuilder &builder, Location loc, ValueRange inputs, Value output,
-    function_ref<Value(OpBuilder &, ValueRange)> body) {
-  auto type = cast<ShapedType>(output.getType());
-  SmallVector<Type, 1> results(isa<TensorType>(type), type);
-  auto kernel = linalg::GenericOp::create(
-      builder, loc, results, inputs, output,
-      SmallVector<AffineMap>(inputs.size() + 1,
-                             builder.getMultiDimIdentityMap(type.getRank())),
-      SmallVector<utils::IteratorType>(type.getRank(),
-                                       utils::IteratorType::parallel),
+Operation *spool::buildKernel(OpBuilder &builder, Location loc,
+                              ValueRange inputs, Value output,
+                              ArrayRef<AffineMap> maps, KernelBody body) {
+  SmallVector<utils::IteratorType> iterators;
+  for (unsigned loop : llvm::seq(maps.back().getNumDims()))
+    iterators.push_back(maps.back().isFunctionOfDim(loop)
+                            ? utils::IteratorType::parallel
+                            : utils::IteratorType::reduction);
+  SmallVector<Type, 1> results(isa<TensorType>(output.getType()),
+                               output.getType());
+  return linalg::GenericOp::create(
+      builder, loc, results, inputs, output, maps, iterators,
       [&](OpBuilder &inside, Location, ValueRange scalars) {
         linalg::YieldOp::create(inside, loc, body(inside, scalars));
       });
-  return results.empty() ? Value() : kernel.getResult(0);
+}
+
+Value spool::buildElementwise(OpBuilder &builder, Location loc,
+                              ValueRange inputs, Value output,
+                              KernelBody body) {
+  auto type = cast<ShapedType>(output.getType());
+  SmallVector<AffineMap> maps(inputs.size() + 1,
+                              builder.getMultiDimIdentityMap(type.getRank()));
+  Operation *kernel = buildKernel(builder, loc, inputs, output, maps, body);
+  return isa<TensorType>(type) ? kernel->getResult(0) : Value();
+}
+
+Value spool::buildSlice(OpBuilder &builder, Location loc, Value whole,
+                        unsigned dim, OpFoldResult first, OpFoldResult count) {
+  bool isTensor = isa<TensorType>(whole.getType());
+  SmallVector<OpFoldResult> sizes =
+      isTensor ? tensor::getMixedSizes(builder, loc, whole)
+               : memref::getMixedSizes(builder, loc, whole);
+  SmallVector<OpFoldResult> offsets(sizes.size(), builder.getIndexAttr(0)),
+      strides(sizes.size(), builder.getIndexAttr(1));
+  offsets[dim] = first;
+  sizes[dim] = count;
+  if (isTensor)
+    return builder.createOrFold<tensor::ExtractSliceOp>(loc, whole, offsets,
+                                                        sizes, strides);
+  return memref::SubViewOp::create(builder, loc, whole, offsets, sizes,
+                                   strides);
 }
 
 Value spool::buildCast(OpBuilder &builder, Location loc, Value tensor,
@@ -141,14 +170,8 @@ Value spool::buildReshape(OpBuilder &builder, Location loc, Value tensor,
       return buildReshape(
           builder, loc, buildCast(builder, loc, tensor, from.clone(ones)), {});
     }
-    SmallVector<Value> extents;
-    for (OpFoldResult size : folded) {
-      std::optional<int64_t> known = getConstantIntValue(size);
-      extents.push_back(
-          known ? arith::ConstantIndexOp::create(builder, loc, *known)
-                : cast<Value>(size));
-    }
-    Value shape = tensor::FromElementsOp::create(builder, loc, extents);
+    Value shape = tensor::FromElementsOp::create(
+        builder, loc, getValueOrCreateConstantIndexOp(builder, loc, folded));
     return tensor::ReshapeOp::create(builder, loc, to, tensor, shape);
   }
   if (from.getRank() > 1)

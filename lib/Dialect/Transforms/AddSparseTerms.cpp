@@ -117,8 +117,7 @@ OpFoldResult Adder::getSize(Value term, unsigned dim) {
   if (auto update = dyn_cast_or_null<DestinationStyleOpInterface>(op))
     return getSize(update.getTiedOpOperand(cast<OpResult>(term))->get(), dim);
   if (auto expand = dyn_cast_or_null<tensor::ExpandShapeOp>(op))
-    return getMixedValues(expand.getStaticOutputShape(),
-                          expand.getOutputShape(), rewriter)[dim];
+    return expand.getMixedOutputShape()[dim];
   if (auto reshape = dyn_cast_or_null<tensor::ReshapeOp>(op))
     if (auto sizes = reshape.getShape().getDefiningOp<tensor::FromElementsOp>())
       return getValueOrCreateCastToIndexLike(
@@ -180,15 +179,11 @@ Value Adder::addWhole(Value total, Value term, Path path) {
     AffineMap maps[] = {AffineMap::getMultiDimMapWithTargets(rank, view.dims,
                                                              type.getContext()),
                         rewriter.getMultiDimIdentityMap(rank)};
-    return GenericOp::create(
-               rewriter, loc, type, term, view.tensor, maps,
-               SmallVector<utils::IteratorType>(rank,
-                                                utils::IteratorType::parallel),
-               [&](OpBuilder &body, Location, ValueRange scalars) {
-                 linalg::YieldOp::create(
-                     body, loc, buildAdd(body, loc, scalars[1], scalars[0]));
-               })
-        .getResult(0);
+    auto addUp = [&](OpBuilder &body, ValueRange scalars) {
+      return buildAdd(body, loc, scalars[1], scalars[0]);
+    };
+    return buildKernel(rewriter, loc, term, view.tensor, maps, addUp)
+        ->getResult(0);
   });
 }
 

@@ -2,29 +2,21 @@
 
 #include "spool/Dialect/Transforms/BuildReductions.h"
 
+#include "spool/Dialect/IR/Builders.h"
+
 using namespace mlir;
 using namespace spool;
 
 Value spool::buildContraction(OpBuilder &builder, Location loc, Value left,
                               Value right, Value init,
                               ArrayRef<ArrayRef<AffineExpr>> indices) {
-  SmallVector<AffineMap, 4> maps =
-      AffineMap::inferFromExprList(indices, builder.getContext());
-  SmallVector<utils::IteratorType> iterators;
-  for (unsigned loop : llvm::seq(maps[2].getNumDims()))
-    iterators.push_back(maps[2].isFunctionOfDim(loop)
-                            ? utils::IteratorType::parallel
-                            : utils::IteratorType::reduction);
-  return linalg::GenericOp::create(
-             builder, loc, init.getType(), ValueRange{left, right}, init, maps,
-             iterators,
-             [](OpBuilder &body, Location loc, ValueRange scalars) {
-               Value term =
-                   arith::MulFOp::create(body, loc, scalars[0], scalars[1]);
-               Value sum = arith::AddFOp::create(body, loc, scalars[2], term);
-               linalg::YieldOp::create(body, loc, sum);
-             })
-      .getResult(0);
+  auto addProduct = [&](OpBuilder &body, ValueRange scalars) {
+    Value term = arith::MulFOp::create(body, loc, scalars[0], scalars[1]);
+    return arith::AddFOp::create(body, loc, scalars[2], term);
+  };
+  auto maps = AffineMap::inferFromExprList(indices, builder.getContext());
+  return buildKernel(builder, loc, {left, right}, init, maps, addProduct)
+      ->getResult(0);
 }
 
 Value spool::buildMatmul(OpBuilder &builder, Location loc,
@@ -52,21 +44,14 @@ Value spool::buildCombination(OpBuilder &builder, Operation *combiner,
   return both->getResult(0);
 }
 
-linalg::GenericOp spool::buildFoldOfParts(OpBuilder &builder, Location loc,
-                                          Operation *combiner, Value parts,
-                                          Value total) {
+Operation *spool::buildFoldOfParts(OpBuilder &builder, Location loc,
+                                   Operation *combiner, Value parts,
+                                   Value total) {
   int64_t rank = cast<ShapedType>(parts.getType()).getRank();
   AffineMap all = builder.getMultiDimIdentityMap(rank);
-  SmallVector<utils::IteratorType> iterators(rank,
-                                             utils::IteratorType::parallel);
-  iterators[0] = utils::IteratorType::reduction;
-  SmallVector<Type, 1> results(isa<TensorType>(total.getType()),
-                               total.getType());
-  return linalg::GenericOp::create(
-      builder, loc, results, parts, total, {all, all.dropResult(0)}, iterators,
-      [&](OpBuilder &body, Location, ValueRange scalars) {
-        linalg::YieldOp::create(
-            body, loc,
-            buildCombination(body, combiner, scalars[1], scalars[0]));
-      });
+  return buildKernel(builder, loc, parts, total, {all, all.dropResult(0)},
+                     [&](OpBuilder &body, ValueRange scalars) {
+                       return buildCombination(body, combiner, scalars[1],
+                                               scalars[0]);
+                     });
 }

@@ -23,21 +23,6 @@ ALWAYS_ENABLED_STATISTIC(numHoisted, "Products hoisted");
 /// and storing all the steps' results would only add traffic.
 constexpr int64_t kEnoughRows = 12;
 
-/// The `count` rows from `first` on of the matrix that `weights` stands for.
-static MatmulOperand buildWeightRows(OpBuilder &builder, Location loc,
-                                     MatmulOperand weights, int64_t first,
-                                     int64_t count) {
-  SmallVector<OpFoldResult> sizes =
-      tensor::getMixedSizes(builder, loc, weights.tensor);
-  SmallVector<OpFoldResult> offsets(2, builder.getIndexAttr(0));
-  offsets[weights.isTransposed] = builder.getIndexAttr(first);
-  sizes[weights.isTransposed] = builder.getIndexAttr(count);
-  weights.tensor = builder.createOrFold<tensor::ExtractSliceOp>(
-      loc, weights.tensor, offsets, sizes,
-      SmallVector<OpFoldResult>(2, builder.getIndexAttr(1)));
-  return weights;
-}
-
 /// Multiplies all the rows that `input` visits before `loop`, and gives this
 /// step's share where `rewriter` is.
 static Value hoistProduct(IRRewriter &rewriter, const Matmul &matmul,
@@ -100,8 +85,10 @@ static bool hoist(IRRewriter &rewriter, const Matmul &matmul) {
   SmallVector<MatmulOperand> weights;
   int64_t first = 0;
   for (Value part : parts) {
-    weights.push_back(
-        buildWeightRows(rewriter, loc, matmul.right, first, getWidth(part)));
+    MatmulOperand &share = weights.emplace_back(matmul.right);
+    share.tensor = buildSlice(rewriter, loc, share.tensor, share.isTransposed,
+                              rewriter.getIndexAttr(first),
+                              rewriter.getIndexAttr(getWidth(part)));
     first += getWidth(part);
   }
   rewriter.setInsertionPoint(op);

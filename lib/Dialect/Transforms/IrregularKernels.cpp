@@ -76,16 +76,14 @@ void spool::replaceWithLoops(RewriterBase &rewriter, linalg::LinalgOp kernel) {
     return;
   }
   Location loc = kernel.getLoc();
-  SmallVector<Value> starts, ends, steps;
-  for (Range range : kernel.createLoopRanges(rewriter, loc)) {
-    starts.push_back(
-        getValueOrCreateConstantIndexOp(rewriter, loc, range.offset));
-    ends.push_back(getValueOrCreateConstantIndexOp(rewriter, loc, range.size));
-    steps.push_back(
-        getValueOrCreateConstantIndexOp(rewriter, loc, range.stride));
-  }
+  auto [starts, ends, steps] =
+      getOffsetsSizesAndStrides(kernel.createLoopRanges(rewriter, loc));
+  auto toValues = [&](ArrayRef<OpFoldResult> bounds) {
+    return getValueOrCreateConstantIndexOp(rewriter, loc, bounds);
+  };
   scf::LoopNest nest = scf::buildLoopNest(
-      rewriter, loc, starts, ends, steps, kernel.getDpsInits(),
+      rewriter, loc, toValues(starts), toValues(ends), toValues(steps),
+      kernel.getDpsInits(),
       [&](OpBuilder &body, Location, ValueRange point, ValueRange outputs) {
         return buildPoint(body, kernel, point, outputs);
       });

@@ -232,9 +232,8 @@ RowRange spool::buildVisitedRows(OpBuilder &builder, Value rows, Value index,
 Value spool::buildRowsRead(OpBuilder &builder, Location loc, Value rows,
                            RowRange range) {
   auto count = builder.createOrFold<arith::SubIOp>(loc, range.end, range.begin);
-  Rows slice(builder, loc, rows, range.begin, getAsOpFoldResult(count));
-  return builder.createOrFold<tensor::ExtractSliceOp>(
-      loc, rows, slice.offsets, slice.sizes, slice.strides);
+  return buildSlice(builder, loc, rows, 0, getAsOpFoldResult(range.begin),
+                    getAsOpFoldResult(count));
 }
 
 static Value buildZeroRows(OpBuilder &builder, Location loc, Value rows,

@@ -51,8 +51,8 @@ static void convert(OpOperand &use, Type element) {
   OpBuilder builder(use.getOwner());
   Location loc = use.getOwner()->getLoc();
   Value value = use.get();
-  auto convertScalar = [&](OpBuilder &body, Value scalar) {
-    return convertScalarToDtype(body, loc, scalar, element,
+  auto convertScalar = [&](OpBuilder &body, ValueRange scalars) {
+    return convertScalarToDtype(body, loc, scalars[0], element,
                                 /*isUnsignedCast=*/false);
   };
   auto type = dyn_cast<RankedTensorType>(value.getType());
@@ -63,16 +63,7 @@ static void convert(OpOperand &use, Type element) {
       tensor::createDynamicDimValues(builder, loc, value));
   if (value.getDefiningOp<tensor::EmptyOp>())
     return use.set(blank);
-  SmallVector<AffineMap> maps(2,
-                              builder.getMultiDimIdentityMap(type.getRank()));
-  use.set(GenericOp::create(builder, loc, blank.getType(), value, blank, maps,
-                            SmallVector<utils::IteratorType>(
-                                type.getRank(), utils::IteratorType::parallel),
-                            [&](OpBuilder &body, Location, ValueRange scalars) {
-                              linalg::YieldOp::create(
-                                  body, loc, convertScalar(body, scalars[0]));
-                            })
-              .getResult(0));
+  use.set(buildElementwise(builder, loc, value, blank, convertScalar));
 }
 
 void spool::widenTotal(OpResult total) {

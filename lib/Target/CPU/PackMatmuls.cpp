@@ -29,8 +29,6 @@ using namespace spool;
 ALWAYS_ENABLED_STATISTIC(numPacked, "Operands packed");
 ALWAYS_ENABLED_STATISTIC(numBlocked, "Deep products cut into blocks");
 
-using utils::IteratorType;
-
 /// With fewer rows, packing on every use costs more than it saves.
 constexpr int64_t kMinRowsToRepack = 16;
 
@@ -111,15 +109,10 @@ static Value buildPanels(OpBuilder &builder, Location loc,
     std::swap(from[0], from[1]);
   Value empty =
       tensor::EmptyOp::create(builder, loc, panels.getShape(), element);
-  return linalg::GenericOp::create(
-             builder, loc, empty.getType(), source, empty,
-             {AffineMap::get(3, 0, from, context),
-              builder.getMultiDimIdentityMap(3)},
-             SmallVector<IteratorType>(3, IteratorType::parallel),
-             [](OpBuilder &body, Location loc, ValueRange scalars) {
-               linalg::YieldOp::create(body, loc, scalars[0]);
-             })
-      .getResult(0);
+  AffineMap maps[] = {AffineMap::get(3, 0, from, context),
+                      builder.getMultiDimIdentityMap(3)};
+  auto copy = [](OpBuilder &, ValueRange scalars) { return scalars[0]; };
+  return buildKernel(builder, loc, source, empty, maps, copy)->getResult(0);
 }
 
 /// The outermost loop around `op` in which `value` does not change, or `op`.
@@ -229,20 +222,12 @@ static bool pack(IRRewriter &rewriter, const Matmul &matmul,
 static Value buildDepthBlock(OpBuilder &builder, const Matmul &matmul,
                              Value first, OpFoldResult count, Value total) {
   Location loc = matmul.op->getLoc();
-  auto slice = [&](MatmulOperand operand, unsigned dim) {
-    SmallVector<OpFoldResult> offsets(2, builder.getIndexAttr(0));
-    SmallVector<OpFoldResult> sizes =
-        tensor::getMixedSizes(builder, loc, operand.tensor);
-    offsets[dim] = first;
-    sizes[dim] = count;
-    operand.tensor = tensor::ExtractSliceOp::create(
-        builder, loc, operand.tensor, offsets, sizes,
-        SmallVector<OpFoldResult>(2, builder.getIndexAttr(1)));
-    return operand;
-  };
-  MatmulOperand left = slice(matmul.left, !matmul.left.isTransposed);
-  return buildMatmul(builder, loc, left,
-                     slice(matmul.right, matmul.right.isTransposed), total);
+  MatmulOperand left = matmul.left, right = matmul.right;
+  left.tensor =
+      buildSlice(builder, loc, left.tensor, !left.isTransposed, first, count);
+  right.tensor =
+      buildSlice(builder, loc, right.tensor, right.isTransposed, first, count);
+  return buildMatmul(builder, loc, left, right, total);
 }
 
 /// Goes through a deep product block by block, so that the panels of one block

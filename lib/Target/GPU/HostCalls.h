@@ -21,23 +21,18 @@ inline void callRuntime(mlir::OpBuilder &builder, mlir::Location loc,
 /// Where a strided buffer is in the host's memory.
 struct HostLayout {
   HostLayout(mlir::OpBuilder &builder, mlir::Value buffer) {
-    auto type = llvm::cast<mlir::MemRefType>(buffer.getType());
     auto metadata = mlir::memref::ExtractStridedMetadataOp::create(
         builder, buffer.getLoc(), buffer);
-    auto choose = [&](int64_t known, mlir::Value otherwise) {
-      return mlir::ShapedType::isStatic(known) ? Index(known)
-                                               : Index(builder, otherwise);
-    };
-    auto [knownStrides, knownOffset] = type.getStridesAndOffset();
-    for (auto [dim, size] : llvm::enumerate(type.getShape())) {
-      sizes.push_back(choose(size, metadata.getSizes()[dim]));
-      strides.push_back(choose(knownStrides[dim], metadata.getStrides()[dim]));
-    }
-    elementBytes = getByteSize(type.getElementType());
+    for (mlir::OpFoldResult size : metadata.getConstifiedMixedSizes())
+      sizes.emplace_back(builder, size);
+    for (mlir::OpFoldResult stride : metadata.getConstifiedMixedStrides())
+      strides.emplace_back(builder, stride);
+    elementBytes = getByteSize(mlir::getElementTypeOrSelf(buffer));
     mlir::Value start = mlir::memref::ExtractAlignedPointerAsIndexOp::create(
         builder, buffer.getLoc(), buffer);
-    address = Index(builder, start) +
-              choose(knownOffset, metadata.getOffset()) * elementBytes;
+    address =
+        Index(builder, start) +
+        Index(builder, metadata.getConstifiedMixedOffset()) * elementBytes;
   }
 
   Index countBytes() const {

@@ -66,13 +66,8 @@ static bool fitsPrivately(Value base) {
 /// Rows `first` to `first + count` of `buffer` in `dim`.
 static Value buildRows(OpBuilder &builder, Location loc, Value buffer,
                        unsigned dim, Value first, int64_t count) {
-  SmallVector<OpFoldResult> sizes = memref::getMixedSizes(builder, loc, buffer);
-  SmallVector<OpFoldResult> offsets(sizes.size(), builder.getIndexAttr(0));
-  offsets[dim] = first;
-  sizes[dim] = builder.getIndexAttr(count);
-  return memref::SubViewOp::create(
-      builder, loc, buffer, offsets, sizes,
-      SmallVector<OpFoldResult>(sizes.size(), builder.getIndexAttr(1)));
+  return buildSlice(builder, loc, buffer, dim, first,
+                    builder.getIndexAttr(count));
 }
 
 /// Makes `kernel` cover only `count` steps of `rowLoop`.

@@ -20,12 +20,27 @@ mlir::Value buildSplat(mlir::OpBuilder &builder, mlir::Location loc,
                        llvm::ArrayRef<mlir::OpFoldResult> sizes,
                        mlir::Value scalar);
 
+/// Gives an element of a kernel's output from those of its operands.
+using KernelBody =
+    llvm::function_ref<mlir::Value(mlir::OpBuilder &, mlir::ValueRange)>;
+
+/// A `linalg.generic` on tensors or buffers, which reduces along the loops that
+/// do not index `output`. `maps` are those of the `inputs`, and then its own.
+mlir::Operation *buildKernel(mlir::OpBuilder &builder, mlir::Location loc,
+                             mlir::ValueRange inputs, mlir::Value output,
+                             llvm::ArrayRef<mlir::AffineMap> maps,
+                             KernelBody body);
+
 /// A kernel that computes each element of `output` from the same element of the
 /// `inputs`, and then of `output`. Gives its result, or null for a buffer.
-mlir::Value buildElementwise(
-    mlir::OpBuilder &builder, mlir::Location loc, mlir::ValueRange inputs,
-    mlir::Value output,
-    llvm::function_ref<mlir::Value(mlir::OpBuilder &, mlir::ValueRange)> body);
+mlir::Value buildElementwise(mlir::OpBuilder &builder, mlir::Location loc,
+                             mlir::ValueRange inputs, mlir::Value output,
+                             KernelBody body);
+
+/// The `count` entries from `first` on along `dim` of a tensor or a buffer.
+mlir::Value buildSlice(mlir::OpBuilder &builder, mlir::Location loc,
+                       mlir::Value whole, unsigned dim,
+                       mlir::OpFoldResult first, mlir::OpFoldResult count);
 
 /// A view of a ranked tensor with `sizes`, which must hold as many elements.
 mlir::Value buildReshape(mlir::OpBuilder &builder, mlir::Location loc,

@@ -31,10 +31,9 @@ mlir::Value buildCombination(mlir::OpBuilder &builder,
 
 /// Folds `parts` into `total` along their first dimension. Both are tensors or
 /// both are buffers.
-mlir::linalg::GenericOp buildFoldOfParts(mlir::OpBuilder &builder,
-                                         mlir::Location loc,
-                                         mlir::Operation *combiner,
-                                         mlir::Value parts, mlir::Value total);
+mlir::Operation *buildFoldOfParts(mlir::OpBuilder &builder, mlir::Location loc,
+                                  mlir::Operation *combiner, mlir::Value parts,
+                                  mlir::Value total);
 
 } // namespace spool
 
