@@ -65,7 +65,13 @@ bool spool::mayHaveAliases(ArrayRef<BufferAccess> accesses) {
   return false;
 }
 
-bool spool::isOnlyWayIn(Value output, Operation *kernel) {
+bool spool::canAbsorb(linalg::LinalgOp kernel, linalg::FillOp fill) {
+  Value output = fill.getOutputs()[0];
+  if (kernel.getNumDpsInits() != 1 || kernel.getDpsInits()[0] != output ||
+      !kernel.getIndexingMapsArray().back().isProjectedPermutation() ||
+      fill.getInputs()[0].getType() != getElementTypeOrSelf(output))
+    return false;
+  // No other operand or load may reach that memory.
   SmallVector<BufferAccess> accesses = collectAccesses(kernel);
   return llvm::count_if(accesses,
                         [&](const BufferAccess &access) {

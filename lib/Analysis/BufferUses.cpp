@@ -2,6 +2,7 @@
 
 #include "spool/Analysis/BufferUses.h"
 
+#include "spool/Analysis/Walks.h"
 #include "spool/Dialect/Runtime/Runtime.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -104,10 +105,7 @@ SmallVector<BufferAccess> spool::collectAccesses(Operation *root) {
 
 bool spool::hasOperandWithin(Operation *op,
                              function_ref<bool(OpOperand &)> matches) {
-  auto visit = [&](Operation *nested) {
-    return llvm::any_of(nested->getOpOperands(), matches)
-               ? WalkResult::interrupt()
-               : WalkResult::advance();
-  };
-  return op->walk(visit).wasInterrupted();
+  return containsOp(op, [&](Operation *nested) {
+    return llvm::any_of(nested->getOpOperands(), matches);
+  });
 }

@@ -6,6 +6,8 @@
 #include "spool/Analysis/BufferUses.h"
 #include "spool/Dialect/Runtime/Runtime.h"
 
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
 namespace spool {
 
 /// Whether two buffers, one of them written, are sure to share no element.
@@ -14,9 +16,9 @@ bool areApart(mlir::Value lhs, mlir::Value rhs);
 /// Whether two bases, one of them written, may be the same memory.
 bool mayHaveAliases(llvm::ArrayRef<BufferAccess> accesses);
 
-/// Whether `kernel` reaches the memory of `output` through no other operand or
-/// load.
-bool isOnlyWayIn(mlir::Value output, mlir::Operation *kernel);
+/// Whether `kernel` can start each element of its one output from the scalar of
+/// `fill`, in place of it.
+bool canAbsorb(mlir::linalg::LinalgOp kernel, mlir::linalg::FillOp fill);
 
 /// Whether `op`, or anything in it, may work on the container of `slot`.
 bool mayReach(mlir::Operation *op, rt::SlotOp slot);

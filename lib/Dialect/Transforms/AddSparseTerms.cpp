@@ -102,9 +102,7 @@ static Value applyWhole(Value total, Updater update) {
 /// Whether a copy of `op` can run later in its place.
 static bool canRepeat(Operation *op) {
   return op->getNumResults() == 1 && isMemoryEffectFree(op) &&
-         !op->walk([](scf::WhileOp) {
-              return WalkResult::interrupt();
-            }).wasInterrupted();
+         !containsOp(op, llvm::IsaPred<scf::WhileOp>);
 }
 
 /// Asks the ops that made `term` for its size, so that they need not run.

@@ -49,10 +49,7 @@ static bool isAlwaysSafe(Operation *op) {
     return false;
   if (auto dim = dyn_cast<tensor::DimOp>(op))
     return dim.getSource().getType().hasRank();
-  auto findStray = [](Operation *nested) {
-    return mayStray(nested) ? WalkResult::interrupt() : WalkResult::advance();
-  };
-  return hasStaticShapes(op) && !op->walk(findStray).wasInterrupted();
+  return hasStaticShapes(op) && !containsOp(op, mayStray);
 }
 
 namespace {

@@ -22,12 +22,7 @@ ALWAYS_ENABLED_STATISTIC(numAccumulated, "Sums cut to one slot");
 /// of its own results allow.
 static bool sinkPastReads(Operation *update) {
   Block *block = update->getBlock();
-  Operation *firstUse = block->getTerminator();
-  for (Operation *user : update->getUsers()) {
-    user = block->findAncestorOpInBlock(*user);
-    if (user->isBeforeInBlock(firstUse))
-      firstUse = user;
-  }
+  Operation *firstUse = findFirstUser(update->getResults(), block);
   Operation *lastRead = update;
   for (Operation *user : update->getOperand(0).getUsers()) {
     user = block->findAncestorOpInBlock(*user);
@@ -59,18 +54,8 @@ static ListSetOp matchSingleSlot(Value list) {
     return {};
   auto reserve = set.getList().getDefiningOp<ListReserveOp>();
   auto itemType = dyn_cast<RankedTensorType>(getItemType(list.getType()));
-  if (!reserve || !itemType)
-    return {};
   // A sum takes the merge of both lists' shapes, so this one must add nothing.
-  if (!reserve.getHasShape())
-    return set;
-  auto isImplied = [](Value declared, int64_t size) {
-    return isConstantIntValue(declared, -1) ||
-           isConstantIntValue(declared, size);
-  };
-  return llvm::equal(reserve.getShape(), itemType.getShape(), isImplied)
-             ? set
-             : ListSetOp();
+  return reserve && itemType && alwaysFits(itemType, reserve) ? set : nullptr;
 }
 
 static bool tryAccumulate(IRRewriter &rewriter, ListAddOp add) {
@@ -101,9 +86,7 @@ struct OrderListUpdates
     : spool::impl::OrderListUpdatesPassBase<OrderListUpdates> {
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
-    SmallVector<ListAddOp> sums;
-    getOperation().walk([&](ListAddOp add) { sums.push_back(add); });
-    for (ListAddOp add : sums)
+    for (ListAddOp add : collectOps<ListAddOp>(getOperation()))
       if (tryAccumulate(rewriter, add))
         ++numAccumulated;
 

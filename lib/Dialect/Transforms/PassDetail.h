@@ -3,6 +3,7 @@
 #ifndef SPOOL_LIB_DIALECT_TRANSFORMS_PASSDETAIL_H
 #define SPOOL_LIB_DIALECT_TRANSFORMS_PASSDETAIL_H
 
+#include "spool/Analysis/Walks.h"
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Transforms/Passes.h"

@@ -277,8 +277,7 @@ namespace {
 struct PromoteArrays : spool::impl::PromoteArraysPassBase<PromoteArrays> {
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
-    SmallVector<ArrayCreateOp> arrays;
-    getOperation().walk([&](ArrayCreateOp op) { arrays.push_back(op); });
+    auto arrays = collectOps<ArrayCreateOp>(getOperation());
     for (ArrayCreateOp create : SmallVector<ArrayCreateOp>(arrays))
       if (ArrayCreateOp plain = detachAccumulator(rewriter, create)) {
         arrays.push_back(plain);

@@ -269,9 +269,7 @@ namespace {
 struct PromoteLists : spool::impl::PromoteListsPassBase<PromoteLists> {
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
-    SmallVector<ListZerosLikeOp> gradients;
-    getOperation().walk([&](ListZerosLikeOp op) { gradients.push_back(op); });
-    for (ListZerosLikeOp zeros : gradients)
+    for (ListZerosLikeOp zeros : collectOps<ListZerosLikeOp>(getOperation()))
       if (promoteZeros(rewriter, zeros))
         ++numZeros;
 

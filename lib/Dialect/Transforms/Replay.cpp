@@ -8,12 +8,12 @@
 #include "Replay.h"
 
 #include "spool/Analysis/Cost.h"
+#include "spool/Analysis/Walks.h"
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Transforms/Rows.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace spool;
@@ -59,12 +59,6 @@ static double getComputeCost(Operation *op) {
   return op->getNumRegions() == 0 && (isScalar || op->getNumOperands() == 0)
              ? 0
              : kImpossible;
-}
-
-static SetVector<Value> getInputs(Operation *op) {
-  SetVector<Value> inputs(llvm::from_range, op->getOperands());
-  getUsedValuesDefinedAbove(op->getRegions(), inputs);
-  return inputs;
 }
 
 Replay::Replay(RewriterBase &rewriter, scf::ForOp &loop, ArrayRef<Value> wanted)
@@ -124,7 +118,7 @@ void Replay::plan(ArrayRef<Value> wanted) {
   for (Operation &op : loop.getBody()->without_terminator()) {
     Choice again{getComputeCost(&op)};
     if (again.cost != kImpossible) {
-      for (Value input : getInputs(&op)) {
+      for (Value input : getUsedValues(&op)) {
         Choice choice = choices.lookup(input);
         again.cost += choice.cost;
         again.chainLength = std::max(again.chainLength, choice.chainLength + 1);
@@ -142,7 +136,7 @@ void Replay::plan(ArrayRef<Value> wanted) {
     if (choices.lookup(value).isStored)
       stored.insert(value);
     else if (Operation *op = value.getDefiningOp())
-      needed.insert_range(getInputs(op));
+      needed.insert_range(getUsedValues(op));
   }
 }
 
@@ -182,7 +176,7 @@ Value Replay::build(OpBuilder &builder, Value value, Value step) {
     again = buildCarried(builder, state, step);
   } else {
     IRMapping inputs;
-    for (Value input : getInputs(value.getDefiningOp()))
+    for (Value input : getUsedValues(value.getDefiningOp()))
       inputs.map(input, build(builder, input, step));
     again = builder.clone(*value.getDefiningOp(), inputs)->getResult(0);
   }

@@ -7,7 +7,6 @@
 #include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Dialect/Transforms/Rows.h"
 
-#include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/Statistic.h"
 
 namespace spool {
@@ -210,9 +209,7 @@ struct SinkSums : spool::impl::SinkSumsPassBase<SinkSums> {
 
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
-    SmallVector<scf::ForOp> loops;
-    getOperation().walk([&](scf::ForOp loop) { loops.push_back(loop); });
-    for (scf::ForOp loop : loops)
+    for (scf::ForOp loop : collectOps<scf::ForOp>(getOperation()))
       if (countsFromZero(loop))
         numSunk += Sinker(rewriter, loop).sink(maxRows);
   }

@@ -64,13 +64,9 @@ static GenericOp generalize(IRRewriter &rewriter, Operation *op) {
 /// that.
 static Value takeInitialValue(GenericOp kernel) {
   auto fill = dyn_cast_if_present<linalg::FillOp>(kernel->getPrevNode());
-  if (!fill || kernel.getNumDpsInits() != 1)
+  if (!fill || !canAbsorb(kernel, fill))
     return {};
-  Value scalar = fill.getInputs()[0], output = fill.getOutputs()[0];
-  if (output != kernel.getOutputs()[0] || !isOnlyWayIn(output, kernel) ||
-      !kernel.getIndexingMapsArray().back().isProjectedPermutation() ||
-      scalar.getType() != getElementTypeOrSelf(output))
-    return {};
+  Value scalar = fill.getInputs()[0];
   fill.erase();
   return scalar;
 }
@@ -231,7 +227,7 @@ struct GenerateKernels : spool::impl::GenerateKernelsPassBase<GenerateKernels> {
     });
     SmallVector<Operation *> ops;
     getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {
-      if (!isa<linalg::LinalgOp, memref::CopyOp>(op))
+      if (!isKernel(op))
         return WalkResult::advance();
       ops.push_back(op);
       for (Value operand : op->getOperands())

@@ -4,6 +4,7 @@
 
 #include "spool/Analysis/BufferUses.h"
 #include "spool/Analysis/Loops.h"
+#include "spool/Analysis/Walks.h"
 #include "spool/Target/GPU/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -64,19 +65,15 @@ static void announceBuffer(Operation *op, Value buffer, bool writes) {
 
 /// Whether the runtime sees nothing of `loop`, and no buffer leaves it.
 static bool isSelfContained(Operation *loop) {
-  return !loop->walk([](Operation *op) {
-                bool passesBuffer = (op->getNumRegions() != 0 ||
-                                     op->hasTrait<OpTrait::IsTerminator>() ||
-                                     isa<arith::SelectOp>(op)) &&
-                                    !isa<linalg::LinalgOp>(op) &&
-                                    llvm::any_of(op->getOperandTypes(),
-                                                 llvm::IsaPred<MemRefType>);
-                return passesBuffer || isa<rt::CallOp, rt::SlotOp, rt::WrapOp,
-                                           rt::ViewOp, memref::GetGlobalOp>(op)
-                           ? WalkResult::interrupt()
-                           : WalkResult::advance();
-              })
-              .wasInterrupted();
+  return !containsOp(loop, [](Operation *op) {
+    bool passesBuffer =
+        (op->getNumRegions() != 0 || op->hasTrait<OpTrait::IsTerminator>() ||
+         isa<arith::SelectOp>(op)) &&
+        !isa<linalg::LinalgOp>(op) &&
+        llvm::any_of(op->getOperandTypes(), llvm::IsaPred<MemRefType>);
+    return passesBuffer || isa<rt::CallOp, rt::SlotOp, rt::WrapOp, rt::ViewOp,
+                               memref::GetGlobalOp>(op);
+  });
 }
 
 /// Announces at once all that `op` uses from outside.

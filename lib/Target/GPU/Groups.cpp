@@ -10,6 +10,7 @@
 #include "Kernel/Region.h"
 
 #include "spool/Analysis/Aliasing.h"
+#include "spool/Analysis/Walks.h"
 #include "spool/Dialect/IR/Spool.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -284,12 +285,7 @@ SmallVector<Operation *> device::carryResultsInBuffers(scf::ForOp loop) {
     builder.setInsertionPoint(next->getOwner());
     memref::StoreOp::create(builder, loc, next->get(), cell);
     // Where it is first needed, it can join that op's group.
-    Operation *first = next->getOwner();
-    for (Operation *user : carried.getUsers()) {
-      user = loop.getBody()->findAncestorOpInBlock(*user);
-      if (user->isBeforeInBlock(first))
-        first = user;
-    }
+    Operation *first = findFirstUser(carried, loop.getBody());
     while (isa_and_present<memref::StoreOp>(first->getPrevNode()))
       first = first->getPrevNode();
     builder.setInsertionPoint(first);

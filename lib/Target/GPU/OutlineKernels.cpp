@@ -9,6 +9,7 @@
 #include "Kernel/Totals.h"
 #include "Rounds.h"
 
+#include "spool/Analysis/Walks.h"
 #include "spool/Conversion/Passes.h"
 #include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Target/GPU/Passes.h"
@@ -39,15 +40,11 @@ constexpr int64_t kStepsPerLaunch = 1 << 16;
 
 /// Whether `loop` does more than compute and store scalars.
 static bool hasDeviceWork(Operation *loop) {
-  return loop
-      ->walk([](Operation *op) {
-        auto nest = dyn_cast<linalg::LinalgOp>(op);
-        bool isWork =
-            isa<rt::WrapOp, rt::ViewOp>(op) ||
-            (nest && (!Nest::isPlainCopy(nest) || nest.getNumLoops() != 0));
-        return isWork ? WalkResult::interrupt() : WalkResult::advance();
-      })
-      .wasInterrupted();
+  return containsOp(loop, [](Operation *op) {
+    auto nest = dyn_cast<linalg::LinalgOp>(op);
+    return isa<rt::WrapOp, rt::ViewOp>(op) ||
+           (nest && (!Nest::isPlainCopy(nest) || nest.getNumLoops() != 0));
+  });
 }
 
 namespace {
@@ -94,7 +91,7 @@ void Outliner::launchOnGrid(const Nest &nest) {
 
   auto launch = [&](const Schedule &stage, bool combinesPartials) {
     KernelBuilder kernel(nest.op, threads);
-    NestEmitter emitter(kernel, nest, passExtents(kernel, extents));
+    NestEmitter emitter(kernel, nest, kernel.pass(extents));
     if (partials)
       emitter.partials = kernel.getView(partials);
     emitter.combinesPartials = combinesPartials;
@@ -149,13 +146,11 @@ void Outliner::outlineRegion(Operation *op) {
   std::optional<RegionPlan> plan;
   if (optimize && (isLoop || isa<scf::ExecuteRegionOp>(op)))
     plan = RegionPlan::make(op, machine, obstacle, /*allowTotals=*/true);
-  if (plan) {
-    if (plan->rows && !plan->rows->totals.empty()) {
-      SmallVector<Operation *> added = separateTotals(op, *plan->rows);
-      plan = RegionPlan::make(op, machine, obstacle, /*allowTotals=*/false);
-      for (Operation *nest : added)
-        outlineNest(cast<linalg::LinalgOp>(nest));
-    }
+  if (plan && plan->rows && !plan->rows->totals.empty()) {
+    SmallVector<Operation *> added = separateTotals(op, *plan->rows);
+    plan = RegionPlan::make(op, machine, obstacle, /*allowTotals=*/false);
+    for (Operation *nest : added)
+      outlineNest(cast<linalg::LinalgOp>(nest));
   }
   if (plan) {
     if (auto loop = dyn_cast<scf::WhileOp>(op)) {

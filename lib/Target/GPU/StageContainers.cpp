@@ -422,8 +422,7 @@ struct StageContainers : spool::impl::StageContainersPassBase<StageContainers> {
   bool tryStage(Operation *loop) {
     int64_t bytes = countStepBytes(loop);
     auto counted = dyn_cast<scf::ForOp>(loop);
-    if (bytes == 0 || (counted && !countsFromZero(counted)) ||
-        (counted && !counted.getInductionVar().getType().isIndex()))
+    if (bytes == 0 || (counted && !countsFromZero(counted)))
       return false;
     int64_t maxSteps = std::max<int64_t>(
         counted ? kMaxCountedBytes / bytes

@@ -1,6 +1,7 @@
 //===- CarryWindows.cpp - Carry a part of a buffer through a loop ---------===//
 
 #include "spool/Analysis/Loops.h"
+#include "spool/Analysis/Walks.h"
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/Runtime/Runtime.h"
 #include "spool/Dialect/Transforms/Passes.h"
@@ -398,17 +399,6 @@ Window WindowCarrier::takeStep(OpOperand &base) {
   return window;
 }
 
-/// Lets the reads of the last version come before `step` writes to its buffer.
-static void sinkToFirstUser(Operation *step) {
-  Block *block = step->getBlock();
-  Operation *first = block->getTerminator();
-  for (Operation *user : step->getUsers())
-    if (user = block->findAncestorOpInBlock(*user);
-        user->isBeforeInBlock(first))
-      first = user;
-  step->moveBefore(first);
-}
-
 void WindowCarrier::run() {
   auto isStepOp = [&](Operation *op) {
     return op->getNumRegions() == 0 && op->getNumResults() == 1 &&
@@ -420,7 +410,9 @@ void WindowCarrier::run() {
     return ops;
   };
   SmallVector<Operation *> steps = llvm::filter_to_vector(listOps(), isStepOp);
-  llvm::for_each(llvm::reverse(steps), sinkToFirstUser);
+  // The reads of the last version must come before a step writes to its buffer.
+  for (Operation *step : llvm::reverse(steps))
+    step->moveBefore(findFirstUser(step->getResults(), step->getBlock()));
 
   SmallVector<Operation *> ops = listOps();
   SmallVector<OpOperand *> laterUses;

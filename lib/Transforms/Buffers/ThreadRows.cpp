@@ -10,6 +10,7 @@
 #include "spool/Analysis/Cost.h"
 #include "spool/Analysis/IndependentRows.h"
 #include "spool/Analysis/Loops.h"
+#include "spool/Analysis/Walks.h"
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
@@ -144,7 +145,7 @@ private:
 
 /// Whether a thread can run all of `loop`, once the checks are out of it.
 static bool suitsThreads(scf::ForOp loop) {
-  auto visit = [&](Operation *op) {
+  auto isObstacle = [&](Operation *op) {
     auto isBuffer = llvm::IsaPred<BaseMemRefType, rt::RefType>;
     bool suits =
         isMemoryEffectFree(op) || isKernel(op) || isa<memref::LoadOp>(op);
@@ -155,10 +156,10 @@ static bool suitsThreads(scf::ForOp loop) {
     else if (op->getNumRegions() != 0 && !isKernel(op))
       suits = (op == loop || isa<scf::IfOp>(op)) &&
               llvm::none_of(op->getResultTypes(), isBuffer);
-    return suits ? WalkResult::advance() : WalkResult::interrupt();
+    return !suits;
   };
   return countsFromZero(loop) && !loop->getParentOfType<linalg::LinalgOp>() &&
-         !loop->walk(visit).wasInterrupted();
+         !containsOp(loop, isObstacle);
 }
 
 bool RowThreader::findBuffers() {

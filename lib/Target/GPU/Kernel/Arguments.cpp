@@ -2,9 +2,10 @@
 
 #include "Arguments.h"
 
+#include "spool/Analysis/Walks.h"
+
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace spool;
@@ -29,12 +30,6 @@ static int64_t countWords(const SetVector<Value> &passed) {
     if (!matchPattern(value, m_Constant()))
       words += countWords(value.getType());
   return words;
-}
-
-static SetVector<Value> getUsedValues(Operation *op) {
-  SetVector<Value> used(llvm::from_range, op->getOperands());
-  getUsedValuesDefinedAbove(op->getRegions(), used);
-  return used;
 }
 
 int64_t device::countArgumentWords(Operation *root,

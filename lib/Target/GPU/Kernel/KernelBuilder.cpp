@@ -4,6 +4,8 @@
 
 #include "../HostCalls.h"
 
+#include "spool/Analysis/Walks.h"
+
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -139,8 +141,7 @@ KernelBuilder::KernelBuilder(Operation *anchor, int64_t threads)
 Operation *KernelBuilder::finish() {
   gpu::ReturnOp::create(*this);
   // Empty tensors can leave a kernel only its barriers, which crashes PoCL.
-  if (!function->walk([](memref::StoreOp) { return WalkResult::interrupt(); })
-           .wasInterrupted())
+  if (!containsOp(function, llvm::IsaPred<memref::StoreOp>))
     function->walk([](gpu::BarrierOp barrier) { barrier.erase(); });
   auto kernel = cast<gpu::GPUFuncOp>(function);
   kernel.setType(getFunctionType(kernel.front().getArgumentTypes(), {}));
@@ -199,6 +200,12 @@ Index KernelBuilder::getIndex(OpFoldResult index) {
   return {*this, get(cast<Value>(index))};
 }
 
+Indices KernelBuilder::pass(const Indices &indices) {
+  return llvm::map_to_vector<4>(indices, [&](Index index) {
+    return index.isConstant() ? index : getIndex(index.materialize(host));
+  });
+}
+
 View KernelBuilder::viewBytes(Value bytes, Value offset, Type element) {
   Type stored = element;
   if (auto complex = dyn_cast<ComplexType>(element))
@@ -236,11 +243,8 @@ View KernelBuilder::captureView(Value buffer) {
   HostLayout layout(host, buffer);
   View view = addVector(getElementTypeOrSelf(buffer));
   arguments.back().hostValue = layout.address.materialize(host);
-  auto pass = [&](Index index) {
-    return index.isConstant() ? index : getIndex(index.materialize(host));
-  };
-  view.sizes = llvm::map_to_vector<4>(layout.sizes, pass);
-  view.strides = llvm::map_to_vector<4>(layout.strides, pass);
+  view.sizes = pass(layout.sizes);
+  view.strides = pass(layout.strides);
   return captured[buffer] = view;
 }
 

@@ -81,6 +81,7 @@ public:
   /// The kernel's version of a scalar or a buffer of the host's.
   Value get(Value scalar);
   Index getIndex(mlir::OpFoldResult index);
+  Indices pass(const Indices &indices);
   View getView(Value buffer);
   /// A view of the buffer itself, whatever `setView` has said.
   View captureView(Value buffer);

@@ -182,7 +182,7 @@ bool device::tryLaunchMatmul(const Nest &nest, KernelLibrary &library,
 
   KernelBuilder kernel(nest.op, kThreads);
   Indices extents = nest.getExtents(kernel.host);
-  emitTile(kernel, nest, *product, passExtents(kernel, extents), repeats);
+  emitTile(kernel, nest, *product, kernel.pass(extents), repeats);
   kernel.launch(library, product->countGroups(extents, kSide * repeats));
   return true;
 }

@@ -4,6 +4,7 @@
 
 #include "spool/Analysis/Aliasing.h"
 #include "spool/Analysis/Reductions.h"
+#include "spool/Analysis/Walks.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
 
@@ -26,19 +27,14 @@ forEachLoopSize(linalg::LinalgOp op,
 }
 
 static linalg::FillOp findFill(linalg::LinalgOp op) {
-  if (op.getNumDpsInits() != 1 || isa<linalg::FillOp>(op) ||
-      !op.getIndexingMapsArray().back().isProjectedPermutation())
+  if (isa<linalg::FillOp>(op))
     return {};
   Operation *previous = op->getPrevNode();
   while (previous && (isa<rt::ReleaseOp, memref::AllocOp>(previous) ||
                       isMemoryEffectFree(previous)))
     previous = previous->getPrevNode();
   auto fill = dyn_cast_if_present<linalg::FillOp>(previous);
-  Value output = op.getDpsInits()[0];
-  if (!fill || fill.getOutputs()[0] != output ||
-      fill.getInputs()[0].getType() != getElementTypeOrSelf(output))
-    return {};
-  return isOnlyWayIn(output, op) ? fill : nullptr;
+  return fill && canAbsorb(op, fill) ? fill : nullptr;
 }
 
 Nest::Nest(linalg::LinalgOp op)
@@ -79,12 +75,10 @@ Nest::Nest(linalg::LinalgOp op)
 bool Nest::isSupported(linalg::LinalgOp op) {
   return llvm::all_of(op.getIndexingMapsArray(),
                       [](AffineMap map) { return map.getNumSymbols() == 0; }) &&
-         !op->walk([&](Operation *nested) {
-              bool isInner = nested != op && isa<linalg::LinalgOp>(nested);
-              return canCopyToKernel(nested) && !isInner
-                         ? WalkResult::advance()
-                         : WalkResult::interrupt();
-            }).wasInterrupted();
+         !containsOp(op, [&](Operation *nested) {
+           return !canCopyToKernel(nested) ||
+                  (nested != op && isa<linalg::LinalgOp>(nested));
+         });
 }
 
 bool Nest::isPlainCopy(linalg::LinalgOp op) {

@@ -18,14 +18,6 @@ using namespace mlir;
 using namespace spool;
 using namespace spool::device;
 
-Indices device::passExtents(KernelBuilder &kernel, const Indices &extents) {
-  return llvm::map_to_vector<4>(extents, [&](Index extent) {
-    return extent.isConstant()
-               ? extent
-               : kernel.getIndex(extent.materialize(kernel.host));
-  });
-}
-
 NestEmitter::NestEmitter(KernelBuilder &kernel, const Nest &nest,
                          Indices extents)
     : kernel(kernel), nest(nest), extents(std::move(extents)),

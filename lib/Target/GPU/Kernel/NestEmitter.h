@@ -57,9 +57,6 @@ private:
 bool tryLaunchMatmul(const Nest &nest, KernelLibrary &library, int64_t threads,
                      int64_t sharedBytes);
 
-/// The kernel's versions of the host's `extents`.
-Indices passExtents(KernelBuilder &kernel, const Indices &extents);
-
 } // namespace spool::device
 
 #endif // SPOOL_LIB_TARGET_GPU_KERNEL_NESTEMITTER_H

@@ -6,6 +6,7 @@
 #include "Totals.h"
 
 #include "spool/Analysis/Aliasing.h"
+#include "spool/Analysis/Walks.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
 
@@ -30,11 +31,6 @@ bool device::isCancellationPoll(Operation *op) {
   auto check = dyn_cast<CheckOp>(op);
   return isa<rt::RunningOp>(op) ||
          (check && check.getCondition().getDefiningOp<rt::RunningOp>());
-}
-
-static bool hasNest(Operation *op) {
-  return op->walk([](linalg::LinalgOp) { return WalkResult::interrupt(); })
-      .wasInterrupted();
 }
 
 /// Why a kernel cannot have `op`, leaving aside what is in it, or nothing.
@@ -81,7 +77,7 @@ static int64_t countScalarWork(Operation *op) {
     for (Operation &nested : region.getOps())
       work += countScalarWork(&nested);
   auto loop = dyn_cast<scf::ForOp>(op);
-  if (!loop || hasNest(loop))
+  if (!loop || containsOp(loop, llvm::IsaPred<linalg::LinalgOp>))
     return work;
   std::optional<APInt> steps = loop.getStaticTripCount();
   int64_t count = steps ? steps->getLimitedValue(kMaxStepWork) : kMaxStepWork;
