@@ -78,6 +78,13 @@ private:
   bool tryInline(Operation *op, Value item, SlotAccess kind,
                  ValueRange arguments);
 
+  /// A case for an op whose operands are the arguments of `function`.
+  auto forwardTo(Function function) {
+    return [this, function](Operation *op) {
+      call(op, function, op->getOperands());
+    };
+  }
+
   void lowerArrayOp(Operation *op);
   void lowerListOp(Operation *op);
   void lowerUnrankedOp(Operation *op);
@@ -240,11 +247,8 @@ void Lowering::lowerArrayOp(Operation *op) {
         call(op, Function::ArraySplit,
              {op.getArray(), give(op.getValue()), lend(op.getLengths())});
       })
-      .Case(
-          [&](ArraySizeOp op) { call(op, Function::ArraySize, op.getArray()); })
-      .Case([&](ArrayCloseOp op) {
-        call(op, Function::ArrayClose, op.getArray());
-      })
+      .Case<ArraySizeOp>(forwardTo(Function::ArraySize))
+      .Case<ArrayCloseOp>(forwardTo(Function::ArrayClose))
       .Case([&](ArrayGradOp op) {
         Value source = rt::StringOp::create(builder, loc, op.getSource());
         Value prefix = op.getPrefix() ? lend(op.getPrefix())
@@ -263,9 +267,7 @@ void Lowering::lowerArrayOp(Operation *op) {
       .Case([&](StackPopOp op) {
         read(op, SlotAccess::StackPop, Function::StackPop, {});
       })
-      .Case([&](StackCloseOp op) {
-        call(op, Function::StackClose, op.getStack());
-      })
+      .Case<StackCloseOp>(forwardTo(Function::StackClose))
       .Default([&](Operation *op) { lowerListOp(op); });
 }
 
@@ -313,18 +315,13 @@ void Lowering::lowerListOp(Operation *op) {
         read(op, SlotAccess::ListGet, Function::ListGet,
              {op.getIndex(), shapeOperands(op)});
       })
-      .Case([&](ListResizeOp op) {
-        call(op, Function::ListResize, op.getOperands());
-      })
+      .Case<ListResizeOp>(forwardTo(Function::ListResize))
       .Case([&](ListScatterIntoOp op) {
         call(op, Function::ListScatterInto,
              {op.getList(), lend(op.getIndices()), give(op.getValue())});
       })
-      .Case(
-          [&](ListAddOp op) { call(op, Function::ListAdd, op.getOperands()); })
-      .Case([&](ListZerosLikeOp op) {
-        call(op, Function::ListZerosLike, op.getList());
-      })
+      .Case<ListAddOp>(forwardTo(Function::ListAdd))
+      .Case<ListZerosLikeOp>(forwardTo(Function::ListZerosLike))
       .Case([&](ListGatherOp op) {
         call(op, Function::ListGather,
              {op.getList(), lend(op.getIndices()), shapeOperands(op)});
@@ -343,12 +340,8 @@ void Lowering::lowerListOp(Operation *op) {
         builder.replaceOp(op,
                           field(op.getList(), offsetof(abi::Container, size)));
       })
-      .Case([&](ListIsSetOp op) {
-        call(op, Function::ListIsSet, op.getOperands());
-      })
-      .Case([&](ListElementShapeOp op) {
-        call(op, Function::ListElementShape, op.getList());
-      });
+      .Case<ListIsSetOp>(forwardTo(Function::ListIsSet))
+      .Case<ListElementShapeOp>(forwardTo(Function::ListElementShape));
 }
 
 void Lowering::lowerUnrankedOp(Operation *op) {

@@ -5,6 +5,11 @@
 
 #include "mlir/Pass/Pass.h"
 
+namespace mlir {
+class LLVMTypeConverter;
+class RewritePatternSet;
+} // namespace mlir
+
 namespace spool {
 
 /// Goes before a public function's name in the symbol of its entry point.
@@ -12,6 +17,11 @@ constexpr llvm::StringLiteral kEntryPointPrefix = "spool_call_";
 
 /// Internal. What `convert-copies-to-linalg` does, to all that is in `root`.
 void convertCopiesToLinalg(mlir::Operation *root);
+
+/// Internal. Upstream's patterns for what the host and a GPU both run.
+void populateCommonToLLVMPatterns(const mlir::LLVMTypeConverter &converter,
+                                  mlir::RewritePatternSet &patterns,
+                                  mlir::SymbolTableCollection *symbols);
 
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION

@@ -49,76 +49,45 @@ static Value getReference(OpBuilder &builder, Location loc, Value object) {
 }
 
 namespace {
-/// A pattern whose whole work is `Derived::lower`, which gives the results.
-template <typename Derived, typename OpT>
-struct Lowering : RuntimePattern<OpT> {
-  using RuntimePattern<OpT>::RuntimePattern;
-
-  LogicalResult
-  matchAndRewrite(OpT op, typename OpT::Adaptor adaptor,
-                  ConversionPatternRewriter &rewriter) const final {
-    rewriter.replaceOp(op, static_cast<const Derived *>(this)->lower(
-                               op, adaptor, rewriter, op.getLoc()));
-    return success();
-  }
-
-  Type convert(Type type) const {
-    return this->getTypeConverter()->convertType(type);
-  }
-};
-
 using Results = SmallVector<Value>;
 
-struct CallLowering : Lowering<CallLowering, rt::CallOp> {
-  using Lowering::Lowering;
-  Results lower(rt::CallOp op, OpAdaptor adaptor, OpBuilder &builder,
-                Location loc) const {
-    auto types = llvm::map_to_vector(op.getResultTypes(),
-                                     [&](Type type) { return convert(type); });
+/// Builds what replaces one op. Each `lower` gives the results.
+struct Lowering {
+  OpBuilder &builder;
+  Location loc;
+  RuntimeCalls &calls;
+  const LLVMTypeConverter &converter;
+  Type pointer = builder.getType<LLVM::LLVMPointerType>();
+
+  Results lower(rt::CallOp op, rt::CallOp::Adaptor adaptor) {
+    auto types = llvm::map_to_vector(op.getResultTypes(), [&](Type type) {
+      return converter.convertType(type);
+    });
     return calls.callOrReturn(builder, loc, op.getFunction(),
                               adaptor.getArguments(), types);
   }
-};
 
-struct ShapeLowering : Lowering<ShapeLowering, rt::ShapeOp> {
-  using Lowering::Lowering;
-  Results lower(rt::ShapeOp, OpAdaptor adaptor, OpBuilder &builder,
-                Location loc) const {
+  Results lower(rt::ShapeOp, rt::ShapeOp::Adaptor adaptor) {
     return {calls.getWords(builder, loc, adaptor.getWords())};
   }
-};
 
-struct StringLowering : Lowering<StringLowering, rt::StringOp> {
-  using Lowering::Lowering;
-  Results lower(rt::StringOp op, OpAdaptor, OpBuilder &builder,
-                Location loc) const {
+  Results lower(rt::StringOp op, rt::StringOp::Adaptor) {
     return {calls.getString(builder, loc, op.getValue())};
   }
-};
 
-struct NullLowering : Lowering<NullLowering, rt::NullOp> {
-  using Lowering::Lowering;
-  Results lower(rt::NullOp, OpAdaptor, OpBuilder &builder, Location loc) const {
-    return {LLVM::ZeroOp::create(builder, loc, getPtrType())};
+  Results lower(rt::NullOp, rt::NullOp::Adaptor) {
+    return {LLVM::ZeroOp::create(builder, loc, pointer)};
   }
-};
 
-struct FieldLowering : Lowering<FieldLowering, rt::FieldOp> {
-  using Lowering::Lowering;
-  Results lower(rt::FieldOp, OpAdaptor adaptor, OpBuilder &builder,
-                Location loc) const {
+  Results lower(rt::FieldOp, rt::FieldOp::Adaptor adaptor) {
     Type word = builder.getI64Type();
     Value address =
-        LLVM::GEPOp::create(builder, loc, getPtrType(), word,
-                            adaptor.getObject(), ValueRange(adaptor.getWord()));
+        LLVM::GEPOp::create(builder, loc, pointer, word, adaptor.getObject(),
+                            ValueRange(adaptor.getWord()));
     return {LLVM::LoadOp::create(builder, loc, word, address)};
   }
-};
 
-struct AllocLowering : Lowering<AllocLowering, memref::AllocOp> {
-  using Lowering::Lowering;
-  Results lower(memref::AllocOp op, OpAdaptor adaptor, OpBuilder &builder,
-                Location loc) const {
+  Results lower(memref::AllocOp op, memref::AllocOp::Adaptor adaptor) {
     MemRefType type = op.getType();
     SmallVector<Value> sizes = getSizes(builder, loc, type, [&](unsigned dim) {
       return adaptor.getDynamicSizes()[type.getDynamicDimIndex(dim)];
@@ -127,35 +96,28 @@ struct AllocLowering : Lowering<AllocLowering, memref::AllocOp> {
         builder, loc, getName(rt::Function::Allocate),
         {calls.getShape(builder, loc, sizes),
          buildWord(builder, loc, getByteSize(type.getElementType()))},
-        getPtrType())[0];
+        pointer)[0];
     Value data = buildAddress(builder, loc, buffer, abi::kBufferDataOffset);
-    return {buildDescriptor(builder, loc, convert(type), buffer, data, sizes)};
+    return {buildDescriptor(builder, loc, converter.convertType(type), buffer,
+                            data, sizes)};
   }
-};
 
-struct WrapLowering : Lowering<WrapLowering, rt::WrapOp> {
-  using Lowering::Lowering;
-  Results lower(rt::WrapOp op, OpAdaptor adaptor, OpBuilder &builder,
-                Location loc) const {
+  Results lower(rt::WrapOp op, rt::WrapOp::Adaptor adaptor) {
     MemRefType type = op.getBuffer().getType();
     MemRefDescriptor buffer(adaptor.getBuffer());
     SmallVector<Value> sizes = getSizes(builder, loc, type, [&](unsigned dim) {
       return buffer.size(builder, loc, dim);
     });
     auto element = static_cast<int64_t>(rt::getElement(type.getElementType()));
-    return calls.callOrReturn(
-        builder, loc, getName(rt::Function::TensorWrap),
-        {buffer.allocatedPtr(builder, loc),
-         buffer.bufferPtr(builder, loc, *getTypeConverter(), type),
-         buildWord(builder, loc, element), calls.getShape(builder, loc, sizes)},
-        getPtrType());
+    return calls.callOrReturn(builder, loc, getName(rt::Function::TensorWrap),
+                              {buffer.allocatedPtr(builder, loc),
+                               buffer.bufferPtr(builder, loc, converter, type),
+                               buildWord(builder, loc, element),
+                               calls.getShape(builder, loc, sizes)},
+                              pointer);
   }
-};
 
-struct ViewLowering : Lowering<ViewLowering, rt::ViewOp> {
-  using Lowering::Lowering;
-  Results lower(rt::ViewOp op, OpAdaptor adaptor, OpBuilder &builder,
-                Location loc) const {
+  Results lower(rt::ViewOp op, rt::ViewOp::Adaptor adaptor) {
     auto load = [&](Type type, size_t offset) -> Value {
       return LLVM::LoadOp::create(
           builder, loc, type,
@@ -166,48 +128,37 @@ struct ViewLowering : Lowering<ViewLowering, rt::ViewOp> {
           return load(builder.getI64Type(),
                       sizeof(abi::Tensor) + dim * sizeof(int64_t));
         });
-    Value buffer = load(getPtrType(), offsetof(abi::Tensor, buffer));
-    Value data = load(getPtrType(), offsetof(abi::Tensor, data));
-    return {buildDescriptor(builder, loc, convert(op.getType()), buffer, data,
-                            sizes)};
+    Value buffer = load(pointer, offsetof(abi::Tensor, buffer));
+    Value data = load(pointer, offsetof(abi::Tensor, data));
+    return {buildDescriptor(builder, loc, converter.convertType(op.getType()),
+                            buffer, data, sizes)};
   }
-};
 
-struct UnownedLowering : Lowering<UnownedLowering, rt::UnownedOp> {
-  using Lowering::Lowering;
-  Results lower(rt::UnownedOp, OpAdaptor adaptor, OpBuilder &builder,
-                Location loc) const {
+  Results lower(rt::UnownedOp, rt::UnownedOp::Adaptor adaptor) {
     MemRefDescriptor buffer(adaptor.getBuffer());
     buffer.setAllocatedPtr(builder, loc,
-                           LLVM::ZeroOp::create(builder, loc, getPtrType()));
+                           LLVM::ZeroOp::create(builder, loc, pointer));
     return {buffer};
   }
-};
 
-struct FlatLowering : Lowering<FlatLowering, rt::FlatOp> {
-  using Lowering::Lowering;
-  Results lower(rt::FlatOp op, OpAdaptor adaptor, OpBuilder &builder,
-                Location loc) const {
+  Results lower(rt::FlatOp op, rt::FlatOp::Adaptor adaptor) {
     // Loads and stores read no other field.
-    auto flat = MemRefDescriptor::poison(builder, loc, convert(op.getType()));
-    flat.setAlignedPtr(builder, loc,
-                       MemRefDescriptor(adaptor.getBuffer())
-                           .bufferPtr(builder, loc, *getTypeConverter(),
-                                      op.getBuffer().getType()));
+    auto flat = MemRefDescriptor::poison(builder, loc,
+                                         converter.convertType(op.getType()));
+    flat.setAlignedPtr(
+        builder, loc,
+        MemRefDescriptor(adaptor.getBuffer())
+            .bufferPtr(builder, loc, converter, op.getBuffer().getType()));
     return {flat};
   }
-};
 
-struct RetainLowering : Lowering<RetainLowering, rt::RetainOp> {
-  using Lowering::Lowering;
-  Results lower(rt::RetainOp, OpAdaptor adaptor, OpBuilder &builder,
-                Location loc) const {
+  Results lower(rt::RetainOp, rt::RetainOp::Adaptor adaptor) {
     // A null reference counts in a spare word, which saves a branch.
     Type word = builder.getI64Type();
     Value object = getReference(builder, loc, adaptor.getObject());
     Value isNull =
         LLVM::ICmpOp::create(builder, loc, LLVM::ICmpPredicate::eq, object,
-                             LLVM::ZeroOp::create(builder, loc, getPtrType()));
+                             LLVM::ZeroOp::create(builder, loc, pointer));
     Value count = LLVM::SelectOp::create(
         builder, loc, isNull, RuntimeCalls::allocateInFrame(builder, loc, word),
         object);
@@ -217,22 +168,14 @@ struct RetainLowering : Lowering<RetainLowering, rt::RetainOp> {
     LLVM::StoreOp::create(builder, loc, more, count);
     return {};
   }
-};
 
-struct ReleaseLowering : Lowering<ReleaseLowering, rt::ReleaseOp> {
-  using Lowering::Lowering;
-  Results lower(rt::ReleaseOp, OpAdaptor adaptor, OpBuilder &builder,
-                Location loc) const {
+  Results lower(rt::ReleaseOp, rt::ReleaseOp::Adaptor adaptor) {
     calls.call(builder, loc, "Release",
                getReference(builder, loc, adaptor.getObject()));
     return {};
   }
-};
 
-struct RunningLowering : Lowering<RunningLowering, rt::RunningOp> {
-  using Lowering::Lowering;
-  Results lower(rt::RunningOp, OpAdaptor, OpBuilder &builder,
-                Location loc) const {
+  Results lower(rt::RunningOp, rt::RunningOp::Adaptor) {
     static_assert(offsetof(abi::Context, cancelled) == 0);
     auto flag = LLVM::LoadOp::create(builder, loc, builder.getI32Type(),
                                      RuntimeCalls::getContext(builder),
@@ -241,6 +184,20 @@ struct RunningLowering : Lowering<RunningLowering, rt::RunningOp> {
     Value zero = LLVM::ZeroOp::create(builder, loc, flag.getType());
     return {LLVM::ICmpOp::create(builder, loc, LLVM::ICmpPredicate::eq, flag,
                                  zero)};
+  }
+};
+
+template <typename OpT>
+struct Lower : RuntimePattern<OpT> {
+  using RuntimePattern<OpT>::RuntimePattern;
+
+  LogicalResult
+  matchAndRewrite(OpT op, typename OpT::Adaptor adaptor,
+                  ConversionPatternRewriter &rewriter) const override {
+    Lowering lowering{rewriter, op.getLoc(), this->calls,
+                      *this->getTypeConverter()};
+    rewriter.replaceOp(op, lowering.lower(op, adaptor));
+    return success();
   }
 };
 
@@ -273,8 +230,10 @@ struct ParallelOperands : RuntimePattern<rt::ParallelOp> {
 void spool::populateRuntimePatterns(const LLVMTypeConverter &converter,
                                     RuntimeCalls &calls,
                                     RewritePatternSet &patterns) {
-  patterns.add<AllocLowering, CallLowering, CheckOperands, FieldLowering,
-               FlatLowering, NullLowering, ParallelOperands, ReleaseLowering,
-               RetainLowering, RunningLowering, ShapeLowering, StringLowering,
-               UnownedLowering, ViewLowering, WrapLowering>(converter, calls);
+  patterns.add<CheckOperands, ParallelOperands, Lower<memref::AllocOp>,
+               Lower<rt::CallOp>, Lower<rt::FieldOp>, Lower<rt::FlatOp>,
+               Lower<rt::NullOp>, Lower<rt::ReleaseOp>, Lower<rt::RetainOp>,
+               Lower<rt::RunningOp>, Lower<rt::ShapeOp>, Lower<rt::StringOp>,
+               Lower<rt::UnownedOp>, Lower<rt::ViewOp>, Lower<rt::WrapOp>>(
+      converter, calls);
 }

@@ -100,6 +100,19 @@ static void allowNegativeOffsets(Operation *op) {
       });
 }
 
+void spool::populateCommonToLLVMPatterns(const LLVMTypeConverter &converter,
+                                         RewritePatternSet &patterns,
+                                         SymbolTableCollection *symbols) {
+  arith::populateArithToLLVMConversionPatterns(converter, patterns);
+  cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
+  index::populateIndexToLLVMConversionPatterns(converter, patterns);
+  ub::populateUBToLLVMConversionPatterns(converter, patterns);
+  populateComplexToLLVMConversionPatterns(converter, patterns);
+  populateFinalizeMemRefToLLVMConversionPatterns(converter, patterns, symbols);
+  populateFuncToLLVMConversionPatterns(converter, patterns, symbols);
+  populateMathToLLVMConversionPatterns(converter, patterns);
+}
+
 namespace {
 struct ConvertSpoolToLLVM
     : spool::impl::ConvertSpoolToLLVMPassBase<ConvertSpoolToLLVM> {
@@ -129,15 +142,7 @@ struct ConvertSpoolToLLVM
     RewritePatternSet patterns(context);
     populateRuntimePatterns(converter, calls, patterns);
     populateSlotPattern(converter, calls, patterns);
-    arith::populateArithToLLVMConversionPatterns(converter, patterns);
-    cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
-    index::populateIndexToLLVMConversionPatterns(converter, patterns);
-    ub::populateUBToLLVMConversionPatterns(converter, patterns);
-    populateComplexToLLVMConversionPatterns(converter, patterns);
-    populateFinalizeMemRefToLLVMConversionPatterns(converter, patterns,
-                                                   &symbols);
-    populateFuncToLLVMConversionPatterns(converter, patterns, &symbols);
-    populateMathToLLVMConversionPatterns(converter, patterns);
+    populateCommonToLLVMPatterns(converter, patterns, &symbols);
     populateVectorToLLVMConversionPatterns(converter, patterns,
                                            /*reassociateFPReductions=*/true);
 
