@@ -9,12 +9,9 @@
 #include "SparseTerms.h"
 #include "WidenTotal.h"
 
-#include "spool/Dialect/Transforms/Remarks.h"
-
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/IR/Iterators.h"
 #include "mlir/Pass/PassManager.h"
-#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_ADDSPARSETERMSPASS

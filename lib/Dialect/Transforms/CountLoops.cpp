@@ -5,7 +5,6 @@
 #include "spool/Dialect/Transforms/LoopEdits.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
-#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_COUNTLOOPSPASS

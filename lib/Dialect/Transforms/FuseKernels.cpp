@@ -5,13 +5,11 @@
 #include "spool/Analysis/Cost.h"
 #include "spool/Analysis/Matmul.h"
 #include "spool/Analysis/Reductions.h"
-#include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Dialect/Transforms/Rows.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/Transforms/Transforms.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
-#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_FUSEKERNELSPASS

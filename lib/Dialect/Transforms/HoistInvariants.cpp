@@ -2,10 +2,7 @@
 
 #include "PassDetail.h"
 
-#include "spool/Dialect/Transforms/Remarks.h"
-
 #include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
-#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_HOISTINVARIANTSPASS

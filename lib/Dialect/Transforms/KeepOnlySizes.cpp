@@ -4,11 +4,8 @@
 
 #include "spool/Analysis/Loops.h"
 #include "spool/Analysis/Storage.h"
-#include "spool/Dialect/Transforms/Remarks.h"
 
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "llvm/ADT/EquivalenceClasses.h"
-#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_KEEPONLYSIZESPASS

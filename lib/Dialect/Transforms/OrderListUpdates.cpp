@@ -4,8 +4,6 @@
 
 #include "spool/Analysis/Storage.h"
 
-#include "llvm/ADT/Statistic.h"
-
 namespace spool {
 #define GEN_PASS_DEF_ORDERLISTUPDATESPASS
 #include "spool/Dialect/Transforms/Passes.h.inc"

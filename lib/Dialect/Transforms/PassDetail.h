@@ -1,4 +1,4 @@
-//===- PassDetail.h - The dialects that the passes build --------*- C++ -*-===//
+//===- PassDetail.h - What most of the passes need --------------*- C++ -*-===//
 
 #ifndef SPOOL_LIB_DIALECT_TRANSFORMS_PASSDETAIL_H
 #define SPOOL_LIB_DIALECT_TRANSFORMS_PASSDETAIL_H
@@ -7,6 +7,7 @@
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Transforms/Passes.h"
+#include "spool/Dialect/Transforms/Remarks.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
@@ -14,5 +15,6 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
+#include "llvm/ADT/Statistic.h"
 
 #endif // SPOOL_LIB_DIALECT_TRANSFORMS_PASSDETAIL_H

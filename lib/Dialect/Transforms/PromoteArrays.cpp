@@ -3,10 +3,8 @@
 #include "PassDetail.h"
 
 #include "spool/Dialect/Transforms/LoopEdits.h"
-#include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Dialect/Transforms/Rows.h"
 
-#include "llvm/ADT/Statistic.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace spool {

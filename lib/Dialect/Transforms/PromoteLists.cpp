@@ -4,10 +4,7 @@
 
 #include "spool/Analysis/Storage.h"
 #include "spool/Dialect/Transforms/LoopEdits.h"
-#include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Dialect/Transforms/Rows.h"
-
-#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_PROMOTELISTSPASS

@@ -11,9 +11,6 @@
 
 #include "spool/Analysis/Storage.h"
 #include "spool/Dialect/Transforms/LoopEdits.h"
-#include "spool/Dialect/Transforms/Remarks.h"
-
-#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_PROMOTETAPESPASS

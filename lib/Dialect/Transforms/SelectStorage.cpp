@@ -3,9 +3,7 @@
 #include "PassDetail.h"
 
 #include "spool/Analysis/Storage.h"
-#include "spool/Dialect/Transforms/Remarks.h"
 
-#include "llvm/ADT/Statistic.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace spool {

@@ -3,10 +3,7 @@
 #include "PassDetail.h"
 
 #include "spool/Analysis/Matmul.h"
-#include "spool/Dialect/Transforms/Remarks.h"
 #include "spool/Dialect/Transforms/Rows.h"
-
-#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_TABULATEMATMULSPASS

@@ -6,19 +6,12 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "PassDetail.h"
 #include "PlainSlices.h"
 #include "Versions.h"
 
-#include "spool/Dialect/IR/Spool.h"
-#include "spool/Dialect/Runtime/Runtime.h"
 #include "spool/Dialect/Transforms/LoopEdits.h"
-#include "spool/Transforms/Buffers/Passes.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Iterators.h"
 
 namespace spool {

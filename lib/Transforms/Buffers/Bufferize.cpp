@@ -1,14 +1,8 @@
 //===- Bufferize.cpp - Give tensors buffers -------------------------------===//
 
-#include "spool/Analysis/BufferUses.h"
-#include "spool/Dialect/Runtime/Runtime.h"
-#include "spool/Transforms/Buffers/Passes.h"
+#include "PassDetail.h"
 
-#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace spool {
 #define GEN_PASS_DEF_BUFFERIZEPASS

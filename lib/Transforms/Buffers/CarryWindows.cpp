@@ -1,23 +1,17 @@
 //===- CarryWindows.cpp - Carry a part of a buffer through a loop ---------===//
 
+#include "PassDetail.h"
+
 #include "spool/Analysis/Loops.h"
 #include "spool/Analysis/Walks.h"
 #include "spool/Dialect/IR/Builders.h"
-#include "spool/Dialect/Runtime/Runtime.h"
 #include "spool/Dialect/Transforms/Passes.h"
-#include "spool/Dialect/Transforms/Remarks.h"
-#include "spool/Transforms/Buffers/Passes.h"
 
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
-#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/Transforms/Patterns.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/DialectConversion.h"
-#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_CARRYWINDOWSPASS

@@ -7,13 +7,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "spool/Analysis/BufferUses.h"
-#include "spool/Dialect/Runtime/Runtime.h"
-#include "spool/Transforms/Buffers/Passes.h"
+#include "PassDetail.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/MapVector.h"
 
 namespace spool {

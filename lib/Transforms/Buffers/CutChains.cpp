@@ -1,15 +1,7 @@
 //===- CutChains.cpp - Keep long chains of updates cheap to bufferize -----===//
 
+#include "PassDetail.h"
 #include "Versions.h"
-
-#include "spool/Dialect/Runtime/Runtime.h"
-#include "spool/Transforms/Buffers/Passes.h"
-
-#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_CUTCHAINSPASS

@@ -5,17 +5,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "spool/Dialect/IR/Spool.h"
-#include "spool/Dialect/Runtime/Runtime.h"
-#include "spool/Dialect/Transforms/Remarks.h"
-#include "spool/Transforms/Buffers/Passes.h"
+#include "PassDetail.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/Transforms/BufferViewFlowAnalysis.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/IR/ImplicitLocOpBuilder.h"
-#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_JOURNALWRITESPASS

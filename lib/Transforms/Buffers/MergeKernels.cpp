@@ -5,14 +5,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "spool/Analysis/Aliasing.h"
-#include "spool/Dialect/IR/Spool.h"
-#include "spool/Transforms/Buffers/Passes.h"
+#include "PassDetail.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "llvm/ADT/Statistic.h"
+#include "spool/Analysis/Aliasing.h"
 
 namespace spool {
 #define GEN_PASS_DEF_MERGEKERNELSPASS

@@ -1,13 +1,6 @@
 //===- PlanBuffers.cpp - Take allocations out of loops --------------------===//
 
-#include "spool/Analysis/BufferUses.h"
-#include "spool/Dialect/IR/Spool.h"
-#include "spool/Transforms/Buffers/Passes.h"
-
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Interfaces/LoopLikeInterface.h"
-#include "llvm/ADT/Statistic.h"
+#include "PassDetail.h"
 
 namespace spool {
 #define GEN_PASS_DEF_PLANBUFFERSPASS

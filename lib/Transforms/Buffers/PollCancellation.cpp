@@ -1,13 +1,6 @@
 //===- PollCancellation.cpp - Let a call be cancelled between steps -------===//
 
-#include "spool/Dialect/IR/Spool.h"
-#include "spool/Dialect/Runtime/Runtime.h"
-#include "spool/Transforms/Buffers/Passes.h"
-
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "PassDetail.h"
 
 namespace spool {
 #define GEN_PASS_DEF_POLLCANCELLATIONPASS

@@ -6,22 +6,16 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "spool/Analysis/BufferUses.h"
+#include "PassDetail.h"
+
 #include "spool/Analysis/Cost.h"
 #include "spool/Analysis/IndependentRows.h"
 #include "spool/Analysis/Loops.h"
 #include "spool/Analysis/Walks.h"
 #include "spool/Dialect/IR/Builders.h"
-#include "spool/Dialect/IR/Spool.h"
-#include "spool/Dialect/Runtime/Runtime.h"
 #include "spool/Dialect/Transforms/BuildReductions.h"
-#include "spool/Dialect/Transforms/Remarks.h"
-#include "spool/Transforms/Buffers/Passes.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/Iterators.h"
-#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_THREADROWSPASS

@@ -1,15 +1,10 @@
 //===- UseSlotsInPlace.cpp - Compute in a slot instead of a copy ----------===//
 
-#include "spool/Analysis/Aliasing.h"
-#include "spool/Dialect/IR/Spool.h"
-#include "spool/Dialect/Runtime/Runtime.h"
-#include "spool/Transforms/Buffers/Passes.h"
+#include "PassDetail.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "spool/Analysis/Aliasing.h"
+
 #include "mlir/IR/Dominance.h"
-#include "mlir/Interfaces/LoopLikeInterface.h"
-#include "llvm/ADT/Statistic.h"
 
 namespace spool {
 #define GEN_PASS_DEF_USESLOTSINPLACEPASS

@@ -6,8 +6,6 @@
 #include "Nest.h"
 #include "Schedule.h"
 
-#include "spool/Dialect/Transforms/BuildReductions.h"
-
 namespace spool::device {
 
 class NestEmitter {

@@ -12,8 +12,6 @@
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
-#include <set>
-
 using namespace mlir;
 using namespace spool;
 using namespace spool::device;
