@@ -40,6 +40,11 @@ bool spool::countsFromZero(scf::ForOp loop) {
          isConstantIntValue(loop.getStep(), 1);
 }
 
+scf::ForOp spool::getCountedParent(Operation *op) {
+  auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
+  return loop && countsFromZero(loop) ? loop : nullptr;
+}
+
 bool spool::isDefinedOutside(Value value, Operation *op) {
   return !op->isAncestor(value.getParentRegion()->getParentOp());
 }

@@ -19,6 +19,9 @@ bool isWideCounter(mlir::Type type);
 /// Whether `loop` counts from 0 by 1, so that its bound is its trip count.
 bool countsFromZero(mlir::scf::ForOp loop);
 
+/// The loop that runs `op` once on each step, if it counts from zero.
+mlir::scf::ForOp getCountedParent(mlir::Operation *op);
+
 /// How much the integer `value` changes from one step of `loop` to the next, if
 /// that is a constant.
 std::optional<int64_t> getStepOf(mlir::Value value, mlir::scf::ForOp loop);

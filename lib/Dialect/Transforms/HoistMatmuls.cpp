@@ -56,8 +56,8 @@ static Value hoistProduct(IRRewriter &rewriter, const Matmul &matmul,
 
 static bool hoist(IRRewriter &rewriter, const Matmul &matmul) {
   linalg::GenericOp op = matmul.op;
-  auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
-  if (!loop || !countsFromZero(loop) || matmul.left.isTransposed ||
+  scf::ForOp loop = getCountedParent(op);
+  if (!loop || matmul.left.isTransposed ||
       !isDefinedOutside(matmul.right.tensor, loop) || op.hasDynamicShape() ||
       matmul.rows < 1 || matmul.rows >= kEnoughRows || !matmul.startsFromZero())
     return false;

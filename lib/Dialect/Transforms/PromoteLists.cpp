@@ -151,11 +151,9 @@ Value FilledList::follow(Value version) {
 }
 
 scf::ForOp FilledList::getFillingLoop() {
-  if (sets.size() != 1)
-    return {};
-  auto loop = dyn_cast<scf::ForOp>(sets[0]->getParentOp());
+  scf::ForOp loop = sets.size() == 1 ? getCountedParent(sets[0]) : nullptr;
   if (!loop || loop->getBlock() != reserve->getBlock() ||
-      !countsFromZero(loop) || !stepsByOne(getIndex(sets[0]), loop))
+      !stepsByOne(getIndex(sets[0]), loop))
     return {};
   return loop;
 }
@@ -165,10 +163,9 @@ bool FilledList::hasKnownZeros(ListStackOp stack) {
   if (hasFullShape(reserve) || hasFullShape(stack))
     return true;
   return llvm::any_of(sets, [&](Operation *set) {
-    auto loop = dyn_cast<scf::ForOp>(set->getParentOp());
+    scf::ForOp loop = getCountedParent(set);
     return set->getBlock() == reserve->getBlock() ||
            (loop && loop->getBlock() == reserve->getBlock() &&
-            countsFromZero(loop) &&
             getConstantIntValue(loop.getUpperBound()).value_or(0) > 0);
   });
 }

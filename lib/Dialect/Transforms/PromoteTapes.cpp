@@ -33,12 +33,6 @@ struct Tape {
   scf::ForOp getWriter() const { return getCountedParent(push); }
   scf::ForOp getReader() const { return getCountedParent(pop); }
 
-  /// The loop that runs `op` once on each step, if it counts from zero.
-  static scf::ForOp getCountedParent(Operation *op) {
-    auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
-    return loop && countsFromZero(loop) ? loop : nullptr;
-  }
-
   Operation *create, *push, *pop;
 };
 } // namespace
