@@ -3,6 +3,10 @@
 // C[m, n] += A[m, k] * B[k, n] becomes C[m, p, j] += A[m, k] * P[p, k, j],
 // where n = p * width + j.
 //
+// `linalg.pack` lays out an operand at run time. It folds no constant but a
+// splat, so weights are laid out here: see @constant_is_packed_now in
+// test/Target/CPU/pack-matmuls.mlir.
+//
 //===----------------------------------------------------------------------===//
 
 #include "spool/Analysis/Loops.h"
@@ -14,6 +18,7 @@
 #include "spool/Target/CPU/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/Statistic.h"
 
@@ -90,29 +95,26 @@ static Value buildPadded(OpBuilder &builder, Location loc, Value matrix,
       getAsIndexOpFoldResult(builder.getContext(), {1, 1}));
 }
 
-static Value buildPanels(OpBuilder &builder, Location loc,
+static Value buildPanels(IRRewriter &rewriter, Location loc,
                          const MatmulOperand &right, int64_t columns,
                          const Panels &panels) {
   if (DenseElementsAttr folded = foldPanels(right, columns, panels))
-    return arith::ConstantOp::create(builder, loc, folded);
+    return arith::ConstantOp::create(rewriter, loc, folded);
 
-  MLIRContext *context = builder.getContext();
-  Type element = getElementTypeOrSelf(right.tensor);
+  int64_t dim = right.isTransposed ? 0 : 1;
   Value source = right.tensor;
   if (panels.count * panels.width != columns)
-    source =
-        buildPadded(builder, loc, source, right.isTransposed ? 0 : 1, panels);
-  AffineExpr panel, k, lane;
-  bindDims(context, panel, k, lane);
-  SmallVector<AffineExpr> from{k, panel * panels.width + lane};
-  if (right.isTransposed)
-    std::swap(from[0], from[1]);
-  Value empty =
-      tensor::EmptyOp::create(builder, loc, panels.getShape(), element);
-  AffineMap maps[] = {AffineMap::get(3, 0, from, context),
-                      builder.getMultiDimIdentityMap(3)};
-  auto copy = [](OpBuilder &, ValueRange scalars) { return scalars[0]; };
-  return buildKernel(builder, loc, source, empty, maps, copy)->getResult(0);
+    source = buildPadded(rewriter, loc, source, dim, panels);
+  Value empty = tensor::EmptyOp::create(rewriter, loc, panels.getShape(),
+                                        getElementTypeOrSelf(source));
+  auto pack = linalg::PackOp::create(rewriter, loc, source, empty, {dim},
+                                     {rewriter.getIndexAttr(panels.width)},
+                                     /*paddingValue=*/std::nullopt,
+                                     /*outerDimsPerm=*/{dim, 1 - dim});
+  auto lowered =
+      linalg::lowerPack(rewriter, pack, /*lowerPadLikeWithInsertSlice=*/false);
+  return linalg::generalizeNamedOp(rewriter, lowered->transposeOp)
+      ->getResult(0);
 }
 
 /// The outermost loop around `op` in which `value` does not change, or `op`.

@@ -4,7 +4,9 @@
 // RUN: %{pack}='triple=aarch64-linux-gnu cpu=neoverse-n1' | FileCheck %s -DPANELS=64x256x16
 
 // CHECK-LABEL: @weights_are_packed_before_the_loop
-// CHECK:         %[[PACKED:.+]] = linalg.generic {{.*}} ins(%arg1 {{.*}} tensor<[[PANELS]]xf32>
+// CHECK:         %[[WHOLE:.+]] = tensor.pad %arg1 low[0, 0] high[0, 0]
+// CHECK:         %[[SPLIT:.+]] = tensor.expand_shape %[[WHOLE]]
+// CHECK:         %[[PACKED:.+]] = linalg.generic {{.*}} ins(%[[SPLIT]] {{.*}} tensor<[[PANELS]]xf32>
 // CHECK:         scf.for
 // CHECK:           linalg.generic {{.*}} ins(%arg0, %[[PACKED]]
 func.func @weights_are_packed_before_the_loop(%x: tensor<30x256xf32>, %w: tensor<256x1024xf32>, %start: tensor<30x1024xf32>, %n: index) -> tensor<30x1024xf32> {
