@@ -1,4 +1,10 @@
 //===- Aliasing.cpp - Which buffers may be the same memory ----------------===//
+//
+// `LocalAliasAnalysis` and `BufferOriginAnalysis` know neither the runtime's
+// objects nor disjoint slices. With either, test/Cases/workloads.tar.xz has 15
+// kernels merged, not 26. With the first, 1 loop becomes a GPU kernel, not 10.
+//
+//===----------------------------------------------------------------------===//
 
 #include "spool/Analysis/Aliasing.h"
 

@@ -1,4 +1,10 @@
 //===- Loops.cpp - Facts about loops --------------------------------------===//
+//
+// `ValueBoundsConstraintSet` knows only `index`, and loses a counter that is
+// cast to `i32` and back, as in `returns` of test/Cases/workloads.tar.xz.
+// Integer range analysis bounds a value, but does not give its step.
+//
+//===----------------------------------------------------------------------===//
 
 #include "spool/Analysis/Loops.h"
 

@@ -15,8 +15,7 @@ inline mlir::Type withElement(mlir::Type type, mlir::Type element) {
 }
 
 /// Replaces `op` by arithmetic if it is an exponential in `f32` or `f64`, or a
-/// hyperbolic tangent in `f64`. Upstream has none for `f64`, and its
-/// exponential takes half as long again.
+/// hyperbolic tangent in `f64`.
 void inlineMath(mlir::Operation *op);
 
 } // namespace spool

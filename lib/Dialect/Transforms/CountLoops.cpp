@@ -1,4 +1,10 @@
 //===- CountLoops.cpp - Turn counted while loops into for loops -----------===//
+//
+// `populateUpliftWhileToForPatterns` takes one bound only, and so leaves the
+// loop of `returns` in test/Cases/workloads.tar.xz, which has two. It also lets
+// a counter wrap unseen: see test/Dialect/Transforms/counter-overflow.mlir.
+//
+//===----------------------------------------------------------------------===//
 
 #include "PassDetail.h"
 

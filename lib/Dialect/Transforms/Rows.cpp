@@ -1,4 +1,10 @@
 //===- Rows.cpp - A tensor as rows that a loop visits ---------------------===//
+//
+// The clamps here mostly compare sizes that only the running program knows. On
+// test/Cases/workloads.tar.xz with --dynamic, `int-range-optimizations` leaves
+// 48 of the 57 minima and maxima that the storage stage ends with.
+//
+//===----------------------------------------------------------------------===//
 
 #include "spool/Dialect/Transforms/Rows.h"
 

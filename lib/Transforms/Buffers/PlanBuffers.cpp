@@ -1,4 +1,10 @@
 //===- PlanBuffers.cpp - Take allocations out of loops --------------------===//
+//
+// `buffer-loop-hoisting` and `promote-buffers-to-stack` do not see that the
+// runtime keeps a wrapped buffer, and move it too: %escaping in
+// test/Transforms/Buffers/plan-buffers.mlir. Nor do they limit the frame.
+//
+//===----------------------------------------------------------------------===//
 
 #include "PassDetail.h"
 
