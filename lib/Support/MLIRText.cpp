@@ -73,7 +73,8 @@ private:
   /// Skips blanks, and goes on from the meaning of an alias that follows them.
   StringRef resolve(StringRef text) const;
   /// The number of elements of the type that starts `text`, such as
-  /// `tensor<2x3xf32>`, and the first token of their own type.
+  /// `tensor<2x3xf32>`, and the first token of their own type. Zero and
+  /// nothing for a type without a shape.
   std::pair<uint64_t, StringRef> readType(StringRef text) const;
 
   Error checkNesting(StringRef token);
@@ -103,7 +104,9 @@ StringRef TextChecker::resolve(StringRef text) const {
 }
 
 std::pair<uint64_t, StringRef> TextChecker::readType(StringRef text) const {
-  text = resolve(text).drop_while(isAlpha);
+  text = resolve(text);
+  if (!is_contained({"tensor", "vector", "memref"}, takeToken(text)))
+    return {0, ""};
   uint64_t count = 1;
   for (uint64_t size = 1;
        isBlank(text = text.ltrim("<x[]?")) || !text.consumeInteger(10, size);
@@ -201,7 +204,7 @@ Error TextChecker::checkType(StringRef token) {
     return refuse(ErrorCode::Unimplemented,
                   "a constant's elements must have at least one bit");
   // The parser would keep too little data or too much, and not say so.
-  if (kind == Typed::ComplexLiteral && element != "complex")
+  if (kind == Typed::ComplexLiteral && !is_contained({"", "complex"}, element))
     return refuse(ErrorCode::InvalidArgument,
                   "a constant of " + element + " has complex values");
   return Error::success();

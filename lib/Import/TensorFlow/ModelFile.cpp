@@ -6,7 +6,7 @@
 #include "spool/Support/InputFiles.h"
 #include "spool/Support/Limits.h"
 
-#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
 
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
@@ -45,25 +45,25 @@ llvm::Error tf::parseModelMessage(StringRef path, StringRef contents,
   contents = decodeText(contents, storage);
   if (contents.size() > limits::kGraphBytes)
     return refuseFile(path, "it is larger than 2 GB");
-  auto size = static_cast<int>(contents.size());
 
   // The parsers would repeat their errors on standard error.
   google::protobuf::LogSilencer silencer;
   size_t control = findControlCharacter(contents);
   if (control == StringRef::npos) {
     // Where lines end in CR alone, a comment would hide the rest of the file.
-    std::string text = contents.str();
-    if (contents.count('\r') != contents.count("\r\n"))
-      llvm::replace(text, '\r', '\n');
+    std::string text = llvm::join(llvm::split(contents, "\r\n"), "\n");
+    llvm::replace(text, '\r', '\n');
     FirstError error;
     google::protobuf::TextFormat::Parser parser;
     parser.AllowUnknownField(true);
     parser.SetRecursionLimit(limits::kMessageNesting);
     parser.RecordErrorsTo(&error);
-    google::protobuf::io::ArrayInputStream stream(text.data(), size);
+    google::protobuf::io::ArrayInputStream stream(
+        text.data(), static_cast<int>(text.size()));
     if (!parser.Parse(&stream, &message))
       return refuseFile(path, error.text);
-  } else if (!message.ParseFromArray(contents.data(), size)) {
+  } else if (!message.ParseFromArray(contents.data(),
+                                     static_cast<int>(contents.size()))) {
     return refuseFile(path,
                       "it is neither text nor a complete binary graph; line " +
                           Twine(contents.take_front(control).count('\n') + 1) +
