@@ -18,9 +18,8 @@ static_assert(llvm::endianness::native == llvm::endianness::little);
 static constexpr StringLiteral kMagic = "\x93NUMPY";
 static constexpr size_t kHeaderAlignment = 64;
 
-static constexpr std::pair<DType, StringLiteral> kTypeCodes[] = {
-#define SPOOL_DTYPE(dtype, NAME, name, element, bytes, alignment, code)        \
-  {DType::dtype, code},
+static constexpr StringLiteral kTypeCodes[] = {
+#define SPOOL_DTYPE(dtype, NAME, name, element, bytes, alignment, code) code,
 #include "spool/Runtime/DTypes.def"
 };
 
@@ -184,14 +183,13 @@ llvm::Expected<TensorData> spool::readNpy(StringRef path) {
   if (!header)
     return header.takeError();
 
-  const auto *type = llvm::find_if(kTypeCodes, [&](const auto &entry) {
-    return entry.second == header->descr.ltrim("<>|=");
-  });
-  if (type == std::end(kTypeCodes))
+  const StringLiteral *code =
+      llvm::find(kTypeCodes, header->descr.ltrim("<>|="));
+  if (code == std::end(kTypeCodes))
     return makeError(ErrorCode::Unimplemented,
                      path + " holds the unsupported dtype '" + header->descr +
                          "'");
-  TensorSpec spec{"", type->first, header->shape};
+  TensorSpec spec{"", static_cast<DType>(code - kTypeCodes), header->shape};
   std::optional<int64_t> size = countBytes(spec.dtype, *spec.shape);
   if (!size || static_cast<size_t>(*size) > contents.size())
     return makeError(ErrorCode::InvalidArgument,
@@ -215,13 +213,11 @@ llvm::Expected<TensorData> spool::readNpy(StringRef path) {
 }
 
 void spool::writeNpy(const TensorData &tensor, raw_ostream &os) {
-  const auto *type = llvm::find_if(kTypeCodes, [&](const auto &entry) {
-    return entry.first == tensor.dtype;
-  });
   std::string header;
   llvm::raw_string_ostream text(header);
   text << "{'descr': '" << (getByteWidth(tensor.dtype) == 1 ? '|' : '<')
-       << type->second << "', 'fortran_order': False, 'shape': (";
+       << kTypeCodes[llvm::to_underlying(tensor.dtype)]
+       << "', 'fortran_order': False, 'shape': (";
   llvm::interleaveComma(tensor.shape, text);
   text << (tensor.shape.size() == 1 ? "," : "") << "), }";
   constexpr size_t kPreambleBytes = kMagic.size() + 2 + sizeof(uint16_t);

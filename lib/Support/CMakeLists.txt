@@ -3,7 +3,6 @@ add_spool_library(SpoolSupport
   InputFiles.cpp
   MLIRText.cpp
   OutputFiles.cpp
-  ParseType.cpp
   TensorSpec.cpp
   Tool.cpp
   LINK SpoolDialect)

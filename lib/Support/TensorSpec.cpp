@@ -24,6 +24,13 @@ StringRef spool::getName(DType dtype) {
   return kFacts[static_cast<unsigned>(dtype)].name;
 }
 
+std::optional<DType> spool::parseDType(StringRef name) {
+  for (auto [index, facts] : llvm::enumerate(kFacts))
+    if (facts.name == name)
+      return static_cast<DType>(index);
+  return std::nullopt;
+}
+
 unsigned spool::getByteWidth(DType dtype) {
   return kFacts[static_cast<unsigned>(dtype)].bytes;
 }

@@ -32,21 +32,18 @@ std::vector<Spec> python::toPython(llvm::ArrayRef<TensorSpec> types) {
 }
 
 std::vector<std::string> python::getDTypeNames() {
-  std::vector<std::string> names;
-  for (DType dtype :
-       llvm::enum_seq_inclusive(DType::Bool, DType::Complex128,
-                                llvm::force_iteration_on_noniterable_enum))
-    names.push_back(getName(dtype).str());
-  return names;
+  return {
+#define SPOOL_DTYPE(dtype, NAME, name, ...) name,
+#include "spool/Runtime/DTypes.def"
+  };
 }
 
 std::optional<TensorSpec> python::fromPython(const Spec &spec) {
-  static const std::vector<std::string> names = getDTypeNames();
   const auto &[name, dtype, shape] = spec;
-  auto found = llvm::find(names, dtype);
-  if (found == names.end())
+  std::optional<DType> found = parseDType(dtype.value_or(""));
+  if (!found)
     return std::nullopt;
-  TensorSpec type{name, static_cast<DType>(found - names.begin()), {}};
+  TensorSpec type{name, *found, {}};
   if (shape)
     type.shape = llvm::map_to_vector(
         *shape, [](std::optional<int64_t> size) { return size.value_or(-1); });

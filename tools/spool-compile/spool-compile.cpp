@@ -3,8 +3,8 @@
 #include "../Common/Flags.h"
 
 #include "spool/Compiler/WriteLibrary.h"
+#include "spool/Import/Source/Binding.h"
 #include "spool/Support/Error.h"
-#include "spool/Support/ParseType.h"
 #include "spool/Support/Tool.h"
 
 #include "llvm/Support/CommandLine.h"
@@ -22,13 +22,9 @@ LIBRARY ends in .so (shared) or .a (static).
 )";
 
 static llvm::Error addFeed(ImportOptions &entry, StringRef value) {
-  auto [name, type] = value.split('=');
-  if (name.empty() || value.ends_with("="))
+  if (value.empty() || value.starts_with("=") || value.ends_with("="))
     return checkValue(false, "NAME or NAME=TYPE");
-  entry.feeds.push_back({name.str(), std::nullopt});
-  if (type.empty())
-    return llvm::Error::success();
-  return parseTensorType(type).moveInto(entry.feeds.back().type);
+  return parseFeed(value).moveInto(entry.feeds.emplace_back());
 }
 
 /// Splits at spaces outside quotes. No shell sees the words.

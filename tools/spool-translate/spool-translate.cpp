@@ -1,9 +1,9 @@
 //===- spool-translate.cpp - Show a model as IR ---------------------------===//
 
 #include "spool/Compiler/Executable.h"
+#include "spool/Import/Source/Binding.h"
 #include "spool/Support/Error.h"
 #include "spool/Support/OutputFiles.h"
-#include "spool/Support/ParseType.h"
 #include "spool/Support/Tool.h"
 
 #include "mlir/IR/AsmState.h"
@@ -27,9 +27,9 @@ struct Flags {
   cl::list<std::string> outputs{
       "output", cl::value_desc("NAME"), cl::cat(category),
       cl::desc("Make a tensor a result (default: the model's outputs)")};
-  cl::opt<std::string> signature{"signature", cl::value_desc("KEY"),
-                                 cl::desc("The SavedModel's signature"),
-                                 cl::cat(category)};
+  cl::opt<std::string> signature{
+      "signature", cl::value_desc("KEY"),
+      cl::desc("The SavedModel signature or MLIR function"), cl::cat(category)};
   cl::opt<bool> dynamic{
       "dynamic", cl::cat(category),
       cl::desc("Keep the dimensions that the model declares unknown")};
@@ -50,14 +50,9 @@ static Error translate(Flags &flags, llvm::raw_ostream &os) {
   options.fetches = flags.outputs;
   options.signature = flags.signature;
   options.dynamic = flags.dynamic;
-  for (StringRef input : flags.inputs) {
-    auto [name, type] = input.split('=');
-    options.feeds.push_back({name.str(), std::nullopt});
-    if (!type.empty())
-      if (Error error =
-              parseTensorType(type).moveInto(options.feeds.back().type))
-        return error;
-  }
+  for (StringRef input : flags.inputs)
+    if (Error error = parseFeed(input).moveInto(options.feeds.emplace_back()))
+      return error;
 
   SourceOrError source = openModel(flags.modelPath);
   if (!source)

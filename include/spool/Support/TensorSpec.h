@@ -19,6 +19,7 @@ enum class DType : uint8_t {
 
 /// NumPy's and TensorFlow's name, such as `float32`.
 llvm::StringRef getName(DType dtype);
+std::optional<DType> parseDType(llvm::StringRef name);
 unsigned getByteWidth(DType dtype);
 bool isUnsigned(DType dtype);
 mlir::Type getElementType(DType dtype, mlir::MLIRContext *context);

@@ -29,9 +29,10 @@ static llvm::Expected<unsigned> findName(ArrayRef<TensorSpec> specs,
       return index;
   auto names = llvm::map_range(
       specs, [](const TensorSpec &spec) { return StringRef(spec.name); });
-  return makeError(ErrorCode::NotFound,
-                   "there is no " + kind + " '" + name + "'; the " + kind +
-                       "s are: " + llvm::join(names, ", "));
+  return makeError(
+      ErrorCode::NotFound,
+      "there is no " + kind + " '" + name + "'; the " + kind +
+          "s are: " + (specs.empty() ? "none" : llvm::join(names, ", ")));
 }
 
 llvm::Expected<SmallVector<unsigned>>
@@ -82,4 +83,22 @@ spool::bindFetches(ArrayRef<TensorSpec> outputs,
             findName(outputs, name, "output").moveInto(indices.emplace_back()))
       return error;
   return indices;
+}
+
+llvm::Expected<Feed> spool::parseFeed(StringRef text) {
+  auto [name, type] = text.split('=');
+  if (type.empty())
+    return Feed{name.str(), std::nullopt};
+  auto [dtypeName, sizes] = type.split('[');
+  std::optional<DType> dtype = parseDType(dtypeName);
+  bool isValid = dtype && sizes.consume_back("]");
+  SmallVector<StringRef> words;
+  llvm::SplitString(sizes, words, ", ");
+  SmallVector<int64_t> shape(words.size(), -1);
+  for (auto [word, size] : llvm::zip_equal(words, shape))
+    isValid &= word == "?" || (!word.getAsInteger(10, size) && size >= 0);
+  if (!isValid)
+    return makeError(ErrorCode::InvalidArgument,
+                     "expects a type such as float32[?,4], but got " + type);
+  return Feed{name.str(), TensorSpec{"", *dtype, shape}};
 }

@@ -7,6 +7,9 @@
 
 namespace spool {
 
+/// Reads a name, or a name and a type such as `x=float32[?, 4]`.
+llvm::Expected<Feed> parseFeed(llvm::StringRef text);
+
 /// The index in `inputs` of each feed. Every input needs one that fits it.
 llvm::Expected<llvm::SmallVector<unsigned>>
 bindFeeds(llvm::ArrayRef<TensorSpec> inputs, const ImportOptions &options);
