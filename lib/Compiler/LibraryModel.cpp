@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "LibraryModel.h"
+#include "LoadedModels.h"
 
 #include "spool/Import/Source/Binding.h"
 #include "spool/Library/CTensors.h"

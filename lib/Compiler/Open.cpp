@@ -1,7 +1,6 @@
 //===- Open.cpp - Open a library, or else a model to compile --------------===//
 
-#include "LibraryModel.h"
-#include "SourceModel.h"
+#include "LoadedModels.h"
 #include "Targets.h"
 
 #include "spool/Target/Common/Session.h"

@@ -6,7 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "SourceModel.h"
+#include "LoadedModels.h"
 
 #include "spool/Compiler/Executable.h"
 #include "spool/Library/CTensors.h"

@@ -9,4 +9,4 @@ add_spool_library(SpoolConversion
   ToLLVM/RuntimePatterns.cpp
   ToLLVM/SlotPattern.cpp
   ToLLVM/SpoolToLLVM.cpp
-  LINK SpoolBufferTransforms)
+  LINK SpoolTransforms)

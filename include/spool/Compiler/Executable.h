@@ -1,6 +1,6 @@
 //===- Executable.h - Code whose caller keeps the state ---------*- C++ -*-===//
 //
-// Internal, for the Python package.
+// Internal.
 //
 //===----------------------------------------------------------------------===//
 

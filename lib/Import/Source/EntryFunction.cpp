@@ -51,7 +51,7 @@ TensorSpec spool::describeArgument(func::FuncOp function, unsigned position) {
   return *tryDescribeArgument(function, position);
 }
 
-TensorSpec spool::describeResult(func::FuncOp function, unsigned position) {
+static TensorSpec describeResult(func::FuncOp function, unsigned position) {
   return *tryDescribeResult(function, position);
 }
 

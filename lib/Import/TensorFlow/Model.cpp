@@ -68,8 +68,14 @@ private:
 };
 } // namespace
 
-static llvm::Error reportMissingOps(const ModelFile &file,
-                                    ArrayRef<MissingOp> missing) {
+/// Also refuses a part that needs ops which Spool lacks.
+static llvm::Error selectSupported(Selection &selection, const ModelFile &file,
+                                   const ImportOptions &options) {
+  if (llvm::Error error = selection.select(options))
+    return error;
+  auto missing = findMissingOps(*selection.slice);
+  if (missing.empty())
+    return llvm::Error::success();
   std::string list;
   for (const MissingOp &entry : missing)
     list +=
@@ -84,10 +90,8 @@ static llvm::Error reportMissingOps(const ModelFile &file,
 Expected<OwningOpRef<ModuleOp>>
 Model::import(MLIRContext &context, const ImportOptions &options) const {
   Selection selection(*file);
-  if (llvm::Error error = selection.select(options))
+  if (llvm::Error error = selectSupported(selection, *file, options))
     return error;
-  if (auto missing = findMissingOps(*selection.slice); !missing.empty())
-    return reportMissingOps(*file, missing);
   const Interface &interface = selection.interface;
   if (interface.fetches.empty() && interface.targets.empty())
     return makeError(ErrorCode::InvalidArgument,
@@ -120,10 +124,8 @@ std::vector<std::string> Model::getSignatureKeys() const {
 Expected<std::vector<Feed>>
 Model::describeInputs(const ImportOptions &options) const {
   Selection selection(*file);
-  if (llvm::Error error = selection.select(options))
+  if (llvm::Error error = selectSupported(selection, *file, options))
     return error;
-  if (auto missing = findMissingOps(*selection.slice); !missing.empty())
-    return reportMissingOps(*file, missing);
   std::vector<Feed> inputs;
   for (auto [input, name] : llvm::enumerate(selection.interface.inputNames))
     inputs.push_back(

@@ -5,4 +5,4 @@ add_spool_library(SpoolTargetCommon
   Object.cpp
   Session.cpp
   Target.cpp
-  LINK SpoolConversion SpoolRuntime SpoolSupport)
+  LINK SpoolBufferTransforms SpoolConversion SpoolRuntime SpoolSupport)

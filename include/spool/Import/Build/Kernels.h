@@ -1,5 +1,4 @@
-//===- Kernels.h - Tensors defined by a formula for each element -*- C++
-//-*-===//
+//===- Kernels.h - Tensors from a formula for each element ------*- C++ -*-===//
 //
 // An op says what the element at a position is. For a small result the formula
 // is evaluated at each position, which folds the arithmetic of shapes; for any

@@ -41,7 +41,6 @@ llvm::Expected<ImportedProgram>
 makeProgram(mlir::OwningOpRef<mlir::ModuleOp> module);
 
 TensorSpec describeArgument(mlir::func::FuncOp function, unsigned position);
-TensorSpec describeResult(mlir::func::FuncOp function, unsigned position);
 SignatureDescription describeFunction(mlir::func::FuncOp function);
 
 llvm::Expected<TensorData> getInitialValue(mlir::func::FuncOp function,

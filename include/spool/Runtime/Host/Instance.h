@@ -52,7 +52,6 @@ public:
   /// Gives the new slot. `initial` is never written to. A variable has a name,
   /// and a random stream has none.
   size_t addSlot(std::string name, int32_t dtype, HostTensor initial);
-  size_t countVariables() const { return numVariables; }
 
   /// Checks the inputs and runs `code`. A failure changes no slot. The code was
   /// compiled when there were `numKnownVariables`.

@@ -1,11 +1,16 @@
-//===- LibraryModel.h - Open and call a precompiled model -------*- C++ -*-===//
+//===- LoadedModels.h - The two kinds of LoadedModel ------------*- C++ -*-===//
 
-#ifndef SPOOL_LIB_COMPILER_LIBRARYMODEL_H
-#define SPOOL_LIB_COMPILER_LIBRARYMODEL_H
+#ifndef SPOOL_LIB_COMPILER_LOADEDMODELS_H
+#define SPOOL_LIB_COMPILER_LOADEDMODELS_H
 
 #include "spool/Compiler/Compiler.h"
 
 namespace spool {
+
+/// Compiles each signature when it is asked for.
+std::shared_ptr<LoadedModel>
+makeSourceModel(std::unique_ptr<ModelSource> source,
+                const CompileOptions &options);
 
 llvm::Expected<std::vector<SignatureDescription>>
 describeLibrary(llvm::StringRef path);
@@ -17,4 +22,4 @@ openLibrary(llvm::StringRef path, const CompileOptions &options);
 
 } // namespace spool
 
-#endif // SPOOL_LIB_COMPILER_LIBRARYMODEL_H
+#endif // SPOOL_LIB_COMPILER_LOADEDMODELS_H
