@@ -122,10 +122,13 @@ def joinable_shapes(d):
     return [resized(shape, axis + d.chance(0.04), d.size()) for _ in range(d.between(2, 3))], axis
 
 
-@draws("ConcatV2")
+@draws("Concat", "ConcatV2")
 def concat(d, op):
     (shapes, axis), dtype = joinable_shapes(d), d.pick(ANY)
-    return op(values=[d.tensor(shape, dtype) for shape in shapes], axis=d.constant(axis))
+    values = [d.tensor(shape, dtype) for shape in shapes]
+    if d.op_name == "Concat":
+        return op(concat_dim=axis, values=values)
+    return op(values=values, axis=d.constant(axis))
 
 
 @draws("ConcatOffset")
@@ -248,7 +251,7 @@ def gather_v2(d, op):
     return op(params=data(d, shape), indices=indices, axis=d.constant(axis - d.pick([0, len(shape)])), batch_dims=batch)
 
 
-@draws("GatherNd", "ScatterNd", "TensorScatterAdd", "TensorScatterUpdate")
+@draws("GatherNd", "ScatterNd", "TensorScatterAdd", "TensorScatterSub", "TensorScatterUpdate")
 def index_nd(d, op):
     shape, outer = d.shape(1, 3), d.shape(0 if d.op_name == "GatherNd" else 1, 2)
     depth = d.between(1, len(shape))

@@ -78,13 +78,21 @@ def resource_index_nd(d, op):
     return read_after(op(ref=handle, indices=indices, updates=updates), handle, dtype)
 
 
-@draws("ResourceStridedSliceAssign")
+@draws("VariableShape")
+def variable_shape(d, op):
+    return op(input=resource(d, d.shape(), d.pick(ANY)), out_type=d.pick(INDICES))
+
+
+@draws("ResourceStridedSliceAssign", "TensorStridedSliceUpdate")
 def resource_slice(d, op):
     shape, dtype = d.shape(1, 3, empty=False), d.pick(ANY)
     begin, end, stride = d.between(-shape[0], shape[0]), d.between(-shape[0], shape[0]), d.pick([1, 1, 2, -1])
     part = d.broadcastable([len(range(shape[0])[begin:end:stride]), *shape[1:]])
-    handle, value = resource(d, shape, dtype), d.tensor(part, dtype)
+    is_resource = d.op_name.startswith("Resource")
+    handle, value = resource(d, shape, dtype) if is_resource else d.tensor(shape, dtype), d.tensor(part, dtype)
     begins, ends, strides = (d.sizes([entry], tf.int32) for entry in (begin, end, stride))
+    if not is_resource:
+        return op(input=handle, begin=begins, end=ends, strides=strides, value=value)
     return read_after(op(ref=handle, begin=begins, end=ends, strides=strides, value=value), handle, dtype)
 
 
@@ -95,11 +103,13 @@ def read_and_skip(d, op):
     return state, read_after(state, handle, tf.int64)
 
 
-@draws("Assign", "RefEnter", "RefSwitch", "VariableV2")
-def reference(d, _):
+@draws("Assign", "AssignAdd", "AssignSub", "RefEnter", "RefSwitch", "VariableV2")
+def reference(d, op):
     shape, dtype = d.shape(), d.pick(WIDE_FLOATS + INDICES)
     variable = raw.VariableV2(shape=shape, dtype=dtype, shared_name=unique_name())
     assigned = raw.Assign(ref=variable, value=d.tensor(shape, dtype))
+    if d.op_name in ("AssignAdd", "AssignSub"):
+        return tf.identity(op(ref=assigned, value=d.tensor(shape, dtype)))
     if d.op_name == "RefSwitch":
         skipped, taken = raw.RefSwitch(data=assigned, pred=d.tensor([], tf.bool))
         return raw.Merge(inputs=[skipped * 2, taken * 3])

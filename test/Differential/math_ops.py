@@ -15,7 +15,7 @@ def elementwise(names, dtypes, *parameters, broadcast=True):
 
 
 elementwise("Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Erf Erfc Exp Expm1 Floor IsFinite IsInf", FLOATS, "x")
-elementwise("IsNan Lgamma Log Log1p Reciprocal Rint Rsqrt Sigmoid Sin Sinh Sqrt Tan Tanh", FLOATS, "x")
+elementwise("Inv IsNan Lgamma Log Log1p Reciprocal Rint Rsqrt Sigmoid Sin Sinh Sqrt Tan Tanh", FLOATS, "x")
 # TensorFlow's Round kernel gives zero for every int32, and tf.round never calls it on integers.
 elementwise("Round", FLOATS, "x")
 elementwise("Abs Neg Sign Square", REALS, "x")
@@ -26,12 +26,15 @@ elementwise("Elu Selu Softplus Softsign", FLOATS, "features")
 elementwise("Relu Relu6", REALS, "features")
 elementwise("Add AddV2", NUMBERS, "x", "y")
 elementwise("Div FloorDiv FloorMod Maximum Minimum Mod Mul Pow SquaredDifference Sub TruncateDiv", REALS, "x", "y")
+elementwise("TruncateMod", REALS, "x", "y")
+elementwise("Invert", INTEGERS, "x")
+elementwise("Conj", [tf.complex64, tf.complex128], "input")
 elementwise("Greater GreaterEqual Less LessEqual", REALS, "x", "y")
 elementwise("Equal NotEqual", [*REALS, tf.bool], "x", "y")
-elementwise("Atan2 DivNoNan MulNoNan RealDiv Xdivy Xlogy", FLOATS, "x", "y")
+elementwise("Atan2 DivNoNan MulNoNan RealDiv Xdivy Xlog1py Xlogy", FLOATS, "x", "y")
 elementwise("BitwiseAnd BitwiseOr BitwiseXor LeftShift RightShift", INTEGERS, "x", "y")
 elementwise("LogicalAnd LogicalOr", [tf.bool], "x", "y")
-elementwise("ReciprocalGrad RsqrtGrad SigmoidGrad SqrtGrad TanhGrad", FLOATS, "y", "dy", broadcast=False)
+elementwise("InvGrad ReciprocalGrad RsqrtGrad SigmoidGrad SqrtGrad TanhGrad", FLOATS, "y", "dy", broadcast=False)
 elementwise("EluGrad SeluGrad", FLOATS, "gradients", "outputs", broadcast=False)
 elementwise("Relu6Grad ReluGrad SoftplusGrad SoftsignGrad", FLOATS, "gradients", "features", broadcast=False)
 

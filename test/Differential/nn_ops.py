@@ -98,7 +98,7 @@ def pool(d, op):
     return op(orig_input=image, orig_output=pooled, grad=gradient, **flags)
 
 
-@draws("FusedBatchNorm", "FusedBatchNormV3")
+@draws("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3")
 def batch_norm(d, op):
     shape, layout = d.shape(4, 4, empty=False), d.pick(["NHWC", "NCHW"])
     channels = [shape[layout.index("C")]]
