@@ -50,6 +50,30 @@ struct DimOfSlice : OpRewritePattern<tensor::DimOp> {
   }
 };
 
+/// A kernel on buffers folds the casts of its operands, and is invalid if that
+/// shows sizes to differ. Their check then always fails, and it never runs.
+struct EraseKernelsAfterFailure : OpRewritePattern<CheckOp> {
+  using OpRewritePattern::OpRewritePattern;
+
+  LogicalResult matchAndRewrite(CheckOp check,
+                                PatternRewriter &rewriter) const override {
+    if (!matchPattern(check.getCondition(), m_Zero()))
+      return failure();
+    SmallVector<Operation *> kernels;
+    // The next such check sees to the rest, which keeps this linear.
+    for (Operation *op = check->getNextNode();
+         op && !(isa<CheckOp>(op) && op->getOperand(0) == check.getCondition());
+         op = op->getNextNode())
+      op->walk([&](linalg::LinalgOp kernel) {
+        if (kernel->getNumResults() == 0)
+          kernels.push_back(kernel);
+      });
+    for (Operation *kernel : kernels)
+      rewriter.eraseOp(kernel);
+    return success(!kernels.empty());
+  }
+};
+
 struct Simplify : spool::impl::SimplifyPassBase<Simplify> {
   LogicalResult initialize(MLIRContext *context) override {
     RewritePatternSet all(context);
@@ -62,7 +86,7 @@ struct Simplify : spool::impl::SimplifyPassBase<Simplify> {
     tensor::EmptyOp::getCanonicalizationPatterns(all, context);
     tensor::ExtractOp::getCanonicalizationPatterns(all, context);
     tensor::FromElementsOp::getCanonicalizationPatterns(all, context);
-    all.add<DimOfDestination, DimOfSlice>(context);
+    all.add<DimOfDestination, DimOfSlice, EraseKernelsAfterFailure>(context);
     llvm::erase_if(all.getNativePatterns(), [](const auto &pattern) {
       StringRef name = pattern->getDebugName();
       // This goes wrong if the condition passes on a branch's result twice.

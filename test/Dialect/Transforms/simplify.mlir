@@ -27,3 +27,19 @@ func.func @cast_proves_nothing_about_its_source(%n: index, %v: f32) -> tensor<4x
   %0 = tensor.cast %x : tensor<?xf32> to tensor<4xf32>
   return %0 : tensor<4xf32>
 }
+
+// CHECK-LABEL: @kernel_whose_sizes_never_agree
+// CHECK:         linalg.fill
+// CHECK:         spool.check
+// CHECK-NEXT:    return
+func.func @kernel_whose_sizes_never_agree(%one: memref<1xf32>, %three: memref<3xf32>, %x: f32) {
+  %c0 = arith.constant 0 : index
+  %c3 = arith.constant 3 : index
+  linalg.fill ins(%x : f32) outs(%three : memref<3xf32>)
+  %any = memref.cast %one : memref<1xf32> to memref<?xf32>
+  %size = memref.dim %any, %c0 : memref<?xf32>
+  %agree = arith.cmpi eq, %size, %c3 : index
+  spool.check %agree, InvalidArgument, "the sizes differ"
+  linalg.copy ins(%any : memref<?xf32>) outs(%three : memref<3xf32>)
+  return
+}
