@@ -1,4 +1,4 @@
-# Puts the notices of what the module contains or brings in the wheel's metadata.
+# Puts the notices of what the module contains in the wheel's metadata.
 
 # SPOOL_LICENSE_<name> overrides `default`, which is where Debian has the file.
 function(spool_install_license name default)
@@ -18,7 +18,6 @@ spool_install_license(LLVM ${docs}/llvm-${LLVM_VERSION_MAJOR}-dev/copyright)
 spool_install_license(MLIR ${docs}/libmlir-${LLVM_VERSION_MAJOR}-dev/copyright)
 spool_install_license(protobuf ${docs}/libprotobuf-dev/copyright)
 spool_install_license(LevelDB ${docs}/libleveldb-dev/copyright)
-spool_install_license(ISA-L ${docs}/libisal-dev/copyright)
 spool_install_license(OpenCL-Headers ${docs}/opencl-c-headers/copyright)
 spool_install_license(Snappy ${docs}/libsnappy-dev/copyright)
 spool_install_license(zlib ${docs}/zlib1g-dev/copyright)

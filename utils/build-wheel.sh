@@ -22,5 +22,5 @@ print(*tomllib.load(sys.stdin.buffer)["build-system"]["requires"], sep="\n")' \
 source "$root/utils/use-ccache.sh"
 rm -rf "$build/dist" "$build/untagged"
 "${pip[@]}" wheel --verbose --no-deps --no-build-isolation --wheel-dir "$build/untagged" "$@" "$root"
-# This copies ISA-L in, and gives the wheel its manylinux tag.
+# There is no library to copy in, so this only gives the wheel its manylinux tag.
 PATH=$build/tools/bin:$PATH auditwheel repair --wheel-dir "$build/dist" "$build"/untagged/*.whl

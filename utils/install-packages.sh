@@ -5,7 +5,7 @@ set -euo pipefail
 [[ -f /etc/debian_version ]] || exit 0
 
 packages=(
-  ccache clang-22 cmake dpkg-dev g++ git libgtest-dev libisal-dev libleveldb-dev
+  ccache clang-22 cmake dpkg-dev g++ git libgtest-dev libleveldb-dev
   libprotobuf-dev libsnappy-dev libzstd-dev lld-22 ninja-build opencl-c-headers
   protobuf-compiler python3-dev python3-numpy python3-venv xz-utils "$@"
 )

@@ -1,5 +1,4 @@
 find_package(leveldb REQUIRED CONFIG)
-find_library(SPOOL_ISAL isal REQUIRED)
 
 add_subdirectory(Proto)
 
@@ -49,7 +48,6 @@ add_spool_library(SpoolImportTensorFlow
   SavedModel/RestorePlan.cpp
   SavedModel/SavedModel.cpp
 
-  LINK SpoolImportBuild SpoolImportSource SpoolTensorFlowProto leveldb::leveldb
-    ${SPOOL_ISAL})
+  LINK SpoolImportBuild SpoolImportSource SpoolTensorFlowProto leveldb::leveldb)
 target_include_directories(obj.SpoolImportTensorFlow PRIVATE .)
 add_dependencies(obj.SpoolImportTensorFlow SpoolTensorFlowProtoHeaders)

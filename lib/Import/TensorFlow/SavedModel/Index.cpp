@@ -1,4 +1,10 @@
 //===- Index.cpp - A checkpoint's index, which is a LevelDB table ---------===//
+//
+// The checksum is computed here. Debian 12 lacks the crc32c library, and has
+// ISA-L only as a shared one, while the Python module may need nothing but the
+// C library: see test/Python/test_process.py.
+//
+//===----------------------------------------------------------------------===//
 
 #include "SavedModel/Index.h"
 
@@ -7,7 +13,6 @@
 
 #include "llvm/Support/DataExtractor.h"
 
-#include <isa-l/crc.h>
 #include <leveldb/env.h>
 #include <leveldb/iterator.h>
 #include <leveldb/options.h>
@@ -18,10 +23,19 @@ using llvm::DataExtractor;
 using llvm::StringRef;
 
 uint32_t tf::computeChecksum(StringRef bytes) {
+  static constexpr auto kTable = [] {
+    std::array<uint32_t, 256> table{};
+    for (uint32_t byte = 0; byte < table.size(); ++byte) {
+      uint32_t remainder = byte;
+      for (int bit = 0; bit < 8; ++bit)
+        remainder = (remainder >> 1) ^ (remainder & 1 ? 0x82f63b78 : 0);
+      table[byte] = remainder;
+    }
+    return table;
+  }();
   uint32_t crc = UINT32_MAX;
-  for (; !bytes.empty(); bytes = bytes.substr(INT_MAX))
-    crc = crc32_iscsi(const_cast<uint8_t *>(bytes.bytes_begin()),
-                      static_cast<int>(bytes.take_front(INT_MAX).size()), crc);
+  for (uint8_t byte : bytes.bytes())
+    crc = (crc >> 8) ^ kTable[(crc ^ byte) & 0xff];
   return llvm::rotr(~crc, 15) + 0xa282ead8;
 }
 
