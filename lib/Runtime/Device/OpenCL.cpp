@@ -104,7 +104,7 @@ private:
     stagedBytes = 0;
   }
 
-#define SPOOL_DECLARE(name) decltype(&::name) name = nullptr;
+#define SPOOL_DECLARE(name) decltype (&::name)(name) = nullptr;
   SPOOL_OPENCL_FUNCTIONS(SPOOL_DECLARE)
 #undef SPOOL_DECLARE
 
