@@ -100,7 +100,7 @@ public:
   Model(const Model &) = delete;
   ~Model() {
     if (getpid() != process)
-      llvm::BuryPointer(new std::shared_ptr(std::move(model)));
+      llvm::BuryPointer(new (std::nothrow) std::shared_ptr(std::move(model)));
   }
 
   std::vector<Spec> describeInputs(const ImportOptions &entry) const {
