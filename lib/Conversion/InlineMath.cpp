@@ -3,7 +3,7 @@
 // `populateMathPolynomialApproximationPatterns` gives the logarithm and tanh in
 // `f32`, and has nothing for `f64`. Its exponential passes
 // test/Target/CPU/accuracy.test with 2.5 epsilons of error against 0.6 here,
-// and takes a sixth longer on a vector in the first cache with AVX-512.
+// and takes a sixth longer on a vector in the L1 cache with AVX-512.
 //
 //===----------------------------------------------------------------------===//
 

@@ -108,10 +108,15 @@ std::pair<uint64_t, StringRef> TextChecker::readType(StringRef text) const {
   if (!is_contained({"tensor", "vector", "memref"}, takeToken(text)))
     return {0, ""};
   uint64_t count = 1;
-  for (uint64_t size = 1;
-       isBlank(text = text.ltrim("<x[]?")) || !text.consumeInteger(10, size);
-       skipBlanks(text))
-    count = SaturatingMultiply(count, std::exchange(size, 1));
+  while (true) {
+    text = skipBlanks(text).ltrim("<x[]?");
+    if (isBlank(text))
+      continue;
+    uint64_t size = 0;
+    if (text.consumeInteger(10, size))
+      break;
+    count = SaturatingMultiply(count, size);
+  }
   text = resolve(text);
   return {count, takeToken(text)};
 }

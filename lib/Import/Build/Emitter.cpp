@@ -172,8 +172,12 @@ void Emitter::restartBody() {
 //===----------------------------------------------------------------------===//
 
 Emitter::Size Emitter::resolve(Size size) const {
-  while (equalities.count(size.second))
-    size = equalities.lookup(size.second);
+  while (size.second) {
+    const auto *equal = equalities.find(size.second);
+    if (equal == equalities.end())
+      break;
+    size = equal->second;
+  }
   return size;
 }
 
