@@ -29,6 +29,29 @@ def Spool_CheckOp : Spool_Op<"check", [Spool_MayFail]> {
   let hasCanonicalizeMethod = 1;
 }
 
+def Spool_GuardOp : Spool_Op<"guard",
+    [MemoryEffects<[MemRead<Spool_Status>]>, AllTypesMatch<["value", "result"]>]> {
+  let summary = "Give a value once every earlier check has passed";
+  let description = [{
+    Upstream takes it for granted that indices are in range and that sizes
+    agree, so it moves an access above the check that makes it safe, and draws
+    conclusions about the operands of an op that never runs. An op that gets its
+    operands from guards is proof against both. A guard reads the outcome of the
+    call, so it stays behind each `check` and each other op that can fail, and
+    inside its loop or branch. No folder sees through it, and it costs nothing
+    at run time.
+
+    `spool-normalize` adds the guards that a program needs.
+
+    ```mlir
+    %checked = spool.guard %i : index
+    ```
+  }];
+  let arguments = (ins AnyType:$value);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$value attr-dict `:` type($value)";
+}
+
 def Spool_BiasAddOp : Spool_Op<"bias_add",
     [Spool_MayFail, AllTypesMatch<["value", "result"]>,
      AllElementTypesMatch<["value", "bias"]>]> {
