@@ -4,6 +4,7 @@ find_program(SPOOL_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRE
 
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 add_subdirectory(Fuzz)
+add_subdirectory(Generated)
 add_subdirectory(Unit)
 
 # LIT_FILTER may leave one of the two targets with no test.

@@ -3,6 +3,7 @@
 #include "spool/Conversion/Passes.h"
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/IR/Spool.h"
+#include "spool/Dialect/Transforms/GuardedPass.h"
 
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -74,7 +75,7 @@ static Value lower(OpBuilder &builder, BiasAddGradOp op) {
 namespace {
 struct ConvertSpoolToLinalg
     : spool::impl::ConvertSpoolToLinalgPassBase<ConvertSpoolToLinalg> {
-  void runOnOperation() override {
+  void rewriteFunction() override {
     IRRewriter rewriter(&getContext());
     getOperation().walk([&](Operation *op) {
       rewriter.setInsertionPoint(op);

@@ -8,6 +8,7 @@
 #include "Outline.h"
 
 #include "spool/Conversion/Passes.h"
+#include "spool/Dialect/IR/Guards.h"
 #include "spool/InPlace/Passes.h"
 #include "spool/Target/CPU/Passes.h"
 
@@ -226,6 +227,7 @@ struct LowerInPlace : spool::impl::LowerInPlacePassBase<LowerInPlace> {
 
   void runOnOperation() override {
     ModuleOp host = getOperation();
+    dropGuards(host);
     if (failed(inlineContainerFunctions(host)))
       return signalPassFailure();
     auto builder = OpBuilder::atBlockEnd(host.getBody());

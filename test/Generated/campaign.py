@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from choices import Choices
-from compare import GPU_TARGETS, WAYS, Report, compare
+from compare import GPU_TARGETS, MIXED_WAYS, WAYS, Report, compare
 from generate import UnusableError, record
 
 MOST_ANSWER_BYTES = 8192
@@ -52,7 +52,7 @@ def reduce(spool_run, draw, way, fault, folder):
             record(simpler, trial, checks_precision=checks_precision)
         except UnusableError:
             continue
-        found = compare(spool_run, trial, ways)[0].get(way)
+        found = compare(spool_run, trial, ways, f"seed{draw.seed}")[0].get(way)
         if found and get_symptom(found) == get_symptom(fault):
             draw, fault = simpler, found
             shutil.rmtree(folder)
@@ -78,6 +78,7 @@ def main():
     for target in GPU_TARGETS:
         parser.add_argument(f"--{target}", type=int, metavar="N", help="also run every Nth seed on its first device")
     parser.add_argument("--thorough", type=int, default=1, metavar="N", help="one thread and --dynamic for every Nth")
+    parser.add_argument("--mixed", action="store_true", help="run only -O0, and with random passes between stages")
     parser.add_argument("--keep", action="store_true", help="also keep the programs that pass, without large arrays")
     parser.add_argument("--no-reduce", action="store_true")
     options = parser.parse_args()
@@ -92,7 +93,7 @@ def main():
             periods |= {target: getattr(options, target) for target in GPU_TARGETS}
             ways = {way for way in WAYS if (period := periods.get(way, 1)) and seed % period == 0}
             try:
-                faults, report = try_program(options.spool_run, draw, folder, ways)
+                faults, report = try_program(options.spool_run, draw, folder, MIXED_WAYS if options.mixed else ways)
             except UnusableError as why:
                 print(f"skip {folder.name}: {str(why).splitlines()[0][:150]}", flush=True)
                 shutil.rmtree(folder, ignore_errors=True)

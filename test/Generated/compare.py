@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+from mixing import draw_mix, get_flags, reduce_mix
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "Cases"))
 from check_cases import SECONDS, command, describe_error, difference, find_cases, is_expected_error
@@ -25,7 +26,9 @@ WAYS = {
     "dynamic": ["--dynamic", "--threads=2"],
     "opencl": ["--target=opencl"],
     "cuda": ["--target=cuda"],
+    "mixed": ["--threads=2"],
 }
+MIXED_WAYS = {"-O0", "mixed"}
 GPU_TARGETS = "opencl", "cuda"
 
 
@@ -70,9 +73,12 @@ class Outcome:
         return None
 
 
-def run(spool_run, folder, case, way):
+def run(spool_run, folder, case, way, mix=None):
+    if way == "mixed":
+        spool_run += "-with-passes"
     with tempfile.TemporaryDirectory() as scratch:
-        words = command(spool_run, folder, case, Path(scratch)) + WAYS[way] + ["--pass-statistics"]
+        words = command(spool_run, folder, case, Path(scratch)) + WAYS[way] + get_flags(mix or [])
+        words.append("--pass-statistics")
         try:
             done = subprocess.run(words, capture_output=True, text=True, errors="replace", timeout=SECONDS)
         except subprocess.TimeoutExpired:
@@ -107,6 +113,8 @@ class Report:
         print("Programs compared")
         for name, count in sorted(self.compared.items()):
             print(f"{count:8}  {name}")
+        if not self.compared["default with -O0"]:
+            return
         print("Programs    times  optimisation")
         ran_on_gpu = any(name.startswith(GPU_TARGETS) for name in self.compared)
         # Variables are in the modules of stateful.py, and not in these graphs.
@@ -117,10 +125,16 @@ class Report:
         print(f"{sum(name in self.fired for name in names)} of {len(names)} optimisations fired")
 
 
-def compare(spool_run, folder, ways):
+def describe_mix(spool_run, folder, case, mix, wanted):
+    """The flags of the fewest passes that still show a difference."""
+    mix = reduce_mix(mix, lambda fewer: run(spool_run, folder, case, "mixed", fewer).differs(wanted))
+    return " ".join(get_flags(mix))
+
+
+def compare(spool_run, folder, ways, mix_seed=None):
     """Gives a fault for each way that has one, and a report. TensorFlow's answers count if they are in `folder`."""
     case = json.loads((folder / "case.json").read_text())
-    for index, recipe in enumerate(case["recipes"]):
+    for index, recipe in enumerate(case.get("recipes", [])):
         np.save(folder / f"in{index}.npy", make_input(recipe))
     references, outcomes, faults, report = {}, {}, {}, Report()
     if "error" in case:
@@ -132,11 +146,14 @@ def compare(spool_run, folder, ways):
             continue
         if way == "one thread" and not any("thread" in name for name in outcomes["default"].statistics):
             continue
-        outcome = outcomes[way] = run(spool_run, folder, case, way)
+        mix = draw_mix(mix_seed or folder.name) if way == "mixed" else None
+        outcome = outcomes[way] = run(spool_run, folder, case, way, mix)
         # The number of threads must not change one bit.
         for name, wanted in ({"default": outcomes["default"]} if way == "one thread" else references).items():
             report.compared[f"{way} with {name}"] += 1
             if how := outcome.differs(wanted, exactly=way == "one thread"):
+                if mix and way not in faults:
+                    how += f" (with {describe_mix(spool_run, folder, case, mix, wanted)})"
                 faults.setdefault(way, f"{way} against {name}: {how}")
         if outcome.error and "nodes" in case and not is_expected_error(outcome.message, case):
             how = f"gives {outcome.message[:300]}, but should give {describe_error(case)}"
@@ -156,17 +173,21 @@ def main():
     parser.add_argument("--spool-run", required=True)
     for target in GPU_TARGETS:
         parser.add_argument(f"--{target}", action="store_true", help="also run on that target's first device")
+    parser.add_argument("--mixed", action="store_true", help="run only -O0, and with random passes between stages")
+    parser.add_argument("--round", default="", metavar="N", help="with --mixed, draw other passes")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take only every Nth program")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--stop", action="store_true", help="stop at the first fault")
     options = parser.parse_args()
-    ways = set(WAYS) - {target for target in GPU_TARGETS if not getattr(options, target)}
+    ways = set(WAYS) - {"mixed"} - {target for target in GPU_TARGETS if not getattr(options, target)}
+    if options.mixed:
+        ways = MIXED_WAYS
     total, failed, passed = Report(), 0, 0
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.jobs) as pool:
         folders = find_cases(options.programs, scratch)[:: options.every]
         if not folders:
             parser.error("no programs there")
-        results = pool.map(lambda folder: compare(options.spool_run, folder, ways), folders)
+        results = pool.map(lambda folder: compare(options.spool_run, folder, ways, folder.name + options.round), folders)
         for folder, (faults, report) in zip(folders, results, strict=True):
             total.add(report)
             failed, passed = failed + bool(faults), passed + (not faults)

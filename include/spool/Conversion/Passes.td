@@ -6,7 +6,7 @@
 include "mlir/Pass/PassBase.td"
 
 def ConvertSpoolToLinalgPass
-    : Pass<"convert-spool-to-linalg", "mlir::func::FuncOp"> {
+    : PassBase<"convert-spool-to-linalg", "::spool::GuardedPass"> {
   let summary = "Turn bias ops into linalg";
   let description = [{
     `bias_add` becomes a check of the channel count and an element-wise

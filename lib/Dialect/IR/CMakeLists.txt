@@ -1,7 +1,10 @@
 add_spool_library(SpoolDialect
   ArrayOps.cpp
   Builders.cpp
+  FaultyPatterns.cpp
+  Guards.cpp
   ListOps.cpp
+  Sizes.cpp
   SpoolDialect.cpp
   TensorOps.cpp
   Verification.cpp)

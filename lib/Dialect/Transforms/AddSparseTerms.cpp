@@ -452,7 +452,7 @@ namespace {
 struct AddSparseTerms : spool::impl::AddSparseTermsPassBase<AddSparseTerms> {
   using Base::Base;
 
-  void runOnOperation() override {
+  void rewriteFunction() override {
     // A sum goes before those that it takes in, and before those in its loops.
     SmallVector<std::pair<GenericOp, OpResult>> sums;
     SparseTerms untouched(INT64_MAX);

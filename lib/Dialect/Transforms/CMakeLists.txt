@@ -5,6 +5,7 @@ add_spool_library(SpoolTransforms
   CheckTypes.cpp
   CountLoops.cpp
   FuseKernels.cpp
+  GuardedPass.cpp
   HoistInvariants.cpp
   HoistMatmuls.cpp
   IrregularKernels.cpp
@@ -19,6 +20,7 @@ add_spool_library(SpoolTransforms
   Replay.cpp
   Rows.cpp
   SelectStorage.cpp
+  Selects.cpp
   Simplify.cpp
   SinkSums.cpp
   SparseTerms.cpp

@@ -241,7 +241,7 @@ void CountedLoop::replaceWithFor(IRRewriter &rewriter) {
 
 namespace {
 struct CountLoops : spool::impl::CountLoopsPassBase<CountLoops> {
-  void runOnOperation() override {
+  void rewriteFunction() override {
     IRRewriter rewriter(&getContext());
     getOperation().walk([&](scf::WhileOp original) {
       CountedLoop loop(forwardCarriedValues(rewriter, original));

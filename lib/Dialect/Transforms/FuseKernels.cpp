@@ -341,7 +341,7 @@ struct SumIntoAccumulator : OpRewritePattern<GenericOp> {
 };
 
 struct FuseKernels : spool::impl::FuseKernelsPassBase<FuseKernels> {
-  void runOnOperation() override {
+  void rewriteFunction() override {
     MLIRContext *context = &getContext();
     RewritePatternSet patterns(context);
     patterns.add<ComputeRowInLoop, ComputeSlices, SimplifyInputs,

@@ -51,7 +51,7 @@ static bool isAlwaysSafe(Operation *op) {
 
 namespace {
 struct HoistInvariants : spool::impl::HoistInvariantsPassBase<HoistInvariants> {
-  void runOnOperation() override {
+  void rewriteFunction() override {
     getOperation().walk([&](LoopLikeOpInterface loop) {
       numHoisted += moveLoopInvariantCode(
           loop.getLoopRegions(),

@@ -101,7 +101,7 @@ static bool hoist(IRRewriter &rewriter, const Matmul &matmul) {
 
 namespace {
 struct HoistMatmuls : spool::impl::HoistMatmulsPassBase<HoistMatmuls> {
-  void runOnOperation() override {
+  void rewriteFunction() override {
     IRRewriter rewriter(&getContext());
     getOperation().walk([&](linalg::GenericOp op) {
       if (std::optional<Matmul> matmul = Matmul::match(op))

@@ -83,7 +83,7 @@ static void storeSizes(IRRewriter &rewriter, Value container,
 
 namespace {
 struct KeepOnlySizes : spool::impl::KeepOnlySizesPassBase<KeepOnlySizes> {
-  void runOnOperation() override {
+  void rewriteFunction() override {
     llvm::EquivalenceClasses<Value> versions;
     SmallVector<Value> made;
     getOperation().walk([&](Operation *op) {

@@ -2,6 +2,7 @@
 
 #include "IrregularKernels.h"
 #include "PassDetail.h"
+#include "Selects.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
@@ -16,21 +17,6 @@ namespace spool {
 
 using namespace mlir;
 using namespace spool;
-
-/// Choosing one of two whole tensors is not element-wise: they may differ in
-/// shape.
-static void replaceWithBranch(IRRewriter &rewriter, arith::SelectOp select) {
-  auto yielding = [](Value value) {
-    return [=](OpBuilder &builder, Location loc) {
-      scf::YieldOp::create(builder, loc, value);
-    };
-  };
-  rewriter.replaceOp(select,
-                     scf::IfOp::create(rewriter, select.getLoc(),
-                                       select.getCondition(),
-                                       yielding(select.getTrueValue()),
-                                       yielding(select.getFalseValue())));
-}
 
 static void replaceWithEmpty(IRRewriter &rewriter, ub::PoisonOp poison,
                              RankedTensorType type) {
@@ -102,7 +88,14 @@ static void dropUnreadDestinations(OpBuilder &builder,
 
 namespace {
 struct Normalize : spool::impl::NormalizePassBase<Normalize> {
-  void runOnOperation() override {
+  /// Once a call is inlined, either side may rely on the other's checks.
+  bool needsGuards() override {
+    return GuardedPass::needsGuards() || getOperation().isPrivate() ||
+           containsOp(getOperation(), llvm::IsaPred<func::CallOp>);
+  }
+
+  void rewriteFunction() override {
+    replaceSelectsWithBranches(getOperation());
     IRRewriter rewriter(&getContext());
     getOperation().walk([&](Operation *op) {
       rewriter.setInsertionPoint(op);
@@ -110,10 +103,6 @@ struct Normalize : spool::impl::NormalizePassBase<Normalize> {
         rewriter.replaceOp(op,
                            buildCheckedCast(rewriter, op->getLoc(),
                                             cast.getSource(), cast.getType()));
-      } else if (auto select = dyn_cast<arith::SelectOp>(op)) {
-        if (isa<TensorType>(select.getType()) &&
-            select.getCondition().getType().isInteger(1))
-          replaceWithBranch(rewriter, select);
       } else if (auto poison = dyn_cast<ub::PoisonOp>(op)) {
         if (auto type = dyn_cast<RankedTensorType>(poison.getType()))
           replaceWithEmpty(rewriter, poison, type);

@@ -82,7 +82,7 @@ static bool tryAccumulate(IRRewriter &rewriter, ListAddOp add) {
 namespace {
 struct OrderListUpdates
     : spool::impl::OrderListUpdatesPassBase<OrderListUpdates> {
-  void runOnOperation() override {
+  void rewriteFunction() override {
     IRRewriter rewriter(&getContext());
     for (ListAddOp add : collectOps<ListAddOp>(getOperation()))
       if (tryAccumulate(rewriter, add))

@@ -6,6 +6,7 @@
 #include "spool/Analysis/Walks.h"
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/IR/Spool.h"
+#include "spool/Dialect/Transforms/GuardedPass.h"
 #include "spool/Dialect/Transforms/Passes.h"
 #include "spool/Dialect/Transforms/Remarks.h"
 

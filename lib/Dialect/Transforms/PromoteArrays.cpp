@@ -273,7 +273,7 @@ static ArrayCreateOp detachAccumulator(IRRewriter &rewriter,
 
 namespace {
 struct PromoteArrays : spool::impl::PromoteArraysPassBase<PromoteArrays> {
-  void runOnOperation() override {
+  void rewriteFunction() override {
     IRRewriter rewriter(&getContext());
     auto arrays = collectOps<ArrayCreateOp>(getOperation());
     for (ArrayCreateOp create : SmallVector<ArrayCreateOp>(arrays))

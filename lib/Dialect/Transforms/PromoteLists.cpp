@@ -261,7 +261,7 @@ static bool promoteZeros(IRRewriter &rewriter, ListZerosLikeOp zeros) {
 
 namespace {
 struct PromoteLists : spool::impl::PromoteListsPassBase<PromoteLists> {
-  void runOnOperation() override {
+  void rewriteFunction() override {
     IRRewriter rewriter(&getContext());
     for (ListZerosLikeOp zeros : collectOps<ListZerosLikeOp>(getOperation()))
       if (promoteZeros(rewriter, zeros))

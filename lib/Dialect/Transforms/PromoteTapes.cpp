@@ -171,7 +171,7 @@ static void promote(IRRewriter &rewriter, ArrayRef<Tape> tapes) {
 
 namespace {
 struct PromoteTapes : spool::impl::PromoteTapesPassBase<PromoteTapes> {
-  void runOnOperation() override {
+  void rewriteFunction() override {
     // Promoting replaces loops, but keeps their bodies.
     llvm::MapVector<std::pair<Block *, Block *>, SmallVector<Tape>> groups;
     getOperation().walk([&](Operation *op) {

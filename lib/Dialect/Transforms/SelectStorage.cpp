@@ -40,7 +40,7 @@ static std::optional<StringRef> findReasonForRagged(Value container) {
 
 namespace {
 struct SelectStorage : spool::impl::SelectStoragePassBase<SelectStorage> {
-  void runOnOperation() override {
+  void rewriteFunction() override {
     getOperation().walk([&](Operation *op) {
       TypeSwitch<Operation *>(op)
           .Case<ArrayCreateOp, StackCreateOp, ListEmptyOp, ListReserveOp,

@@ -1,6 +1,10 @@
 //===- Simplify.cpp - Canonicalize without assuming sizes -----------------===//
 
 #include "PassDetail.h"
+#include "Selects.h"
+
+#include "spool/Dialect/IR/FaultyPatterns.h"
+#include "spool/Dialect/IR/Guards.h"
 
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
@@ -87,26 +91,24 @@ struct Simplify : spool::impl::SimplifyPassBase<Simplify> {
     tensor::ExtractOp::getCanonicalizationPatterns(all, context);
     tensor::FromElementsOp::getCanonicalizationPatterns(all, context);
     all.add<DimOfDestination, DimOfSlice, EraseKernelsAfterFailure>(context);
-    llvm::erase_if(all.getNativePatterns(), [](const auto &pattern) {
-      StringRef name = pattern->getDebugName();
-      // This goes wrong if the condition passes on a branch's result twice.
-      if (name.ends_with("WhileMoveIfDown"))
-        return true;
-      // A branch can take over a list or a buffer; a select has to share it.
-      return name.ends_with("ConvertTrivialIfToSelect") ||
-             name.ends_with("ForOpTensorCastFolder") ||
-             name.ends_with("FoldEmptyTensorWithCastOp");
+    // A cast proves nothing about its source.
+    OperationName cast(tensor::CastOp::getOperationName(), context);
+    llvm::erase_if(all.getNativePatterns(), [&](const auto &pattern) {
+      return pattern->getRootKind() == cast;
     });
     patterns = FrozenRewritePatternSet(std::move(all));
     return success();
   }
 
-  void runOnOperation() override {
+  void rewriteFunction() override {
     GreedyRewriteConfig config;
     config.setUseTopDownTraversal(true).setRegionSimplificationLevel(
         GreedySimplifyRegionLevel::Disabled);
+    guardLoops(getOperation());
     // Like upstream's pass, this is only an optimisation and need not converge.
     (void)applyPatternsGreedily(getOperation(), patterns, config);
+    dropGuards(getOperation());
+    replaceSelectsWithBranches(getOperation());
   }
 
   FrozenRewritePatternSet patterns;

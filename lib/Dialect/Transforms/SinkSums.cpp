@@ -204,7 +204,7 @@ namespace {
 struct SinkSums : spool::impl::SinkSumsPassBase<SinkSums> {
   using Base::Base;
 
-  void runOnOperation() override {
+  void rewriteFunction() override {
     IRRewriter rewriter(&getContext());
     for (scf::ForOp loop : collectOps<scf::ForOp>(getOperation()))
       if (countsFromZero(loop))

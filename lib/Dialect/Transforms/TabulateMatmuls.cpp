@@ -75,7 +75,7 @@ static bool tabulate(IRRewriter &rewriter, const Matmul &matmul) {
 
 namespace {
 struct TabulateMatmuls : spool::impl::TabulateMatmulsPassBase<TabulateMatmuls> {
-  void runOnOperation() override {
+  void rewriteFunction() override {
     IRRewriter rewriter(&getContext());
     getOperation().walk([&](linalg::GenericOp op) {
       if (std::optional<Matmul> matmul = Matmul::match(op))

@@ -5,6 +5,8 @@
 #include "Constants.h"
 #include "Scheduler.h"
 
+#include "spool/Dialect/IR/FaultyPatterns.h"
+#include "spool/Dialect/IR/Guards.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Import/Build/Kernels.h"
 #include "spool/Support/Error.h"
@@ -244,6 +246,8 @@ tf::buildEntryFunction(MLIRContext &context, const ModelFile &file,
               .build(slice, inputs, options.heldVariables, interface))
     return error;
   eraseUnusedOps(function.front());
+  guardAccesses(function);
+  avoidFaultyPatterns(function);
   if (llvm::Error error = verifyModule(*module))
     return error;
   return module;

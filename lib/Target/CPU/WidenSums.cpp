@@ -23,8 +23,12 @@ static Value buildConversion(OpBuilder &builder, Location loc, Value tensor,
                              Type element) {
   Value blank = tensor::EmptyOp::create(
       builder, loc, tensor::getMixedSizes(builder, loc, tensor), element);
-  // A linalg.copy converts to the type of its destination.
-  return linalg::CopyOp::create(builder, loc, tensor, blank).getResult(0);
+  // Upstream would fold a linalg.copy of a fill, without converting its value.
+  return buildElementwise(
+      builder, loc, tensor, blank, [&](OpBuilder &body, ValueRange scalars) {
+        return convertScalarToDtype(body, loc, scalars[0], element,
+                                    /*isUnsignedCast=*/false);
+      });
 }
 
 static OpOperand &getTerm(Operation *adder, Value total) {

@@ -66,15 +66,26 @@ static LogicalResult lower(ModuleOp module, const Target &target) {
           std::make_unique<remark::RemarkEmittingPolicyAll>(), categories)))
     return failure();
 
-  for (StringRef stage : getPipelineStages()) {
+  if (options.afterStage && failed(options.afterStage("import", module)))
+    return failure();
+  ArrayRef<StringRef> stages = getPipelineStages();
+  const StringRef *first = stages.begin();
+  for (const StringRef &stage : stages) {
+    // Each stop costs the work of guarding the program.
+    if (stage != stages.back() && options.printAfter != stage &&
+        !options.afterStage)
+      continue;
     PassManager manager(module.getContext());
     // Verifying after every pass would double their time.
     manager.enableVerifier(isRuntimeSanitized());
-    if (failed(target.addStages(manager, stage, stage)) ||
-        failed(manager.run(module)))
+    if (failed(target.addStages(manager, *first, stage,
+                                /*isOpen=*/!!options.afterStage)) ||
+        failed(manager.run(module)) ||
+        (options.afterStage && failed(options.afterStage(stage, module))))
       return failure();
     if (options.printAfter == stage)
       *options.printStream << module << '\n';
+    first = &stage + 1;
   }
   return verify(module);
 }

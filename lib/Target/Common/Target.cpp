@@ -17,15 +17,18 @@
 using namespace mlir;
 using namespace spool;
 
+static void addNormalizingPasses(OpPassManager &functions) {
+  functions.addPass(createLowerAffinePass());
+  functions.addPass(createNormalizePass());
+  addCleanUp(functions);
+}
+
 void Target::addNormalizeStage(OpPassManager &module) const {
   module.addPass(createCheckCallsPass());
   // The inliner would run `canonicalize` if it were given no pipeline.
   module.addPass(createInlinerPass({}, [](OpPassManager &) {}));
   module.addPass(createSymbolDCEPass());
-  OpPassManager &functions = module.nest<func::FuncOp>();
-  functions.addPass(createLowerAffinePass());
-  functions.addPass(createNormalizePass());
-  addCleanUp(functions);
+  addNormalizingPasses(module.nest<func::FuncOp>());
   // By now nothing is refused that the model does not need.
   module.addPass(createCheckTypesPass());
   module.addPass(createReadResourcesPass());
@@ -100,7 +103,7 @@ ArrayRef<StringRef> spool::getPipelineStages() {
 }
 
 LogicalResult Target::addStages(OpPassManager &module, StringRef from,
-                                StringRef to) const {
+                                StringRef to, bool isOpen) const {
   ArrayRef<StringRef> names = getPipelineStages();
   const StringRef *first =
       llvm::find(names, from.empty() ? names.front() : from);
@@ -113,7 +116,13 @@ LogicalResult Target::addStages(OpPassManager &module, StringRef from,
                &Target::addFuseStage,      &Target::addPackStage,
                &Target::addBufferizeStage, &Target::addKernelsStage,
                &Target::addLLVMStage};
+  module.addPass(createDropGuardsPass());
+  // Others may have left forms that the stages on tensors do not expect.
+  if (isOpen && first != names.begin() &&
+      first <= llvm::find(names, "bufferize"))
+    addNormalizingPasses(module.nest<func::FuncOp>());
   for (; first <= last; ++first)
     (this->*kStages[first - names.begin()])(module);
+  module.addPass(createAddGuardsPass());
   return success();
 }

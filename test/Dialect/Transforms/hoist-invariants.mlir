@@ -1,4 +1,4 @@
-// RUN: spool-opt %s --spool-normalize --spool-hoist-invariants | FileCheck %s
+// RUN: spool-opt %s --spool-drop-guards --spool-normalize --spool-hoist-invariants | FileCheck %s
 
 // CHECK-LABEL: @only_safe_work_moves
 // CHECK:         math.exp

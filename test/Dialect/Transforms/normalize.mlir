@@ -1,4 +1,4 @@
-// RUN: spool-opt %s --spool-normalize | FileCheck %s
+// RUN: spool-opt %s --spool-drop-guards --spool-normalize | FileCheck %s
 
 // CHECK-LABEL: @cast_is_checked
 // CHECK:         spool.check {{.*}} "a tensor has rank {}, but must have rank {}"

@@ -1,4 +1,4 @@
-// RUN: spool-opt %s --spool-normalize --spool-promote-tapes --spool-simplify | FileCheck %s
+// RUN: spool-opt %s --spool-drop-guards --spool-normalize --spool-promote-tapes --spool-simplify | FileCheck %s
 
 !row = tensor<8xf32>
 !list = !spool.list<!row>

@@ -1,5 +1,5 @@
-// RUN: spool-opt %s --spool-normalize --spool-sink-sums --spool-simplify | FileCheck %s
-// RUN: spool-opt %s --spool-normalize --spool-sink-sums=max-rows=1 | FileCheck %s --check-prefix=KEPT
+// RUN: spool-opt %s --spool-drop-guards --spool-normalize --spool-sink-sums --spool-simplify | FileCheck %s
+// RUN: spool-opt %s --spool-drop-guards --spool-normalize --spool-sink-sums=max-rows=1 | FileCheck %s --check-prefix=KEPT
 
 !x = tensor<2x32xf32>
 !w = tensor<32x32xf32>

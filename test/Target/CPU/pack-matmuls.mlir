@@ -1,4 +1,4 @@
-// DEFINE: %{pack} = spool-opt %s --spool-normalize --spool-cpu-pack-matmuls
+// DEFINE: %{pack} = spool-opt %s --spool-drop-guards --spool-normalize --spool-cpu-pack-matmuls
 // RUN: %{pack}='triple=x86_64-linux-gnu cpu=haswell' | FileCheck %s -DPANELS=64x256x16
 // RUN: %{pack}='triple=x86_64-linux-gnu cpu=skylake-avx512' | FileCheck %s -DPANELS=16x256x64
 // RUN: %{pack}='triple=aarch64-linux-gnu cpu=neoverse-n1' | FileCheck %s -DPANELS=64x256x16

@@ -2,11 +2,11 @@
 // RUN: spool-run %s -O0 --signature=count | FileCheck %s --check-prefix=COUNT
 
 // CHECK-LABEL: @product
-// CHECK:         %[[WIDE:.+]] = linalg.copy ins(%arg2 : tensor<?x4xf32>) outs(%{{.+}} : tensor<?x4xf64>)
+// CHECK:         %[[WIDE:.+]] = linalg.generic {{.*}} ins(%arg2 : tensor<?x4xf32>) outs(%{{.+}} : tensor<?x4xf64>)
 // CHECK:         %[[SUM:.+]] = linalg.generic {{.*}} outs(%[[WIDE]] :
 // CHECK:           arith.mulf {{.*}} : f32
 // CHECK:           arith.addf {{.*}} : f64
-// CHECK:         linalg.copy ins(%[[SUM]] : tensor<?x4xf64>) outs(%{{.+}} : tensor<?x4xf32>)
+// CHECK:         linalg.generic {{.*}} ins(%[[SUM]] : tensor<?x4xf64>) outs(%{{.+}} : tensor<?x4xf32>)
 func.func @product(%x: tensor<?x3xf32>, %w: tensor<3x4xf32>, %start: tensor<?x4xf32>) -> tensor<?x4xf32> {
   %0 = linalg.matmul ins(%x, %w : tensor<?x3xf32>, tensor<3x4xf32>) outs(%start : tensor<?x4xf32>) -> tensor<?x4xf32>
   return %0 : tensor<?x4xf32>

@@ -1,4 +1,4 @@
-// RUN: spool-opt %s --spool-carry-windows | FileCheck %s
+// RUN: spool-opt %s --spool-drop-guards --spool-carry-windows | FileCheck %s
 // RUN: spool-run %s --signature=main | FileCheck %s --check-prefix=VALUES
 // RUN: spool-run %s --signature=main -O0 | FileCheck %s --check-prefix=VALUES
 

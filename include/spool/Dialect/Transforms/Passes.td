@@ -5,7 +5,7 @@
 
 include "mlir/Pass/PassBase.td"
 
-class Spool_Pass<string flag> : Pass<flag, "mlir::func::FuncOp"> {
+class Spool_Pass<string flag> : PassBase<flag, "::spool::GuardedPass"> {
   let dependentDialects = ["mlir::affine::AffineDialect",
     "mlir::arith::ArithDialect", "mlir::complex::ComplexDialect",
     "mlir::linalg::LinalgDialect", "mlir::scf::SCFDialect",
@@ -19,7 +19,8 @@ def NormalizePass : Spool_Pass<"spool-normalize"> {
     tensors, named `linalg` ops and `cf.assert` into `linalg.generic` and
     `spool.check`. A kernel that may write only part of its destination, or whose
     body has effects, becomes plain loops. An `scf.for` with a narrow counter
-    counts in `index`. Run first.
+    counts in `index`. Then it puts each op that relies on a check behind a
+    `spool.guard`, so that upstream's passes are safe to run. Run first.
     Example: test/Dialect/Transforms/normalize.mlir
   }];
 }
@@ -27,9 +28,10 @@ def NormalizePass : Spool_Pass<"spool-normalize"> {
 def SimplifyPass : Spool_Pass<"spool-simplify"> {
   let summary = "Canonicalize without assuming that sizes agree";
   let description = [{
-    Use it in place of `canonicalize`, which takes a cast or a `linalg` op as
-    proof of its operands' sizes. That would fold away the checks on those
-    sizes, and fix the shape of a tensor that grows in an `scf.for`.
+    Applies those of upstream's canonicalization patterns that take no cast or
+    `linalg` op as proof of its operands' sizes. So unlike `canonicalize` it needs
+    no guards, and folds across them. It leaves no `arith.select` of whole tensors,
+    buffers or containers, since a branch can take one over without sharing it.
     Example: test/Dialect/Transforms/simplify.mlir
   }];
 }
@@ -177,6 +179,25 @@ def SinkSumsPass : Spool_Pass<"spool-sink-sums"> {
   }];
   let options = [Option<"maxRows", "max-rows", "int64_t", "11",
     "Leave a product in the loop if a step has more rows than this">];
+}
+
+def DropGuardsPass : Pass<"spool-drop-guards", "mlir::ModuleOp"> {
+  let summary = "Internal: take out the guards for a run of Spool's passes";
+  let description = [{
+    No pass adds any again until `spool-add-guards`, which saves each the work.
+    Example: test/Dialect/Transforms/guards.mlir
+  }];
+  let dependentDialects = ["spool::SpoolDialect"];
+}
+
+def AddGuardsPass : Pass<"spool-add-guards", "mlir::ModuleOp"> {
+  let summary = "Internal: put in the guards that upstream's passes need";
+  let description = [{
+    Guards the indices, sizes and tensors of dynamic shape of each op that is not
+    plainly safe, and the loops that upstream's patterns would rewrite wrongly.
+    Example: test/Dialect/Transforms/guards.mlir
+  }];
+  let dependentDialects = ["spool::SpoolDialect"];
 }
 
 def CheckCallsPass : Pass<"spool-check-calls", "mlir::ModuleOp"> {

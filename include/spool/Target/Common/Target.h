@@ -35,6 +35,9 @@ struct CodeGenOptions {
   llvm::raw_ostream *printStream = nullptr;
   /// If set, gets a line for each optimisation and each choice of storage.
   llvm::raw_ostream *remarkStream = nullptr;
+  /// Internal: if set, may change the program after `import` and each stage.
+  std::function<llvm::LogicalResult(llvm::StringRef stage, mlir::Operation *)>
+      afterStage;
 };
 
 struct TargetRequest {
@@ -57,9 +60,11 @@ public:
   virtual ~Target() = default;
 
   /// Adds the stages `from` to `to`, which are by default the first and the
-  /// last. Fails if either names no stage.
+  /// last. Fails if either names no stage. `isOpen` says that other passes may
+  /// have run since the stage before.
   llvm::LogicalResult addStages(mlir::OpPassManager &module,
-                                llvm::StringRef from, llvm::StringRef to) const;
+                                llvm::StringRef from, llvm::StringRef to,
+                                bool isOpen = true) const;
 
   const TargetRequest request;
 

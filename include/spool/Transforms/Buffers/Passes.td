@@ -17,7 +17,7 @@ def CarryWindowsPass : Pass<"spool-carry-windows", "mlir::func::FuncOp"> {
   let dependentDialects = ["mlir::arith::ArithDialect",
     "mlir::bufferization::BufferizationDialect", "mlir::linalg::LinalgDialect",
     "mlir::scf::SCFDialect", "mlir::tensor::TensorDialect",
-    "spool::rt::RuntimeDialect"];
+    "spool::SpoolDialect", "spool::rt::RuntimeDialect"];
 }
 
 def AssignDestinationsPass
