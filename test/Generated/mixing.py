@@ -16,7 +16,7 @@ ON_TENSORS = """
     linalg-fuse-elementwise-ops linalg-inline-scalar-operands linalg-fold-into-elementwise convert-elementwise-to-linalg
     linalg-fold-unit-extent-dims{use-rank-reducing-slices} linalg-block-pack-matmul{block-factors=4,4,4}
     loop-invariant-subset-hoisting fold-tensor-subset-ops convert-tensor-to-linalg reify-result-shapes
-    eliminate-empty-tensors empty-tensor-to-alloc-tensor
+    eliminate-empty-tensors empty-tensor-to-alloc-tensor convert-scf-to-cf
 """.split()
 ON_BUFFERS = "fold-memref-alias-ops expand-strided-metadata mem2reg sroa".split()
 ON_LLVM = "canonicalize cse inline sccp mem2reg sroa symbol-dce".split()

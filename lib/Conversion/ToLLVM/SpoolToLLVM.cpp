@@ -100,6 +100,20 @@ static void allowNegativeOffsets(Operation *op) {
       });
 }
 
+/// Kernels see a boolean as a byte. Upstream's `mem2reg` cannot put a byte in a
+/// slot of one bit, and LLVM leaves open what a store of one bit does to the
+/// other seven.
+static void storeWholeBytes(Operation *op) {
+  OpBuilder builder(op);
+  if (auto slot = dyn_cast<LLVM::AllocaOp>(op);
+      slot && slot.getElemType().isInteger(1))
+    slot.setElemType(builder.getI8Type());
+  if (auto store = dyn_cast<LLVM::StoreOp>(op);
+      store && store.getValue().getType().isInteger(1))
+    store.getValueMutable().set(LLVM::ZExtOp::create(
+        builder, op->getLoc(), builder.getI8Type(), store.getValue()));
+}
+
 void spool::populateCommonToLLVMPatterns(const LLVMTypeConverter &converter,
                                          RewritePatternSet &patterns,
                                          SymbolTableCollection *symbols) {
@@ -161,6 +175,7 @@ struct ConvertSpoolToLLVM
       return signalPassFailure();
 
     module.walk(allowNegativeOffsets);
+    module.walk(storeWholeBytes);
     SmallVector<UnrealizedConversionCastOp> casts;
     module.walk([&](UnrealizedConversionCastOp op) { casts.push_back(op); });
     reconcileUnrealizedCasts(casts);

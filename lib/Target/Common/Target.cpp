@@ -8,6 +8,7 @@
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"
+#include "mlir/Conversion/ControlFlowToSCF/ControlFlowToSCF.h"
 #include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Dialect/Bufferization/Transforms/Passes.h"
@@ -25,6 +26,7 @@ static void addNormalizingPasses(OpPassManager &functions) {
 
 void Target::addNormalizeStage(OpPassManager &module) const {
   module.addPass(createCheckCallsPass());
+  module.addPass(createLiftControlFlowToSCFPass());
   // The inliner would run `canonicalize` if it were given no pipeline.
   module.addPass(createInlinerPass({}, [](OpPassManager &) {}));
   module.addPass(createSymbolDCEPass());
@@ -119,8 +121,10 @@ LogicalResult Target::addStages(OpPassManager &module, StringRef from,
   module.addPass(createDropGuardsPass());
   // Others may have left forms that the stages on tensors do not expect.
   if (isOpen && first != names.begin() &&
-      first <= llvm::find(names, "bufferize"))
+      first <= llvm::find(names, "bufferize")) {
+    module.addPass(createLiftControlFlowToSCFPass());
     addNormalizingPasses(module.nest<func::FuncOp>());
+  }
   for (; first <= last; ++first)
     (this->*kStages[first - names.begin()])(module);
   module.addPass(createAddGuardsPass());

@@ -43,3 +43,20 @@ func.func @kernel_whose_sizes_never_agree(%one: memref<1xf32>, %three: memref<3x
   linalg.copy ins(%any : memref<?xf32>) outs(%three : memref<3xf32>)
   return
 }
+
+// Upstream makes selects of these. A scalar's may stay.
+// CHECK-LABEL: @whole_values_are_chosen_by_a_branch
+// CHECK-NEXT:    arith.select %arg0, %arg3, %arg4 : f32
+// CHECK-NEXT:    scf.if %arg0
+// CHECK-NEXT:      scf.yield %arg1, %arg2
+// CHECK-NEXT:    else
+// CHECK-NEXT:      scf.yield %arg2, %arg1
+!list = !spool.list<tensor<4xf32>>
+func.func @whole_values_are_chosen_by_a_branch(%p: i1, %a: !list, %b: !list, %x: f32, %y: f32) -> (f32, !list, !list) {
+  %chosen:3 = scf.if %p -> (f32, !list, !list) {
+    scf.yield %x, %a, %b : f32, !list, !list
+  } else {
+    scf.yield %y, %b, %a : f32, !list, !list
+  }
+  return %chosen#0, %chosen#1, %chosen#2 : f32, !list, !list
+}
