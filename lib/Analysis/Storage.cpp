@@ -2,17 +2,10 @@
 
 #include "spool/Analysis/Storage.h"
 
-#include "spool/Dialect/IR/Spool.h"
-
 using namespace mlir;
 using namespace spool;
 
 constexpr int64_t kMaxSlabItemBytes = 256 << 10;
-
-bool spool::updatesList(Operation *op) {
-  return isa<ListSetOp, ListAccumulateOp, ListPushOp, ListPopOp, ListResizeOp,
-             ListScatterIntoOp, ListAddOp>(op);
-}
 
 bool spool::suitsSlab(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);

@@ -1,9 +1,10 @@
 add_spool_library(SpoolDialect
-  ArrayOps.cpp
+  ArrayFolds.cpp
   Builders.cpp
+  Containers.cpp
   FaultyPatterns.cpp
   Guards.cpp
-  ListOps.cpp
+  ListFolds.cpp
   Sizes.cpp
   SpoolDialect.cpp
   TensorOps.cpp

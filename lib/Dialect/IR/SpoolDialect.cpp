@@ -15,6 +15,7 @@ using namespace spool;
 
 #include "spool/Dialect/IR/SpoolDialect.cpp.inc"
 #include "spool/Dialect/IR/SpoolEnums.cpp.inc"
+#include "spool/Dialect/IR/SpoolInterfaces.cpp.inc"
 
 #define GET_TYPEDEF_CLASSES
 #include "spool/Dialect/IR/SpoolTypes.cpp.inc"

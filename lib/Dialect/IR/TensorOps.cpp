@@ -57,10 +57,17 @@ static int64_t getExtent(Value tensor, unsigned dim) {
 }
 
 LogicalResult SparseSliceOp::verify() {
-  for (Value vector : {getShape(), getStart(), getSize()})
+  for (Value vector : {getShape(), getStart(), getSize(), getOutputShape()})
     if (failed(verifySize(*this, "one entry for each column of indices",
                           getExtent(getIndices(), 1), getExtent(vector, 0))))
       return failure();
+  if (failed(verifySize(*this, "a result with the columns of indices",
+                        getExtent(getIndices(), 1),
+                        getExtent(getOutputIndices(), 1))) ||
+      failed(verifySize(
+          *this, "one output value for each row of output_indices",
+          getExtent(getOutputIndices(), 0), getExtent(getOutputValues(), 0))))
+    return failure();
   return verifySize(*this, "one value for each row of indices",
                     getExtent(getIndices(), 0), getExtent(getValues(), 0));
 }

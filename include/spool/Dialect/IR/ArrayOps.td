@@ -4,12 +4,14 @@
 #define SPOOL_DIALECT_IR_ARRAYOPS_TD
 
 include "spool/Dialect/IR/SpoolBase.td"
+include "spool/Dialect/IR/SpoolInterfaces.td"
 
 // Reads change an array too: they clear slots and forbid later writes.
 defvar UpdatedArray = Arg<Spool_ArrayType, "", [MemRead, MemWrite]>;
 defvar UpdatedStack = Arg<Spool_StackType, "", [MemRead, MemWrite]>;
 
-def Spool_ArrayCreateOp : Spool_Op<"array_create", [Spool_MayFail]> {
+def Spool_ArrayCreateOp : Spool_Op<"array_create",
+    [Spool_MayFail, Spool_MakeOp]> {
   let summary = "Make a TensorArray";
   let description = [{
     Makes a new array of `size` unwritten slots each time it runs. Models
@@ -40,10 +42,12 @@ def Spool_ArrayCreateOp : Spool_Op<"array_create", [Spool_MayFail]> {
     UnitAttr:$slab);
   let results = (outs Res<Spool_ArrayType, "", [MemAlloc]>:$array);
   let assemblyFormat = "$size attr-dict `:` qualified(type($array))";
+  let extraClassDeclaration = HasShapeAttribute;
   let hasVerifier = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
-def Spool_ArrayReadOp : Spool_Op<"array_read", [Spool_MayFail]> {
+def Spool_ArrayReadOp : Spool_Op<"array_read", [Spool_MayFail, Spool_ReadOp]> {
   let summary = "Read one slot of an array";
   let description = [{
     Gives the value in slot `index`. Models `TensorArrayReadV3`.
@@ -62,10 +66,10 @@ def Spool_ArrayReadOp : Spool_Op<"array_read", [Spool_MayFail]> {
   let assemblyFormat = [{
     $array `[` $index `]` attr-dict `:` qualified(type($array)) `->` type($value)
   }];
-  let hasVerifier = 1;
 }
 
-def Spool_ArrayWriteOp : Spool_Op<"array_write", [Spool_MayFail]> {
+def Spool_ArrayWriteOp : Spool_Op<"array_write",
+    [Spool_MayFail, Spool_WriteOp]> {
   let summary = "Write one slot of an array";
   let description = [{
     Stores `value` in slot `index`, or adds it to that slot of an accumulator.
@@ -86,10 +90,10 @@ def Spool_ArrayWriteOp : Spool_Op<"array_write", [Spool_MayFail]> {
     $value `,` $array `[` $index `]` attr-dict `:` type($value) `,`
     qualified(type($array))
   }];
-  let hasVerifier = 1;
 }
 
-def Spool_ArrayScatterOp : Spool_Op<"array_scatter", [Spool_MayFail]> {
+def Spool_ArrayScatterOp : Spool_Op<"array_scatter",
+    [Spool_MayFail, Spool_WriteOp]> {
   let summary = "Write the rows of a tensor to slots of an array";
   let description = [{
     Writes row `k` of `value` to slot `indices[k]`, in order, under the rules
@@ -109,10 +113,11 @@ def Spool_ArrayScatterOp : Spool_Op<"array_scatter", [Spool_MayFail]> {
     $value `,` $array `[` $indices `]` attr-dict `:` type($value) `,`
     qualified(type($array)) `` `[` type($indices) `]`
   }];
-  let hasVerifier = 1;
+  let extraClassDeclaration = MovesRows;
 }
 
-def Spool_ArrayGatherOp : Spool_Op<"array_gather", [Spool_MayFail]> {
+def Spool_ArrayGatherOp : Spool_Op<"array_gather",
+    [Spool_MayFail, Spool_ReadOp]> {
   let summary = "Stack slots of an array into a tensor";
   let description = [{
     Reads the slots at `indices`, under the rules of `array_read`, as the rows
@@ -136,17 +141,19 @@ def Spool_ArrayGatherOp : Spool_Op<"array_gather", [Spool_MayFail]> {
     $array `[` $indices `]` attr-dict `:` qualified(type($array)) ``
     `[` type($indices) `]` `->` type($value)
   }];
-  let hasVerifier = 1;
+  let extraClassDeclaration = !strconcat(MovesRows, HasShapeAttribute);
 }
 
-def Spool_ArrayConcatOp : Spool_Op<"array_concat", [Spool_MayFail]> {
+def Spool_ArrayConcatOp : Spool_Op<"array_concat",
+    [Spool_MayFail, Spool_ReadOp]> {
   let summary = "Join all slots of an array along their first dimension";
   let description = [{
     Reads every slot, and also gives the number of rows of each. On an
     accumulator it covers the slots that the forward `array_split` made. Models
     `TensorArrayConcatV3`.
 
-    - (C1) The result has rank 1 or more, and the item type's element type.
+    - (C1) The result has rank 1 or more, and is compatible with the item type
+      in all but its first dimension.
     - (R1) The elements agree in all but their first dimension.
     - (R2) Joining nothing needs a full `element_shape_except0`, or is
       `Unimplemented`.
@@ -162,16 +169,18 @@ def Spool_ArrayConcatOp : Spool_Op<"array_concat", [Spool_MayFail]> {
     $array attr-dict `:` qualified(type($array)) `->` type($value) `,`
     type($lengths)
   }];
-  let hasVerifier = 1;
+  let extraClassDeclaration = MovesJoined;
 }
 
-def Spool_ArraySplitOp : Spool_Op<"array_split", [Spool_MayFail]> {
+def Spool_ArraySplitOp : Spool_Op<"array_split",
+    [Spool_MayFail, Spool_WriteOp]> {
   let summary = "Cut a tensor into the slots of an array";
   let description = [{
     Writes the next `lengths[k]` rows of `value` to slot `k`, under the rules
     of `array_write`. Models `TensorArraySplitV3`.
 
-    - (C1) `value` has rank 1 or more, and the item type's element type.
+    - (C1) `value` has rank 1 or more, and is compatible with the item type in
+      all but its first dimension.
     - (R1) The lengths add up to the number of rows.
     - (R2) There is one length for each slot, once a dynamic array has grown.
 
@@ -185,10 +194,11 @@ def Spool_ArraySplitOp : Spool_Op<"array_split", [Spool_MayFail]> {
     $value `,` $array `by` $lengths attr-dict `:` type($value) `,`
     qualified(type($array)) `by` type($lengths)
   }];
-  let hasVerifier = 1;
+  let extraClassDeclaration = MovesJoined;
 }
 
-def Spool_ArraySizeOp : Spool_Op<"array_size", [Spool_MayFail]> {
+def Spool_ArraySizeOp : Spool_Op<"array_size",
+    [Spool_MayFail, Spool_ContainerOp]> {
   let summary = "Count the slots of an array";
   let description = [{
     Counts slots, written or not. Models `TensorArraySizeV3`.
@@ -200,10 +210,9 @@ def Spool_ArraySizeOp : Spool_Op<"array_size", [Spool_MayFail]> {
   let arguments = (ins Arg<Spool_ArrayType, "", [MemRead]>:$array);
   let results = (outs Index:$size);
   let assemblyFormat = "$array attr-dict `:` qualified(type($array))";
-  let hasFolder = 1;
 }
 
-def Spool_ArrayCloseOp : Spool_Op<"array_close"> {
+def Spool_ArrayCloseOp : Spool_Op<"array_close", [Spool_ContainerOp]> {
   let summary = "Drop the contents of an array";
   let description = [{
     Afterwards every op on the array fails, except this one. Values already
@@ -217,7 +226,8 @@ def Spool_ArrayCloseOp : Spool_Op<"array_close"> {
   let assemblyFormat = "$array attr-dict `:` qualified(type($array))";
 }
 
-def Spool_ArrayGradOp : Spool_Op<"array_grad", [Spool_MayFail]> {
+def Spool_ArrayGradOp : Spool_Op<"array_grad",
+    [Spool_MayFail, Spool_ContainerOp]> {
   let summary = "Find or make the gradient accumulator of an array";
   let description = [{
     There is one accumulator for each array and `source`. Making it locks the
@@ -231,6 +241,8 @@ def Spool_ArrayGradOp : Spool_Op<"array_grad", [Spool_MayFail]> {
     lookup decides the shapes.
 
     - (C1) The accumulator has the array's element type.
+    - (C2) Its item type is compatible with the array's, after one dimension
+      for each entry of `prefix`.
     - (R1) `array` is not itself an accumulator.
 
     ```mlir
@@ -247,7 +259,7 @@ def Spool_ArrayGradOp : Spool_Op<"array_grad", [Spool_MayFail]> {
   let hasVerifier = 1;
 }
 
-def Spool_StackCreateOp : Spool_Op<"stack_create"> {
+def Spool_StackCreateOp : Spool_Op<"stack_create", [Spool_MakeOp]> {
   let summary = "Make a stack";
   let description = [{
     Makes an empty stack for up to `max_size` items, or any number if that is
@@ -262,10 +274,10 @@ def Spool_StackCreateOp : Spool_Op<"stack_create"> {
   let arguments = (ins Index:$max_size, UnitAttr:$slab);
   let results = (outs Res<Spool_StackType, "", [MemAlloc]>:$stack);
   let assemblyFormat = "$max_size attr-dict `:` qualified(type($stack))";
-  let hasVerifier = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
-def Spool_StackPushOp : Spool_Op<"stack_push", [Spool_MayFail]> {
+def Spool_StackPushOp : Spool_Op<"stack_push", [Spool_MayFail, Spool_WriteOp]> {
   let summary = "Put an item on a stack";
   let description = [{
     Models `StackPushV2`.
@@ -281,10 +293,9 @@ def Spool_StackPushOp : Spool_Op<"stack_push", [Spool_MayFail]> {
   let assemblyFormat = [{
     $value `,` $stack attr-dict `:` type($value) `,` qualified(type($stack))
   }];
-  let hasVerifier = 1;
 }
 
-def Spool_StackPopOp : Spool_Op<"stack_pop", [Spool_MayFail]> {
+def Spool_StackPopOp : Spool_Op<"stack_pop", [Spool_MayFail, Spool_ReadOp]> {
   let summary = "Take the newest item off a stack";
   let description = [{
     Models `StackPopV2`.
@@ -300,10 +311,10 @@ def Spool_StackPopOp : Spool_Op<"stack_pop", [Spool_MayFail]> {
   let results = (outs Spool_StackItem:$value);
   let assemblyFormat =
     "$stack attr-dict `:` qualified(type($stack)) `->` type($value)";
-  let hasVerifier = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
-def Spool_StackCloseOp : Spool_Op<"stack_close"> {
+def Spool_StackCloseOp : Spool_Op<"stack_close", [Spool_ContainerOp]> {
   let summary = "Drop the contents of a stack";
   let description = [{
     Afterwards a push or a pop fails. Models `StackCloseV2`.

@@ -1,2 +1,5 @@
 spool_add_dialect(spool Spool SpoolBase.td SpoolOps.td)
 spool_tablegen(SpoolOps.td dialect.md -gen-dialect-doc -dialect=spool)
+spool_tablegen(SpoolInterfaces.td SpoolInterfaces.h.inc -gen-op-interface-decls)
+spool_tablegen(SpoolInterfaces.td SpoolInterfaces.cpp.inc -gen-op-interface-defs)
+spool_tablegen(SpoolInterfaces.td interfaces.md -gen-op-interface-docs)

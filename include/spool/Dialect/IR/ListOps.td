@@ -4,21 +4,23 @@
 #define SPOOL_DIALECT_IR_LISTOPS_TD
 
 include "spool/Dialect/IR/SpoolBase.td"
+include "spool/Dialect/IR/SpoolInterfaces.td"
 
 // A list op's shape is known only at run time, so it is a run of operands.
 // `has_shape` tells a scalar's empty shape from an unknown rank.
 defvar ShapeArguments = (ins Variadic<Index>:$shape, UnitAttr:$has_shape);
 defvar ShapeFormat = " (`shape` $has_shape^ `(` $shape `)`)? attr-dict `:` ";
 
-class Spool_ListSourceOp<string mnemonic, dag operands>
-    : Spool_Op<mnemonic, [Spool_MayFail]> {
+class Spool_ListSourceOp<string mnemonic, dag operands, list<Trait> traits = []>
+    : Spool_Op<mnemonic, [Spool_MayFail, Spool_MakeOp] # traits> {
   let arguments = !con(operands, ShapeArguments, (ins UnitAttr:$slab));
   let results = (outs Spool_ListType:$list);
-  let hasVerifier = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
-class Spool_ListUpdateOp<string mnemonic>
-    : Spool_Op<mnemonic, [Spool_MayFail, AllTypesMatch<["list", "updated"]>]> {
+class Spool_ListUpdateOp<string mnemonic, list<Trait> traits>
+    : Spool_Op<mnemonic,
+               [Spool_MayFail, AllTypesMatch<["list", "updated"]>] # traits> {
   let results = (outs Spool_ListType:$updated);
 }
 
@@ -26,7 +28,8 @@ class Spool_ListUpdateOp<string mnemonic>
 // Making lists
 //===----------------------------------------------------------------------===//
 
-def Spool_ListEmptyOp : Spool_ListSourceOp<"list_empty", (ins Index:$max_size)> {
+def Spool_ListEmptyOp : Spool_ListSourceOp<"list_empty",
+    (ins Index:$max_size)> {
   let summary = "Make a list with no slots";
   let description = [{
     The list takes up to `max_size` pushes, or any number if that is -1. Models
@@ -43,9 +46,11 @@ def Spool_ListEmptyOp : Spool_ListSourceOp<"list_empty", (ins Index:$max_size)> 
   }];
   let assemblyFormat = !strconcat("$max_size", ShapeFormat,
     "qualified(type($list))");
+  let extraClassDeclaration = HasShapeOperands;
 }
 
-def Spool_ListReserveOp : Spool_ListSourceOp<"list_reserve", (ins Index:$size)> {
+def Spool_ListReserveOp : Spool_ListSourceOp<"list_reserve",
+    (ins Index:$size)> {
   let summary = "Make a list of unset slots";
   let description = [{
     Models `TensorListReserve`.
@@ -58,10 +63,11 @@ def Spool_ListReserveOp : Spool_ListSourceOp<"list_reserve", (ins Index:$size)> 
   }];
   let assemblyFormat = !strconcat("$size", ShapeFormat,
     "qualified(type($list))");
+  let extraClassDeclaration = HasShapeOperands;
 }
 
-def Spool_ListFromTensorOp
-    : Spool_ListSourceOp<"list_from_tensor", (ins Spool_Tensor:$value)> {
+def Spool_ListFromTensorOp : Spool_ListSourceOp<"list_from_tensor",
+    (ins Spool_Tensor:$value), [Spool_WriteOp]> {
   let summary = "Make a list of the rows of a tensor";
   let description = [{
     Models `TensorListFromTensor`.
@@ -74,10 +80,12 @@ def Spool_ListFromTensorOp
   }];
   let assemblyFormat = !strconcat("$value", ShapeFormat,
     "type($value) `->` qualified(type($list))");
+  let extraClassDeclaration = !strconcat(MovesRows, HasShapeOperands);
 }
 
 def Spool_ListScatterOp : Spool_ListSourceOp<"list_scatter",
-    (ins Spool_Tensor:$value, Spool_Indices:$indices, Index:$size)> {
+    (ins Spool_Tensor:$value, Spool_Indices:$indices, Index:$size),
+    [Spool_WriteOp]> {
   let summary = "Make a list with the rows of a tensor in given slots";
   let description = [{
     The list has `size` slots or, if that is -1, as many as the indices need.
@@ -93,15 +101,17 @@ def Spool_ListScatterOp : Spool_ListSourceOp<"list_scatter",
   }];
   let assemblyFormat = !strconcat("$value `[` $indices `]` `size` $size", ShapeFormat,
     "type($value) `` `[` type($indices) `]` `->` qualified(type($list))");
+  let extraClassDeclaration = !strconcat(MovesRows, HasShapeOperands);
 }
 
 def Spool_ListSplitOp : Spool_ListSourceOp<"list_split",
-    (ins Spool_Tensor:$value, Spool_Lengths:$lengths)> {
+    (ins Spool_Tensor:$value, Spool_Lengths:$lengths), [Spool_WriteOp]> {
   let summary = "Make a list by cutting a tensor";
   let description = [{
     Slot `k` holds the next `lengths[k]` rows. Models `TensorListSplit`.
 
-    - (C1) `value` has rank 1 or more, and the item type's element type.
+    - (C1) `value` has rank 1 or more, and is compatible with the item type in
+      all but its first dimension.
     - (R1) The lengths add up to the number of rows.
 
     ```mlir
@@ -110,13 +120,14 @@ def Spool_ListSplitOp : Spool_ListSourceOp<"list_split",
   }];
   let assemblyFormat = !strconcat("$value `by` $lengths", ShapeFormat,
     "type($value) `by` type($lengths) `->` qualified(type($list))");
+  let extraClassDeclaration = !strconcat(MovesJoined, HasShapeOperands);
 }
 
 //===----------------------------------------------------------------------===//
 // Updating lists
 //===----------------------------------------------------------------------===//
 
-def Spool_ListSetOp : Spool_ListUpdateOp<"list_set"> {
+def Spool_ListSetOp : Spool_ListUpdateOp<"list_set", [Spool_WriteOp]> {
   let summary = "Replace one slot of a list";
   let description = [{
     Models `TensorListSetItem`; `grow` is its `resize_if_index_out_of_bounds`.
@@ -135,10 +146,13 @@ def Spool_ListSetOp : Spool_ListUpdateOp<"list_set"> {
     $value `,` $list `[` $index `]` attr-dict `:` type($value) `,`
     qualified(type($list))
   }];
-  let hasVerifier = 1;
+  let extraClassDeclaration =
+    ChangesLength<"getGrow() ? ::std::nullopt : ::std::optional<int64_t>(0)">.by;
+  let hasCanonicalizeMethod = 1;
 }
 
-def Spool_ListAccumulateOp : Spool_ListUpdateOp<"list_accumulate"> {
+def Spool_ListAccumulateOp : Spool_ListUpdateOp<"list_accumulate",
+    [Spool_WriteOp]> {
   let summary = "Add a tensor to one slot of a list";
   let description = [{
     An unset slot counts as zero. This is `list_add` with a list that has one
@@ -158,10 +172,10 @@ def Spool_ListAccumulateOp : Spool_ListUpdateOp<"list_accumulate"> {
     $value `,` $list `[` $index `]` attr-dict `:` type($value) `,`
     qualified(type($list))
   }];
-  let hasVerifier = 1;
+  let extraClassDeclaration = ChangesLength<"0">.by;
 }
 
-def Spool_ListPushOp : Spool_ListUpdateOp<"list_push"> {
+def Spool_ListPushOp : Spool_ListUpdateOp<"list_push", [Spool_WriteOp]> {
   let summary = "Append an item to a list";
   let description = [{
     Takes amortised constant time. Models `TensorListPushBack`.
@@ -179,10 +193,11 @@ def Spool_ListPushOp : Spool_ListUpdateOp<"list_push"> {
     $value `,` $list attr-dict `:` type($value) `,`
     qualified(type($list))
   }];
-  let hasVerifier = 1;
+  let extraClassDeclaration = ChangesLength<"1">.by;
+  let hasCanonicalizeMethod = 1;
 }
 
-def Spool_ListPopOp : Spool_ListUpdateOp<"list_pop"> {
+def Spool_ListPopOp : Spool_ListUpdateOp<"list_pop", [Spool_ReadOp]> {
   let summary = "Take the last item off a list";
   let description = [{
     An unset slot gives zeros of the list's shape merged with `shape`. Models
@@ -200,10 +215,13 @@ def Spool_ListPopOp : Spool_ListUpdateOp<"list_pop"> {
   let results = (outs Spool_ListType:$updated, Spool_Item:$value);
   let assemblyFormat = !strconcat("$list", ShapeFormat,
     "qualified(type($list)) `->` type($value)");
-  let hasVerifier = 1;
+  let extraClassDeclaration =
+    !strconcat(ChangesLength<"-1">.by, HasShapeOperands);
+  let hasCanonicalizeMethod = 1;
 }
 
-def Spool_ListResizeOp : Spool_ListUpdateOp<"list_resize"> {
+def Spool_ListResizeOp : Spool_ListUpdateOp<"list_resize",
+    [Spool_ContainerOp]> {
   let summary = "Change the length of a list";
   let description = [{
     New slots are unset, and cut ones are forgotten. Models `TensorListResize`.
@@ -218,9 +236,11 @@ def Spool_ListResizeOp : Spool_ListUpdateOp<"list_resize"> {
   let assemblyFormat = [{
     $list `to` $size attr-dict `:` qualified(type($list))
   }];
+  let hasCanonicalizeMethod = 1;
 }
 
-def Spool_ListScatterIntoOp : Spool_ListUpdateOp<"list_scatter_into"> {
+def Spool_ListScatterIntoOp : Spool_ListUpdateOp<"list_scatter_into",
+    [Spool_WriteOp]> {
   let summary = "Replace slots of a list with the rows of a tensor";
   let description = [{
     The list grows to hold the largest index. Models
@@ -240,11 +260,12 @@ def Spool_ListScatterIntoOp : Spool_ListUpdateOp<"list_scatter_into"> {
     $value `,` $list `[` $indices `]` attr-dict `:` type($value) `,`
     qualified(type($list)) `` `[` type($indices) `]`
   }];
-  let hasVerifier = 1;
+  let extraClassDeclaration = MovesRows;
 }
 
 def Spool_ListAddOp : Spool_Op<"list_add",
-    [Spool_MayFail, AllTypesMatch<["list", "other", "updated"]>]> {
+    [Spool_MayFail, Spool_ContainerOp,
+     AllTypesMatch<["list", "other", "updated"]>]> {
   let summary = "Add two lists slot by slot";
   let description = [{
     An unset slot counts as zero. Models `AddN` on lists.
@@ -261,10 +282,11 @@ def Spool_ListAddOp : Spool_Op<"list_add",
   let assemblyFormat = [{
     $list `,` $other attr-dict `:` qualified(type($list))
   }];
+  let extraClassDeclaration = ChangesLength<"0">.by;
 }
 
 def Spool_ListZerosLikeOp : Spool_Op<"list_zeros_like",
-    [NoMemoryEffect, AllTypesMatch<["list", "zeros"]>]> {
+    [NoMemoryEffect, AllTypesMatch<["list", "zeros"]>, Spool_ContainerOp]> {
   let summary = "Make a list of zeros shaped like another";
   let description = [{
     Keeps the length, the shapes and which slots are set. Models `ZerosLike` on
@@ -279,13 +301,15 @@ def Spool_ListZerosLikeOp : Spool_Op<"list_zeros_like",
   let assemblyFormat = [{
     $list attr-dict `:` qualified(type($list))
   }];
+  let extraClassDeclaration = ChangesLength<"0">.by;
+  let hasFolder = 1;
 }
 
 //===----------------------------------------------------------------------===//
 // Reading lists
 //===----------------------------------------------------------------------===//
 
-def Spool_ListGetOp : Spool_Op<"list_get", [Spool_MayFail]> {
+def Spool_ListGetOp : Spool_Op<"list_get", [Spool_MayFail, Spool_ReadOp]> {
   let summary = "Read one slot of a list";
   let description = [{
     An unset slot gives zeros of the list's shape merged with `shape` and, if
@@ -304,10 +328,12 @@ def Spool_ListGetOp : Spool_Op<"list_get", [Spool_MayFail]> {
   let results = (outs Spool_Item:$value);
   let assemblyFormat = !strconcat("$list `[` $index `]`", ShapeFormat,
     "qualified(type($list)) `->` type($value)");
-  let hasVerifier = 1;
+  let extraClassDeclaration = HasShapeOperands;
+  let hasCanonicalizeMethod = 1;
 }
 
-def Spool_ListGatherOp : Spool_Op<"list_gather", [Spool_MayFail]> {
+def Spool_ListGatherOp : Spool_Op<"list_gather",
+    [Spool_MayFail, Spool_ReadOp]> {
   let summary = "Stack slots of a list into a tensor";
   let description = [{
     Unset slots give zeros, which may borrow the shape of the set slots that
@@ -327,15 +353,16 @@ def Spool_ListGatherOp : Spool_Op<"list_gather", [Spool_MayFail]> {
   let results = (outs Spool_Tensor:$value);
   let assemblyFormat = !strconcat("$list `[` $indices `]`", ShapeFormat,
     "qualified(type($list)) `` `[` type($indices) `]` `->` type($value)");
-  let hasVerifier = 1;
+  let extraClassDeclaration = !strconcat(MovesRows, HasShapeOperands);
 }
 
-def Spool_ListStackOp : Spool_Op<"list_stack", [Spool_MayFail]> {
+def Spool_ListStackOp : Spool_Op<"list_stack", [Spool_MayFail, Spool_ReadOp]> {
   let summary = "Stack all slots of a list into a tensor";
   let description = [{
     Unset slots give zeros, as in `list_get`. Models `TensorListStack`.
 
     - (C1) The rows of the result are compatible with the item type.
+    - (C2) The result has `num_elements` rows, if that is given.
     - (R1) The length is `num_elements`, if that is given.
     - (R2) The elements have one, fully known shape.
 
@@ -348,17 +375,21 @@ def Spool_ListStackOp : Spool_Op<"list_stack", [Spool_MayFail]> {
   let results = (outs Spool_Tensor:$value);
   let assemblyFormat = !strconcat("$list", ShapeFormat,
     "qualified(type($list)) `->` type($value)");
+  let extraClassDeclaration = !strconcat(MovesRows, HasShapeOperands);
   let hasVerifier = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
-def Spool_ListConcatOp : Spool_Op<"list_concat", [Spool_MayFail]> {
+def Spool_ListConcatOp : Spool_Op<"list_concat",
+    [Spool_MayFail, Spool_ReadOp]> {
   let summary = "Join all slots of a list along their first dimension";
   let description = [{
     Also gives the number of rows of each slot. An unset slot has as many rows
     of zeros as the shape or `leading_dims` says, or else as all the set slots
     have. Models `TensorListConcatV2`.
 
-    - (C1) The result has rank 1 or more, and the item type's element type.
+    - (C1) The result has rank 1 or more, and is compatible with the item type
+      in all but its first dimension.
     - (R1) The elements agree in all but their first dimension.
 
     ```mlir
@@ -370,10 +401,11 @@ def Spool_ListConcatOp : Spool_Op<"list_concat", [Spool_MayFail]> {
   let results = (outs Spool_Tensor:$value, Spool_Lengths:$lengths);
   let assemblyFormat = !strconcat("$list `leading` `(` $leading_dims `:` type($leading_dims) `)`", ShapeFormat,
     "qualified(type($list)) `->` type($value) `,` type($lengths)");
-  let hasVerifier = 1;
+  let extraClassDeclaration = !strconcat(MovesJoined, HasShapeOperands);
 }
 
-def Spool_ListLengthOp : Spool_Op<"list_length", [NoMemoryEffect]> {
+def Spool_ListLengthOp : Spool_Op<"list_length",
+    [NoMemoryEffect, Spool_ContainerOp]> {
   let summary = "Count the slots of a list";
   let description = [{
     Models `TensorListLength`.
@@ -388,9 +420,11 @@ def Spool_ListLengthOp : Spool_Op<"list_length", [NoMemoryEffect]> {
     $list attr-dict `:` qualified(type($list))
   }];
   let hasFolder = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
-def Spool_ListIsSetOp : Spool_Op<"list_is_set", [NoMemoryEffect]> {
+def Spool_ListIsSetOp : Spool_Op<"list_is_set",
+    [NoMemoryEffect, Spool_ContainerOp]> {
   let summary = "Say whether a slot of a list is set";
   let description = [{
     False for an index out of range. TensorFlow's optional is a list of one
@@ -405,13 +439,17 @@ def Spool_ListIsSetOp : Spool_Op<"list_is_set", [NoMemoryEffect]> {
   let assemblyFormat = [{
     $list `[` $index `]` attr-dict `:` qualified(type($list))
   }];
+  let hasFolder = 1;
 }
 
-def Spool_ListElementShapeOp : Spool_Op<"list_element_shape", [NoMemoryEffect]> {
+def Spool_ListElementShapeOp : Spool_Op<"list_element_shape",
+    [NoMemoryEffect, Spool_ContainerOp]> {
   let summary = "Give the element shape that a list was made with";
   let description = [{
     A vector with -1 for unknown dimensions, or the scalar -1 if the rank is
     unknown. Models `TensorListElementShape`.
+
+    - (C1) The result has rank 0 or 1.
 
     ```mlir
     %shape = spool.list_element_shape %l : !spool.list<tensor<4xf32>> -> tensor<*xi64>
@@ -422,6 +460,8 @@ def Spool_ListElementShapeOp : Spool_Op<"list_element_shape", [NoMemoryEffect]> 
   let assemblyFormat = [{
     $list attr-dict `:` qualified(type($list)) `->` type($shape)
   }];
+  let hasVerifier = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
 #endif // SPOOL_DIALECT_IR_LISTOPS_TD

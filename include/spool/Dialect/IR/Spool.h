@@ -56,9 +56,24 @@ struct StatusResource : mlir::SideEffects::Resource::Base<StatusResource> {
   llvm::StringRef getName() final { return "Status"; }
 };
 
+/// How the value of a read or a write holds items.
+enum class ValueForm : uint8_t { Item, Rows, Joined };
+
+/// Sizes that are -1 where unknown, or none for an unknown rank.
+using MixedShape = std::optional<llvm::SmallVector<mlir::OpFoldResult>>;
+
+/// What the generated interfaces call.
+namespace detail {
+mlir::Value findContainer(mlir::Operation *op);
+MixedShape toMixedShape(mlir::DenseI64ArrayAttr sizes);
+MixedShape toMixedShape(bool hasRank, mlir::ValueRange sizes);
+mlir::LogicalResult verifyContainerOp(mlir::Operation *op);
+} // namespace detail
+
 } // namespace spool
 
 #include "spool/Dialect/IR/SpoolDialect.h.inc"
+#include "spool/Dialect/IR/SpoolInterfaces.h.inc"
 
 #define GET_TYPEDEF_CLASSES
 #include "spool/Dialect/IR/SpoolTypes.h.inc"

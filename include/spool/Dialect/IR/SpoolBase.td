@@ -26,6 +26,10 @@ def Spool_Dialect : Dialect {
     bits, `f16`, `bf16`, `f32`, `f64`, `complex<f32>` or `complex<f64>`. In a
     shape attribute or operand, -1 is an unknown dimension; a shape that is
     left out has unknown rank.
+
+    `canonicalize` works out lengths through updates and loops, gives a read the
+    value that was written to its slot, and erases what nothing observes. It
+    keeps every error: an op that may fail stays, even if its result is known.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect",
                            "::mlir::tensor::TensorDialect"];

@@ -112,6 +112,8 @@ def Spool_SparseSliceOp : Spool_Op<"sparse_slice",
 
     - (C1, R1) There is one value for each row of `indices`.
     - (C2, R2) `shape`, `start` and `size` have one entry for each column.
+    - (C3) The results have the columns of `indices`, and one value for each
+      row.
     - (R3) `shape` and `size` are not negative.
 
     ```mlir
