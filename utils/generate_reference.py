@@ -35,6 +35,15 @@ Each op has a table of its operands, attributes and results. An attribute that t
 optional, and goes in the attribute dictionary. Whatever the syntax puts in `(...)?` is optional too.
 [The glossary](glossary.md) explains terms such as slot, item, slab and accumulator.
 """
+INTERFACES_INTRODUCTION = """
+## Interfaces
+
+A C++ pass can treat the ops on containers alike through these, which `spool/Dialect/IR/Spool.h` declares.
+`spool/Dialect/IR/Containers.h` has questions that build on them.
+
+"""
+# Those that others include. The page does not list their ops.
+BASE_INTERFACES = ["ContainerOpInterface", "AccessOpInterface"]
 # How to shorten mlir-tblgen's descriptions of types and attributes, in order.
 SHORTER_TYPES = {
     r" of bool, integer, float or complex values": "",
@@ -91,10 +100,34 @@ def list_cases(match: re.Match[str]) -> str:
     return "One of " + ", ".join(f"`{row[-1]}`" for row in read_rows(match[1])) + ".\n"
 
 
+def make_interfaces_section(build: Path) -> str:
+    """Each interface with its methods, and with the ops that have it."""
+    folder = build / "include/spool/Dialect/IR"
+    ops = re.findall(
+        r"^### `(spool\.\w+)`(?:(?!^### ).)*?^Interfaces: ([^\n]*)", (folder / "dialect.md").read_text(), re.M | re.S
+    )
+    sections = {}
+    for section in re.split(r"(?m)^## ", (folder / "interfaces.md").read_text())[1:]:
+        name, record = section.split()[0], section.split("`")[1]
+        text = f"### `{name}`\n\n" + section.split("\n", 1)[1].split("### Methods")[0].strip() + "\n"
+        methods = re.findall(r"```c\+\+\n(.*);\n```\n\n(.*)", section)
+        if methods:
+            text += "\n| method | meaning |\n| --- | --- |\n"
+            text += "".join(
+                f"| `{re.sub(r'::(mlir|spool)::|::(?=std)', '', code)}` | {meaning} |\n" for code, meaning in methods
+            )
+        if name not in BASE_INTERFACES:
+            text += "\nOps: " + ", ".join(f"`{op}`" for op, has in ops if f"`{record}`" in has) + ".\n"
+        sections[name] = text
+    return INTERFACES_INTRODUCTION + "\n".join(
+        sections[name] for name in sorted(sections, key=lambda name: (name != BASE_INTERFACES[0], name))
+    )
+
+
 def make_dialect_page(build: Path) -> str:
     text = read_generated(build, "Dialect/IR/dialect.md").replace("## Operations\n", OPERATIONS_INTRODUCTION)
     text = re.sub(TABLES, merge_tables, text, flags=re.MULTILINE)
-    return re.sub(r"#### Cases:\n\n((?:\|.*\n)+)", list_cases, text).strip() + "\n"
+    return re.sub(r"#### Cases:\n\n((?:\|.*\n)+)", list_cases, text).strip() + "\n" + make_interfaces_section(build)
 
 
 def make_pages(build: Path) -> dict[str, str]:

@@ -143,3 +143,107 @@ func.func @sparse_slice_grad_c2(%at: tensor<3x2xi64>, %x: tensor<3xf32>, %v: ten
   %r = spool.sparse_slice_grad %x, %at, %v, %at : (tensor<3xf32>, tensor<3x2xi64>, tensor<1xi64>, tensor<3x2xi64>) -> tensor<3xf32>
   return
 }
+
+// -----
+
+func.func @grad_c2_shape(%a: !spool.array<tensor<4xf32>>) {
+  // expected-error @below {{expects an accumulator whose items are shaped like 'tensor<4xf32>'}}
+  %g = spool.array_grad %a source "g" : !spool.array<tensor<4xf32>> -> !spool.array<tensor<5x7xf32>>
+  return
+}
+
+// -----
+
+func.func @grad_c2_size(%a: !spool.array<tensor<4xf32>>) {
+  // expected-error @below {{expects an accumulator whose items are shaped like 'tensor<4xf32>'}}
+  %g = spool.array_grad %a source "g" : !spool.array<tensor<4xf32>> -> !spool.array<tensor<5xf32>>
+  return
+}
+
+// -----
+
+func.func @grad_c2_rank(%a: !spool.array<tensor<4xf32>>) {
+  // expected-error @below {{expects an accumulator whose items are shaped like 'tensor<4xf32>'}}
+  %g = spool.array_grad %a source "g" : !spool.array<tensor<4xf32>> -> !spool.array<tensor<2x4xf32>>
+  return
+}
+
+// -----
+
+func.func @grad_c2_after_prefix(%a: !spool.array<tensor<4xf32>>, %p: tensor<1xi32>) {
+  // expected-error @below {{whose items end in the shape of 'tensor<4xf32>'}}
+  %g = spool.array_grad %a source "g" prefix(%p : tensor<1xi32>) : !spool.array<tensor<4xf32>> -> !spool.array<tensor<4x2xf32>>
+  return
+}
+
+// -----
+
+func.func @grad_c2_prefix(%a: !spool.array<tensor<4xf32>>, %p: tensor<2xi32>) {
+  // expected-error @below {{expects one more dimension for each entry of prefix (2), but got 1}}
+  %g = spool.array_grad %a source "g" prefix(%p : tensor<2xi32>) : !spool.array<tensor<4xf32>> -> !spool.array<tensor<2x4xf32>>
+  return
+}
+
+// -----
+
+func.func @concat_c1(%a: !spool.array<tensor<?x4xf32>>) {
+  // expected-error @below {{expects rows compatible with 'tensor<4xf32>'}}
+  %x, %n = spool.array_concat %a : !spool.array<tensor<?x4xf32>> -> tensor<?x5xf32>, tensor<?xi64>
+  return
+}
+
+// -----
+
+func.func @list_split_c1(%x: tensor<6xf32>, %by: tensor<2xi64>) {
+  // expected-error @below {{expects rows compatible with 'tensor<4xf32>'}}
+  %l = spool.list_split %x by %by : tensor<6xf32> by tensor<2xi64> -> !spool.list<tensor<?x4xf32>>
+  return
+}
+
+// -----
+
+func.func @list_stack_c2(%l: !spool.list<tensor<4xf32>>) {
+  // expected-error @below {{expects num_elements rows (2), but got 3}}
+  %x = spool.list_stack %l {num_elements = 2} : !spool.list<tensor<4xf32>> -> tensor<3x4xf32>
+  return
+}
+
+// -----
+
+func.func @list_element_shape_c1(%l: !spool.list<tensor<4xf32>>) {
+  // expected-error @below {{expects a result of rank 0 or 1}}
+  %x = spool.list_element_shape %l : !spool.list<tensor<4xf32>> -> tensor<1x1xi64>
+  return
+}
+
+// -----
+
+func.func @stray_dimensions(%n: index) {
+  // expected-error @below {{has dimensions, but no has_shape}}
+  %l = "spool.list_reserve"(%n, %n) : (index, index) -> !spool.list<tensor<4xf32>>
+  return
+}
+
+// -----
+
+func.func @sparse_slice_c3_columns(%at: tensor<3x1xi64>, %x: tensor<3xf32>, %v: tensor<1xi64>) {
+  // expected-error @below {{expects a result with the columns of indices (1), but got 2}}
+  %r:3 = spool.sparse_slice %at, %x, %v, %v, %v : (tensor<3x1xi64>, tensor<3xf32>, tensor<1xi64>, tensor<1xi64>, tensor<1xi64>) -> (tensor<?x2xi64>, tensor<?xf32>, tensor<1xi64>)
+  return
+}
+
+// -----
+
+func.func @sparse_slice_c3_values(%at: tensor<3x1xi64>, %x: tensor<3xf32>, %v: tensor<1xi64>) {
+  // expected-error @below {{expects one output value for each row of output_indices (2), but got 1}}
+  %r:3 = spool.sparse_slice %at, %x, %v, %v, %v : (tensor<3x1xi64>, tensor<3xf32>, tensor<1xi64>, tensor<1xi64>, tensor<1xi64>) -> (tensor<2x1xi64>, tensor<1xf32>, tensor<1xi64>)
+  return
+}
+
+// -----
+
+func.func @sparse_slice_c3_shape(%at: tensor<3x1xi64>, %x: tensor<3xf32>, %v: tensor<1xi64>) {
+  // expected-error @below {{expects one entry for each column of indices (1), but got 2}}
+  %r:3 = spool.sparse_slice %at, %x, %v, %v, %v : (tensor<3x1xi64>, tensor<3xf32>, tensor<1xi64>, tensor<1xi64>, tensor<1xi64>) -> (tensor<?x1xi64>, tensor<?xf32>, tensor<2xi64>)
+  return
+}
