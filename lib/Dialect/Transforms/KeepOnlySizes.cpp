@@ -3,7 +3,7 @@
 #include "PassDetail.h"
 
 #include "spool/Analysis/Loops.h"
-#include "spool/Analysis/Storage.h"
+#include "spool/Dialect/IR/Containers.h"
 
 #include "llvm/ADT/EquivalenceClasses.h"
 
@@ -21,24 +21,24 @@ ALWAYS_ENABLED_STATISTIC(numShrunk, "Tapes that keep only sizes");
 /// Whether `use` of a container would work as well with the items' sizes.
 static bool needsOnlySizes(OpOperand &use, RankedTensorType item) {
   Operation *op = use.getOwner();
-  if (isa<ListPushOp, StackPushOp>(op))
-    return use.getOperandNumber() == 0 &&
-           tensor::preservesStaticInformation(item,
-                                              op->getOperand(1).getType());
-  if (!isa<ListPopOp, StackPopOp>(op))
+  if (WriteOpInterface push = matchPush(op))
+    return matchContainerUse(use) &&
+           tensor::preservesStaticInformation(item, push.getValue().getType());
+  ReadOpInterface pop = matchPop(op);
+  if (!pop)
     return !getSuccessorValues(use).empty();
-  auto pop = dyn_cast<ListPopOp>(op);
-  Value popped = op->getResults().back();
-  return (!pop || alwaysFits(item, pop)) && popped.getType() == item &&
-         llvm::all_of(popped.getUsers(), llvm::IsaPred<tensor::DimOp>);
+  return alwaysFits(item, pop) && pop.getValue().getType() == item &&
+         llvm::all_of(pop.getValue().getUsers(), llvm::IsaPred<tensor::DimOp>);
 }
 
 static bool holdsOnlyWhatIsPushed(Value container, RankedTensorType item) {
   Operation *op = container.getDefiningOp();
-  if (auto create = dyn_cast_or_null<ListEmptyOp>(op))
-    return alwaysFits(item, create);
-  return isa<ListPopOp, ListPushOp, StackCreateOp, scf::ForOp, scf::IfOp,
-             scf::WhileOp>(op ? op : container.getParentBlock()->getParentOp());
+  if (auto make = dyn_cast_if_present<MakeOpInterface>(op))
+    return make.getMaxSize() && alwaysFits(item, make);
+  if (op && updatesList(op))
+    return container == op->getResult(0) && (matchPush(op) || matchPop(op));
+  return isa<scf::ForOp, scf::IfOp, scf::WhileOp>(
+      op ? op : container.getParentBlock()->getParentOp());
 }
 
 template <typename OpT>
@@ -58,17 +58,17 @@ static void storeSizes(IRRewriter &rewriter, Value container,
   dropShape<ListEmptyOp>(container.getDefiningOp());
   for (Operation *op : container.getUsers()) {
     Location loc = op->getLoc();
-    if (isa<ListPushOp, StackPushOp>(op)) {
+    if (WriteOpInterface push = matchPush(op)) {
       rewriter.setInsertionPoint(op);
       SmallVector<Value> sizes;
       for (int64_t dim : llvm::seq(sizesType.getNumElements()))
         sizes.push_back(rewriter.createOrFold<arith::IndexCastOp>(
             loc, sizesType.getElementType(),
-            rewriter.createOrFold<tensor::DimOp>(loc, op->getOperand(1), dim)));
+            rewriter.createOrFold<tensor::DimOp>(loc, push.getValue(), dim)));
       op->setOperand(1, tensor::FromElementsOp::create(rewriter, loc, sizes));
-    } else if (isa<ListPopOp, StackPopOp>(op)) {
+    } else if (ReadOpInterface pop = matchPop(op)) {
       dropShape<ListPopOp>(op);
-      Value sizes = op->getResults().back();
+      Value sizes = pop.getValue();
       sizes.setType(sizesType);
       for (Operation *dim : llvm::to_vector(sizes.getUsers())) {
         rewriter.setInsertionPoint(dim);
@@ -87,9 +87,9 @@ struct KeepOnlySizes : spool::impl::KeepOnlySizesPassBase<KeepOnlySizes> {
     llvm::EquivalenceClasses<Value> versions;
     SmallVector<Value> made;
     getOperation().walk([&](Operation *op) {
-      if (isa<ListEmptyOp, StackCreateOp>(op))
-        versions.insert(made.emplace_back(op->getResult(0)));
-      if (isa<ListPopOp, ListPushOp>(op))
+      if (auto make = dyn_cast<MakeOpInterface>(op); make && make.getMaxSize())
+        versions.insert(made.emplace_back(make.getContainer()));
+      if (updatesList(op))
         versions.unionSets(op->getOperand(0), op->getResult(0));
       for (OpOperand &use : op->getOpOperands())
         if (isa<ListType, StackType>(use.get().getType()))

@@ -2,7 +2,7 @@
 
 #include "PassDetail.h"
 
-#include "spool/Analysis/Storage.h"
+#include "spool/Dialect/IR/Containers.h"
 
 namespace spool {
 #define GEN_PASS_DEF_ORDERLISTUPDATESPASS
@@ -18,11 +18,11 @@ ALWAYS_ENABLED_STATISTIC(numAccumulated, "Sums cut to one slot");
 
 /// Moves `update` past the reads of its list that follow it, as far as the uses
 /// of its own results allow.
-static bool sinkPastReads(Operation *update) {
+static bool sinkPastReads(ContainerOpInterface update) {
   Block *block = update->getBlock();
   Operation *firstUse = findFirstUser(update->getResults(), block);
   Operation *lastRead = update;
-  for (Operation *user : update->getOperand(0).getUsers()) {
+  for (Operation *user : update.getContainer().getUsers()) {
     user = block->findAncestorOpInBlock(*user);
     if (user && lastRead->isBeforeInBlock(user) &&
         user->isBeforeInBlock(firstUse))
@@ -36,8 +36,8 @@ static bool sinkPastReads(Operation *update) {
 
 /// These need nothing but the list and cannot fail, so they can always go
 /// first.
-static void raiseQuery(Operation *query) {
-  Value list = query->getOperand(0);
+static void raiseQuery(ContainerOpInterface query) {
+  Value list = query.getContainer();
   if (Operation *source = list.getDefiningOp())
     query->moveAfter(source);
   else
@@ -88,16 +88,16 @@ struct OrderListUpdates
       if (tryAccumulate(rewriter, add))
         ++numAccumulated;
 
-    SmallVector<Operation *> updates, queries;
-    getOperation().walk([&](Operation *op) {
-      if (updatesList(op))
+    SmallVector<ContainerOpInterface> updates, queries;
+    getOperation().walk([&](ContainerOpInterface op) {
+      if (op.getUpdated())
         updates.push_back(op);
       else if (isa<ListLengthOp, ListElementShapeOp>(op) &&
-               op->getOperand(0).getParentBlock() == op->getBlock())
+               op.getContainer().getParentBlock() == op->getBlock())
         queries.push_back(op);
     });
     llvm::for_each(queries, raiseQuery);
-    for (Operation *update : llvm::reverse(updates))
+    for (ContainerOpInterface update : llvm::reverse(updates))
       if (sinkPastReads(update))
         ++numReordered;
   }

@@ -1,11 +1,11 @@
 //===- PromoteArrays.cpp - Replace arrays by tensors ----------------------===//
 
 #include "PassDetail.h"
+#include "Promotion.h"
 
+#include "spool/Analysis/Slots.h"
 #include "spool/Dialect/Transforms/LoopEdits.h"
 #include "spool/Dialect/Transforms/Rows.h"
-
-#include "llvm/ADT/TypeSwitch.h"
 
 namespace spool {
 #define GEN_PASS_DEF_PROMOTEARRAYSPASS
@@ -19,55 +19,6 @@ using namespace spool;
 ALWAYS_ENABLED_STATISTIC(numDetached, "Accumulators made plain arrays");
 ALWAYS_ENABLED_STATISTIC(numRead, "Read arrays promoted");
 ALWAYS_ENABLED_STATISTIC(numFilled, "Filled arrays promoted");
-
-static Value skipIndexCasts(Value value) {
-  while (auto cast = value.getDefiningOp<arith::IndexCastOp>()) {
-    if (!cast.getIn().getType().isIndex() &&
-        !cast.getIn().getType().isInteger(32))
-      break;
-    value = cast.getIn();
-  }
-  return value;
-}
-
-/// Whether two sizes are known to be equal.
-static bool isSameSize(Value lhs, Value rhs) {
-  return isEqualConstantIntOrValue(skipIndexCasts(lhs), skipIndexCasts(rhs));
-}
-
-/// Whether `indices` is 0, 1, 2 and so on up to `size`.
-static bool countsUpTo(Value indices, Value size) {
-  if (DenseIntElementsAttr known; matchPattern(indices, m_Constant(&known)))
-    return isConstantIntValue(size, known.size()) &&
-           llvm::equal(known.getValues<int32_t>(), llvm::seq(known.size()));
-  auto kernel = indices.getDefiningOp<linalg::GenericOp>();
-  if (!kernel || kernel.getNumLoops() != 1 || kernel.getNumResults() != 1)
-    return false;
-  auto empty = kernel.getOutputs()[0].getDefiningOp<tensor::EmptyOp>();
-  Value entry = kernel.getBody()->getTerminator()->getOperand(0);
-  if (!empty || !skipIndexCasts(entry).getDefiningOp<linalg::IndexOp>())
-    return false;
-  if (empty.getType().hasStaticShape())
-    return isConstantIntValue(size, empty.getType().getDimSize(0));
-  // A range with a negative limit has been refused, and so has such an array.
-  Value count = skipIndexCasts(empty.getDynamicSizes()[0]);
-  if (auto clamp = count.getDefiningOp<arith::MaxSIOp>())
-    if (isConstantIntValue(clamp.getRhs(), 0))
-      count = clamp.getLhs();
-  return isSameSize(count, size);
-}
-
-static bool alwaysFits(RankedTensorType type,
-                       std::optional<ArrayRef<int64_t>> shape) {
-  return !shape || llvm::equal(*shape, type.getShape(),
-                               [](int64_t declared, int64_t size) {
-                                 return declared < 0 || declared == size;
-                               });
-}
-
-static bool isFull(std::optional<ArrayRef<int64_t>> shape) {
-  return shape && !llvm::is_contained(*shape, -1);
-}
 
 /// The counted loop, run once for the array, in which `access` has a different
 /// `index` each time that it runs.
@@ -95,31 +46,58 @@ static SmallVector<OpT> getUsers(ArrayCreateOp create) {
   return users;
 }
 
-static bool promoteUnstacked(IRRewriter &rewriter, ArrayCreateOp create) {
-  auto scatters = getUsers<ArrayScatterOp>(create);
-  auto reads = getUsers<ArrayReadOp>(create);
-  if (scatters.size() != 1 || !create.getArray().hasNUses(1 + reads.size()))
-    return false;
-  ArrayScatterOp scatter = scatters[0];
-  Value rows = scatter.getValue();
-  RankedTensorType rowType = getRowType(rows.getType());
-  if (rowType != create.getType().getItemType() ||
-      scatter->getBlock() != create->getBlock() ||
-      !alwaysFits(rowType, create.getElementShape()) ||
-      !countsUpTo(scatter.getIndices(), create.getSize()))
-    return false;
-  for (ArrayReadOp read : reads)
-    if (!comesBefore(scatter, read) ||
-        (create.getClearAfterRead() &&
-         (reads.size() > 1 || !getSteppingLoop(create, read, read.getIndex()))))
-      return false;
+/// Finds the first user that is none of `OpTs`.
+template <typename... OpTs>
+static Obstacle checkUsers(ArrayCreateOp create) {
+  for (Operation *user : create->getUsers())
+    if (!isa<OpTs...>(user))
+      return isUsedBy(user);
+  return {};
+}
 
+/// Whether `access` always runs once, on all the slots in order.
+static Obstacle checkCoversAll(ArrayCreateOp create, AccessOpInterface access) {
+  if (access->getBlock() != create->getBlock())
+    return {access, "it is stacked or unstacked inside a loop or a branch"};
+  if (!countsUpTo(access.getIndices(), create.getSize()))
+    return {access, "the indices are not known to count from 0 to its size"};
+  return {};
+}
+
+static Obstacle checkUnstacked(ArrayCreateOp create) {
+  if (Obstacle found = checkUsers<ArrayReadOp, ArrayScatterOp>(create))
+    return found;
+  auto scatters = getUsers<ArrayScatterOp>(create);
+  ArrayScatterOp scatter = scatters[0];
+  if (scatters.size() > 1)
+    return {scatter, "it is unstacked more than once"};
+  RankedTensorType rowType = getRowType(scatter.getValue().getType());
+  if (rowType != create.getType().getItemType())
+    return {scatter, "the rows do not have the type of its items"};
+  if (Obstacle found = checkFits(rowType, create))
+    return found;
+  if (Obstacle found = checkCoversAll(create, scatter))
+    return found;
+  auto reads = getUsers<ArrayReadOp>(create);
+  for (ArrayReadOp read : reads) {
+    if (!comesBefore(scatter, read))
+      return {read, "it is read before it is unstacked"};
+    if (create.getClearAfterRead() &&
+        (reads.size() > 1 || !getSteppingLoop(create, read, read.getIndex())))
+      return {read, "a slot that a read clears may be read again"};
+  }
+  return {};
+}
+
+static void promoteUnstacked(IRRewriter &rewriter, ArrayCreateOp create) {
+  ArrayScatterOp scatter = getUsers<ArrayScatterOp>(create)[0];
+  Value rows = scatter.getValue();
   rewriter.setInsertionPoint(scatter);
   buildCheckEqual(
       rewriter, scatter.getLoc(), create.getSize(),
       rewriter.createOrFold<tensor::DimOp>(scatter.getLoc(), rows, 0),
       "there are {} indices for {} rows");
-  for (ArrayReadOp read : reads) {
+  for (ArrayReadOp read : getUsers<ArrayReadOp>(create)) {
     rewriter.setInsertionPoint(read);
     Value row = buildRowRead(rewriter, read.getLoc(), rows, read.getIndex());
     rewriter.replaceOp(
@@ -128,14 +106,13 @@ static bool promoteUnstacked(IRRewriter &rewriter, ArrayCreateOp create) {
   rewriter.eraseOp(scatter);
   ++numRead;
   explain(create.getLoc(), "storage", "promoted: unstacked and then only read");
-  return true;
 }
 
 /// Checks what a gather needs of slots that the loop may not have written.
-static void checkGather(OpBuilder &builder, ArrayCreateOp create,
-                        ArrayGatherOp gather, Value trips) {
+static void buildGatherChecks(OpBuilder &builder, ArrayCreateOp create,
+                              ArrayGatherOp gather, Value trips) {
   Location loc = gather.getLoc();
-  if (isFull(gather.getElementShape()))
+  if (hasFullShape(gather))
     return;
   Value zero = arith::ConstantIndexOp::create(builder, loc, 0);
   auto isPositive = [&](Value count) {
@@ -145,7 +122,7 @@ static void checkGather(OpBuilder &builder, ArrayCreateOp create,
   CheckOp::create(
       builder, loc, isPositive(create.getSize()), ErrorCode::Unimplemented,
       "gathering nothing needs a fully known element_shape", ValueRange());
-  if (isFull(create.getElementShape()))
+  if (hasFullShape(create))
     return;
   Value hasShapes =
       create.getIdenticalElementShapes()
@@ -158,24 +135,41 @@ static void checkGather(OpBuilder &builder, ArrayCreateOp create,
                   ValueRange{trips, create.getSize()});
 }
 
-static bool promoteFilled(IRRewriter &rewriter, ArrayCreateOp create) {
+static Obstacle checkFilled(ArrayCreateOp create) {
+  if (create.getDynamicSize())
+    return {create, "it may grow"};
+  if (Obstacle found = checkUsers<ArrayGatherOp, ArrayWriteOp>(create))
+    return found;
+  if (Obstacle found = checkStaticItems(create))
+    return found;
   auto writes = getUsers<ArrayWriteOp>(create);
   auto gathers = getUsers<ArrayGatherOp>(create);
-  auto itemType = dyn_cast<RankedTensorType>(create.getType().getItemType());
-  if (writes.size() != 1 || gathers.size() != 1 ||
-      !create.getArray().hasNUses(2) || create.getDynamicSize() || !itemType ||
-      !itemType.hasStaticShape())
-    return false;
+  if (writes.empty() || gathers.empty())
+    return {create,
+            writes.empty() ? "it is never written" : "it is never stacked"};
   ArrayWriteOp write = writes[0];
   ArrayGatherOp gather = gathers[0];
-  Value index = write.getIndex();
-  scf::ForOp loop = getSteppingLoop(create, write, index);
-  if (!loop || write->getParentOp() != loop ||
-      gather->getBlock() != loop->getBlock() || !comesBefore(loop, gather) ||
-      !alwaysFits(itemType, gather.getElementShape()) ||
-      !countsUpTo(gather.getIndices(), create.getSize()))
-    return false;
+  if (writes.size() > 1)
+    return {write, "more than one op writes to it"};
+  if (gathers.size() > 1)
+    return {gather, "it is stacked more than once"};
+  scf::ForOp loop = getSteppingLoop(create, write, write.getIndex());
+  if (!loop || write->getParentOp() != loop)
+    return {write, "it is not written at the next slot on each step of one "
+                   "counted loop"};
+  if (Obstacle found = checkCoversAll(create, gather))
+    return found;
+  if (!comesBefore(loop, gather))
+    return {gather, "it is stacked before it is filled"};
+  return checkFits(create.getType().getItemType(), gather);
+}
 
+static void promoteFilled(IRRewriter &rewriter, ArrayCreateOp create) {
+  ArrayWriteOp write = getUsers<ArrayWriteOp>(create)[0];
+  ArrayGatherOp gather = getUsers<ArrayGatherOp>(create)[0];
+  auto itemType = cast<RankedTensorType>(create.getType().getItemType());
+  auto loop = cast<scf::ForOp>(write->getParentOp());
+  Value index = write.getIndex();
   Location loc = create.getLoc();
   rewriter.setInsertionPoint(loop);
   Value rows = buildBlankRows(rewriter, loc, create.getSize(), itemType);
@@ -191,76 +185,72 @@ static bool promoteFilled(IRRewriter &rewriter, ArrayCreateOp create) {
       }));
   rewriter.eraseOp(write);
   rewriter.setInsertionPoint(gather);
-  checkGather(rewriter, create, gather, loop.getUpperBound());
+  buildGatherChecks(rewriter, create, gather, loop.getUpperBound());
   rewriter.replaceOp(gather, buildCheckedCast(rewriter, gather.getLoc(),
                                               loop.getResults().back(),
                                               gather.getType()));
   ++numFilled;
   explain(loc, "storage", "promoted: filled in order and then stacked");
-  return true;
 }
 
-/// Whether `access` visits slots below `size` only, each at most once.
-static bool staysWithin(ArrayCreateOp create, Operation *access, Value index) {
-  scf::ForOp loop = getSteppingLoop(create, access, index);
-  if (!loop)
-    return false;
-  OpBuilder builder(loop);
-  std::optional<int64_t> size = getConstantIntValue(create.getSize());
-  std::optional<int64_t> trips = getConstantIntValue(loop.getUpperBound());
-  std::optional<int64_t> first =
-      getConstantIntValue(buildFirstValueOf(builder, index, loop));
-  if (!size || !trips || !first || *first < 0 || *first >= *size)
-    return false;
-  return *trips <= (getStepOf(index, loop) == 1 ? *size - *first : *first + 1);
-}
-
-/// Makes a plain array of an accumulator that never adds and is never read past
-/// its end, if its unwritten slots are known to be zeros of one shape.
-static ArrayCreateOp detachAccumulator(IRRewriter &rewriter,
-                                       ArrayCreateOp create) {
-  auto lookups = getUsers<ArrayGradOp>(create);
-  auto itemType = dyn_cast<RankedTensorType>(create.getType().getItemType());
-  if (lookups.empty() || create.getDynamicSize() || !itemType ||
-      !itemType.hasStaticShape() ||
-      !alwaysFits(itemType, create.getElementShape()) ||
-      !llvm::all_of(create->getUsers(),
-                    llvm::IsaPred<ArrayGatherOp, ArrayGradOp, ArrayReadOp,
-                                  ArrayScatterOp, ArrayWriteOp>))
+/// Whether `use` of an accumulator visits only slots below the size of
+/// `create`, each at most once.
+static Obstacle checkStaysWithin(ArrayCreateOp create, OpOperand &use) {
+  auto access = dyn_cast<AccessOpInterface>(use.getOwner());
+  if (!matchContainerUse(use) || !access ||
+      access.getValueForm() == ValueForm::Joined)
+    return {use.getOwner(), "its accumulator is used by " +
+                                use.getOwner()->getName().getStringRef().str()};
+  if (access.getIndices())
+    return checkCoversAll(create, access);
+  scf::ForOp loop = getSteppingLoop(create, access, access.getIndex());
+  if (loop && staysBelow(access.getIndex(), create.getSize(), loop))
     return {};
-  auto coversAll = [&](Operation *op, Value indices) {
-    return op->getBlock() == create->getBlock() &&
-           countsUpTo(indices, create.getSize());
-  };
+  return {access, "a slot of its accumulator may be out of range, or be "
+                  "visited twice"};
+}
+
+/// An accumulator is a plain array if it never adds and is never read past its
+/// end, and if its unwritten slots are known to be zeros of one shape.
+static Obstacle checkAccumulator(ArrayCreateOp create) {
+  if (create.getDynamicSize())
+    return {create, "it may grow"};
+  if (Obstacle found = checkStaticItems(create))
+    return found;
+  if (Obstacle found = checkUsers<ArrayGatherOp, ArrayGradOp, ArrayReadOp,
+                                  ArrayScatterOp, ArrayWriteOp>(create))
+    return found;
+  auto lookups = getUsers<ArrayGradOp>(create);
   auto shapesAll = [&](ArrayScatterOp scatter) {
-    return coversAll(scatter, scatter.getIndices()) &&
+    return !checkCoversAll(create, scatter) &&
            llvm::all_of(lookups, [&](ArrayGradOp lookup) {
              return comesBefore(scatter, lookup);
            });
   };
-  if (!isFull(create.getElementShape()) &&
+  if (!hasFullShape(create) &&
       llvm::none_of(getUsers<ArrayScatterOp>(create), shapesAll))
-    return {};
+    return {lookups[0], "its accumulator's zeros have no known shape"};
 
   unsigned numWriters = 0;
   for (ArrayGradOp lookup : lookups) {
-    if (lookup.getPrefix() || lookup.getSource() != lookups[0].getSource() ||
-        lookup.getType() != create.getType())
-      return {};
-    for (Operation *user : lookup->getUsers()) {
-      numWriters += isa<ArrayScatterOp, ArrayWriteOp>(user);
-      bool isTame = TypeSwitch<Operation *, bool>(user)
-                        .Case<ArrayGatherOp, ArrayScatterOp>([&](auto op) {
-                          return coversAll(op, op.getIndices());
-                        })
-                        .Case<ArrayReadOp, ArrayWriteOp>([&](auto op) {
-                          return staysWithin(create, op, op.getIndex());
-                        })
-                        .Default(false);
-      if (!isTame || numWriters > 1)
-        return {};
+    if (lookup.getPrefix() || lookup.getType() != create.getType())
+      return {lookup, "its accumulator has items of another type"};
+    if (lookup.getSource() != lookups[0].getSource())
+      return {lookup, "it has more than one accumulator"};
+    for (OpOperand &use : lookup->getUses()) {
+      if (Obstacle found = checkStaysWithin(create, use))
+        return found;
+      if (isa<WriteOpInterface>(use.getOwner()) && ++numWriters > 1)
+        return {use.getOwner(), "its accumulator adds up several writes"};
     }
   }
+  return {};
+}
+
+static ArrayCreateOp detachAccumulator(IRRewriter &rewriter,
+                                       ArrayCreateOp create) {
+  auto lookups = getUsers<ArrayGradOp>(create);
+  auto itemType = cast<RankedTensorType>(create.getType().getItemType());
   rewriter.setInsertionPointAfter(create);
   auto plain = cast<ArrayCreateOp>(rewriter.clone(*create));
   plain->setLoc(lookups[0].getLoc());
@@ -271,19 +261,42 @@ static ArrayCreateOp detachAccumulator(IRRewriter &rewriter,
   return plain;
 }
 
+template <typename OpT>
+static bool hasUser(ArrayCreateOp create) {
+  return llvm::any_of(create->getUsers(), llvm::IsaPred<OpT>);
+}
+
+Obstacle spool::findArrayObstacle(ArrayCreateOp create) {
+  if (hasUser<ArrayGradOp>(create))
+    return checkAccumulator(create);
+  return hasUser<ArrayScatterOp>(create) ? checkUnstacked(create)
+                                         : checkFilled(create);
+}
+
 namespace {
 struct PromoteArrays : spool::impl::PromoteArraysPassBase<PromoteArrays> {
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    registerSizeModels(registry);
+  }
+
   void rewriteFunction() override {
     IRRewriter rewriter(&getContext());
     auto arrays = collectOps<ArrayCreateOp>(getOperation());
     for (ArrayCreateOp create : SmallVector<ArrayCreateOp>(arrays))
-      if (ArrayCreateOp plain = detachAccumulator(rewriter, create)) {
-        arrays.push_back(plain);
+      if (hasUser<ArrayGradOp>(create) && !checkAccumulator(create)) {
+        arrays.push_back(detachAccumulator(rewriter, create));
         ++numDetached;
       }
-    for (ArrayCreateOp create : arrays)
-      if (promoteUnstacked(rewriter, create) || promoteFilled(rewriter, create))
-        rewriter.eraseOp(create);
+    for (ArrayCreateOp create : arrays) {
+      if (hasUser<ArrayGradOp>(create) || findArrayObstacle(create))
+        continue;
+      if (hasUser<ArrayScatterOp>(create))
+        promoteUnstacked(rewriter, create);
+      else
+        promoteFilled(rewriter, create);
+      rewriter.eraseOp(create);
+    }
   }
 };
 } // namespace

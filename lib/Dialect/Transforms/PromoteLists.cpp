@@ -1,10 +1,13 @@
 //===- PromoteLists.cpp - Replace lists by tensors ------------------------===//
 
 #include "PassDetail.h"
+#include "Promotion.h"
 
-#include "spool/Analysis/Storage.h"
+#include "spool/Analysis/Slots.h"
 #include "spool/Dialect/Transforms/LoopEdits.h"
 #include "spool/Dialect/Transforms/Rows.h"
+
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 
 namespace spool {
 #define GEN_PASS_DEF_PROMOTELISTSPASS
@@ -19,11 +22,58 @@ ALWAYS_ENABLED_STATISTIC(numZeros, "Lists of zeros promoted");
 ALWAYS_ENABLED_STATISTIC(numRead, "Read lists promoted");
 ALWAYS_ENABLED_STATISTIC(numFilled, "Filled lists promoted");
 
-template <typename OpT>
-static bool hasFullShape(OpT op) {
-  return op.getHasShape() && llvm::all_of(op.getShape(), [](Value dim) {
-           return getConstantIntValue(dim).value_or(-1) >= 0;
-         });
+/// Whether `scatter` gives a list that has its rows in order, and no more.
+static bool onlyUnstacks(WriteOpInterface scatter, MakeOpInterface make) {
+  Type rowType = getRowType(scatter.getValue().getType());
+  if (rowType != getItemType(make.getContainer().getType()))
+    return false;
+  Value indices = scatter.getIndices();
+  if (auto fresh = dyn_cast<ListScatterOp>(*make);
+      fresh && fresh.getOperation() == scatter.getOperation())
+    return isConstantIntValue(fresh.getSize(), -1)
+               ? countsUp(indices)
+               : countsUpTo(indices, fresh.getSize());
+  auto reserve = dyn_cast<ListReserveOp>(*make);
+  return reserve && reserve->hasOneUse() &&
+         reserve->getBlock() == scatter->getBlock() &&
+         alwaysFits(rowType, reserve) && countsUpTo(indices, reserve.getSize());
+}
+
+/// Spells a scatter to 0, 1, 2 and so on as `list_from_tensor`.
+static void simplifyScatter(IRRewriter &rewriter, WriteOpInterface scatter) {
+  auto make = scatter.getContainer().getDefiningOp<MakeOpInterface>();
+  if (!scatter.getIndices() || !make ||
+      !isa<ListType>(make.getContainer().getType()) ||
+      !onlyUnstacks(scatter, make))
+    return;
+  Location loc = scatter.getLoc();
+  rewriter.setInsertionPoint(scatter);
+  Value rows = scatter.getValue();
+  auto reserve = dyn_cast<ListReserveOp>(*make);
+  Value count =
+      reserve ? reserve.getSize() : cast<ListScatterOp>(*make).getSize();
+  if (!reserve) {
+    // A size of -1 asks for as many slots as it takes, and a lower one fails.
+    Value open = arith::ConstantIndexOp::create(rewriter, loc, -1);
+    count = rewriter.createOrFold<arith::SelectOp>(
+        loc,
+        rewriter.createOrFold<arith::CmpIOp>(loc, arith::CmpIPredicate::eq,
+                                             count, open),
+        rewriter.createOrFold<tensor::DimOp>(loc, scatter.getIndices(), 0),
+        count);
+  }
+  buildCheckEqual(rewriter, loc, count,
+                  rewriter.createOrFold<tensor::DimOp>(loc, rows, 0),
+                  "there are {} indices for {} rows");
+  MixedShape shape = make.getDeclaredShape();
+  auto list = ListFromTensorOp::create(
+      rewriter, make.getLoc(), make.getContainer().getType(), rows,
+      getValueOrCreateConstantIndexOp(
+          rewriter, loc, shape.value_or(SmallVector<OpFoldResult>())),
+      shape.has_value(), make.getSlab());
+  rewriter.replaceOp(scatter, list);
+  if (reserve)
+    rewriter.eraseOp(reserve);
 }
 
 /// Stops a loop from carrying `init` if it only overwrites slots that it has
@@ -93,27 +143,53 @@ class FilledList {
 public:
   explicit FilledList(ListReserveOp reserve) : reserve(reserve) {}
 
-  bool analyze();
+  Obstacle analyze();
   void promote(IRRewriter &rewriter);
 
 private:
-  /// Follows `version` to the last that comes from it in its block.
-  Value follow(Value version);
+  /// Advances `version` to the last that comes from it in its block.
+  Obstacle follow(Value &version);
+  Obstacle checkStack(Operation *user);
   /// The loop whose every step sets the next slot, if that is the only set.
   scf::ForOp getFillingLoop();
-  bool hasKnownZeros(ListStackOp stack);
-  static Value getIndex(Operation *set) { return set->getOperand(1); }
+  bool hasKnownZeros(ReadOpInterface stack);
 
   ListReserveOp reserve;
   RankedTensorType itemType;
   SmallVector<Value> versions;
   /// Each is a `list_set` or a `list_accumulate`.
-  SmallVector<Operation *> sets;
-  SmallVector<Operation *> lengths, stacks;
+  SmallVector<WriteOpInterface> sets;
+  SmallVector<ReadOpInterface> stacks;
+  SmallVector<Operation *> lengths;
 };
 } // namespace
 
-Value FilledList::follow(Value version) {
+/// Finds a use of `list` that neither is `expected` nor asks for the length.
+static Obstacle checkUses(Value list,
+                          function_ref<bool(OpOperand &)> expected) {
+  Operation *update = nullptr;
+  for (OpOperand &use : list.getUses()) {
+    Operation *user = use.getOwner();
+    if (expected(use) || isa<ListLengthOp>(user))
+      continue;
+    if (!updatesList(user) && !isa<scf::ForOp>(user))
+      return isUsedBy(user);
+    update = user;
+  }
+  if (!update)
+    return {};
+  if (update->getBlock() != list.getParentBlock())
+    return {update, "it is updated in a branch, or in a loop that does not "
+                    "carry it"};
+  auto access = dyn_cast<ContainerOpInterface>(update);
+  if (access && access.getLengthChange() != 0)
+    return {update, "its length may change"};
+  if (isa<ListAddOp>(update))
+    return isUsedBy(update);
+  return {update, "the version before this update is used again"};
+}
+
+Obstacle FilledList::follow(Value &version) {
   while (true) {
     versions.push_back(version);
     SmallVector<OpOperand *> uses;
@@ -125,27 +201,28 @@ Value FilledList::follow(Value version) {
     }
     if (uses.size() != 1 ||
         uses[0]->getOwner()->getBlock() != version.getParentBlock())
-      return version;
+      return {};
 
     Operation *user = uses[0]->getOwner();
-    if (auto set = dyn_cast<ListSetOp>(user);
-        set ? !set.getGrow() : isa<ListAccumulateOp>(user)) {
-      sets.push_back(user);
-      version = user->getResult(0);
+    if (auto set = dyn_cast<WriteOpInterface>(user);
+        set && set.getContainer() == version && set.getLengthChange() == 0) {
+      sets.push_back(set);
+      version = set.getUpdated();
       continue;
     }
     auto loop = dyn_cast<scf::ForOp>(user);
     if (!loop)
-      return version;
-    BlockArgument carried = loop.getTiedLoopRegionIterArg(uses[0]);
-    Value last = follow(carried);
-    auto isYieldOrLength = [&](OpOperand &use) {
-      return &use == loop.getTiedLoopYieldedValue(carried) ||
-             isa<ListLengthOp>(use.getOwner());
-    };
-    if (!last || last != loop.getTiedLoopYieldedValue(carried)->get() ||
-        !llvm::all_of(last.getUses(), isYieldOrLength))
       return {};
+    BlockArgument carried = loop.getTiedLoopRegionIterArg(uses[0]);
+    Value last = carried;
+    if (Obstacle found = follow(last))
+      return found;
+    OpOperand *next = loop.getTiedLoopYieldedValue(carried);
+    if (Obstacle found =
+            checkUses(last, [&](OpOperand &use) { return &use == next; }))
+      return found;
+    if (last != next->get())
+      return {loop, "a step passes on another list in its place"};
     version = loop.getTiedLoopResult(carried);
   }
 }
@@ -153,13 +230,13 @@ Value FilledList::follow(Value version) {
 scf::ForOp FilledList::getFillingLoop() {
   scf::ForOp loop = sets.size() == 1 ? getCountedParent(sets[0]) : nullptr;
   if (!loop || loop->getBlock() != reserve->getBlock() ||
-      !stepsByOne(getIndex(sets[0]), loop))
+      !stepsByOne(sets[0].getIndex(), loop))
     return {};
   return loop;
 }
 
 /// Unset slots take their shape from an operand, or else from a set slot.
-bool FilledList::hasKnownZeros(ListStackOp stack) {
+bool FilledList::hasKnownZeros(ReadOpInterface stack) {
   if (hasFullShape(reserve) || hasFullShape(stack))
     return true;
   return llvm::any_of(sets, [&](Operation *set) {
@@ -170,30 +247,45 @@ bool FilledList::hasKnownZeros(ListStackOp stack) {
   });
 }
 
-bool FilledList::analyze() {
-  itemType = dyn_cast<RankedTensorType>(reserve.getType().getItemType());
-  if (!itemType || !itemType.hasStaticShape() || !alwaysFits(itemType, reserve))
-    return false;
-  Value last = follow(reserve);
+Obstacle FilledList::checkStack(Operation *user) {
+  auto stack = cast<ReadOpInterface>(user);
+  if (stack.getIndices() && !countsUpTo(stack.getIndices(), reserve.getSize()))
+    return {user, "the indices are not known to count from 0 to its length"};
+  if (!hasKnownZeros(stack))
+    return {user, "no shape is known for its zeros if no slot is set"};
+  // A tensor of another constant length cannot even be cast.
+  std::optional<int64_t> size = getConstantIntValue(reserve.getSize());
+  auto stacked = cast<TensorType>(stack.getValue().getType());
+  if (size && stacked.hasRank() && !stacked.isDynamicDim(0) &&
+      stacked.getDimSize(0) != *size)
+    return {user, "it is stacked into a tensor of another length"};
+  stacks.push_back(stack);
+  return checkFits(itemType, stack);
+}
+
+Obstacle FilledList::analyze() {
+  if (Obstacle found = checkStaticItems(reserve))
+    return found;
+  itemType = cast<RankedTensorType>(reserve.getType().getItemType());
+  Value last = reserve;
+  if (Obstacle found = follow(last))
+    return found;
+  auto isStack = [](OpOperand &use) {
+    auto read = dyn_cast<ReadOpInterface>(use.getOwner());
+    return read && read.getValueForm() == ValueForm::Rows;
+  };
+  if (Obstacle found = checkUses(last, isStack))
+    return found;
   // Adding to a slot sets it, if that happens only once.
-  if (!last || (llvm::any_of(sets, llvm::IsaPred<ListAccumulateOp>) &&
-                !getFillingLoop()))
-    return false;
-  for (Operation *user : last.getUsers()) {
-    if (isa<ListLengthOp>(user))
-      continue;
-    auto stack = dyn_cast<ListStackOp>(user);
-    if (!stack || !alwaysFits(itemType, stack) || !hasKnownZeros(stack))
-      return false;
-    // A tensor of another constant length cannot even be cast.
-    std::optional<int64_t> size = getConstantIntValue(reserve.getSize());
-    TensorType stacked = stack.getType();
-    if (size && stacked.hasRank() && !stacked.isDynamicDim(0) &&
-        stacked.getDimSize(0) != *size)
-      return false;
-    stacks.push_back(stack);
-  }
-  return !stacks.empty();
+  for (Operation *set : sets)
+    if (isa<ListAccumulateOp>(set) && !getFillingLoop())
+      return {set, "a slot may be added to more than once"};
+  for (OpOperand &use : llvm::make_filter_range(last.getUses(), isStack))
+    if (Obstacle found = checkStack(use.getOwner()))
+      return found;
+  if (stacks.empty())
+    return {reserve, "it is never stacked"};
+  return checkFits(itemType, reserve);
 }
 
 void FilledList::promote(IRRewriter &rewriter) {
@@ -206,7 +298,7 @@ void FilledList::promote(IRRewriter &rewriter) {
   RowRange filled{zero, zero};
   if (filling) {
     rewriter.setInsertionPoint(filling);
-    filled = buildVisitedRows(rewriter, rows, getIndex(sets[0]), filling);
+    filled = buildVisitedRows(rewriter, rows, sets[0].getIndex(), filling);
   }
   rows = buildZerosAround(rewriter, loc, rows, filled);
 
@@ -215,22 +307,24 @@ void FilledList::promote(IRRewriter &rewriter) {
   for (Value version : versions)
     version.setType(rows.getType());
   rewriter.replaceOp(reserve, rows);
-  for (Operation *set : sets) {
+  // These ops now take tensors, so they are not asked for their containers.
+  for (WriteOpInterface set : sets) {
     rewriter.setInsertionPoint(set);
-    rewriter.replaceOp(set, buildRowWrite(rewriter, set->getLoc(),
-                                          set->getOperand(0), getIndex(set),
-                                          set->getOperand(2)));
+    rewriter.replaceOp(set,
+                       buildRowWrite(rewriter, set.getLoc(), set->getOperand(0),
+                                     set.getIndex(), set.getValue()));
   }
-  for (Operation *stack : stacks) {
+  for (ReadOpInterface stack : stacks) {
     rewriter.setInsertionPoint(stack);
-    if (IntegerAttr wanted = cast<ListStackOp>(stack).getNumElementsAttr())
-      buildCheckEqual(
-          rewriter, stack->getLoc(), size,
-          arith::ConstantIndexOp::create(rewriter, loc, wanted.getInt()),
-          "the list has {} slots, but num_elements is {}");
-    rewriter.replaceOp(stack, buildCheckedCast(rewriter, stack->getLoc(),
+    if (auto whole = dyn_cast<ListStackOp>(*stack);
+        whole && whole.getNumElementsAttr())
+      buildCheckEqual(rewriter, stack.getLoc(), size,
+                      arith::ConstantIndexOp::create(
+                          rewriter, loc, whole.getNumElementsAttr().getInt()),
+                      "the list has {} slots, but num_elements is {}");
+    rewriter.replaceOp(stack, buildCheckedCast(rewriter, stack.getLoc(),
                                                stack->getOperand(0),
-                                               stack->getResult(0).getType()));
+                                               stack.getValue().getType()));
   }
   explain(loc, "storage", "promoted: fixed length, only set and then stacked");
 }
@@ -250,7 +344,7 @@ static bool promoteZeros(IRRewriter &rewriter, ListZerosLikeOp zeros) {
       source.getShape(), source.getHasShape(), /*slab=*/false);
   zeros.replaceAllUsesWith(reserve.getList());
   FilledList list(reserve);
-  if (!list.analyze()) {
+  if (list.analyze()) {
     rewriter.replaceOp(reserve, zeros);
     return false;
   }
@@ -259,24 +353,46 @@ static bool promoteZeros(IRRewriter &rewriter, ListZerosLikeOp zeros) {
   return true;
 }
 
+Obstacle spool::findListObstacle(MakeOpInterface make) {
+  if (auto reserve = dyn_cast<ListReserveOp>(*make))
+    return FilledList(reserve).analyze();
+  auto source = cast<WriteOpInterface>(*make);
+  if (source.getValueForm() == ValueForm::Joined)
+    return {make, "its items may differ in length"};
+  if (getRowType(source.getValue().getType()) !=
+      getItemType(make.getContainer().getType()))
+    return {make, "the rows do not have the type of its items"};
+  if (source.getIndices())
+    return {make, "the indices are not known to count from 0 to its length"};
+  for (Operation *user : make->getUsers())
+    if (!isa<ListGetOp, ListLengthOp>(user))
+      return isUsedBy(user);
+  return {};
+}
+
 namespace {
 struct PromoteLists : spool::impl::PromoteListsPassBase<PromoteLists> {
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    registerSizeModels(registry);
+  }
+
   void rewriteFunction() override {
     IRRewriter rewriter(&getContext());
+    for (WriteOpInterface write : collectOps<WriteOpInterface>(getOperation()))
+      simplifyScatter(rewriter, write);
     for (ListZerosLikeOp zeros : collectOps<ListZerosLikeOp>(getOperation()))
       if (promoteZeros(rewriter, zeros))
         ++numZeros;
 
-    SmallVector<Operation *> sources;
-    getOperation().walk([&](Operation *op) {
-      if (isa<ListFromTensorOp, ListReserveOp>(op))
-        sources.push_back(op);
-    });
-    for (Operation *source : sources) {
-      if (auto rows = dyn_cast<ListFromTensorOp>(source)) {
-        if (promoteRows(rewriter, rows))
-          ++numRead;
-      } else if (FilledList list(cast<ListReserveOp>(source)); list.analyze()) {
+    for (MakeOpInterface make : collectOps<MakeOpInterface>(getOperation())) {
+      if (auto rows = dyn_cast<ListFromTensorOp>(*make);
+          rows && promoteRows(rewriter, rows)) {
+        ++numRead;
+      } else if (auto reserve = dyn_cast<ListReserveOp>(*make)) {
+        FilledList list(reserve);
+        if (list.analyze())
+          continue;
         list.promote(rewriter);
         ++numFilled;
       }

@@ -7,9 +7,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "PassDetail.h"
+#include "Promotion.h"
 #include "Replay.h"
 
-#include "spool/Analysis/Storage.h"
 #include "spool/Dialect/Transforms/LoopEdits.h"
 
 namespace spool {
@@ -27,76 +27,115 @@ ALWAYS_ENABLED_STATISTIC(numReplayed, "Tapes computed again");
 
 namespace {
 struct Tape {
-  Value getLimit() const { return create->getOperand(0); }
-  Value getPushed() const { return push->getOperand(1); }
-  Value getPopped() const { return pop->getResults().back(); }
+  bool isList() const { return isa<ListEmptyOp>(create); }
+  Value getLimit() const { return MakeOpInterface(create).getMaxSize(); }
+  Value getPushed() const { return WriteOpInterface(push).getValue(); }
+  Value getPopped() const { return ReadOpInterface(pop).getValue(); }
   scf::ForOp getWriter() const { return getCountedParent(push); }
   scf::ForOp getReader() const { return getCountedParent(pop); }
 
-  Operation *create, *push, *pop;
+  MakeOpInterface create;
+  WriteOpInterface push = {};
+  ReadOpInterface pop = {};
 };
 } // namespace
 
-/// The `OpT` that updates `list` on each step of the loop that takes it over,
-/// if nothing else looks at it. Advances `list` to the loop's result.
-template <typename OpT>
-static OpT followThroughLoop(Value &list) {
-  if (!list.hasOneUse())
-    return {};
+static Obstacle checkOneUse(Value list) {
+  return list.hasNUsesOrMore(2) ? isUsedBy(*list.user_begin()) : Obstacle();
+}
+
+/// Finds the one `update` of `list` on each step of the loop that takes it
+/// over, if nothing else looks at it. Advances `list` to the loop's result.
+static Obstacle followThroughLoop(Value &list, Operation *&update) {
+  if (list.use_empty())
+    return {list.getDefiningOp(), "it is not pushed and then popped"};
+  if (Obstacle found = checkOneUse(list))
+    return found;
   OpOperand &init = *list.use_begin();
   auto loop = dyn_cast<scf::ForOp>(init.getOwner());
   if (!loop)
-    return {};
+    return {init.getOwner(),
+            "it is not pushed by one counted loop and popped by another"};
   BlockArgument carried = loop.getTiedLoopRegionIterArg(&init);
   Value next = loop.getTiedLoopYieldedValue(carried)->get();
-  auto update = next.getDefiningOp<OpT>();
-  if (!update || update.getList() != carried || !carried.hasOneUse() ||
-      !next.hasOneUse())
-    return {};
+  update = next.getDefiningOp();
+  if (!update || !updatesList(update) || update->getOperand(0) != carried)
+    return {update ? update : loop, "it is not updated just once on each step"};
+  for (Operation *user : carried.getUsers())
+    if (user != update)
+      return isUsedBy(user);
   list = loop.getTiedLoopResult(carried);
-  return update;
+  return checkOneUse(next);
 }
 
-static std::optional<Tape> matchTape(ListEmptyOp create) {
-  Value list = create;
-  auto push = followThroughLoop<ListPushOp>(list);
-  auto pop = push ? followThroughLoop<ListPopOp>(list) : nullptr;
-  if (!pop || !list.use_empty())
-    return std::nullopt;
-  auto type = dyn_cast<RankedTensorType>(push.getValue().getType());
-  if (!type || !alwaysFits(type, create) || !alwaysFits(type, pop))
-    return std::nullopt;
-  return Tape{create, push, pop};
+static Obstacle matchList(Tape &tape) {
+  Value list = tape.create.getContainer();
+  Operation *update = nullptr;
+  if (Obstacle found = followThroughLoop(list, update))
+    return found;
+  tape.push = matchPush(update);
+  if (!tape.push)
+    return isUsedBy(update);
+  if (Obstacle found = followThroughLoop(list, update))
+    return found;
+  tape.pop = matchPop(update);
+  if (!tape.pop)
+    return isUsedBy(update);
+  return list.use_empty() ? Obstacle() : isUsedBy(*list.user_begin());
 }
 
-static std::optional<Tape> matchTape(StackCreateOp create) {
-  if (!create.getStack().hasNUses(2))
-    return std::nullopt;
-  Operation *push = *create->user_begin();
-  Operation *pop = *std::next(create->user_begin());
-  if (!isa<StackPushOp>(push))
-    std::swap(push, pop);
+static Obstacle matchStack(Tape &tape) {
+  for (Operation *user : tape.create->getUsers()) {
+    if (!matchPush(user) && !matchPop(user))
+      return isUsedBy(user);
+    if (matchPush(user) ? bool(std::exchange(tape.push, matchPush(user)))
+                        : bool(std::exchange(tape.pop, matchPop(user))))
+      return {user, "more than one op pushes it, or pops it"};
+  }
+  if (!tape.push || !tape.pop)
+    return {tape.create, "it is not pushed and then popped"};
   // Each loop must run once for the stack, and in this order.
-  if (!isa<StackPushOp>(push) || !isa<StackPopOp>(pop) ||
-      push->getOperand(0) != create ||
-      push->getParentOp()->getBlock() != create->getBlock() ||
-      pop->getParentOp()->getBlock() != create->getBlock() ||
-      !push->getParentOp()->isBeforeInBlock(pop->getParentOp()))
-    return std::nullopt;
-  return Tape{create, push, pop};
+  Operation *writer = tape.push->getParentOp(),
+            *reader = tape.pop->getParentOp();
+  StringRef reason =
+      "it is not pushed by one counted loop and popped by another";
+  if (writer->getBlock() != tape.create->getBlock())
+    return {tape.push, reason.str()};
+  if (reader->getBlock() != writer->getBlock() ||
+      !writer->isBeforeInBlock(reader))
+    return {tape.pop, reason.str()};
+  return {};
 }
 
-static bool canPromote(const Tape &tape) {
-  auto type = dyn_cast<RankedTensorType>(tape.getPushed().getType());
-  return tape.getWriter() && tape.getReader() && type &&
-         type.hasStaticShape() && type == tape.getPopped().getType() &&
-         type == getItemType(tape.create->getResult(0).getType());
+/// Finds the push and the pop of `tape`.
+static Obstacle match(Tape &tape) {
+  if (Obstacle found = checkStaticItems(tape.create))
+    return found;
+  if (Obstacle found = tape.isList() ? matchList(tape) : matchStack(tape))
+    return found;
+  Type itemType = getItemType(tape.create.getContainer().getType());
+  for (auto access :
+       {AccessOpInterface(tape.push), AccessOpInterface(tape.pop)}) {
+    if (!getCountedParent(access))
+      return {access, "it is not pushed and popped once on each step of a "
+                      "counted loop"};
+    if (access.getValue().getType() != itemType)
+      return {access, "a value does not have the type of its items"};
+  }
+  if (Obstacle found = checkFits(itemType, tape.pop))
+    return found;
+  return checkFits(itemType, tape.create);
+}
+
+Obstacle spool::findTapeObstacle(MakeOpInterface make) {
+  Tape tape{make};
+  return match(tape);
 }
 
 /// Leaves the lists to be carried through both loops unchanged.
 static void erase(IRRewriter &rewriter, const Tape &tape) {
-  for (Operation *update : {tape.push, tape.pop}) {
-    if (isa<ListEmptyOp>(tape.create))
+  for (Operation *update : std::array<Operation *, 2>{tape.push, tape.pop}) {
+    if (tape.isList())
       update->getResult(0).replaceAllUsesWith(update->getOperand(0));
     rewriter.eraseOp(update);
   }
@@ -110,7 +149,7 @@ static void buildLimitCheck(IRRewriter &rewriter, const Tape &tape) {
       rewriter, loc, arith::CmpIPredicate::ult,
       tape.getWriter().getInductionVar(), tape.getLimit());
   CheckOp::create(rewriter, loc, hasRoom, ErrorCode::InvalidArgument,
-                  isa<ListEmptyOp>(tape.create)
+                  tape.isList()
                       ? "the list is full at its max_num_elements of {}"
                       : "the stack is full at its max_size of {}",
                   tape.getLimit());
@@ -136,7 +175,6 @@ static void promote(IRRewriter &rewriter, ArrayRef<Tape> tapes) {
 
   Value pushes = writer.getUpperBound(), step;
   for (const Tape &tape : ordered) {
-    bool isList = isa<ListEmptyOp>(tape.create);
     rewriter.setInsertionPoint(tape.pop);
     if (!step) {
       Location loc = tape.pop->getLoc();
@@ -144,8 +182,8 @@ static void promote(IRRewriter &rewriter, ArrayRef<Tape> tapes) {
           arith::CmpIOp::create(rewriter, loc, arith::CmpIPredicate::slt,
                                 reader.getInductionVar(), pushes);
       CheckOp::create(rewriter, loc, isLeft, ErrorCode::InvalidArgument,
-                      isList ? "cannot pop an empty list"
-                             : "cannot pop an empty stack",
+                      tape.isList() ? "cannot pop an empty list"
+                                    : "cannot pop an empty stack",
                       ValueRange());
       step = buildStepFromEnd(rewriter, loc, reader.getInductionVar(), pushes);
     }
@@ -174,15 +212,9 @@ struct PromoteTapes : spool::impl::PromoteTapesPassBase<PromoteTapes> {
   void rewriteFunction() override {
     // Promoting replaces loops, but keeps their bodies.
     llvm::MapVector<std::pair<Block *, Block *>, SmallVector<Tape>> groups;
-    getOperation().walk([&](Operation *op) {
-      std::optional<Tape> tape;
-      if (auto list = dyn_cast<ListEmptyOp>(op))
-        tape = matchTape(list);
-      else if (auto stack = dyn_cast<StackCreateOp>(op))
-        tape = matchTape(stack);
-      if (tape && canPromote(*tape))
-        groups[{tape->push->getBlock(), tape->pop->getBlock()}].push_back(
-            *tape);
+    getOperation().walk([&](MakeOpInterface make) {
+      if (Tape tape{make}; make.getMaxSize() && !match(tape))
+        groups[{tape.push->getBlock(), tape.pop->getBlock()}].push_back(tape);
     });
     IRRewriter rewriter(&getContext());
     for (ArrayRef<Tape> tapes : llvm::make_second_range(groups)) {

@@ -1,10 +1,10 @@
 //===- SelectStorage.cpp - Choose slab or ragged storage ------------------===//
 
 #include "PassDetail.h"
+#include "Promotion.h"
 
+#include "spool/Analysis/Slots.h"
 #include "spool/Analysis/Storage.h"
-
-#include "llvm/ADT/TypeSwitch.h"
 
 namespace spool {
 #define GEN_PASS_DEF_SELECTSTORAGEPASS
@@ -18,9 +18,11 @@ using namespace spool;
 ALWAYS_ENABLED_STATISTIC(numSlabs, "Slabs chosen");
 
 static bool movesInBulk(Operation *user) {
-  return isa<ArrayScatterOp, ArrayGatherOp, ArraySplitOp, ArrayConcatOp,
-             ArraySizeOp, ArrayCloseOp, ListGatherOp, ListStackOp, ListConcatOp,
-             ListLengthOp, ListElementShapeOp>(user);
+  if (updatesList(user))
+    return false;
+  if (auto access = dyn_cast<AccessOpInterface>(user))
+    return access.getValueForm() != ValueForm::Item;
+  return isa<ArrayCloseOp, ArraySizeOp, ListElementShapeOp, ListLengthOp>(user);
 }
 
 /// Why `container` should stay ragged, or nothing if it should not.
@@ -38,20 +40,38 @@ static std::optional<StringRef> findReasonForRagged(Value container) {
   return std::nullopt;
 }
 
+static void explainObstacle(MakeOpInterface make) {
+  auto array = dyn_cast<ArrayCreateOp>(*make);
+  Obstacle obstacle = array               ? findArrayObstacle(array)
+                      : make.getMaxSize() ? findTapeObstacle(make)
+                                          : findListObstacle(make);
+  if (!obstacle)
+    obstacle = {make,
+                "what stood in the way went only after promotion had run"};
+  if (obstacle.op->getLoc() != make.getLoc())
+    obstacle.reason +=
+        " (the container from " + getNodeName(make.getLoc()) + ")";
+  explain(obstacle.op->getLoc(), "storage", "not promoted: " + obstacle.reason);
+}
+
 namespace {
 struct SelectStorage : spool::impl::SelectStoragePassBase<SelectStorage> {
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    registerSizeModels(registry);
+  }
+
   void rewriteFunction() override {
-    getOperation().walk([&](Operation *op) {
-      TypeSwitch<Operation *>(op)
-          .Case<ArrayCreateOp, StackCreateOp, ListEmptyOp, ListReserveOp,
-                ListFromTensorOp, ListScatterOp, ListSplitOp>([&](auto create) {
-            if (std::optional<StringRef> why = findReasonForRagged(create))
-              return explain(op->getLoc(), "storage", "ragged: " + *why);
-            create.setSlab(true);
-            ++numSlabs;
-            explain(op->getLoc(), "storage",
-                    "slab: one item shape, but not only read or only filled");
-          });
+    getOperation().walk([&](MakeOpInterface make) {
+      // An unused container is only there to check its operands.
+      if (getContext().getRemarkEngine() && !make->use_empty())
+        explainObstacle(make);
+      if (auto why = findReasonForRagged(make.getContainer()))
+        return explain(make.getLoc(), "storage", "ragged: " + *why);
+      make.setSlab(true);
+      ++numSlabs;
+      explain(make.getLoc(), "storage",
+              "slab: one item shape, but not only read or only filled");
     });
   }
 };

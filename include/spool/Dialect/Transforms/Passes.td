@@ -63,8 +63,9 @@ def PromoteListsPass : Spool_Pass<"spool-promote-lists"> {
   let description = [{
     Reads of a list made from a tensor become slices of it. A reserved list of
     static items that is only set and then stacked becomes a tensor that is
-    updated in place, and so do the lists of a loop's gradient. Each access
-    keeps its bounds check. Run after `spool-count-loops`.
+    updated in place, and so do the lists of a loop's gradient. A scatter or a
+    gather of the slots 0, 1, 2 and so on counts as unstacking or stacking. Each
+    access keeps its bounds check. Run after `spool-count-loops`.
     Example: test/Dialect/Transforms/promote-lists.mlir
   }];
 }
@@ -74,9 +75,11 @@ def PromoteArraysPass : Spool_Pass<"spool-promote-arrays"> {
   let description = [{
     Applies to an array that is unstacked from a tensor and then only read, and
     to one that a counted loop fills in order and that is then stacked. Declines
-    if a slot might be written or cleared twice, or if the array grows. A
-    gradient accumulator of constant size that is used in those ways is promoted
-    too, and any other keeps its array as it is. Run after `spool-count-loops`.
+    if a slot might be written or cleared twice, or if the array grows. The
+    indices that stack or unstack it may be a constant, a list of elements, a
+    `tensor.generate` or a kernel, through casts, offsets and idle clamps. A
+    gradient accumulator that is used in those ways is promoted too, and any
+    other keeps its array as it is. Run after `spool-count-loops`.
     Example: test/Dialect/Transforms/promote-arrays.mlir
   }];
 }
@@ -107,7 +110,9 @@ def SelectStoragePass : Spool_Pass<"spool-select-storage"> {
   let description = [{
     Marks a container `slab` if its items have one static shape and are used one
     at a time. It stays ragged, sharing its items rather than copying them, if
-    they vary in shape, are large or only move in bulk.
+    they vary in shape, are large or only move in bulk. Run after the
+    promotions: for each container that they have left, a remark says what
+    stopped them.
     Example: test/Dialect/Transforms/select-storage.mlir
   }];
 }
