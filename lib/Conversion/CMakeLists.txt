@@ -2,6 +2,7 @@ add_spool_library(SpoolConversion
   CopiesToLinalg.cpp
   ExpandMath.cpp
   InlineMath.cpp
+  LowerCalls.cpp
   SpoolToLinalg.cpp
   SpoolToRuntime.cpp
   ToLLVM/ControlFlow.cpp

@@ -5,13 +5,17 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "LowerCalls.h"
+
 #include "spool/Analysis/Loops.h"
 #include "spool/Analysis/Storage.h"
+#include "spool/Analysis/Walks.h"
 #include "spool/Conversion/Passes.h"
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
 
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -43,7 +47,8 @@ class Lowering {
 public:
   Lowering(func::FuncOp function, bool useSlots)
       : builder(function.getContext()), loc(function.getLoc()),
-        useSlots(useSlots) {}
+        useSlots(useSlots),
+        hasCalls(containsOp(function, llvm::IsaPred<func::CallOp>)) {}
 
   void lowerSignature(func::FuncOp function, bool updateInPlace);
   void lowerOp(Operation *op);
@@ -56,8 +61,7 @@ private:
   Value shapeOf(std::optional<ArrayRef<int64_t>> dims) {
     return rt::buildShape(builder, loc, dims);
   }
-  template <typename OpT>
-  Value shapeOperands(OpT op);
+  Value declaredShape(ContainerOpInterface op);
   Value field(Value object, size_t byteOffset, Value extraWords = {});
 
   /// `item` as a runtime object that is read before any later op runs.
@@ -69,14 +73,13 @@ private:
 
   /// Replaces `op` by a call whose results are the op's.
   void call(Operation *op, Function function, ValueRange arguments);
-  template <typename OpT>
-  void create(OpT op, Function function, ValueRange arguments);
-  /// Replaces `op`, whose last result is one item of its first operand.
-  void read(Operation *op, SlotAccess kind, Function function,
-            ValueRange arguments);
-  /// Replaces `op` by a copy of `item` to or from its slot, if that suits it.
-  bool tryInline(Operation *op, Value item, SlotAccess kind,
-                 ValueRange arguments);
+  void create(MakeOpInterface op, Function function, ValueRange arguments);
+  /// Replaces an access to one item. The call takes the container, any index,
+  /// any value to write, and then `more`.
+  void access(AccessOpInterface op, std::optional<SlotAccess> kind,
+              Function function, ValueRange more = {});
+  /// Replaces `op` by a copy of its item to or from the slot.
+  void copyInLine(AccessOpInterface op, SlotAccess kind, ValueRange arguments);
 
   /// A case for an op whose operands are the arguments of `function`.
   auto forwardTo(Function function) {
@@ -88,18 +91,21 @@ private:
   void lowerArrayOp(Operation *op);
   void lowerListOp(Operation *op);
   void lowerUnrankedOp(Operation *op);
+  void lowerCall(func::CallOp op);
 
   IRRewriter builder;
   Location loc;
-  bool useSlots;
+  bool useSlots, hasCalls;
 };
 } // namespace
 
-template <typename OpT>
-Value Lowering::shapeOperands(OpT op) {
-  auto rank = static_cast<int64_t>(op.getShape().size());
-  SmallVector<Value> words{constant(op.getHasShape() ? rank : -1)};
-  llvm::append_range(words, op.getShape());
+Value Lowering::declaredShape(ContainerOpInterface op) {
+  MixedShape shape = op.getDeclaredShape();
+  SmallVector<Value> words{
+      constant(shape ? static_cast<int64_t>(shape->size()) : -1)};
+  if (shape)
+    llvm::append_range(words,
+                       getValueOrCreateConstantIndexOp(builder, loc, *shape));
   return rt::ShapeOp::create(builder, loc, words);
 }
 
@@ -150,9 +156,9 @@ void Lowering::call(Operation *op, Function function, ValueRange arguments) {
   builder.replaceOp(op, results);
 }
 
-template <typename OpT>
-void Lowering::create(OpT op, Function function, ValueRange arguments) {
-  Type itemType = getItemType(op.getType());
+void Lowering::create(MakeOpInterface op, Function function,
+                      ValueRange arguments) {
+  Type itemType = getItemType(op.getContainer().getType());
   abi::Element element = rt::getElement(getElementTypeOrSelf(itemType));
   SmallVector<Value> all{constant(static_cast<int64_t>(element)),
                          shapeOf(itemType), constant(op.getSlab())};
@@ -160,20 +166,17 @@ void Lowering::create(OpT op, Function function, ValueRange arguments) {
   call(op, function, all);
 }
 
-bool Lowering::tryInline(Operation *op, Value item, SlotAccess kind,
-                         ValueRange arguments) {
-  Value container = op->getOperand(0);
+void Lowering::copyInLine(AccessOpInterface op, SlotAccess kind,
+                          ValueRange arguments) {
+  Value container = op.getContainer(), item = op.getValue();
   Type type = item.getType();
-  if (!useSlots || type != getItemType(container.getType()) || !suitsSlab(type))
-    return false;
-
   auto slot = rt::SlotOp::create(builder, loc, getBufferType(type),
-                                 updatesList(op) ? container.getType() : Type(),
+                                 op.getUpdated() ? container.getType() : Type(),
                                  kind, container, arguments);
   SmallVector<Value> results;
-  if (updatesList(op))
+  if (op.getUpdated())
     results.push_back(slot->getResult(1));
-  if (item.getDefiningOp() == op) {
+  if (isa<ReadOpInterface>(*op)) {
     // A later op may overwrite or move the slot, so the value is a copy.
     Value stored = bufferization::ToTensorOp::create(
         builder, loc, type, slot.getView(), /*restrict=*/true);
@@ -192,16 +195,26 @@ bool Lowering::tryInline(Operation *op, Value item, SlotAccess kind,
         /*writable=*/true);
   }
   builder.replaceOp(op, results);
-  return true;
 }
 
-void Lowering::read(Operation *op, SlotAccess kind, Function function,
-                    ValueRange arguments) {
-  if (tryInline(op, op->getResults().back(), kind, arguments))
-    return;
-  SmallVector<Value> all{op->getOperand(0)};
-  llvm::append_range(all, arguments);
-  call(op, function, all);
+void Lowering::access(AccessOpInterface op, std::optional<SlotAccess> kind,
+                      Function function, ValueRange more) {
+  Value container = op.getContainer(), item = op.getValue();
+  SmallVector<Value> arguments{container};
+  if (Value index = op.getIndex())
+    arguments.push_back(index);
+  // A callee may change a handle under another name while its slot is in use.
+  bool isInLine = kind && useSlots &&
+                  (!hasCalls || isa<ListType>(container.getType())) &&
+                  item.getType() == getItemType(container.getType()) &&
+                  suitsSlab(item.getType());
+  if (!isInLine && isa<WriteOpInterface>(*op))
+    arguments.push_back(give(item));
+  llvm::append_range(arguments, more);
+  if (isInLine)
+    copyInLine(op, *kind, ArrayRef(arguments).drop_front());
+  else
+    call(op, function, arguments);
 }
 
 void Lowering::lowerArrayOp(Operation *op) {
@@ -214,21 +227,20 @@ void Lowering::lowerArrayOp(Operation *op) {
                  ? int64_t{abi::kIdenticalElementShapes}
                  : 0);
         create(op, Function::ArrayCreate,
-               {op.getSize(), shapeOf(op.getElementShape()), constant(flags)});
+               {op.getSize(), declaredShape(op), constant(flags)});
       })
       .Case([&](ArrayReadOp op) {
-        read(op, SlotAccess::ArrayRead, Function::ArrayRead, op.getIndex());
+        access(op, SlotAccess::ArrayRead, Function::ArrayRead);
       })
       .Case([&](ArrayWriteOp op) {
         // Only the op that made the handle tells whether a write adds.
         auto source = op.getArray().getDefiningOp<rt::CallOp>();
-        bool adds = source && source.getCallee() == Function::ArrayGrad;
-        if ((!adds && !rt::isNewContainer(op.getArray())) ||
-            !tryInline(op, op.getValue(),
-                       adds ? SlotAccess::ArrayAdd : SlotAccess::ArrayWrite,
-                       op.getIndex()))
-          call(op, Function::ArrayWrite,
-               {op.getArray(), op.getIndex(), give(op.getValue())});
+        std::optional<SlotAccess> kind;
+        if (source && source.getCallee() == Function::ArrayGrad)
+          kind = SlotAccess::ArrayAdd;
+        else if (rt::isNewContainer(op.getArray()))
+          kind = SlotAccess::ArrayWrite;
+        access(op, kind, Function::ArrayWrite);
       })
       .Case([&](ArrayScatterOp op) {
         call(op, Function::ArrayScatter,
@@ -236,8 +248,7 @@ void Lowering::lowerArrayOp(Operation *op) {
       })
       .Case([&](ArrayGatherOp op) {
         call(op, Function::ArrayGather,
-             {op.getArray(), lend(op.getIndices()),
-              shapeOf(op.getElementShape())});
+             {op.getArray(), lend(op.getIndices()), declaredShape(op)});
       })
       .Case([&](ArrayConcatOp op) {
         call(op, Function::ArrayConcat,
@@ -261,11 +272,10 @@ void Lowering::lowerArrayOp(Operation *op) {
         create(op, Function::StackCreate, op.getMaxSize());
       })
       .Case([&](StackPushOp op) {
-        if (!tryInline(op, op.getValue(), SlotAccess::StackPush, {}))
-          call(op, Function::StackPush, {op.getStack(), give(op.getValue())});
+        access(op, SlotAccess::StackPush, Function::StackPush);
       })
       .Case([&](StackPopOp op) {
-        read(op, SlotAccess::StackPop, Function::StackPop, {});
+        access(op, SlotAccess::StackPop, Function::StackPop);
       })
       .Case<StackCloseOp>(forwardTo(Function::StackClose))
       .Default([&](Operation *op) { lowerListOp(op); });
@@ -274,46 +284,39 @@ void Lowering::lowerArrayOp(Operation *op) {
 void Lowering::lowerListOp(Operation *op) {
   TypeSwitch<Operation *>(op)
       .Case([&](ListEmptyOp op) {
-        create(op, Function::ListEmpty, {op.getMaxSize(), shapeOperands(op)});
+        create(op, Function::ListEmpty, {op.getMaxSize(), declaredShape(op)});
       })
       .Case([&](ListReserveOp op) {
-        create(op, Function::ListReserve, {op.getSize(), shapeOperands(op)});
+        create(op, Function::ListReserve, {op.getSize(), declaredShape(op)});
       })
       .Case([&](ListFromTensorOp op) {
         create(op, Function::ListFromTensor,
-               {give(op.getValue()), shapeOperands(op)});
+               {give(op.getValue()), declaredShape(op)});
       })
       .Case([&](ListScatterOp op) {
         create(op, Function::ListScatter,
                {give(op.getValue()), lend(op.getIndices()), op.getSize(),
-                shapeOperands(op)});
+                declaredShape(op)});
       })
       .Case([&](ListSplitOp op) {
         create(op, Function::ListSplit,
-               {give(op.getValue()), lend(op.getLengths()), shapeOperands(op)});
+               {give(op.getValue()), lend(op.getLengths()), declaredShape(op)});
       })
       .Case([&](ListSetOp op) {
-        Value grow = constant(op.getGrow());
-        if (!tryInline(op, op.getValue(), SlotAccess::ListSet,
-                       {op.getIndex(), grow}))
-          call(op, Function::ListSet,
-               {op.getList(), op.getIndex(), give(op.getValue()), grow});
+        access(op, SlotAccess::ListSet, Function::ListSet,
+               constant(op.getGrow()));
       })
       .Case([&](ListAccumulateOp op) {
-        if (!tryInline(op, op.getValue(), SlotAccess::ListAdd, op.getIndex()))
-          call(op, Function::ListAccumulate,
-               {op.getList(), op.getIndex(), give(op.getValue())});
+        access(op, SlotAccess::ListAdd, Function::ListAccumulate);
       })
       .Case([&](ListPushOp op) {
-        if (!tryInline(op, op.getValue(), SlotAccess::ListPush, {}))
-          call(op, Function::ListPush, {op.getList(), give(op.getValue())});
+        access(op, SlotAccess::ListPush, Function::ListPush);
       })
       .Case([&](ListPopOp op) {
-        read(op, SlotAccess::ListPop, Function::ListPop, shapeOperands(op));
+        access(op, SlotAccess::ListPop, Function::ListPop, declaredShape(op));
       })
       .Case([&](ListGetOp op) {
-        read(op, SlotAccess::ListGet, Function::ListGet,
-             {op.getIndex(), shapeOperands(op)});
+        access(op, SlotAccess::ListGet, Function::ListGet, declaredShape(op));
       })
       .Case<ListResizeOp>(forwardTo(Function::ListResize))
       .Case([&](ListScatterIntoOp op) {
@@ -324,17 +327,17 @@ void Lowering::lowerListOp(Operation *op) {
       .Case<ListZerosLikeOp>(forwardTo(Function::ListZerosLike))
       .Case([&](ListGatherOp op) {
         call(op, Function::ListGather,
-             {op.getList(), lend(op.getIndices()), shapeOperands(op)});
+             {op.getList(), lend(op.getIndices()), declaredShape(op)});
       })
       .Case([&](ListStackOp op) {
         IntegerAttr count = op.getNumElementsAttr();
         call(op, Function::ListStack,
-             {op.getList(), shapeOperands(op),
+             {op.getList(), declaredShape(op),
               constant(count ? count.getInt() : -1)});
       })
       .Case([&](ListConcatOp op) {
         call(op, Function::ListConcat,
-             {op.getList(), lend(op.getLeadingDims()), shapeOperands(op)});
+             {op.getList(), lend(op.getLeadingDims()), declaredShape(op)});
       })
       .Case([&](ListLengthOp op) {
         builder.replaceOp(op,
@@ -363,6 +366,27 @@ void Lowering::lowerUnrankedOp(Operation *op) {
   }
 }
 
+/// The type that stands for `type` in a function's signature.
+static Type getPassedType(Type type) {
+  if (isa<TensorType>(type) || getItemType(type))
+    return rt::RefType::get(type.getContext());
+  return type;
+}
+
+void Lowering::lowerCall(func::CallOp op) {
+  auto arguments = llvm::map_to_vector(
+      op.getOperands(), [&](Value operand) { return give(operand); });
+  auto types = llvm::map_to_vector(op.getResultTypes(), [](Type type) {
+    return isa<RankedTensorType>(type) ? getPassedType(type) : type;
+  });
+  SmallVector<Value> results =
+      func::CallOp::create(builder, loc, op.getCalleeAttr(), types, arguments)
+          .getResults();
+  for (auto [result, type] : llvm::zip_equal(results, op.getResultTypes()))
+    result = view(result, type);
+  builder.replaceOp(op, results);
+}
+
 void Lowering::lowerOp(Operation *op) {
   builder.setInsertionPoint(op);
   loc = op->getLoc();
@@ -378,6 +402,8 @@ void Lowering::lowerOp(Operation *op) {
     lowerArrayOp(op);
   } else if (isa<tensor::TensorDialect>(op->getDialect())) {
     lowerUnrankedOp(op);
+  } else if (auto call = dyn_cast<func::CallOp>(op)) {
+    lowerCall(call);
   } else if (isa<func::ReturnOp>(op)) {
     for (OpOperand &operand : op->getOpOperands())
       operand.set(lend(operand.get()));
@@ -428,8 +454,10 @@ void Lowering::lowerSignature(func::FuncOp function, bool updateInPlace) {
       use->set(tensor);
   }
   function.setType(builder.getFunctionType(
-      SmallVector<Type>(function.getNumArguments(), reference),
-      SmallVector<Type>(function.getNumResults(), reference)));
+      llvm::map_to_vector(function.getArgumentTypes(), getPassedType),
+      llvm::map_to_vector(function.getResultTypes(), getPassedType)));
+  if (function.isPrivate())
+    function->setAttr(kCalleeAttr, builder.getUnitAttr());
   function.removeArgAttrsAttr();
   function.removeResAttrsAttr();
 }
@@ -437,20 +465,49 @@ void Lowering::lowerSignature(func::FuncOp function, bool updateInPlace) {
 static constexpr StringLiteral kMixedModuleHint =
     "; for a module that is not one model, use spool-lower-in-place";
 
-static LogicalResult verifyLowerable(func::FuncOp function) {
+/// Whether a function that is not inlined can take or give `type`.
+static bool canPass(Type type) {
+  Type element = getElementTypeOrSelf(type);
+  if (isa<TensorType>(type))
+    return element.isIndex() || isElementType(element);
+  return getItemType(type) || type.isIntOrIndexOrFloat() ||
+         isa<ComplexType, VectorType>(type);
+}
+
+static LogicalResult verifyCall(func::CallOp call, bool allowCalls) {
+  auto callee = SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
+      call, call.getCalleeAttr());
+  auto refuse = [&] {
+    return call.emitError("cannot inline the call to ")
+           << call.getCalleeAttr() << ", ";
+  };
+  if (!callee || callee.isExternal())
+    return refuse() << "which has no body" << kMixedModuleHint;
+  if (!callee.isPrivate())
+    return refuse() << "which must then be private" << kMixedModuleHint;
+  if (!allowCalls)
+    return refuse() << "and only the CPU target can make it";
+  return success();
+}
+
+static LogicalResult verifyLowerable(func::FuncOp function, bool allowCalls) {
   FunctionType type = function.getFunctionType();
   for (Type each :
-       llvm::concat<const Type>(type.getInputs(), type.getResults()))
-    if (!isa<TensorType>(each) || !isElementType(getElementTypeOrSelf(each)))
+       llvm::concat<const Type>(type.getInputs(), type.getResults())) {
+    if (function.isPrivate() && !canPass(each))
+      return function.emitError("a function that is not inlined cannot take "
+                                "or give ")
+             << each;
+    if (!function.isPrivate() &&
+        (!isa<TensorType>(each) || !isElementType(getElementTypeOrSelf(each))))
       return function.emitError("an entry point takes and gives tensors of "
                                 "bools, integers, floats or complex numbers, "
                                 "but this has ")
              << each << kMixedModuleHint;
-  WalkResult found = function.walk([](Operation *op) -> WalkResult {
+  }
+  WalkResult found = function.walk([&](Operation *op) -> WalkResult {
     if (auto call = dyn_cast<func::CallOp>(op))
-      return call.emitError("cannot inline the call to ")
-             << call.getCalleeAttr() << ": it is recursive or has no body"
-             << kMixedModuleHint;
+      return verifyCall(call, allowCalls);
     if (isa<BiasAddOp, BiasAddGradOp>(op))
       return op->emitError("needs convert-spool-to-linalg to run first");
     return WalkResult::advance();
@@ -467,7 +524,7 @@ struct ConvertSpoolToRuntime
     func::FuncOp function = getOperation();
     if (function.isExternal())
       return;
-    if (failed(verifyLowerable(function)))
+    if (failed(verifyLowerable(function, allowCalls)))
       return signalPassFailure();
 
     Lowering lowering(function, useSlots);

@@ -10,6 +10,7 @@ add_spool_library(SpoolRuntime NO_MLIR
   Containers/Sparse.cpp
   Containers/Stack.cpp
   Core/CPUCount.cpp
+  Core/CallDepth.cpp
   Core/Context.cpp
   Core/Heap.cpp
   Core/Journal.cpp

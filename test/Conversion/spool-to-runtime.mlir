@@ -38,3 +38,20 @@ func.func @recursive() {
   call @recursive() : () -> ()
   return
 }
+
+// -----
+
+func.func private @elsewhere()
+
+func.func @no_body() {
+  // expected-error @below {{cannot inline the call to @elsewhere, which has no body}}
+  call @elsewhere() : () -> ()
+  return
+}
+
+// -----
+
+// expected-error @below {{a function that is not inlined cannot take or give 'memref<4xf32>'}}
+func.func private @buffer(%x: memref<4xf32>) {
+  return
+}

@@ -24,13 +24,16 @@ def ConvertSpoolToRuntimePass
   let description = [{
     Containers, unranked tensors and the function's arguments and results
     become references to runtime objects. Only `spool.check` is left of the
-    dialect. Expects calls to be inlined.
+    dialect. A call must be to a private function with a body, which may also
+    take and give scalars.
     Example: test/Conversion/spool-to-runtime.mlir
   }];
   let options = [Option<"useSlots", "use-slots", "bool", "true",
     "Copy items that suit a slab to and from their slot in line">,
     Option<"updateInPlace", "update-in-place", "bool", "false",
-    "Let bufferization write to a large variable of which parts are updated">];
+    "Let bufferization write to a large variable of which parts are updated">,
+    Option<"allowCalls", "allow-calls", "bool", "true",
+    "False refuses any call that is left">];
   let dependentDialects = ["mlir::arith::ArithDialect",
     "mlir::bufferization::BufferizationDialect",
     "mlir::complex::ComplexDialect", "mlir::linalg::LinalgDialect",
@@ -45,6 +48,19 @@ def ConvertCopiesToLinalgPass : Pass<"convert-copies-to-linalg"> {
     Example: test/Conversion/copies-to-linalg.mlir
   }];
   let dependentDialects = ["mlir::linalg::LinalgDialect"];
+}
+
+def LowerCallsPass : Pass<"spool-lower-calls", "mlir::ModuleOp"> {
+  let summary = "Internal: let a function that was not inlined fail";
+  let description = [{
+    Such a function stores its results through new arguments and returns a
+    status, which its callers pass on. It first checks that the call has not
+    been cancelled, and that the thread's stack has room.
+    Example: test/Conversion/lower-calls.mlir
+  }];
+  let dependentDialects = ["mlir::LLVM::LLVMDialect",
+    "mlir::arith::ArithDialect", "mlir::memref::MemRefDialect",
+    "spool::SpoolDialect", "spool::rt::RuntimeDialect"];
 }
 
 def ConvertSpoolToLLVMPass : Pass<"convert-spool-to-llvm", "mlir::ModuleOp"> {

@@ -73,7 +73,8 @@ void Target::addBufferizeStage(OpPassManager &module) const {
   if (optimizes())
     tensors.addPass(createCarryWindowsPass());
   tensors.addPass(createConvertSpoolToRuntimePass(
-      {optimizes(), optimizes() && updatesInPlace()}));
+      {optimizes(), optimizes() && updatesInPlace(),
+       request.target.name == "cpu"}));
   tensors.addPass(createAssignDestinationsPass());
   tensors.addPass(bufferization::createEmptyTensorToAllocTensorPass());
   tensors.addPass(createCutChainsPass());
@@ -91,6 +92,7 @@ void Target::addBufferizeStage(OpPassManager &module) const {
 }
 
 void Target::addScalarLowering(OpPassManager &module, bool approximate) {
+  module.addPass(createLowerCallsPass());
   module.addPass(createLowerAffinePass());
   module.addPass(createConvertComplexToStandardPass());
   module.addPass(createConvertMathToFuncs());

@@ -3,7 +3,8 @@
 // A block owns the buffers and objects that it defines, and borrows those from
 // outside. A branch that is the last to use one takes it over, so that a list
 // can be updated in place under a condition. A view counts as a use of its
-// root.
+// root. An entry point borrows its arguments, and any other function takes them
+// over.
 //
 //===----------------------------------------------------------------------===//
 
@@ -37,7 +38,7 @@ static bool takesReference(OpOperand &use) {
   if (auto slot = dyn_cast<rt::SlotOp>(op))
     return slot.getUpdated() != nullptr;
   return isa<scf::ForOp, scf::WhileOp, scf::YieldOp, scf::ConditionOp,
-             func::ReturnOp>(op);
+             func::CallOp, func::ReturnOp>(op);
 }
 
 /// Whether it is known who owns `result`: a view's source, nobody, or
@@ -46,8 +47,9 @@ static bool hasKnownOwner(OpResult result) {
   Operation *op = result.getOwner();
   return getViewSource(result) || hasNoCount(result) ||
          isa_and_present<rt::RuntimeDialect>(op->getDialect()) ||
-         isa<memref::AllocOp, arith::SelectOp, scf::ExecuteRegionOp, scf::ForOp,
-             scf::IfOp, scf::IndexSwitchOp, scf::WhileOp>(op);
+         isa<memref::AllocOp, arith::SelectOp, func::CallOp,
+             scf::ExecuteRegionOp, scf::ForOp, scf::IfOp, scf::IndexSwitchOp,
+             scf::WhileOp>(op);
 }
 
 static WalkResult checkCountable(Operation *op) {
@@ -182,7 +184,11 @@ struct CountReferences : spool::impl::CountReferencesPassBase<CountReferences> {
       return signalPassFailure();
     function.walk([](memref::DeallocOp dealloc) { dealloc.erase(); });
     markUnowned(function);
-    countInBlock(function.front(), /*incoming=*/{});
+    SmallVector<Value> incoming;
+    if (function.isPrivate())
+      llvm::copy_if(function.getArguments(), std::back_inserter(incoming),
+                    isCounted);
+    countInBlock(function.front(), incoming);
   }
 };
 } // namespace
