@@ -16,7 +16,8 @@ foreach(library IN LISTS libraries)
   set_target_properties(${library} PROPERTIES EXPORT_NAME ${name})
 endforeach()
 
-set(tools spool-compile spool-opt spool-run spool-translate)
+set(tools spool-compile spool-lsp-server spool-opt spool-reduce spool-run
+  spool-translate)
 # Otherwise CMake pads the build's search path with an empty entry, which stands
 # for the current folder.
 set_target_properties(${tools} PROPERTIES

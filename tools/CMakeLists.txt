@@ -1,6 +1,8 @@
 add_subdirectory(Common)
 add_subdirectory(spool-compile)
+add_subdirectory(spool-lsp-server)
 add_subdirectory(spool-opt)
 add_subdirectory(spool-plugin)
+add_subdirectory(spool-reduce)
 add_subdirectory(spool-run)
 add_subdirectory(spool-translate)

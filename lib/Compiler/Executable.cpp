@@ -10,6 +10,18 @@
 using namespace mlir;
 using namespace spool;
 
+static llvm::Expected<ImportedProgram>
+importProgram(const ModelSource &source, const CompileOptions &options,
+              Session &session) {
+  llvm::Expected<ImportedProgram> program =
+      source.loadProgram(session.context, options.entry);
+  if (!program)
+    return session.explain(program.takeError());
+  if (options.cpu.printAfter == kImportStage)
+    program->module->print(*options.cpu.printStream);
+  return program;
+}
+
 llvm::Expected<std::unique_ptr<Executable>>
 Executable::compile(const ModelSource &source, const CompileOptions &options,
                     bool holdsVariables) {
@@ -17,10 +29,9 @@ Executable::compile(const ModelSource &source, const CompileOptions &options,
   if (!target)
     return target.takeError();
   Session session;
-  llvm::Expected<ImportedProgram> program =
-      source.loadProgram(session.context, options.entry);
+  auto program = importProgram(source, options, session);
   if (!program)
-    return session.explain(program.takeError());
+    return program.takeError();
   auto executable = std::make_unique<Executable>();
   if (llvm::Error error =
           arrangeSignature(*program, options.entry.keptVariables,
@@ -40,16 +51,10 @@ Executable::compile(const ModelSource &source, const CompileOptions &options,
 llvm::Error Executable::printIR(const ModelSource &source,
                                 CompileOptions options, bool holdsVariables,
                                 StringRef stage, raw_ostream &os) {
-  if (stage != "import") {
-    options.cpu.printAfter = stage;
-    options.cpu.printStream = &os;
+  if (llvm::Error error = requestPrinting(options.cpu, stage, os))
+    return error;
+  if (stage != kImportStage)
     return compile(source, options, holdsVariables).takeError();
-  }
   Session session;
-  llvm::Expected<ImportedProgram> program =
-      source.loadProgram(session.context, options.entry);
-  if (!program)
-    return session.explain(program.takeError());
-  program->module->print(os);
-  return llvm::Error::success();
+  return importProgram(source, options, session).takeError();
 }

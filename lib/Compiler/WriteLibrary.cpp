@@ -4,6 +4,7 @@
 
 #include "Targets.h"
 
+#include "spool/Compiler/Executable.h"
 #include "spool/Library/Header.h"
 #include "spool/Library/Writer.h"
 #include "spool/Support/OutputFiles.h"
@@ -86,6 +87,17 @@ llvm::Error spool::writeLibrary(StringRef modelPath,
                    library.cxx,
                    path::filename(library.path)};
   llvm::append_range(plan.entries, library.moreEntries);
+  // The later stages see all the signatures in one module.
+  if (options.cpu.printAfter == kImportStage) {
+    for (const ImportOptions &entry : plan.entries) {
+      CompileOptions one = options;
+      one.entry = entry;
+      if (llvm::Error error =
+              Executable::printIR(**source, one, /*holdsVariables=*/false,
+                                  kImportStage, *options.cpu.printStream))
+        return error;
+    }
+  }
   auto code = buildLibrary(**source, **target, plan, contents);
   if (!code)
     return code.takeError();

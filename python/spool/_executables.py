@@ -14,7 +14,7 @@ from . import _native
 from ._arrays import Array, to_array
 from ._errors import Error
 
-STAGES: tuple[str, ...] = ("import", *_native.STAGES, "ptx")
+STAGES: tuple[str, ...] = tuple(_native.STAGES)
 """The stages of compilation, for `Model.ir` and `Function.ir`. Only the target `cuda` has `ptx`."""
 
 _MAX_THREADS = 1024

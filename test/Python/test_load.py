@@ -241,6 +241,7 @@ def test_each_stage_has_its_text(root):
     texts = {stage: model.ir(stage) for stage in spool.STAGES if stage != "ptx"}
     assert "spool.list_" in texts["import"] and "llvm.func" in texts["llvm"] and "define " in texts["llvm-ir"]
     assert ".text" in texts["assembly"]
+    assert spool.STAGES[0] == "import" and spool.STAGES[-1] == "ptx" and len(set(spool.STAGES)) == len(spool.STAGES)
     with pytest.raises(ValueError, match="the stages are import, normalize"):
         model.ir("parse")
 

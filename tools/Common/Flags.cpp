@@ -114,6 +114,12 @@ llvm::Error Command::run(int argc, char **argv, CommonFlags &common,
       {"O", "0", "compile plain reference code", setLevel},
       {"remarks", "", "say how each array is stored, and what is optimised",
        &remarks},
+      {"print-ir-after", "STAGE",
+       "print the program to standard error after one of: " +
+           llvm::join(getPrintableStages(), ", "),
+       [&](StringRef stage) {
+         return requestPrinting(options.cpu, stage, llvm::errs());
+       }},
       {"help", "", "print this text", &help},
       {"h", "", "", &help},
       {"version", "", "print the versions of Spool and LLVM", &version}};

@@ -47,8 +47,6 @@ static std::optional<int64_t> parseSize(StringRef text) {
 }
 
 Command CommandLine::getCommand() {
-  SmallVector<StringRef> stages(getPrintableStages());
-  stages.push_back("ptx");
   std::vector<Flag> flags = {
       {"input", "NAME=FILE.npy", "feed a tensor",
        [this](StringRef value) {
@@ -101,20 +99,7 @@ Command CommandLine::getCommand() {
       {"benchmark", "", "also print the compile time and the median run time",
        &benchmark},
       {"pass-statistics", "", "count how often each optimisation was made",
-       &passStatistics},
-      {"print-ir-after", "STAGE",
-       "print the program to standard error after one of: " +
-           llvm::join(stages, ", "),
-       [this, stages](StringRef value) -> llvm::Error {
-         if (!llvm::is_contained(stages, value))
-           return makeError(
-               ErrorCode::InvalidArgument,
-               "there is no stage '" + value +
-                   "'; the stages are: " + llvm::join(stages, ", "));
-         options.cpu.printAfter = value;
-         options.cpu.printStream = &llvm::errs();
-         return llvm::Error::success();
-       }}};
+       &passStatistics}};
   return {"spool-run", kUsage,
           "lstm.pb --input=x=x.npy --output=logits=logits.npy", flags};
 }

@@ -33,6 +33,19 @@ struct Flags {
   cl::opt<bool> dynamic{
       "dynamic", cl::cat(category),
       cl::desc("Keep the dimensions that the model declares unknown")};
+  const std::string stageHelp = "Print the program after one of: " +
+                                llvm::join(getPrintableStages(), ", ");
+  cl::opt<std::string> stage{"print-ir-after", cl::value_desc("STAGE"),
+                             cl::desc(stageHelp), cl::init(kImportStage.str()),
+                             cl::cat(category)};
+  cl::opt<std::string> target{
+      "target", cl::value_desc("TARGET"), cl::init("cpu"), cl::cat(category),
+      cl::desc("What the later stages compile for: cpu, cuda or opencl")};
+  cl::opt<std::string> gpuArch{
+      "gpu-arch", cl::value_desc("ARCH"), cl::cat(category),
+      cl::desc("The GPU to compile for (default: this machine's)")};
+  cl::opt<bool> reference{"O0", cl::cat(category),
+                          cl::desc("Compile plain reference code")};
   cl::opt<bool> listOps{"list-ops", cl::cat(category),
                         cl::desc("Print the supported ops as Markdown")};
   cl::opt<std::string> outputPath{"o", cl::value_desc("FILE"),
@@ -45,6 +58,9 @@ static Error translate(Flags &flags, llvm::raw_ostream &os) {
   if (flags.modelPath.empty())
     return makeError(ErrorCode::InvalidArgument, "name a model; see --help");
   CompileOptions compilation;
+  compilation.target.name = flags.target;
+  compilation.target.gpuArch = flags.gpuArch;
+  compilation.cpu.optimize = !flags.reference;
   ImportOptions &options = compilation.entry;
   options.feedDeclaredInputs = true;
   options.fetches = flags.outputs;
@@ -58,7 +74,7 @@ static Error translate(Flags &flags, llvm::raw_ostream &os) {
   if (!source)
     return source.takeError();
   return Executable::printIR(**source, compilation, /*holdsVariables=*/false,
-                             "import", os);
+                             flags.stage, os);
 }
 
 static Error print(Flags &flags, llvm::raw_ostream &os) {

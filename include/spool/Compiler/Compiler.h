@@ -121,7 +121,7 @@ public:
   virtual llvm::Expected<OrderDescription>
   describeOrder(const ImportOptions &entry) const = 0;
 
-  /// Prints the program after `stage`, which is `import` or one of
+  /// Prints the program after `stage`, which is one of
   /// `getPrintableStages()`. A library has none.
   virtual llvm::Error printIR(const ImportOptions &entry, llvm::StringRef stage,
                               llvm::raw_ostream &os) = 0;

@@ -31,11 +31,23 @@ constexpr StringLiteral kReferencePasses = "function(instsimplify,adce)";
 
 ArrayRef<StringRef> spool::getPrintableStages() {
   static const auto stages = [] {
-    SmallVector<StringRef> all(getPipelineStages());
-    all.append({"llvm-ir", "assembly"});
+    SmallVector<StringRef> all{kImportStage};
+    llvm::append_range(all, getPipelineStages());
+    all.append({"llvm-ir", "assembly", "ptx"});
     return all;
   }();
   return stages;
+}
+
+llvm::Error spool::requestPrinting(CodeGenOptions &options, StringRef stage,
+                                   raw_ostream &os) {
+  if (!llvm::is_contained(getPrintableStages(), stage))
+    return makeError(ErrorCode::InvalidArgument,
+                     "there is no stage '" + stage + "'; the stages are: " +
+                         llvm::join(getPrintableStages(), ", "));
+  options.printAfter = stage;
+  options.printStream = &os;
+  return llvm::Error::success();
 }
 
 namespace {

@@ -13,8 +13,16 @@ class Module;
 
 namespace spool {
 
-/// The pipeline's stages, and then those of LLVM.
+/// The program as a front end gives it.
+constexpr llvm::StringLiteral kImportStage = "import";
+
+/// The import, the pipeline's stages, and then those of LLVM.
 llvm::ArrayRef<llvm::StringRef> getPrintableStages();
+
+/// Makes `options` print the program to `os` after `stage`. Fails if there is
+/// no such stage.
+llvm::Error requestPrinting(CodeGenOptions &options, llvm::StringRef stage,
+                            llvm::raw_ostream &os);
 
 /// Lowers `module` in place and gives position-independent code for it. A pass
 /// that fails says why through the context's diagnostics. `sanitize` adds
