@@ -485,6 +485,10 @@ static LogicalResult verifyCall(func::CallOp call, bool allowCalls) {
     return refuse() << "which has no body" << kMixedModuleHint;
   if (!callee.isPrivate())
     return refuse() << "which must then be private" << kMixedModuleHint;
+  // These become kernels, which cannot fail.
+  if (call->getParentOfType<tensor::GenerateOp>() ||
+      call->getParentOfType<tensor::PadOp>())
+    return refuse() << "and a tensor.generate or tensor.pad cannot make it";
   if (!allowCalls)
     return refuse() << "and only the CPU target can make it";
   return success();

@@ -55,3 +55,20 @@ func.func @no_body() {
 func.func private @buffer(%x: memref<4xf32>) {
   return
 }
+
+// -----
+
+func.func private @element() -> f32 attributes {no_inline} {
+  %0 = arith.constant 1.0 : f32
+  return %0 : f32
+}
+
+func.func @call_for_each_element() -> tensor<2xf32> {
+  %0 = tensor.generate {
+  ^bb0(%i: index):
+    // expected-error @below {{a tensor.generate or tensor.pad cannot make it}}
+    %x = func.call @element() : () -> f32
+    tensor.yield %x : f32
+  } : tensor<2xf32>
+  return %0 : tensor<2xf32>
+}
