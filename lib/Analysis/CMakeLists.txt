@@ -3,6 +3,8 @@ add_spool_library(SpoolAnalysis
   BufferUses.cpp
   Cost.cpp
   IndependentRows.cpp
+  Indices.cpp
+  Layouts.cpp
   Loops.cpp
   Matmul.cpp
   Reductions.cpp

@@ -73,8 +73,9 @@ static Operation *findCombiner(const BufferAccess &write,
 }
 
 /// Spreads the choice of rows from one buffer through all that it meets.
-/// `accesses` are those of written bases.
-static bool spread(IndependentRows &rows, ArrayRef<BufferAccess> accesses) {
+/// `accesses` are those of written bases. Gives an op that stops it, or null.
+static Operation *spread(IndependentRows &rows,
+                         ArrayRef<BufferAccess> accesses) {
   // What scalar code fills, each worker fills whole.
   auto isStoredTo = [&](Value base) {
     return llvm::any_of(accesses, [&](const BufferAccess &access) {
@@ -90,7 +91,7 @@ static bool spread(IndependentRows &rows, ArrayRef<BufferAccess> accesses) {
         std::optional<unsigned> loop =
             isKernel(op) ? findLoop(*access.use, dim->second) : std::nullopt;
         if (!loop || rows.loops.try_emplace(op, *loop).first->second != *loop)
-          return false;
+          return op;
         continue;
       }
       auto loop = rows.loops.find(op);
@@ -111,10 +112,10 @@ static bool spread(IndependentRows &rows, ArrayRef<BufferAccess> accesses) {
       if (dim)
         rows.dims[access.base] = *dim;
       else if (access.writes)
-        return false;
+        return op;
     }
   }
-  return true;
+  return nullptr;
 }
 
 /// Whether what is not shared out can be repeated or left to one worker.
@@ -148,15 +149,15 @@ static void spreadFurther(IndependentRows &rows, Operation *loop,
     if (std::optional<unsigned> baseDim = traceToBase(view, dim)) {
       IndependentRows more = rows;
       more.dims[access.base] = *baseDim;
-      if (spread(more, accesses) && more.totals.size() == rows.totals.size() &&
+      if (!spread(more, accesses) && more.totals.size() == rows.totals.size() &&
           canReplicateRest(more, loop, accesses))
         rows = std::move(more);
     }
   }
 }
 
-std::optional<IndependentRows> IndependentRows::find(Operation *loop,
-                                                     bool allowTotals) {
+std::optional<IndependentRows>
+IndependentRows::find(Operation *loop, bool allowTotals, Operation **mixer) {
   SmallVector<BufferAccess> accesses = collectAccesses(loop);
   if (mayHaveAliases(accesses))
     return std::nullopt;
@@ -198,7 +199,10 @@ std::optional<IndependentRows> IndependentRows::find(Operation *loop,
     IndependentRows rows;
     rows.count = size;
     rows.dims[largest->base] = *baseDim;
-    if (spread(rows, accesses) && (allowTotals || rows.totals.empty()) &&
+    Operation *obstacle = spread(rows, accesses);
+    if (mixer && !*mixer)
+      *mixer = obstacle;
+    if (!obstacle && (allowTotals || rows.totals.empty()) &&
         canReplicateRest(rows, loop, accesses)) {
       spreadFurther(rows, loop, accesses);
       return rows;

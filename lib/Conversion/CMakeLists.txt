@@ -3,6 +3,7 @@ add_spool_library(SpoolConversion
   ExpandMath.cpp
   InlineMath.cpp
   LowerCalls.cpp
+  LowerVectors.cpp
   SpoolToLinalg.cpp
   SpoolToRuntime.cpp
   ToLLVM/ControlFlow.cpp

@@ -19,9 +19,11 @@ namespace spool {
 /// can write it for all. A kernel that is not in `loops` writes only those.
 struct IndependentRows {
   /// `loop` must hold no container op and carry no buffer. The number of rows
-  /// is static, and more than one.
+  /// is static, and more than one. If there is no way, `mixer` may be given an
+  /// op in which the rows meet.
   static std::optional<IndependentRows> find(mlir::Operation *loop,
-                                             bool allowTotals = false);
+                                             bool allowTotals = false,
+                                             mlir::Operation **mixer = nullptr);
 
   int64_t count = 0;
   /// For a `linalg` op or a copy, which of its loops goes over the rows.

@@ -19,6 +19,16 @@ struct Matmul {
   /// Whether the third matrix is filled with zeros.
   bool startsFromZero() const;
 
+  /// The same op, seen as giving the transpose of its result.
+  Matmul getMirror() const {
+    return {op,
+            {right.tensor, !right.isTransposed},
+            {left.tensor, !left.isTransposed},
+            columns,
+            rows,
+            depth};
+  }
+
   mlir::linalg::GenericOp op;
   MatmulOperand left, right;
   /// Each is dynamic unless the result or the right operand has it.

@@ -63,6 +63,19 @@ def LowerCallsPass : Pass<"spool-lower-calls", "mlir::ModuleOp"> {
     "spool::SpoolDialect", "spool::rt::RuntimeDialect"];
 }
 
+def LowerVectorsPass : Pass<"spool-lower-vectors", "mlir::func::FuncOp"> {
+  let summary = "Internal: bring a program's vector ops down to what LLVM has";
+  let description = [{
+    Unrolls transfers, contractions, reductions and masks into loads, stores and
+    arithmetic on vectors of one dimension, with upstream's patterns. Run on
+    buffers. Example: test/Tools/spool-run/vector-ops.mlir
+  }];
+  let dependentDialects = ["mlir::affine::AffineDialect",
+    "mlir::arith::ArithDialect", "mlir::memref::MemRefDialect",
+    "mlir::scf::SCFDialect", "mlir::ub::UBDialect",
+    "mlir::vector::VectorDialect"];
+}
+
 def ConvertSpoolToLLVMPass : Pass<"convert-spool-to-llvm", "mlir::ModuleOp"> {
   let summary = "Internal: lower everything to the LLVM dialect";
   let description = [{

@@ -145,10 +145,10 @@ struct ConvertSpoolToLLVM
     // These are only moved by now, which LLVM would do through a library call.
     Type bits = IntegerType::get(context, 16);
     converter.addConversion([=](BFloat16Type) { return bits; });
-    converter.addConversion([=](VectorType type) -> std::optional<Type> {
+    converter.addConversion([&](VectorType type) -> std::optional<Type> {
       if (!type.getElementType().isBF16())
         return std::nullopt;
-      return type.clone(bits);
+      return converter.convertType(type.clone(bits));
     });
 
     RuntimeCalls calls(module);

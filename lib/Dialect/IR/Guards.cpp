@@ -111,6 +111,14 @@ static bool isSafe(Operation *op, Sizes &sizes) {
       });
 }
 
+bool spool::reliesOnChecks(Operation *root) {
+  Sizes sizes;
+  auto visit = [&](Operation *op) {
+    return isSafe(op, sizes) ? WalkResult::advance() : WalkResult::interrupt();
+  };
+  return root->walk(visit).wasInterrupted();
+}
+
 /// Whether a guard can go in the regions of `op`. It would spoil a kernel.
 static bool isControlFlow(Operation *op) {
   return isa<scf::ExecuteRegionOp, scf::ForOp, scf::IfOp, scf::IndexSwitchOp,

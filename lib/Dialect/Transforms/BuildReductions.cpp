@@ -31,6 +31,24 @@ Value spool::buildMatmul(OpBuilder &builder, Location loc,
        {m, n}});
 }
 
+Value spool::buildZeros(OpBuilder &builder, Location loc,
+                        RankedTensorType type) {
+  return buildSplat(
+      builder, loc,
+      getAsIndexOpFoldResult(builder.getContext(), type.getShape()),
+      buildZero(builder, loc, type.getElementType()));
+}
+
+Value spool::buildSumOf(OpBuilder &builder, Location loc, Value lhs,
+                        Value rhs) {
+  Value blank =
+      tensor::EmptyOp::create(builder, loc, lhs.getType(), ValueRange());
+  return buildElementwise(builder, loc, {lhs, rhs}, blank,
+                          [&](OpBuilder &body, ValueRange scalars) {
+                            return buildAdd(body, loc, scalars[0], scalars[1]);
+                          });
+}
+
 Value spool::buildNeutral(OpBuilder &builder, Location loc,
                           Operation *combiner) {
   return arith::ConstantOp::create(

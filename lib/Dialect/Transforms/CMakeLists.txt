@@ -1,9 +1,12 @@
 add_spool_library(SpoolTransforms
   AddSparseTerms.cpp
+  BuildLayouts.cpp
   BuildReductions.cpp
   CheckCalls.cpp
   CheckTypes.cpp
+  Clamps.cpp
   CountLoops.cpp
+  DecomposeOps.cpp
   FuseKernels.cpp
   GuardedPass.cpp
   HoistInvariants.cpp
@@ -19,11 +22,15 @@ add_spool_library(SpoolTransforms
   ReadResources.cpp
   Replay.cpp
   Rows.cpp
+  ScalarCounters.cpp
   SelectStorage.cpp
   Selects.cpp
   Simplify.cpp
   SinkSums.cpp
   SparseTerms.cpp
+  StandardProducts.cpp
+  StandardizeSteps.cpp
+  StepMatchers.cpp
   TabulateMatmuls.cpp
   WidenTotal.cpp
   LINK SpoolAnalysis)

@@ -6,8 +6,11 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Clamps.h"
 #include "PassDetail.h"
+#include "ScalarCounters.h"
 
+#include "spool/Analysis/Indices.h"
 #include "spool/Dialect/Transforms/LoopEdits.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -22,16 +25,71 @@ using namespace spool;
 
 #define DEBUG_TYPE "spool-count-loops"
 ALWAYS_ENABLED_STATISTIC(numCounted, "Loops counted");
+ALWAYS_ENABLED_STATISTIC(numUnclamped, "Clamps dropped");
 
 using arith::CmpIPredicate;
 
+/// How much a carried value changes from `current` to `next`, or 0 if it is no
+/// counter.
+static int64_t getCounterStep(Value current, Value next) {
+  Operation *update = next.getDefiningOp();
+  if (!isa_and_present<arith::AddIOp, arith::SubIOp>(update) ||
+      update->getOperand(0) != current || !isWideCounter(current.getType()))
+    return 0;
+  int64_t step = getConstantIntValue(update->getOperand(1)).value_or(0);
+  if (!llvm::isInt<32>(step))
+    return 0;
+  return isa<arith::SubIOp>(update) ? -step : step;
+}
+
+/// The value after `trips` steps of a counter that starts from `first`.
+static Value buildCounter(OpBuilder &builder, Location loc, Value first,
+                          int64_t step, Value trips) {
+  Type type = first.getType();
+  auto change = builder.createOrFold<arith::MulIOp>(
+      loc, getValueOrCreateCastToIndexLike(builder, loc, type, trips),
+      arith::ConstantOp::create(builder, loc,
+                                builder.getIntegerAttr(type, step)));
+  return builder.createOrFold<arith::AddIOp>(loc, change, first);
+}
+
+/// How many steps a counter takes from `first` while it is short of `limit`, or
+/// equal to it if `inclusive`.
+static Value buildTripCount(OpBuilder &builder, Location loc, Value first,
+                            Value limit, int64_t step, bool inclusive) {
+  auto constant = [&](int64_t value) -> Value {
+    return arith::ConstantIndexOp::create(builder, loc, value);
+  };
+  Type index = builder.getIndexType();
+  Value low = getValueOrCreateCastToIndexLike(builder, loc, index, first);
+  Value high = getValueOrCreateCastToIndexLike(builder, loc, index, limit);
+  if (step < 0)
+    std::swap(low, high);
+
+  auto runs = builder.createOrFold<arith::CmpIOp>(
+      loc, inclusive ? CmpIPredicate::sle : CmpIPredicate::slt, low, high);
+  auto distance = builder.createOrFold<arith::SubIOp>(loc, high, low);
+  // No loop lives for this many steps, and what follows cannot overflow.
+  if (!limit.getType().isInteger(32))
+    distance = builder.createOrFold<arith::MinUIOp>(loc, distance,
+                                                    constant(int64_t{1} << 62));
+  int64_t stride = std::abs(step);
+  distance = builder.createOrFold<arith::AddIOp>(
+      loc, distance, constant(inclusive ? stride : stride - 1));
+  auto trips =
+      builder.createOrFold<arith::DivSIOp>(loc, distance, constant(stride));
+  return builder.createOrFold<arith::SelectOp>(loc, runs, trips, constant(0));
+}
+
 namespace {
-/// The loop goes on while `counter` is short of `limit`, or equal to it if
-/// `inclusive`.
+/// The loop goes on while `tested` is short of `limit`, or equal to it if
+/// `inclusive`. That is a counter, perhaps widened or with a constant added.
 struct Bound {
   unsigned counter;
-  Value limit;
+  Value tested, limit;
   bool inclusive;
+  /// Whether each step tests it for the next, so that the first goes untested.
+  bool isLate;
 };
 
 class CountedLoop {
@@ -42,16 +100,18 @@ public:
   void replaceWithFor(IRRewriter &rewriter);
 
 private:
-  bool addTerm(Value term);
+  bool addTerm(Value term, bool isLate);
+  bool addBound(arith::CmpIOp compare, bool isLate);
+  std::optional<unsigned> findCounter(Value tested, bool isLate);
   /// How far past its limit the counter of `bound` may stop.
   int64_t getOvershoot(const Bound &bound) const {
     return std::abs(steps[bound.counter]) - !bound.inclusive;
   }
   bool isLimitNearWrap(const Bound &bound) const;
   void buildWrapCheck(OpBuilder &builder, ValueRange results);
-  Value buildTripCount(OpBuilder &builder, const Bound &bound);
-  /// The value of `counter` after `trips` steps.
-  Value buildCounter(OpBuilder &builder, unsigned counter, Value trips);
+  /// Runs the condition's ops on the `carried` values.
+  IRMapping buildCondition(OpBuilder &builder, ValueRange carried);
+  Value buildTrips(OpBuilder &builder, const Bound &bound);
 
   scf::WhileOp loop;
   /// For each carried value, its constant step, or 0 if it is no counter.
@@ -63,49 +123,83 @@ private:
 
 CountedLoop::CountedLoop(scf::WhileOp loop) : loop(loop) {
   for (auto [next, current] :
-       llvm::zip(loop.getYieldOp().getOperands(), loop.getAfterArguments())) {
-    Operation *update = next.getDefiningOp();
-    int64_t step = 0;
-    if (isa_and_present<arith::AddIOp, arith::SubIOp>(update) &&
-        update->getOperand(0) == current)
-      step = getConstantIntValue(update->getOperand(1)).value_or(0);
-    if (!isWideCounter(current.getType()) || !llvm::isInt<32>(step))
-      step = 0;
-    steps.push_back(isa_and_present<arith::SubIOp>(update) ? -step : step);
-  }
+       llvm::zip(loop.getYieldOp().getOperands(), loop.getAfterArguments()))
+    steps.push_back(getCounterStep(current, next));
 }
 
-bool CountedLoop::addTerm(Value term) {
+bool CountedLoop::addTerm(Value term, bool isLate) {
   if (isDefinedOutside(term, loop)) {
     invariantTerms.push_back(term);
-    return true;
+    return !isLate;
   }
   if (auto both = term.getDefiningOp<arith::AndIOp>())
-    return addTerm(both.getLhs()) && addTerm(both.getRhs());
-  auto compare = term.getDefiningOp<arith::CmpIOp>();
-  if (!compare)
-    return false;
-
-  CmpIPredicate predicate = compare.getPredicate();
-  bool rises =
-      predicate == CmpIPredicate::slt || predicate == CmpIPredicate::sle;
-  if (!rises && predicate != CmpIPredicate::sgt &&
-      predicate != CmpIPredicate::sge)
-    return false;
-  Value moving = compare.getLhs(), limit = compare.getRhs();
-  if (isDefinedOutside(moving, loop)) {
-    std::swap(moving, limit);
-    rises = !rises;
+    return addTerm(both.getLhs(), isLate) && addTerm(both.getRhs(), isLate);
+  // PyTorch's loops carry their condition, which the body computes.
+  if (auto carried = dyn_cast<BlockArgument>(term); carried && !isLate) {
+    invariantTerms.push_back(loop.getInits()[carried.getArgNumber()]);
+    return addTerm(loop.getYieldOp().getOperand(carried.getArgNumber()),
+                   /*isLate=*/true);
   }
-  auto counter = dyn_cast<BlockArgument>(moving);
-  if (!counter || isDefinedOutside(counter, loop) ||
-      !isDefinedOutside(limit, loop))
+  auto compare = term.getDefiningOp<arith::CmpIOp>();
+  return compare && addBound(compare, isLate);
+}
+
+std::optional<unsigned> CountedLoop::findCounter(Value tested, bool isLate) {
+  if (isLate) {
+    auto next = llvm::find(loop.getYieldOp().getOperands(), tested);
+    if (next == loop.getYieldOp().getOperands().end())
+      return std::nullopt;
+    return next.getIndex();
+  }
+  while (Operation *op = tested.getDefiningOp()) {
+    bool widens =
+        isa<arith::IndexCastOp, arith::ExtSIOp>(op) &&
+        (tested.getType().isIndex() || tested.getType().isInteger(64));
+    if (!widens && !(isa<arith::AddIOp, arith::SubIOp>(op) &&
+                     matchPattern(op->getOperand(1), m_Constant())))
+      return std::nullopt;
+    tested = op->getOperand(0);
+  }
+  if (isDefinedOutside(tested, loop))
+    return std::nullopt;
+  return cast<BlockArgument>(tested).getArgNumber();
+}
+
+bool CountedLoop::addBound(arith::CmpIOp compare, bool isLate) {
+  Value tested = compare.getLhs(), limit = compare.getRhs();
+  bool isSwapped = isDefinedOutside(tested, loop);
+  if (isSwapped)
+    std::swap(tested, limit);
+  std::optional<unsigned> counter = findCounter(tested, isLate);
+  if (!counter || !isDefinedOutside(limit, loop) || steps[*counter] == 0)
     return false;
-  int64_t step = steps[counter.getArgNumber()];
-  bounds.push_back(
-      {counter.getArgNumber(), limit,
-       predicate == CmpIPredicate::sle || predicate == CmpIPredicate::sge});
-  return rises ? step > 0 : step < 0;
+  int64_t step = steps[*counter];
+  // Whether the loop goes on for a counter of `value`, were the limit zero.
+  auto goesOn = [&](int64_t value) {
+    APInt lhs(64, value, /*isSigned=*/true), rhs(64, 0);
+    return isSwapped ? applyCmpPredicate(compare.getPredicate(), rhs, lhs)
+                     : applyCmpPredicate(compare.getPredicate(), lhs, rhs);
+  };
+  if (isLate)
+    tested = loop.getBeforeArguments()[*counter];
+  bounds.push_back({*counter, tested, limit, goesOn(0), isLate});
+  if (goesOn(-step) != goesOn(step))
+    return goesOn(-step);
+
+  // `ne` and unsigned tests act as signed ones on a counter that is sure to
+  // meet its limit without passing zero.
+  Value low = loop.getInits()[*counter], high = limit;
+  if (step < 0)
+    std::swap(low, high);
+  bool isBelow = isSwapped ? compare.getPredicate() == CmpIPredicate::ugt
+                           : compare.getPredicate() == CmpIPredicate::ult;
+  bool isAbove = isSwapped ? compare.getPredicate() == CmpIPredicate::ult
+                           : compare.getPredicate() == CmpIPredicate::ugt;
+  return (compare.getPredicate() == CmpIPredicate::ne ||
+          (step > 0 ? isBelow : isAbove)) &&
+         std::abs(step) == 1 && isa<BlockArgument>(tested) &&
+         isKnownAtMost(Builder(loop).getIndexAttr(0), low) &&
+         isKnownAtMost(low, high, {}, /*margin=*/isLate);
 }
 
 /// Whether the limit is a constant that the counter could wrap around from.
@@ -120,8 +214,6 @@ bool CountedLoop::isLimitNearWrap(const Bound &bound) const {
 }
 
 bool CountedLoop::analyzeCondition() {
-  if (loop.getNumResults() != loop.getInits().size())
-    return false;
   // The condition runs at least once, so its invariants can go before the loop.
   for (Operation &op :
        llvm::make_early_inc_range(loop.getBeforeBody()->without_terminator())) {
@@ -134,64 +226,43 @@ bool CountedLoop::analyzeCondition() {
     if (isInvariant)
       op.moveBefore(loop);
   }
-  return addTerm(loop.getConditionOp().getCondition()) && !bounds.empty() &&
-         llvm::none_of(bounds, [&](const Bound &bound) {
+  return addTerm(loop.getConditionOp().getCondition(), /*isLate=*/false) &&
+         !bounds.empty() && llvm::none_of(bounds, [&](const Bound &bound) {
            return isLimitNearWrap(bound);
          });
 }
 
-Value CountedLoop::buildTripCount(OpBuilder &builder, const Bound &bound) {
-  Location loc = loop.getLoc();
-  auto constant = [&](int64_t value) -> Value {
-    return arith::ConstantIndexOp::create(builder, loc, value);
-  };
-  Value low = getValueOrCreateCastToIndexLike(
-      builder, loc, builder.getIndexType(), loop.getInits()[bound.counter]);
-  Value high = getValueOrCreateCastToIndexLike(
-      builder, loc, builder.getIndexType(), bound.limit);
-  int64_t step = steps[bound.counter];
-  if (step < 0)
-    std::swap(low, high);
-
-  auto runs = builder.createOrFold<arith::CmpIOp>(
-      loc, bound.inclusive ? CmpIPredicate::sle : CmpIPredicate::slt, low,
-      high);
-  auto distance = builder.createOrFold<arith::SubIOp>(loc, high, low);
-  // No loop lives for this many steps, and what follows cannot overflow.
-  if (!bound.limit.getType().isInteger(32))
-    distance = builder.createOrFold<arith::MinUIOp>(loc, distance,
-                                                    constant(int64_t{1} << 62));
-  int64_t stride = std::abs(step);
-  distance = builder.createOrFold<arith::AddIOp>(
-      loc, distance, constant(bound.inclusive ? stride : stride - 1));
-  auto trips =
-      builder.createOrFold<arith::DivSIOp>(loc, distance, constant(stride));
-  return builder.createOrFold<arith::SelectOp>(loc, runs, trips, constant(0));
+IRMapping CountedLoop::buildCondition(OpBuilder &builder, ValueRange carried) {
+  IRMapping mapping;
+  mapping.map(loop.getBeforeArguments(), carried);
+  for (Operation &op : loop.getBeforeBody()->without_terminator())
+    builder.clone(op, mapping);
+  return mapping;
 }
 
-Value CountedLoop::buildCounter(OpBuilder &builder, unsigned counter,
-                                Value trips) {
+Value CountedLoop::buildTrips(OpBuilder &builder, const Bound &bound) {
   Location loc = loop.getLoc();
-  Value first = loop.getInits()[counter];
-  Type type = first.getType();
-  Value step = arith::ConstantOp::create(
-      builder, loc, builder.getIntegerAttr(type, steps[counter]));
-  auto change = builder.createOrFold<arith::MulIOp>(
-      loc, getValueOrCreateCastToIndexLike(builder, loc, type, trips), step);
-  return builder.createOrFold<arith::AddIOp>(loc, change, first);
+  Value first =
+      isa<BlockArgument>(bound.tested)
+          ? loop.getInits()[bound.counter]
+          : buildCondition(builder, loop.getInits()).lookup(bound.tested);
+  Value trips = buildTripCount(builder, loc, first, bound.limit,
+                               steps[bound.counter], bound.inclusive);
+  if (!bound.isLate)
+    return trips;
+  return builder.createOrFold<arith::MaxSIOp>(
+      loc, trips, arith::ConstantIndexOp::create(builder, loc, 1));
 }
 
 /// A counter that wraps around on the last step would have kept the loop going.
 void CountedLoop::buildWrapCheck(OpBuilder &builder, ValueRange results) {
   if (llvm::all_of(bounds, [&](const Bound &bound) {
-        return getOvershoot(bound) == 0 ||
-               matchPattern(bound.limit, m_Constant());
+        return isa<BlockArgument>(bound.tested) && !bound.isLate &&
+               (getOvershoot(bound) == 0 ||
+                matchPattern(bound.limit, m_Constant()));
       }))
     return;
-  IRMapping last;
-  last.map(loop.getBeforeArguments(), results);
-  for (Operation &op : loop.getBeforeBody()->without_terminator())
-    builder.clone(op, last);
+  IRMapping last = buildCondition(builder, results);
   Location loc = loop.getLoc();
   Value hasEnded = arith::XOrIOp::create(
       builder, loc, last.lookup(loop.getConditionOp().getCondition()),
@@ -206,10 +277,10 @@ void CountedLoop::replaceWithFor(IRRewriter &rewriter) {
   rewriter.setInsertionPoint(loop);
   Value zero = arith::ConstantIndexOp::create(rewriter, loc, 0);
   Value one = arith::ConstantIndexOp::create(rewriter, loc, 1);
-  Value trips = buildTripCount(rewriter, bounds.front());
+  Value trips = buildTrips(rewriter, bounds.front());
   for (const Bound &bound : llvm::drop_begin(bounds))
-    trips = rewriter.createOrFold<arith::MinSIOp>(
-        loc, trips, buildTripCount(rewriter, bound));
+    trips = rewriter.createOrFold<arith::MinSIOp>(loc, trips,
+                                                  buildTrips(rewriter, bound));
   for (Value term : invariantTerms)
     trips = rewriter.createOrFold<arith::SelectOp>(loc, term, trips, zero);
 
@@ -226,7 +297,16 @@ void CountedLoop::replaceWithFor(IRRewriter &rewriter) {
     SmallVector<Value> all(others);
     for (unsigned counter : isCounter.set_bits())
       all.insert(all.begin() + counter,
-                 buildCounter(rewriter, counter, stepsTaken));
+                 buildCounter(rewriter, loc, loop.getInits()[counter],
+                              steps[counter], stepsTaken));
+    // The condition may pass on more than the loop carries.
+    ValueRange computed =
+        loop.getConditionOp().getArgs().drop_front(all.size());
+    if (!computed.empty()) {
+      IRMapping mapping = buildCondition(rewriter, all);
+      for (Value value : computed)
+        all.push_back(mapping.lookupOrDefault(value));
+    }
     return all;
   };
   SmallVector<Value> results = withCounters(counted.getResults(), trips);
@@ -239,17 +319,121 @@ void CountedLoop::replaceWithFor(IRRewriter &rewriter) {
   rewriter.replaceOp(loop, results);
 }
 
+/// Turns a loop that works first and then tests a counter into one that carries
+/// its condition. Gives the loop that stands for it.
+static scf::WhileOp moveWorkAfterTest(IRRewriter &rewriter, scf::WhileOp loop) {
+  scf::ConditionOp condition = loop.getConditionOp();
+  auto test = condition.getCondition().getDefiningOp<arith::CmpIOp>();
+  auto isTestedCounter = [&](auto versions) {
+    auto [current, next] = versions;
+    return getCounterStep(current, next) != 0 &&
+           llvm::is_contained(test->getOperands(), next) &&
+           llvm::any_of(test->getOperands(), [&](Value limit) {
+             return isDefinedOutside(limit, loop);
+           });
+  };
+  if (!test || !llvm::hasSingleElement(*loop.getAfterBody()) ||
+      !llvm::equal(loop.getYieldOp().getOperands(), loop.getAfterArguments()) ||
+      llvm::none_of(llvm::zip(loop.getBeforeArguments(), condition.getArgs()),
+                    isTestedCounter))
+    return loop;
+  rewriter.setInsertionPoint(loop);
+  SmallVector<Value> inits(loop.getInits()), nexts(condition.getArgs());
+  inits.push_back(arith::ConstantIntOp::create(rewriter, loop.getLoc(),
+                                               /*value=*/1, /*width=*/1));
+  nexts.push_back(test);
+  auto rotated = scf::WhileOp::create(
+      rewriter, loop.getLoc(), loop.getResultTypes(), inits,
+      [](OpBuilder &before, Location loc, ValueRange carried) {
+        scf::ConditionOp::create(before, loc, carried.back(),
+                                 carried.drop_back());
+      },
+      nullptr);
+  rewriter.setInsertionPoint(condition);
+  rewriter.replaceOpWithNewOp<scf::YieldOp>(condition, nexts);
+  rewriter.mergeBlocks(loop.getBeforeBody(), rotated.getAfterBody(),
+                       rotated.getAfterArguments());
+  rewriter.replaceOp(loop, rotated);
+  return rotated;
+}
+
+/// Has `loop` count from 0 by 1.
+static void countFromZero(IRRewriter &rewriter, scf::ForOp loop) {
+  int64_t step = getConstantIntValue(loop.getStep()).value_or(0);
+  BlockArgument counter = loop.getBody()->getArgument(0);
+  if (countsFromZero(loop) || step <= 0 || !llvm::isInt<32>(step) ||
+      loop.getUnsignedCmp() || !isWideCounter(counter.getType()))
+    return;
+  Location loc = loop.getLoc();
+  Value first = loop.getLowerBound();
+  rewriter.setInsertionPoint(loop);
+  loop.setUpperBound(buildTripCount(rewriter, loc, first, loop.getUpperBound(),
+                                    step, /*inclusive=*/false));
+  loop.setLowerBound(arith::ConstantIndexOp::create(rewriter, loc, 0));
+  loop.setStep(arith::ConstantIndexOp::create(rewriter, loc, 1));
+  SmallVector<OpOperand *> uses(llvm::make_pointer_range(counter.getUses()));
+  counter.setType(rewriter.getIndexType());
+  rewriter.setInsertionPointToStart(loop.getBody());
+  Value original = buildCounter(rewriter, loc, first, step, counter);
+  for (OpOperand *use : uses)
+    use->set(original);
+}
+
+/// Computes the counters that `loop` carries from its own.
+static void deriveCounters(IRRewriter &rewriter, scf::ForOp loop) {
+  Location loc = loop.getLoc();
+  bool hasAny = false;
+  for (BlockArgument carried : loop.getRegionIterArgs()) {
+    OpOperand *next = loop.getTiedLoopYieldedValue(carried);
+    int64_t step = getCounterStep(carried, next->get());
+    if (step == 0)
+      continue;
+    hasAny = true;
+    Value first = loop.getTiedLoopInit(carried)->get();
+    rewriter.setInsertionPoint(loop);
+    auto trips = rewriter.createOrFold<arith::MaxSIOp>(
+        loc, loop.getUpperBound(), loop.getLowerBound());
+    loop.getTiedLoopResult(carried).replaceAllUsesWith(
+        buildCounter(rewriter, loc, first, step, trips));
+    rewriter.setInsertionPointToStart(loop.getBody());
+    carried.replaceAllUsesWith(
+        buildCounter(rewriter, loc, first, step, loop.getInductionVar()));
+    next->set(carried);
+  }
+  if (hasAny)
+    eraseUnchangedCarried(rewriter, loop);
+}
+
+/// Whether later passes have anything to gain from knowing the steps of `loop`.
+static bool hasKernelOrContainer(scf::ForOp loop) {
+  return llvm::any_of(*loop.getBody(), [](Operation &op) {
+    return isa<linalg::LinalgOp>(op) ||
+           (isa_and_present<SpoolDialect>(op.getDialect()) &&
+            !isa<CheckOp>(op));
+  });
+}
+
 namespace {
 struct CountLoops : spool::impl::CountLoopsPassBase<CountLoops> {
   void rewriteFunction() override {
     IRRewriter rewriter(&getContext());
+    unwrapScalarCounters(getOperation());
+    getOperation().walk([&](scf::ForOp loop) {
+      if (!hasKernelOrContainer(loop))
+        return;
+      countFromZero(rewriter, loop);
+      if (countsFromZero(loop))
+        deriveCounters(rewriter, loop);
+    });
     getOperation().walk([&](scf::WhileOp original) {
-      CountedLoop loop(forwardCarriedValues(rewriter, original));
+      CountedLoop loop(forwardCarriedValues(
+          rewriter, moveWorkAfterTest(rewriter, original)));
       if (!loop.analyzeCondition())
         return;
       loop.replaceWithFor(rewriter);
       ++numCounted;
     });
+    numUnclamped += dropIdleClamps(getOperation());
   }
 };
 } // namespace

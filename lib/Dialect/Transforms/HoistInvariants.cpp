@@ -2,6 +2,8 @@
 
 #include "PassDetail.h"
 
+#include "spool/Dialect/IR/Guards.h"
+
 #include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
 
 namespace spool {
@@ -24,21 +26,6 @@ static bool hasStaticShapes(Operation *op) {
          llvm::all_of(op->getResultTypes(), isStatic);
 }
 
-/// Whether `op` indexes a tensor in a way that the verifier has not seen to be
-/// within bounds.
-static bool mayStray(Operation *op) {
-  auto isIndex = [](Type type) { return type.isIndex(); };
-  if (auto extract = dyn_cast<tensor::ExtractOp>(op))
-    return !llvm::equal(
-        extract.getIndices(), extract.getTensor().getType().getShape(),
-        [](Value index, int64_t size) {
-          int64_t known = getConstantIntValue(index).value_or(-1);
-          return known >= 0 && known < size;
-        });
-  return isa<tensor::InsertOp, OffsetSizeAndStrideOpInterface>(op) &&
-         (!hasStaticShapes(op) || llvm::any_of(op->getOperandTypes(), isIndex));
-}
-
 /// Upstream calls an op pure even if a check in the loop is all that keeps it
 /// within bounds.
 static bool isAlwaysSafe(Operation *op) {
@@ -46,7 +33,7 @@ static bool isAlwaysSafe(Operation *op) {
     return false;
   if (auto dim = dyn_cast<tensor::DimOp>(op))
     return dim.getSource().getType().hasRank();
-  return hasStaticShapes(op) && !containsOp(op, mayStray);
+  return hasStaticShapes(op) && !reliesOnChecks(op);
 }
 
 namespace {

@@ -2,6 +2,8 @@
 
 #include "PassDetail.h"
 
+#include "spool/Analysis/Indices.h"
+#include "spool/Dialect/Transforms/BuildLayouts.h"
 #include "spool/Dialect/Transforms/BuildReductions.h"
 #include "spool/Dialect/Transforms/Rows.h"
 
@@ -20,10 +22,14 @@ ALWAYS_ENABLED_STATISTIC(numHoisted, "Products hoisted");
 /// and storing all the steps' results would only add traffic.
 constexpr int64_t kEnoughRows = 12;
 
+static ArrayRef<int64_t> getShape(Value tensor) {
+  return cast<ShapedType>(tensor.getType()).getShape();
+}
+
 /// Multiplies all the rows that `input` visits before `loop`, and gives this
-/// step's share where `rewriter` is.
+/// step's share where `rewriter` is. Each row is a matrix of `shape`.
 static Value hoistProduct(IRRewriter &rewriter, const Matmul &matmul,
-                          tensor::ExtractSliceOp input,
+                          tensor::ExtractSliceOp input, ArrayRef<int64_t> shape,
                           const MatmulOperand &weights, scf::ForOp loop) {
   Location loc = matmul.op->getLoc();
   Value index = input.getOffsets()[0];
@@ -36,7 +42,8 @@ static Value hoistProduct(IRRewriter &rewriter, const Matmul &matmul,
     Value inputs = buildRowsRead(rewriter, loc, input.getSource(), visited);
     OpFoldResult steps = tensor::getMixedSize(rewriter, loc, inputs, 0);
     SmallVector<ReassociationIndices> groups{{0, 1}, {2}};
-    inputs = tensor::CollapseShapeOp::create(rewriter, loc, inputs, groups);
+    inputs = buildStackedMatrices(rewriter, loc, inputs, shape,
+                                  matmul.left.isTransposed);
     OpFoldResult columns = rewriter.getIndexAttr(matmul.columns);
     Value zeros =
         buildSplat(rewriter, loc,
@@ -54,34 +61,110 @@ static Value hoistProduct(IRRewriter &rewriter, const Matmul &matmul,
       rewriter.createOrFold<arith::SubIOp>(loc, index, visited.begin));
 }
 
-static bool hoist(IRRewriter &rewriter, const Matmul &matmul) {
+namespace {
+/// A left operand as the tensors that it joins along its depth.
+struct Parts {
+  Parts(const Matmul &matmul) : tensors{matmul.left.tensor} {
+    bool isTransposed = matmul.left.isTransposed;
+    dim = isTransposed ? 0 : 1;
+    auto concat = skipReshapes(tensors[0]).getDefiningOp<tensor::ConcatOp>();
+    if (concat &&
+        concat.getDim() == (isTransposed ? 0 : getShape(concat).size() - 1) &&
+        getShape(concat)[concat.getDim()] == matmul.depth) {
+      tensors = concat.getInputs();
+      dim = concat.getDim();
+    }
+  }
+
+  SmallVector<Value> tensors;
+  /// The dimension of each that is its share of the depth.
+  size_t dim;
+};
+} // namespace
+
+static bool decline(Location loc, const Twine &reason) {
+  explain(loc, "hoist", "not hoisted: " + reason);
+  return false;
+}
+
+/// Whether the product of `input`, which is a slice of a tensor from outside
+/// `scope`, can be hoisted and gains by it.
+static bool suitsHoisting(const Matmul &matmul, const Parts &parts, Value input,
+                          Operation *scope) {
   linalg::GenericOp op = matmul.op;
-  scf::ForOp loop = getCountedParent(op);
-  if (!loop || matmul.left.isTransposed ||
-      !isDefinedOutside(matmul.right.tensor, loop) || op.hasDynamicShape() ||
-      matmul.rows < 1 || matmul.rows >= kEnoughRows || !matmul.startsFromZero())
-    return false;
-
-  SmallVector<Value> parts{matmul.left.tensor};
-  if (auto concat = parts[0].getDefiningOp<tensor::ConcatOp>())
-    if (concat.getDim() == 1)
-      parts = concat.getInputs();
-  auto *input = llvm::find_if(
-      parts, [&](Value part) { return matchStepInput(part, loop); });
-  auto getWidth = [](Value part) {
-    return cast<ShapedType>(part.getType()).getDimSize(1);
-  };
-  if (input == parts.end() || llvm::any_of(parts, [&](Value part) {
-        return !cast<ShapedType>(part.getType()).hasStaticShape() ||
-               getWidth(part) == 0;
+  if (!isDefinedOutside(matmul.right.tensor, scope))
+    return decline(matmul.right.tensor.getLoc(),
+                   "the weights change from step to step");
+  auto loop = dyn_cast<scf::ForOp>(scope);
+  if (!loop || !countsFromZero(loop))
+    return decline(scope->getLoc(),
+                   "the number of steps is not known when the loop starts");
+  if (op->getParentOp() != loop)
+    return decline(op->getParentOp()->getLoc(),
+                   "the product does not run on every step");
+  if (op.hasDynamicShape() || llvm::any_of(parts.tensors, [](Value part) {
+        return llvm::any_of(getShape(part),
+                            [](int64_t size) { return size < 1; });
       }))
+    return decline(op.getLoc(), "a size in the step is dynamic or zero");
+  if (matmul.rows >= kEnoughRows)
+    return decline(op.getLoc(), "with " + Twine(matmul.rows) +
+                                    " rows, a step uses the weights well");
+  tensor::ExtractSliceOp read = matchRowRead(input, loop);
+  if (!read)
+    return decline(skipReshapes(input).getLoc(),
+                   "the step's input is not one whole row of a tensor");
+  if (!followsStep(read.getOffsets()[0], loop))
+    return decline(read.getOffsets()[0].getLoc(),
+                   "the input's index does not move by one on each step");
+  return true;
+}
+
+/// The part that is most like the next row of a tensor, or null if none is a
+/// slice of a tensor from outside `scope`.
+static const Value *findInput(const Parts &parts, Operation *scope) {
+  auto loop = dyn_cast<scf::ForOp>(scope);
+  const Value *found = nullptr;
+  for (const Value &part : parts.tensors) {
+    auto slice = skipReshapes(part).getDefiningOp<tensor::ExtractSliceOp>();
+    if (!slice || isDefinedOutside(slice, scope) ||
+        !isDefinedOutside(slice.getSource(), scope))
+      continue;
+    if (loop && matchRowRead(part, loop) &&
+        followsStep(slice.getOffsets()[0], loop))
+      return &part;
+    found = &part;
+  }
+  return found;
+}
+
+static bool hoist(IRRewriter &rewriter, Matmul matmul) {
+  linalg::GenericOp op = matmul.op;
+  Operation *scope = op->getParentOfType<LoopLikeOpInterface>();
+  if (!scope)
+    return false;
+  bool isMirrored = isDefinedOutside(matmul.left.tensor, scope);
+  if (isMirrored)
+    matmul = matmul.getMirror();
+  Parts parts(matmul);
+  const Value *input = findInput(parts, scope);
+  // A gradient's product has no weights, and is left to `spool-sink-sums`.
+  bool isGradient = !isDefinedOutside(matmul.right.tensor, scope) &&
+                    (matmul.left.isTransposed || matmul.rows >= kEnoughRows);
+  if (!input || isGradient || !suitsHoisting(matmul, parts, *input, scope))
     return false;
 
+  auto loop = cast<scf::ForOp>(scope);
+  auto getWidth = [&](Value part) { return getShape(part)[parts.dim]; };
+  auto getMatrixShape = [&](Value part) {
+    return matmul.left.isTransposed ? std::array{getWidth(part), matmul.rows}
+                                    : std::array{matmul.rows, getWidth(part)};
+  };
   Location loc = op.getLoc();
   rewriter.setInsertionPoint(loop);
   SmallVector<MatmulOperand> weights;
   int64_t first = 0;
-  for (Value part : parts) {
+  for (Value part : parts.tensors) {
     MatmulOperand &share = weights.emplace_back(matmul.right);
     share.tensor = buildSlice(rewriter, loc, share.tensor, share.isTransposed,
                               rewriter.getIndexAttr(first),
@@ -89,11 +172,20 @@ static bool hoist(IRRewriter &rewriter, const Matmul &matmul) {
     first += getWidth(part);
   }
   rewriter.setInsertionPoint(op);
-  Value sum = hoistProduct(rewriter, matmul, matchStepInput(*input, loop),
-                           weights[input - parts.begin()], loop);
-  for (auto [part, share] : llvm::zip_equal(parts, weights))
+  Value sum = hoistProduct(rewriter, matmul, matchRowRead(*input, loop),
+                           getMatrixShape(*input),
+                           weights[input - parts.tensors.begin()], loop);
+  for (auto [part, share] : llvm::zip_equal(parts.tensors, weights))
     if (&part != input)
-      sum = buildMatmul(rewriter, loc, {part, false}, share, sum);
+      sum = buildMatmul(
+          rewriter, loc,
+          {buildStaticReshape(rewriter, loc, part, getMatrixShape(part)),
+           matmul.left.isTransposed},
+          share, sum);
+  if (isMirrored)
+    sum = buildTransposed(rewriter, loc, sum, {1, 0});
+  if (!matmul.startsFromZero())
+    sum = buildSumOf(rewriter, loc, op.getOutputs()[0], sum);
   rewriter.replaceOp(op, sum);
   explain(loc, "hoist", "hoisted: one product for the inputs of all steps");
   return true;

@@ -54,6 +54,39 @@ void spool::eraseUnchangedCarried(RewriterBase &rewriter, scf::ForOp &loop) {
     loop = cast<scf::ForOp>(rewriter.eraseOpResults(loop, isUnchanged));
 }
 
+bool spool::carryAs(RewriterBase &rewriter, BlockArgument carried, Type type,
+                    Conversion convert) {
+  Operation *loop = carried.getOwner()->getParentOp();
+  if (!isa<scf::ForOp, scf::WhileOp>(loop))
+    return false;
+  SmallVector<Operation *> senders{loop};
+  for (Region &region : loop->getRegions())
+    senders.push_back(region.front().getTerminator());
+  SmallVector<OpOperand *> sources;
+  for (Operation *sender : senders)
+    for (OpOperand &use : sender->getOpOperands())
+      if (llvm::is_contained(getSuccessorValues(use), carried))
+        sources.push_back(&use);
+
+  OpBuilder::InsertionGuard guard(rewriter);
+  Type original = carried.getType();
+  for (Value value : getSuccessorValues(*sources.front())) {
+    SmallVector<OpOperand *> uses(llvm::make_pointer_range(value.getUses()));
+    value.setType(type);
+    rewriter.setInsertionPointAfterValue(value);
+    Value restored = convert(rewriter, loop->getLoc(), value, original);
+    for (OpOperand *use : uses)
+      rewriter.modifyOpInPlace(use->getOwner(), [&] { use->set(restored); });
+  }
+  for (OpOperand *source : sources) {
+    rewriter.setInsertionPoint(source->getOwner());
+    Value converted = convert(rewriter, loop->getLoc(), source->get(), type);
+    rewriter.modifyOpInPlace(source->getOwner(),
+                             [&] { source->set(converted); });
+  }
+  return true;
+}
+
 Value spool::buildStepFromEnd(OpBuilder &builder, Location loc, Value step,
                               Value count) {
   auto last = builder.createOrFold<arith::SubIOp>(
@@ -63,15 +96,20 @@ Value spool::buildStepFromEnd(OpBuilder &builder, Location loc, Value step,
 
 Value spool::buildFirstValueOf(OpBuilder &builder, Value value,
                                scf::ForOp loop) {
+  return buildValueAt(builder, value, loop, loop.getLowerBound());
+}
+
+Value spool::buildValueAt(OpBuilder &builder, Value value, scf::ForOp loop,
+                          Value step) {
   if (isDefinedOutside(value, loop))
     return value;
   if (value == loop.getInductionVar())
-    return loop.getLowerBound();
+    return step;
   Operation *op = value.getDefiningOp();
-  IRMapping first;
+  IRMapping operands;
   for (Value operand : op->getOperands())
-    first.map(operand, buildFirstValueOf(builder, operand, loop));
-  Operation *copy = builder.clone(*op, first);
+    operands.map(operand, buildValueAt(builder, operand, loop, step));
+  Operation *copy = builder.clone(*op, operands);
   SmallVector<Value> folded;
   if (failed(builder.tryFold(copy, folded)) || folded.empty())
     return copy->getResult(0);

@@ -1,5 +1,6 @@
 //===- Normalize.cpp - Bring a program to a standard form -----------------===//
 
+#include "DecomposeOps.h"
 #include "IrregularKernels.h"
 #include "PassDetail.h"
 #include "Selects.h"
@@ -95,6 +96,7 @@ struct Normalize : spool::impl::NormalizePassBase<Normalize> {
   }
 
   void rewriteFunction() override {
+    decomposeOps(getOperation());
     replaceSelectsWithBranches(getOperation());
     IRRewriter rewriter(&getContext());
     getOperation().walk([&](Operation *op) {

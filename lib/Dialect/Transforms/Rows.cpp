@@ -8,6 +8,7 @@
 
 #include "spool/Dialect/Transforms/Rows.h"
 
+#include "spool/Analysis/Layouts.h"
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Transforms/LoopEdits.h"
@@ -47,11 +48,20 @@ Value spool::buildExistingRow(OpBuilder &builder, Location loc, Value rows,
       slice.sizes, slice.strides);
 }
 
-static Value writeExistingRow(OpBuilder &builder, Location loc, Value rows,
-                              Value index, Value row) {
+Value spool::buildExistingRowWrite(OpBuilder &builder, Location loc, Value rows,
+                                   Value index, Value row) {
   Rows slice = getRow(builder, loc, rows, index);
   return tensor::InsertSliceOp::create(builder, loc, row, rows, slice.offsets,
                                        slice.sizes, slice.strides);
+}
+
+tensor::ExtractSliceOp spool::matchRowRead(Value value, Operation *loop) {
+  auto slice = skipReshapes(value).getDefiningOp<tensor::ExtractSliceOp>();
+  return slice && !isDefinedOutside(slice, loop) &&
+                 isDefinedOutside(slice.getSource(), loop) &&
+                 getRowIndex(slice, slice.getSourceType(), slice.getType())
+             ? slice
+             : nullptr;
 }
 
 static void checkRowExists(OpBuilder &builder, Location loc, Value rows,
@@ -74,7 +84,7 @@ Value spool::buildRowWrite(OpBuilder &builder, Location loc, Value rows,
                            Value index, Value row) {
   row = buildCheckedCast(builder, loc, row, getRowType(rows.getType()));
   checkRowExists(builder, loc, rows, index);
-  return writeExistingRow(builder, loc, rows, index, row);
+  return buildExistingRowWrite(builder, loc, rows, index, row);
 }
 
 /// The `x` and the `limit` of `0 <= x && x < limit`, or two nulls.
@@ -190,9 +200,9 @@ void spool::recordRows(RewriterBase &rewriter, scf::ForOp &loop,
       rewriter.setInsertionPointAfter(source);
     else
       rewriter.setInsertionPoint(firstOp);
-    Value rows =
-        writeExistingRow(rewriter, value.getLoc(),
-                         body->addArgument(blank.getType(), loc), index, value);
+    Value rows = buildExistingRowWrite(rewriter, value.getLoc(),
+                                       body->addArgument(blank.getType(), loc),
+                                       index, value);
     body->getTerminator()->insertOperands(
         body->getTerminator()->getNumOperands(), rows);
   }
@@ -213,6 +223,24 @@ Value spool::buildBlankRows(OpBuilder &builder, Location loc, Value count,
   return tensor::EmptyOp::create(builder, loc, sizes, rowType.getElementType());
 }
 
+/// The least range that holds `index` on each of the first `count` steps of
+/// `loop`. `none` is an empty one that begins after them and ends before.
+static RowRange buildExtremes(OpBuilder &builder, Value index, scf::ForOp loop,
+                              Value count, RowRange none) {
+  auto search = scf::ForOp::create(
+      builder, loop.getLoc(), loop.getLowerBound(), count, loop.getStep(),
+      ValueRange{none.begin, none.end},
+      [&](OpBuilder &body, Location loc, Value step, ValueRange found) {
+        Value row = buildValueAt(body, index, loop, step);
+        Value next = arith::AddIOp::create(body, loc, row, loop.getStep());
+        scf::YieldOp::create(
+            body, loc,
+            ValueRange{arith::MinSIOp::create(body, loc, found[0], row),
+                       arith::MaxSIOp::create(body, loc, found[1], next)});
+      });
+  return {search.getResult(0), search.getResult(1)};
+}
+
 RowRange spool::buildVisitedRows(OpBuilder &builder, Value rows, Value index,
                                  scf::ForOp loop) {
   Location loc = loop.getLoc();
@@ -224,6 +252,17 @@ RowRange spool::buildVisitedRows(OpBuilder &builder, Value rows, Value index,
         loc, builder.createOrFold<arith::MaxSIOp>(loc, row, zero), total);
   };
   Value count = clamp(loop.getUpperBound());
+  if (!stepsByOne(index, loop)) {
+    RowRange found = buildExtremes(builder, index, loop, count, {total, zero});
+    // A loop with more steps than rows may go anywhere after those.
+    Value isLong = arith::CmpIOp::create(
+        builder, loc, arith::CmpIPredicate::sgt, loop.getUpperBound(), total);
+    Value begin =
+        arith::SelectOp::create(builder, loc, isLong, zero, clamp(found.begin));
+    Value end =
+        arith::SelectOp::create(builder, loc, isLong, total, clamp(found.end));
+    return {begin, arith::MaxSIOp::create(builder, loc, begin, end)};
+  }
   Value first = buildFirstValueOf(builder, index, loop);
   if (getStepOf(index, loop) == 1) {
     Value begin = clamp(first);

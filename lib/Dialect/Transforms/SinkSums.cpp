@@ -2,6 +2,8 @@
 
 #include "PassDetail.h"
 
+#include "spool/Analysis/Indices.h"
+#include "spool/Dialect/Transforms/BuildLayouts.h"
 #include "spool/Dialect/Transforms/BuildReductions.h"
 #include "spool/Dialect/Transforms/LoopEdits.h"
 #include "spool/Dialect/Transforms/Rows.h"
@@ -39,6 +41,51 @@ static bool isPlainSum(GenericOp kernel) {
   });
 }
 
+static void explainNotSunk(Location loc, const Twine &reason) {
+  explain(loc, "sink", "not sunk: " + reason);
+}
+
+/// The value that `product` is added to, and the kernel that does it.
+static std::pair<Value, Operation *> findAddition(const Matmul &product) {
+  GenericOp kernel = product.op;
+  if (!product.startsFromZero() || !kernel->hasOneUse())
+    return {kernel.getOutputs()[0], kernel};
+  auto add = dyn_cast<GenericOp>(*kernel->user_begin());
+  if (!add || add.getNumDpsInputs() != 2 ||
+      add.getBody()->getOperations().size() != 2 ||
+      !isa<arith::AddFOp>(add.getBody()->front()))
+    return {kernel.getOutputs()[0], kernel};
+  return {add.getInputs()[add.getInputs()[0] == kernel.getResult(0)], add};
+}
+
+/// Says why a product that looks like a weight's gradient is not even a sum
+/// that could be sunk.
+static void explainObstacle(const Matmul &product) {
+  GenericOp kernel = product.op;
+  Operation *loop = kernel->getParentOfType<LoopLikeOpInterface>();
+  auto [total, addition] = findAddition(product);
+  if (!loop || !isa<BlockArgument>(total) || isDefinedOutside(total, loop) ||
+      isDefinedOutside(product.left.tensor, loop) ||
+      isDefinedOutside(product.right.tensor, loop))
+    return;
+  if (kernel->getParentOp() != loop)
+    return explainNotSunk(kernel->getParentOp()->getLoc(),
+                          "the product does not run on every step");
+  if (!getCountedParent(kernel)) {
+    // A loop with another step has cut one product into tiles.
+    if (isa<scf::WhileOp>(loop))
+      explainNotSunk(loop->getLoc(),
+                     "the number of steps is not known when the loop starts");
+    return;
+  }
+  if (kernel.hasDynamicShape())
+    return explainNotSunk(kernel.getLoc(), "a size in the step is dynamic");
+  for (Value version : {total, Value(addition->getResult(0))})
+    for (Operation *user : version.getUsers())
+      if (!version.hasOneUse() && user != addition && !isa<scf::YieldOp>(user))
+        return explainNotSunk(user->getLoc(), "the loop reads the total here");
+}
+
 namespace {
 /// A kernel that adds to a total that `loop` carries, and that nothing reads.
 struct Sum {
@@ -48,14 +95,16 @@ struct Sum {
 
 class Sinker {
 public:
-  Sinker(IRRewriter &rewriter, scf::ForOp loop)
-      : rewriter(rewriter), loop(loop) {}
+  Sinker(IRRewriter &rewriter, scf::ForOp loop, bool saysWhyNot)
+      : rewriter(rewriter), loop(loop), saysWhyNot(saysWhyNot) {}
 
   /// Gives how many sums it moved.
   size_t sink(int64_t maxDepth);
 
 private:
   void findSums();
+  bool decline(Location loc, const Twine &reason) const;
+  bool chooseProduct(const Matmul &product, int64_t maxDepth, int64_t &budget);
   void choose(int64_t maxDepth);
   tensor::ExtractSliceOp matchStoredRow(Value input);
   Value getAllSteps(Value input);
@@ -63,6 +112,7 @@ private:
 
   IRRewriter &rewriter;
   scf::ForOp loop;
+  bool saysWhyNot;
   SmallVector<Sum> sums;
   /// Whether rows are in the opposite order to the steps.
   std::optional<bool> isBackwards;
@@ -89,7 +139,7 @@ void Sinker::findSums() {
 
 /// The read that `input` is, if the rows that it visits can serve as a record.
 tensor::ExtractSliceOp Sinker::matchStoredRow(Value input) {
-  tensor::ExtractSliceOp read = matchStepInput(input, loop);
+  tensor::ExtractSliceOp read = matchStepInput(skipReshapes(input), loop);
   if (!read)
     return {};
   bool goesBack = getStepOf(read.getOffsets()[0], loop) == -1;
@@ -98,34 +148,52 @@ tensor::ExtractSliceOp Sinker::matchStoredRow(Value input) {
   return isBackwards == goesBack ? read : nullptr;
 }
 
+bool Sinker::decline(Location loc, const Twine &reason) const {
+  if (saysWhyNot)
+    explainNotSunk(loc, reason);
+  return false;
+}
+
+/// Decides to sink `product` if that pays, and takes what it must record from
+/// the `budget`.
+bool Sinker::chooseProduct(const Matmul &product, int64_t maxDepth,
+                           int64_t &budget) {
+  Location loc = product.op->getLoc();
+  std::array inputs{skipReshapes(product.op->getOperand(0)),
+                    skipReshapes(product.op->getOperand(1))};
+  if (isDefinedOutside(inputs[0], loop) || isDefinedOutside(inputs[1], loop))
+    return false;
+  if (product.depth > maxDepth)
+    return decline(loc, "with " + Twine(product.depth) +
+                            " rows, a step uses the total well");
+  SetVector<Value> fresh;
+  int64_t bytes = 0;
+  for (Value input : inputs)
+    if (!matchStoredRow(input) && !recorded.contains(input) &&
+        fresh.insert(input))
+      bytes += getByteSize(input.getType());
+  if (getByteSize(product.op->getResult(0).getType()) <
+      std::max(bytes, kMinTotalBytes))
+    return decline(loc, "the total is too small to gain from it");
+  if (bytes > budget)
+    return decline(loc, "its operands would take far more memory than the rows "
+                        "that the loop reads");
+  budget -= bytes;
+  recorded.insert_range(fresh);
+  return true;
+}
+
 void Sinker::choose(int64_t maxDepth) {
   int64_t budget = 0;
   for (auto read : loop.getOps<tensor::ExtractSliceOp>())
-    if (matchStepInput(read, loop))
+    if (matchRowRead(read, loop) && followsStep(read.getOffsets()[0], loop))
       budget += kMaxMemoryGrowth * getByteSize(read.getType());
 
   SmallVector<Sum> chosen;
-  for (const Sum &sum : sums) {
-    std::optional<Matmul> product = Matmul::match(sum.kernel);
-    if (!product || product->depth > maxDepth || !product->left.isTransposed ||
-        product->right.isTransposed ||
-        isDefinedOutside(product->left.tensor, loop) ||
-        isDefinedOutside(product->right.tensor, loop))
-      continue;
-    SetVector<Value> fresh;
-    int64_t bytes = 0;
-    for (Value input : product->op.getInputs())
-      if (!matchStoredRow(input) && !recorded.contains(input) &&
-          fresh.insert(input))
-        bytes += getByteSize(cast<RankedTensorType>(input.getType()));
-    int64_t totalBytes =
-        getByteSize(cast<RankedTensorType>(product->op.getResult(0).getType()));
-    if (bytes > budget || totalBytes < std::max(bytes, kMinTotalBytes))
-      continue;
-    budget -= bytes;
-    recorded.insert_range(fresh);
-    chosen.push_back(sum);
-  }
+  for (const Sum &sum : sums)
+    if (std::optional<Matmul> product = Matmul::match(sum.kernel);
+        product && chooseProduct(*product, maxDepth, budget))
+      chosen.push_back(sum);
   // Any other sum comes along if it needs no more records.
   for (Sum sum : sums)
     if (!Matmul::match(sum.kernel) && sum.kernel.getNumDpsInputs() > 0 &&
@@ -162,9 +230,13 @@ void Sinker::buildAfterLoop(const Sum &sum) {
   rewriter.setInsertionPointAfter(loop);
   if (std::optional<Matmul> product = Matmul::match(kernel)) {
     for (MatmulOperand *operand : {&product->left, &product->right})
-      operand->tensor = tensor::CollapseShapeOp::create(
-          rewriter, loc, getAllSteps(operand->tensor),
-          ArrayRef<ReassociationIndices>{{0, 1}, {2}});
+      operand->tensor = buildStackedMatrices(
+          rewriter, loc, getAllSteps(skipReshapes(operand->tensor)),
+          cast<ShapedType>(operand->tensor.getType()).getShape(),
+          /*transposeEach=*/operand->isTransposed ==
+              (operand == &product->right));
+    product->left.isTransposed = true;
+    product->right.isTransposed = false;
     result = buildMatmul(rewriter, loc, product->left, product->right, total);
   } else {
     SmallVector<AffineMap> maps;
@@ -206,9 +278,14 @@ struct SinkSums : spool::impl::SinkSumsPassBase<SinkSums> {
 
   void rewriteFunction() override {
     IRRewriter rewriter(&getContext());
+    if (saysWhyNot)
+      getOperation().walk([](GenericOp op) {
+        if (std::optional<Matmul> product = Matmul::match(op))
+          explainObstacle(*product);
+      });
     for (scf::ForOp loop : collectOps<scf::ForOp>(getOperation()))
       if (countsFromZero(loop))
-        numSunk += Sinker(rewriter, loop).sink(maxRows);
+        numSunk += Sinker(rewriter, loop, saysWhyNot).sink(maxRows);
   }
 };
 } // namespace

@@ -2,7 +2,8 @@
 
 #include "PassDetail.h"
 
-#include "spool/Analysis/Matmul.h"
+#include "spool/Dialect/Transforms/BuildLayouts.h"
+#include "spool/Dialect/Transforms/BuildReductions.h"
 #include "spool/Dialect/Transforms/Rows.h"
 
 namespace spool {
@@ -26,6 +27,9 @@ static DenseElementsAttr multiply(DenseElementsAttr table,
   int64_t count = table.getType().getDimSize(0);
   SmallVector<float> left(table.getValues<float>());
   SmallVector<float> right(weights.getValues<float>());
+  if (matmul.right.isTransposed)
+    for (auto [at, weight] : llvm::enumerate(weights.getValues<float>()))
+      right[at % matmul.depth * matmul.columns + at / matmul.depth] = weight;
   SmallVector<float> products(count * matmul.columns);
   for (int64_t row : llvm::seq(count)) {
     float *sums = products.data() + row * matmul.columns;
@@ -40,15 +44,20 @@ static DenseElementsAttr multiply(DenseElementsAttr table,
                                 ArrayRef(products));
 }
 
-static bool tabulate(IRRewriter &rewriter, const Matmul &matmul) {
+static bool tabulate(IRRewriter &rewriter, Matmul matmul) {
   linalg::GenericOp op = matmul.op;
-  auto matrix = matmul.left.tensor.getDefiningOp<tensor::ExpandShapeOp>();
-  auto row = matrix ? matrix.getSrc().getDefiningOp<tensor::ExtractSliceOp>()
-                    : nullptr;
+  if (matmul.columns == 1 && matmul.rows != 1)
+    matmul = matmul.getMirror();
+  if (Value source = matchMatrixTranspose(skipReshapes(matmul.right.tensor))) {
+    auto shape = cast<ShapedType>(matmul.right.tensor.getType()).getShape();
+    if (isMatrixOf(source, shape[1], shape[0]))
+      matmul.right = {source, !matmul.right.isTransposed};
+  }
+  auto row =
+      skipReshapes(matmul.left.tensor).getDefiningOp<tensor::ExtractSliceOp>();
   DenseElementsAttr table, weights;
-  if (!row || matmul.rows != 1 || matmul.left.isTransposed ||
-      matmul.right.isTransposed || !matmul.startsFromZero() ||
-      op.hasDynamicShape() || !op->getParentOfType<LoopLikeOpInterface>() ||
+  if (!row || matmul.rows != 1 || op.hasDynamicShape() ||
+      !op->getParentOfType<LoopLikeOpInterface>() ||
       !matchPattern(row.getSource(), m_Constant(&table)) ||
       !matchPattern(matmul.right.tensor, m_Constant(&weights)) ||
       !table.getElementType().isF32())
@@ -64,10 +73,13 @@ static bool tabulate(IRRewriter &rewriter, const Matmul &matmul) {
   rewriter.setInsertionPoint(op);
   Value products = arith::ConstantOp::create(rewriter, loc,
                                              multiply(table, weights, matmul));
-  rewriter.replaceOpWithNewOp<tensor::ExpandShapeOp>(
-      op, op.getResult(0).getType(),
-      buildExistingRow(rewriter, loc, products, index),
-      ArrayRef<ReassociationIndices>{{0, 1}});
+  Value start = op.getOutputs()[0];
+  Value product = buildStaticReshape(
+      rewriter, loc, buildExistingRow(rewriter, loc, products, index),
+      cast<ShapedType>(start.getType()).getShape());
+  rewriter.replaceOp(op, matmul.startsFromZero()
+                             ? product
+                             : buildSumOf(rewriter, loc, start, product));
   explain(loc, "hoist",
           "hoisted: multiplied for the whole table when compiling");
   return true;

@@ -62,6 +62,7 @@ void Target::addFuseStage(OpPassManager &module) const {
   addCleanUp(functions);
   functions.addPass(createAddSparseTermsPass({hasFastFloat64()}));
   functions.addPass(createHoistInvariantsPass());
+  functions.addPass(createStandardizeStepsPass());
   functions.addPass(createTabulateMatmulsPass());
   functions.addPass(createHoistMatmulsPass());
   functions.addPass(createFuseKernelsPass());
@@ -80,6 +81,7 @@ void Target::addBufferizeStage(OpPassManager &module) const {
   tensors.addPass(createCutChainsPass());
   module.addPass(createBufferizePass());
   OpPassManager &buffers = module.nest<func::FuncOp>();
+  buffers.addPass(createLowerVectorsPass());
   addCleanUp(buffers);
   if (optimizes()) {
     buffers.addPass(createUseSlotsInPlacePass());

@@ -28,7 +28,8 @@ private:
       return;
     OpPassManager &functions = module.nest<func::FuncOp>();
     // Whatever the size of the batch, this leaves its rows independent.
-    functions.addPass(createSinkSumsPass({/*maxRows=*/INT32_MAX}));
+    functions.addPass(
+        createSinkSumsPass({/*maxRows=*/INT32_MAX, /*saysWhyNot=*/false}));
     functions.addPass(createHoistInvariantsPass());
     addCleanUp(functions);
   }

@@ -92,6 +92,23 @@ static void eraseDeadOps(Operation *scope) {
   });
 }
 
+/// Stays silent about a loop whose steps are plainly too small to share.
+static void explainNotThreaded(Operation *loop, Operation *culprit,
+                               const Twine &reason) {
+  bool isLarge = false;
+  for (Region &region : loop->getRegions()) {
+    for (auto kernel : region.getOps<linalg::LinalgOp>()) {
+      double points = 1;
+      for (int64_t size : kernel.getStaticLoopRanges())
+        points *= ShapedType::isDynamic(size) ? kRowsToStreamWeights
+                                              : static_cast<double>(size);
+      isLarge |= points >= 2 * kMinWorkInStep;
+    }
+  }
+  if (isLarge)
+    explain(culprit->getLoc(), "threads", "not threaded: " + reason);
+}
+
 namespace {
 class RowThreader {
 public:
@@ -105,6 +122,10 @@ public:
 private:
   Value constant(int64_t value) {
     return arith::ConstantIndexOp::create(builder, value);
+  }
+  bool decline(const Twine &reason, Operation *culprit = nullptr) {
+    explainNotThreaded(loop, culprit ? culprit : loop, reason);
+    return false;
   }
   bool findBuffers();
   bool measureStep();
@@ -137,8 +158,20 @@ private:
 };
 } // namespace
 
+/// What a thread cannot do that `op` does.
+static StringRef describeObstacle(Operation *op) {
+  if (isa<memref::AllocOp>(op))
+    return "a size in the step is dynamic";
+  if (isa<LoopLikeOpInterface>(op))
+    return "the step has a loop of its own";
+  if (isa<scf::IfOp>(op))
+    return "a branch chooses between tensors or containers";
+  return "the step calls the runtime here";
+}
+
 /// Whether a thread can run all of `loop`, once the checks are out of it.
 static bool suitsThreads(scf::ForOp loop) {
+  Operation *obstacle = nullptr;
   auto isObstacle = [&](Operation *op) {
     auto isBuffer = llvm::IsaPred<BaseMemRefType, rt::RefType>;
     bool suits =
@@ -150,10 +183,18 @@ static bool suitsThreads(scf::ForOp loop) {
     else if (op->getNumRegions() != 0 && !isKernel(op))
       suits = (op == loop || isa<scf::IfOp>(op)) &&
               llvm::none_of(op->getResultTypes(), isBuffer);
+    obstacle = op;
     return !suits;
   };
-  return countsFromZero(loop) && !loop->getParentOfType<linalg::LinalgOp>() &&
-         !containsOp(loop, isObstacle);
+  if (!countsFromZero(loop) || loop->getParentOfType<linalg::LinalgOp>())
+    return false;
+  if (!containsOp(loop, isObstacle))
+    return true;
+  explainNotThreaded(loop, obstacle,
+                     obstacle == loop
+                         ? "the loop's state is not updated in place"
+                         : describeObstacle(obstacle));
+  return false;
 }
 
 bool RowThreader::findBuffers() {
@@ -168,8 +209,9 @@ bool RowThreader::findBuffers() {
   // The scalar code has to run without the kernels.
   for (const BufferAccess &access : accesses)
     if (!isKernel(access.use->getOwner()) && computed.contains(access.base))
-      return false;
-  return llvm::all_of(written, [&](Value base) {
+      return decline("scalar code uses a kernel's result here",
+                     access.use->getOwner());
+  bool canShare = llvm::all_of(written, [&](Value base) {
     if (!base.getDefiningOp<memref::AllocOp>())
       return false;
     if (rows.totals.contains(base))
@@ -178,6 +220,8 @@ bool RowThreader::findBuffers() {
     return rows.dims.contains(base) ||
            (!isDefinedOutside(base, loop) && fitsPrivately(base));
   });
+  return canShare ||
+         decline("the loop writes to a tensor that the groups cannot divide");
 }
 
 bool RowThreader::measureStep() {
@@ -192,7 +236,7 @@ bool RowThreader::measureStep() {
         op ? op.getStaticLoopRanges()
            : llvm::to_vector(getType(kernel->getOperand(1)).getShape());
     if (ShapedType::isDynamicShape(sizes))
-      return false;
+      return decline("a size in the step is dynamic", kernel);
     double work = op ? 1 + getBodyCost(*op.getBlock()) : 1;
     for (int64_t size : sizes)
       work *= static_cast<double>(size);
@@ -211,7 +255,7 @@ bool RowThreader::measureStep() {
           map.getResultPosition(builder.getAffineDimExpr(rowLoop->second));
       // Only a plain subscript can be narrowed by slicing.
       if ((dim ? map.dropResult(*dim) : map).isFunctionOfDim(rowLoop->second))
-        return false;
+        return decline("this op may mix one row with another", kernel);
       if (dim)
         continue;
       weightBytes +=
@@ -220,8 +264,10 @@ bool RowThreader::measureStep() {
     }
   }
   std::optional<int64_t> steps = getConstantIntValue(loop.getUpperBound());
-  return repeatedWork * kMaxGroups <= workInStep &&
-         (!steps || static_cast<double>(*steps) * workInStep >= kMinWorkInLoop);
+  if (repeatedWork * kMaxGroups > workInStep)
+    return decline("each group would repeat too much of a step");
+  return !steps || static_cast<double>(*steps) * workInStep >= kMinWorkInLoop ||
+         decline("the loop has too little work");
 }
 
 bool RowThreader::chooseGroups() {
@@ -246,8 +292,13 @@ bool RowThreader::chooseGroups() {
   }
   numGroups = std::min(rows.count / kRowsToStreamWeights, kMaxGroups);
   needsFewThreads = true;
-  return numGroups >= 2 && rows.totals.empty() && hasOnlyWideProducts &&
-         weightBytes > kMaxWeightBytes && weightBytes <= kMaxStreamedBytes;
+  if (numGroups >= 2 && rows.totals.empty() && hasOnlyWideProducts &&
+      weightBytes > kMaxWeightBytes && weightBytes <= kMaxStreamedBytes)
+    return true;
+  if (weightBytes <= kSmallWeightBytes)
+    return decline("a group of rows would have too little work in a step");
+  return decline("the weights are too large for each group of the " +
+                 Twine(rows.count) + " rows to read them all");
 }
 
 /// Keeps a whole copy of the loop, for calls with more threads than groups.
@@ -418,11 +469,20 @@ struct ThreadRows : spool::impl::ThreadRowsPassBase<ThreadRows> {
       if (suitsThreads(loop))
         loops.push_back(loop);
     });
+    getOperation().walk([](scf::WhileOp loop) {
+      explainNotThreaded(
+          loop, loop, "the number of steps is not known when the loop starts");
+    });
     for (scf::ForOp loop : loops) {
+      Operation *mixer = nullptr;
       std::optional<IndependentRows> rows =
-          IndependentRows::find(loop, /*allowTotals=*/true);
-      if (!rows)
+          IndependentRows::find(loop, /*allowTotals=*/true, &mixer);
+      if (!rows) {
+        explainNotThreaded(loop, mixer ? mixer : loop,
+                           mixer ? "this op may mix one row with another"
+                                 : "the step has no batch of independent rows");
         continue;
+      }
       if (RowThreader threader(loop, *rows); threader.plan()) {
         threader.rewrite();
         ++numThreaded;

@@ -12,6 +12,9 @@
 
 namespace spool {
 
+/// Whether `root`, or an op in it, may be right only thanks to a check.
+bool reliesOnChecks(mlir::Operation *root);
+
 /// A guard of `value`, just before `user`.
 mlir::Value buildGuard(mlir::Value value, mlir::Operation *user);
 

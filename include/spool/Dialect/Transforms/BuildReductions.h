@@ -20,6 +20,14 @@ mlir::Value buildMatmul(mlir::OpBuilder &builder, mlir::Location loc,
                         const MatmulOperand &left, const MatmulOperand &right,
                         mlir::Value init);
 
+/// A tensor of zeros, whose `type` is static.
+mlir::Value buildZeros(mlir::OpBuilder &builder, mlir::Location loc,
+                       mlir::RankedTensorType type);
+
+/// The sum of two tensors of one static type.
+mlir::Value buildSumOf(mlir::OpBuilder &builder, mlir::Location loc,
+                       mlir::Value lhs, mlir::Value rhs);
+
 /// The scalar that `combiner` leaves any other as it is with.
 mlir::Value buildNeutral(mlir::OpBuilder &builder, mlir::Location loc,
                          mlir::Operation *combiner);

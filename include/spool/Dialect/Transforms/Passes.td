@@ -19,8 +19,10 @@ def NormalizePass : Spool_Pass<"spool-normalize"> {
     tensors, named `linalg` ops and `cf.assert` into `linalg.generic` and
     `spool.check`. A kernel that may write only part of its destination, or whose
     body has effects, becomes plain loops. An `scf.for` with a narrow counter
-    counts in `index`. Then it puts each op that relies on a check behind a
-    `spool.guard`, so that upstream's passes are safe to run. Run first.
+    counts in `index`. `linalg.softmax`, `pack` and `unpack`, `tensor.gather`
+    and `scatter` are spelled out, with checks of sizes and indices. Then it
+    puts each op that relies on a check behind a `spool.guard`, so that
+    upstream's passes are safe to run. Run first.
     Example: test/Dialect/Transforms/normalize.mlir
   }];
 }
@@ -44,7 +46,10 @@ def CountLoopsPass : Spool_Pass<"spool-count-loops"> {
     counter is computed from that. Declines if the condition has effects or
     depends on data, or if a counter could overflow as it passes a constant
     limit. With any other limit, a counter that does so is an `Unimplemented`
-    error after the loop. Example: test/Dialect/Transforms/count-loops.mlir
+    error after the loop. A counter or a condition may be a tensor of one
+    element. An `scf.for` around kernels or containers gets the same form, and
+    loses the counters that it carries. Clamps that change no step's index are
+    dropped. Example: test/Dialect/Transforms/count-loops.mlir
   }];
 }
 
@@ -142,12 +147,26 @@ def HoistInvariantsPass : Spool_Pass<"spool-hoist-invariants"> {
   }];
 }
 
+def StandardizeStepsPass : Spool_Pass<"spool-standardize-steps"> {
+  let summary = "Give a step's rows and products the form that other passes know";
+  let description = [{
+    In a loop, a slice of one entry becomes a row of the first dimension. A
+    contraction becomes a product of two matrices if reshapes can make it one,
+    and starts from a `linalg.fill` if it starts from zeros. Reshapes and
+    transposes between a sum and its total go away, and so do zeros that the loop
+    overwrites. Needs static sizes in a step. Run after `spool-hoist-invariants`,
+    and before products are hoisted or sunk.
+    Example: test/Dialect/Transforms/standardize-steps.mlir
+  }];
+}
+
 def HoistMatmulsPass : Spool_Pass<"spool-hoist-matmuls"> {
   let summary = "Multiply all steps' inputs by their weights before the loop";
   let description = [{
     `x[t] @ w` becomes one large product, also when it is hidden in
-    `concat(x[t], h) @ w`. Declines if a step has enough rows of its own to use
-    the weights well. Run after promotion.
+    `concat(x[t], h) @ w`. The weights may be on either side, and `t` may be
+    clamped. Declines if a step has enough rows of its own to use the weights
+    well. Run after promotion and `spool-standardize-steps`.
     Example: test/Dialect/Transforms/hoist-matmuls.mlir
   }];
 }
@@ -183,7 +202,9 @@ def SinkSumsPass : Spool_Pass<"spool-sink-sums"> {
     Example: test/Dialect/Transforms/sink-sums.mlir
   }];
   let options = [Option<"maxRows", "max-rows", "int64_t", "11",
-    "Leave a product in the loop if a step has more rows than this">];
+    "Leave a product in the loop if a step has more rows than this">,
+    Option<"saysWhyNot", "say-why-not", "bool", "true",
+    "Give a remark for each sum of products that stays in its loop">];
 }
 
 def DropGuardsPass : Pass<"spool-drop-guards", "mlir::ModuleOp"> {

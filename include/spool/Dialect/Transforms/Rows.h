@@ -11,10 +11,20 @@ namespace spool {
 mlir::Value buildExistingRow(mlir::OpBuilder &builder, mlir::Location loc,
                              mlir::Value rows, mlir::Value index);
 
+/// `rows` with `row` at `index`, which is known to exist.
+mlir::Value buildExistingRowWrite(mlir::OpBuilder &builder, mlir::Location loc,
+                                  mlir::Value rows, mlir::Value index,
+                                  mlir::Value row);
+
 /// Gives `loop`, which counts from zero, a last result for each of `values`,
 /// with a row for each step. The new loop has the same body.
 void recordRows(mlir::RewriterBase &rewriter, mlir::scf::ForOp &loop,
                 llvm::ArrayRef<mlir::Value> values, bool backwards);
+
+/// The slice that `value` is, but for reshapes, if that is a row which `loop`
+/// picks from a tensor that it does not change.
+mlir::tensor::ExtractSliceOp matchRowRead(mlir::Value value,
+                                          mlir::Operation *loop);
 
 /// Row `index` of `rows`, after a check that it exists.
 mlir::Value buildRowRead(mlir::OpBuilder &builder, mlir::Location loc,
@@ -33,8 +43,9 @@ struct RowRange {
   mlir::Value begin, end;
 };
 
-/// The rows of `rows` that `index`, whose step is 1 or -1, reaches in `loop`
-/// before it leaves them. `loop` counts from zero.
+/// The rows of `rows` that `index`, which `followsStep`, reaches in `loop`
+/// before it leaves them. `loop` counts from zero. Unless the index always
+/// moves by one, there may be others among them.
 RowRange buildVisitedRows(mlir::OpBuilder &builder, mlir::Value rows,
                           mlir::Value index, mlir::scf::ForOp loop);
 
