@@ -8,6 +8,5 @@ add_spool_library(SpoolAnalysis
   Loops.cpp
   Matmul.cpp
   Reductions.cpp
-  Slots.cpp
   Storage.cpp
   LINK SpoolDialect SpoolRuntimeDialect)

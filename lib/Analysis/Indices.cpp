@@ -1,8 +1,9 @@
 //===- Indices.cpp - Compare and follow a loop's indices ------------------===//
 //
-// `ValueBoundsConstraintSet` stops at a cast, and knows no trip count that is a
-// minimum or a choice. So counters are put in terms of sizes here, and it is
-// asked only about those.
+// Upstream's value bounds know only `index`, and nothing of what a tensor
+// holds. So casts, offsets and clamps are first added up here, and upstream is
+// asked about the sizes that are left. Sums of sizes, steps and small constants
+// are taken not to wrap around in 32 bits or more, as for a loop's counter.
 //
 //===----------------------------------------------------------------------===//
 
@@ -10,90 +11,333 @@
 
 #include "spool/Analysis/Loops.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Affine/IR/ValueBoundsOpInterfaceImpl.h"
+#include "mlir/Dialect/Arith/IR/ValueBoundsOpInterfaceImpl.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Linalg/IR/ValueBoundsOpInterfaceImpl.h"
+#include "mlir/Dialect/MemRef/IR/ValueBoundsOpInterfaceImpl.h"
+#include "mlir/Dialect/SCF/IR/ValueBoundsOpInterfaceImpl.h"
+#include "mlir/Dialect/Tensor/IR/ValueBoundsOpInterfaceImpl.h"
+#include "mlir/Dialect/Vector/IR/ValueBoundsOpInterfaceImpl.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/ValueBoundsOpInterface.h"
+#include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
 using namespace spool;
 
-/// How many values one question may visit, which keeps compile time linear.
-constexpr int kMaxVisits = 48;
-
-static bool isCounterCast(Operation *op) {
-  return isa_and_present<arith::IndexCastOp, arith::ExtSIOp, arith::TruncIOp>(
-             op) &&
-         isWideCounter(op->getOperand(0).getType()) &&
-         isWideCounter(op->getResult(0).getType());
-}
+/// How many values one question may look at, here or upstream.
+constexpr int kBudget = 128;
 
 namespace {
-/// Integers as sums of a loop's step, which is dimension 0, and of symbols.
-class Sums {
-public:
-  Sums(MLIRContext *context, scf::ForOp loop) : context(context), loop(loop) {}
+/// A constant, plus multiples of a position and of other values.
+struct Sum {
+  /// An integer, or with a dimension that size of a tensor.
+  using Term = std::pair<Value, int64_t>;
+  static constexpr int64_t kInteger = -1;
 
-  /// Null if `value` may wrap around. Unless it `isLimit` of the loop, its
-  /// terms must be sizes, steps, small constants or terms of that limit.
-  AffineExpr get(OpFoldResult value, bool isLimit = false);
-  bool isNonNegative(AffineExpr sum);
+  static Sum of(Value value, int64_t dim = kInteger) {
+    Sum sum;
+    sum.terms[{value, dim}] = 1;
+    return sum;
+  }
+
+  Sum plus(const Sum &other, int64_t factor = 1) const {
+    Sum sum = *this;
+    sum.constant += factor * other.constant;
+    sum.positions += factor * other.positions;
+    for (auto [term, count] : other.terms)
+      sum.terms[term] += factor * count;
+    sum.terms.remove_if([](const auto &entry) { return entry.second == 0; });
+    return sum;
+  }
+  Sum minus(const Sum &other) const { return plus(other, -1); }
+
+  int64_t constant = 0, positions = 0;
+  llvm::SmallMapVector<Term, int64_t, 2> terms = {};
+};
+
+/// Works out integers at any one position of a vector, or step of a loop.
+class Evaluator {
+public:
+  Evaluator() = default;
+  /// `counter` stands for the position, if there is a value that does.
+  Evaluator(Sum count, Value counter = {})
+      : count(std::move(count)), counter(counter) {}
+
+  Sum evaluate(OpFoldResult integer);
+  /// Looks through a clamp at zero, which has no effect if there is a position.
+  Sum evaluateCount(OpFoldResult count);
+  OpFoldResult getSize(Value tensor, int64_t dim, Sum &otherwise);
+  Sum getEntry(Value tensor);
+  bool isNonNegative(const Sum &sum);
+  /// Whether anything so far had a term other than a size, a step, a small
+  /// constant or a term of the count.
+  bool mayWrap() const { return hasWideTerm; }
 
 private:
-  MLIRContext *context;
-  scf::ForOp loop;
-  SetVector<Value> symbols;
-  int visits = 0;
+  Sum evaluateInteger(OpFoldResult integer);
+  Sum evaluateOp(Operation *op);
+
+  Sum count;
+  Value counter;
+  /// The ops whose own position is the position.
+  SmallPtrSet<Operation *, 2> aligned;
+  int budget = kBudget;
+  bool hasWideTerm = false;
 };
 } // namespace
 
-AffineExpr Sums::get(OpFoldResult integer, bool isLimit) {
-  if (std::optional<int64_t> known = getConstantIntValue(integer))
-    return llvm::isInt<25>(*known) ? getAffineConstantExpr(*known, context)
-                                   : nullptr;
-  auto value = cast<Value>(integer);
-  if (++visits > kMaxVisits || !isWideCounter(value.getType()))
-    return {};
-  if (loop && value == loop.getInductionVar())
-    return getAffineDimExpr(0, context);
-  Operation *op = value.getDefiningOp();
-  if (isCounterCast(op))
-    return get(op->getOperand(0), isLimit);
-  if (isa_and_present<arith::AddIOp, arith::SubIOp>(op) ||
-      (isa_and_present<arith::MulIOp>(op) &&
-       isConstantIntValue(op->getOperand(1), -1))) {
-    AffineExpr lhs = get(op->getOperand(0), isLimit);
-    AffineExpr rhs = get(op->getOperand(1), isLimit);
-    if (!lhs || !rhs)
-      return {};
-    if (isa<arith::MulIOp>(op))
-      return -lhs;
-    return isa<arith::AddIOp>(op) ? lhs + rhs : lhs - rhs;
+static Sum getPosition() { return {0, 1}; }
+
+/// The constant that `sum` equals, or is at least.
+static std::optional<int64_t> findBound(const Sum &sum,
+                                        presburger::BoundType kind) {
+  if (sum.positions != 0)
+    return std::nullopt;
+  if (sum.terms.empty())
+    return sum.constant;
+  MLIRContext *context = sum.terms.front().first.first.getContext();
+  AffineExpr total = getAffineConstantExpr(sum.constant, context);
+  SmallVector<ValueBoundsConstraintSet::Variable> operands;
+  for (auto [term, count] : sum.terms) {
+    total = total + getAffineSymbolExpr(operands.size(), context) * count;
+    if (term.second != Sum::kInteger)
+      operands.emplace_back(term.first, term.second);
+    else if (term.first.getType().isIndex())
+      operands.emplace_back(term.first);
+    else
+      return std::nullopt;
   }
-  if (isLimit || isa_and_present<tensor::DimOp>(op) ||
-      scf::getForInductionVarOwner(value))
-    symbols.insert(value);
-  const Value *symbol = llvm::find(symbols, value);
-  return symbol == symbols.end()
-             ? nullptr
-             : getAffineSymbolExpr(symbol - symbols.begin(), context);
+  int budget = kBudget / 4;
+  return ValueBoundsConstraintSet::computeConstantBound(
+      kind, {AffineMap::get(0, operands.size(), total), operands},
+      [&](auto &&...) { return --budget < 0; });
 }
 
-bool Sums::isNonNegative(AffineExpr sum) {
-  SmallVector<Value> operands;
-  sum = simplifyAffineExpr(sum, /*numDims=*/1, symbols.size());
-  if (auto known = dyn_cast<AffineConstantExpr>(sum))
-    return known.getValue() >= 0;
-  for (auto [number, symbol] : llvm::enumerate(symbols))
-    if (sum.isFunctionOfSymbol(number))
-      operands.push_back(symbol);
-  if (!llvm::all_of(operands, [](Value v) { return v.getType().isIndex(); }))
-    return false;
-  int left = kMaxVisits;
-  FailureOr<int64_t> least = ValueBoundsConstraintSet::computeConstantBound(
-      presburger::BoundType::LB,
-      {compressUnusedSymbols(AffineMap::get(0, symbols.size(), sum)),
-       ValueRange(operands)},
-      [&](auto &&...) { return --left < 0; });
-  return least.value_or(-1) >= 0;
+static bool isZero(const Sum &sum) {
+  return findBound(sum, presburger::BoundType::EQ) == 0;
+}
+
+bool Evaluator::isNonNegative(const Sum &sum) {
+  Sum least = sum;
+  least.positions = 0;
+  if (sum.positions < 0)
+    least = least.plus(count.minus({1}), sum.positions);
+  auto isSize = [](const auto &entry) {
+    return entry.first.second != Sum::kInteger && entry.second > 0;
+  };
+  return (least.constant >= 0 && llvm::all_of(least.terms, isSize)) ||
+         findBound(least, presburger::BoundType::LB).value_or(-1) >= 0;
+}
+
+Sum Evaluator::evaluate(OpFoldResult integer) {
+  Sum sum = evaluateInteger(integer);
+  hasWideTerm |= !llvm::isInt<25>(sum.constant);
+  for (Sum::Term term : llvm::make_first_range(sum.terms))
+    hasWideTerm |= term.second == Sum::kInteger &&
+                   !count.terms.contains(term) &&
+                   !scf::getForInductionVarOwner(term.first);
+  return sum;
+}
+
+Sum Evaluator::evaluateInteger(OpFoldResult integer) {
+  auto value = dyn_cast<Value>(integer);
+  if (std::optional<int64_t> known = getConstantIntValue(integer);
+      known && (!value || llvm::isInt<48>(*known)))
+    return {std::clamp(*known, llvm::minIntN(48), llvm::maxIntN(48))};
+  if (value == counter)
+    return getPosition();
+  if (--budget < 0 || !isWideCounter(value.getType()))
+    return Sum::of(value);
+  if (Operation *op = value.getDefiningOp())
+    return op->getNumResults() == 1 ? evaluateOp(op) : Sum::of(value);
+
+  auto argument = cast<BlockArgument>(value);
+  Operation *parent = argument.getOwner()->getParentOp();
+  if (!aligned.contains(parent))
+    return Sum::of(value);
+  auto kernel = dyn_cast<linalg::LinalgOp>(parent);
+  if (!kernel)
+    return getPosition();
+  OpOperand *input = kernel.getMatchingOpOperand(argument);
+  AffineMap map = kernel.getMatchingIndexingMap(input);
+  if (!isa<ShapedType>(input->get().getType()))
+    return evaluate(input->get());
+  return map.isIdentity() || map.getNumResults() == 0 ? getEntry(input->get())
+                                                      : Sum::of(value);
+}
+
+Sum Evaluator::evaluateOp(Operation *op) {
+  Sum opaque = Sum::of(op->getResult(0));
+  if (isa<linalg::IndexOp>(op) && aligned.contains(op->getParentOp()))
+    return getPosition();
+  if (auto dim = dyn_cast<tensor::DimOp>(op)) {
+    auto type = dyn_cast<RankedTensorType>(dim.getSource().getType());
+    int64_t index = dim.getConstantIndex().value_or(-1);
+    if (!type || index < 0 || index >= type.getRank())
+      return opaque;
+    OpFoldResult size = getSize(dim.getSource(), index, opaque);
+    return size ? evaluate(size) : opaque;
+  }
+  bool isUnsigned = isa<arith::ExtUIOp, arith::IndexCastUIOp>(op);
+  if (isUnsigned ||
+      isa<arith::ExtSIOp, arith::IndexCastOp, arith::TruncIOp>(op)) {
+    if (!isWideCounter(op->getOperand(0).getType()))
+      return opaque;
+    Sum source = evaluate(op->getOperand(0));
+    return !isUnsigned || isNonNegative(source) ? source : opaque;
+  }
+
+  if (isa<arith::MulIOp>(op) && isConstantIntValue(op->getOperand(1), -1))
+    return Sum().minus(evaluate(op->getOperand(0)));
+
+  bool isMin = isa<arith::MinSIOp, arith::MinUIOp>(op);
+  isUnsigned = isa<arith::MaxUIOp, arith::MinUIOp>(op);
+  if (!isMin && !isUnsigned &&
+      !isa<arith::AddIOp, arith::MaxSIOp, arith::SubIOp>(op))
+    return opaque;
+  Sum lhs = evaluate(op->getOperand(0)), rhs = evaluate(op->getOperand(1));
+  if (isa<arith::AddIOp, arith::SubIOp>(op))
+    return lhs.plus(rhs, isa<arith::AddIOp>(op) ? 1 : -1);
+  if (!isNonNegative(lhs.minus(rhs))) {
+    std::swap(lhs, rhs);
+    if (!isNonNegative(lhs.minus(rhs)))
+      return opaque;
+  }
+  if (isUnsigned && !isNonNegative(rhs))
+    return opaque;
+  return isMin ? rhs : lhs;
+}
+
+Sum Evaluator::evaluateCount(OpFoldResult count) {
+  auto value = dyn_cast<Value>(count);
+  while (value && isWideCounter(value.getType())) {
+    Operation *op = value.getDefiningOp();
+    if (auto clamp = dyn_cast_if_present<arith::MaxSIOp>(op);
+        clamp && isZeroInteger(clamp.getRhs()))
+      return evaluateCount(clamp.getLhs());
+    if (!isa_and_present<arith::ExtSIOp, arith::IndexCastOp>(op))
+      break;
+    value = op->getOperand(0);
+  }
+  return evaluate(count);
+}
+
+/// The size that `tensor` was made with. If none is stated, gives null and
+/// sets `otherwise`.
+OpFoldResult Evaluator::getSize(Value tensor, int64_t dim, Sum &otherwise) {
+  auto type = cast<RankedTensorType>(tensor.getType());
+  if (!type.isDynamicDim(dim))
+    return getAsIndexOpFoldResult(tensor.getContext(), type.getDimSize(dim));
+  otherwise = Sum::of(tensor, dim);
+  Operation *op = tensor.getDefiningOp();
+  if (!op || --budget < 0)
+    return {};
+  if (isa<tensor::EmptyOp, tensor::GenerateOp>(op))
+    return op->getOperand(type.getDynamicDimIndex(dim));
+  if (auto slice = dyn_cast<tensor::ExtractSliceOp>(op))
+    return slice.getSizes()[type.getDynamicDimIndex(dim)];
+  if (auto update = dyn_cast<DestinationStyleOpInterface>(op))
+    return getSize(update.getTiedOpOperand(cast<OpResult>(tensor))->get(), dim,
+                   otherwise);
+  if (auto cast = dyn_cast<tensor::CastOp>(op);
+      cast && cast.getSource().getType().hasRank())
+    return getSize(cast.getSource(), dim, otherwise);
+  return {};
+}
+
+/// What a tensor of rank 0 or 1 holds. Nothing else is equal to a term that is
+/// the tensor itself.
+Sum Evaluator::getEntry(Value tensor) {
+  Sum opaque = Sum::of(tensor);
+  auto type = dyn_cast<RankedTensorType>(tensor.getType());
+  Operation *op = tensor.getDefiningOp();
+  if (!op || !type || type.getRank() > 1 ||
+      !isWideCounter(type.getElementType()) || --budget < 0)
+    return opaque;
+  if (DenseIntElementsAttr known; matchPattern(tensor, m_Constant(&known))) {
+    if (known.empty())
+      return getPosition();
+    APInt first = *known.begin();
+    if (!first.isSignedIntN(32))
+      return opaque;
+    Sum start{first.getSExtValue()};
+    if (known.isSplat())
+      return start;
+    for (const APInt &entry : known)
+      if (entry != first++)
+        return opaque;
+    return start.plus(getPosition());
+  }
+  if (auto listed = dyn_cast<tensor::FromElementsOp>(op)) {
+    if (listed.getElements().empty())
+      return getPosition();
+    Sum start = evaluate(listed.getElements()[0]);
+    int64_t place = 0;
+    for (Value entry : listed.getElements())
+      if (!isZero(evaluate(entry).minus(start).minus({place++})))
+        return opaque;
+    return listed.getElements().size() == 1 ? start : start.plus(getPosition());
+  }
+  if (auto cast = dyn_cast<tensor::CastOp>(op))
+    return getEntry(cast.getSource());
+  if (auto slice = dyn_cast<tensor::ExtractSliceOp>(op))
+    return type.getRank() == 1 && slice.hasUnitStride() && slice.hasZeroOffset()
+               ? getEntry(slice.getSource())
+               : opaque;
+  auto kernel = dyn_cast<linalg::LinalgOp>(op);
+  if (kernel ? kernel.getNumDpsInits() != 1 ||
+                   !kernel.getIndexingMapsArray().back().isIdentity()
+             : !isa<tensor::GenerateOp>(op))
+    return opaque;
+  aligned.insert(op);
+  return evaluate(op->getRegion(0).front().getTerminator()->getOperand(0));
+}
+
+void spool::registerSizeModels(DialectRegistry &registry) {
+  affine::registerValueBoundsOpInterfaceExternalModels(registry);
+  arith::registerValueBoundsOpInterfaceExternalModels(registry);
+  linalg::registerValueBoundsOpInterfaceExternalModels(registry);
+  memref::registerValueBoundsOpInterfaceExternalModels(registry);
+  scf::registerValueBoundsOpInterfaceExternalModels(registry);
+  tensor::registerValueBoundsOpInterfaceExternalModels(registry);
+  vector::registerValueBoundsOpInterfaceExternalModels(registry);
+}
+
+/// A length that is clamped at zero counts as what was clamped.
+static Sum getLength(Value vector) {
+  Evaluator sizes;
+  Sum length;
+  OpFoldResult stated = sizes.getSize(vector, 0, length);
+  return stated ? sizes.evaluateCount(stated) : length;
+}
+
+bool spool::countsUp(Value indices) {
+  Evaluator entries(getLength(indices));
+  Sum error = entries.getEntry(indices).minus(getPosition());
+  // One entry shows no step, so this asks for the bounds.
+  return isZero(error) || (entries.isNonNegative(error) &&
+                           entries.isNonNegative(Sum().minus(error)));
+}
+
+bool spool::countsUpTo(Value indices, Value size) {
+  Evaluator sizes;
+  Sum length = getLength(indices), made;
+  OpFoldResult stated = sizes.getSize(indices, 0, made);
+  // A size that is clamped would hide that the indices have a negative count.
+  bool isClamped = stated && !isZero(sizes.evaluate(stated).minus(length));
+  return (isZero(length.minus(sizes.evaluate(size))) ||
+          (isClamped && isZero(length.minus(sizes.evaluateCount(size))))) &&
+         countsUp(indices);
+}
+
+bool spool::staysBelow(Value index, Value size, scf::ForOp loop) {
+  Evaluator steps(Evaluator().evaluateCount(loop.getUpperBound()),
+                  loop.getInductionVar());
+  Sum slot = steps.evaluate(index);
+  return steps.isNonNegative(slot) &&
+         steps.isNonNegative(steps.evaluate(size).minus(slot).minus({1}));
 }
 
 /// Adds values that the trip `count` does not exceed, if the loop runs at all.
@@ -115,30 +359,28 @@ static void collectLimits(Value count, SmallVectorImpl<Value> &limits,
 
 bool spool::isKnownAtMost(OpFoldResult low, OpFoldResult high, scf::ForOp loop,
                           int64_t margin) {
-  MLIRContext *context = low.getContext();
-  Sums sums(context, loop);
+  auto holds = [&](Evaluator &integers) {
+    Sum room = integers.evaluate(high).minus(integers.evaluate(low));
+    return !integers.mayWrap() && (!loop || room.positions != 0) &&
+           integers.isNonNegative(room.minus({margin}));
+  };
+  if (!loop) {
+    Evaluator integers;
+    return holds(integers);
+  }
   SmallVector<Value> limits;
-  if (loop)
-    collectLimits(loop.getUpperBound(), limits);
-  auto counts = llvm::map_to_vector(
-      limits, [&](Value limit) { return sums.get(limit, /*isLimit=*/true); });
-  AffineExpr lhs = sums.get(low), rhs = sums.get(high);
-  if (!lhs || !rhs)
-    return false;
-  AffineExpr room = rhs - lhs - margin;
-  if (!loop)
-    return sums.isNonNegative(room);
+  collectLimits(loop.getUpperBound(), limits);
+  return llvm::any_of(limits, [&](Value limit) {
+    Evaluator steps(Evaluator().evaluate(limit), loop.getInductionVar());
+    return holds(steps);
+  });
+}
 
-  // The room is least on the first step or on the last.
-  AffineExpr first = room.replaceDims(getAffineConstantExpr(0, context));
-  AffineExpr growth =
-      room.replaceDims(getAffineConstantExpr(1, context)) - first;
-  if (sums.isNonNegative(growth - 1))
-    return sums.isNonNegative(first);
-  return sums.isNonNegative(-growth - 1) &&
-         llvm::any_of(counts, [&](AffineExpr count) {
-           return count && sums.isNonNegative(room.replaceDims(count - 1));
-         });
+static bool isCounterCast(Operation *op) {
+  return isa_and_present<arith::IndexCastOp, arith::ExtSIOp, arith::TruncIOp>(
+             op) &&
+         isWideCounter(op->getOperand(0).getType()) &&
+         isWideCounter(op->getResult(0).getType());
 }
 
 /// Whether `value` is chosen from values that move by one or not at all.

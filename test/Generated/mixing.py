@@ -24,7 +24,8 @@ ON_LLVM = "canonicalize cse inline sccp mem2reg sroa symbol-dce".split()
 SPOOL = """
     spool-normalize spool-simplify spool-count-loops spool-order-list-updates spool-promote-lists spool-promote-arrays
     spool-keep-only-sizes spool-promote-tapes spool-select-storage convert-spool-to-linalg spool-add-sparse-terms
-    spool-hoist-invariants spool-hoist-matmuls spool-tabulate-matmuls spool-fuse-kernels spool-sink-sums
+    spool-hoist-invariants spool-standardize-steps spool-hoist-matmuls spool-tabulate-matmuls spool-fuse-kernels
+    spool-sink-sums
 """.split()
 # These move and fold the most.
 COMMON = "canonicalize loop-invariant-code-motion cse".split() * 4

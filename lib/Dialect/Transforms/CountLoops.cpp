@@ -414,7 +414,8 @@ static bool hasKernelOrContainer(scf::ForOp loop) {
 }
 
 namespace {
-struct CountLoops : spool::impl::CountLoopsPassBase<CountLoops> {
+struct CountLoops
+    : WithSizeModels<spool::impl::CountLoopsPassBase<CountLoops>> {
   void rewriteFunction() override {
     IRRewriter rewriter(&getContext());
     unwrapScalarCounters(getOperation());

@@ -3,7 +3,7 @@
 #include "PassDetail.h"
 #include "Promotion.h"
 
-#include "spool/Analysis/Slots.h"
+#include "spool/Analysis/Indices.h"
 #include "spool/Dialect/Transforms/LoopEdits.h"
 #include "spool/Dialect/Transforms/Rows.h"
 
@@ -274,12 +274,8 @@ Obstacle spool::findArrayObstacle(ArrayCreateOp create) {
 }
 
 namespace {
-struct PromoteArrays : spool::impl::PromoteArraysPassBase<PromoteArrays> {
-  void getDependentDialects(DialectRegistry &registry) const override {
-    Base::getDependentDialects(registry);
-    registerSizeModels(registry);
-  }
-
+struct PromoteArrays
+    : WithSizeModels<spool::impl::PromoteArraysPassBase<PromoteArrays>> {
   void rewriteFunction() override {
     IRRewriter rewriter(&getContext());
     auto arrays = collectOps<ArrayCreateOp>(getOperation());

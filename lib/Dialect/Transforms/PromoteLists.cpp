@@ -3,7 +3,7 @@
 #include "PassDetail.h"
 #include "Promotion.h"
 
-#include "spool/Analysis/Slots.h"
+#include "spool/Analysis/Indices.h"
 #include "spool/Dialect/Transforms/LoopEdits.h"
 #include "spool/Dialect/Transforms/Rows.h"
 
@@ -371,12 +371,8 @@ Obstacle spool::findListObstacle(MakeOpInterface make) {
 }
 
 namespace {
-struct PromoteLists : spool::impl::PromoteListsPassBase<PromoteLists> {
-  void getDependentDialects(DialectRegistry &registry) const override {
-    Base::getDependentDialects(registry);
-    registerSizeModels(registry);
-  }
-
+struct PromoteLists
+    : WithSizeModels<spool::impl::PromoteListsPassBase<PromoteLists>> {
   void rewriteFunction() override {
     IRRewriter rewriter(&getContext());
     for (WriteOpInterface write : collectOps<WriteOpInterface>(getOperation()))

@@ -3,7 +3,7 @@
 #include "PassDetail.h"
 #include "Promotion.h"
 
-#include "spool/Analysis/Slots.h"
+#include "spool/Analysis/Indices.h"
 #include "spool/Analysis/Storage.h"
 
 namespace spool {
@@ -55,12 +55,8 @@ static void explainObstacle(MakeOpInterface make) {
 }
 
 namespace {
-struct SelectStorage : spool::impl::SelectStoragePassBase<SelectStorage> {
-  void getDependentDialects(DialectRegistry &registry) const override {
-    Base::getDependentDialects(registry);
-    registerSizeModels(registry);
-  }
-
+struct SelectStorage
+    : WithSizeModels<spool::impl::SelectStoragePassBase<SelectStorage>> {
   void rewriteFunction() override {
     getOperation().walk([&](MakeOpInterface make) {
       // An unused container is only there to check its operands.
