@@ -11,4 +11,19 @@ add_spool_library(SpoolConversion
   ToLLVM/RuntimePatterns.cpp
   ToLLVM/SlotPattern.cpp
   ToLLVM/SpoolToLLVM.cpp
+  ToStd/Arrays.cpp
+  ToStd/Code.cpp
+  ToStd/Guards.cpp
+  ToStd/Items.cpp
+  ToStd/Join.cpp
+  ToStd/Lists.cpp
+  ToStd/Lowerable.cpp
+  ToStd/Object.cpp
+  ToStd/References.cpp
+  ToStd/Respell.cpp
+  ToStd/Shape.cpp
+  ToStd/Slots.cpp
+  ToStd/Sparse.cpp
+  ToStd/SpoolToStd.cpp
+  ToStd/Types.cpp
   LINK SpoolTransforms)

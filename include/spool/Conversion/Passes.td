@@ -18,6 +18,26 @@ def ConvertSpoolToLinalgPass
     "mlir::tensor::TensorDialect"];
 }
 
+def ConvertSpoolToStdPass : Pass<"convert-spool-to-std", "mlir::ModuleOp"> {
+  let summary = "Lower all of Spool to upstream dialects";
+  let description = [{
+    Leaves no op, type, attribute or runtime call of Spool's. It normalizes the
+    module and promotes what containers it can to tensors. The others become
+    reference-counted buffers, and their rules become private functions of the
+    module. Bias and sparse ops become `linalg`, and a check becomes `cf.assert`.
+    Fails at an op whose tensor has no known rank. See
+    [Lowering to upstream dialects](upstream.md).
+    Example: test/Conversion/ToStd/structure.mlir
+  }];
+  let options = [Option<"promote", "promote", "bool", "true",
+    "Promote containers to tensors, and add only the parts of sparse terms">,
+    Option<"expandMath", "expand-math", "bool", "true",
+    "Make calls of the math ops that `convert-to-llvm` cannot lower">];
+  let dependentDialects = ["mlir::bufferization::BufferizationDialect",
+    "mlir::cf::ControlFlowDialect", "mlir::func::FuncDialect",
+    "mlir::memref::MemRefDialect", "mlir::vector::VectorDialect"];
+}
+
 def ConvertSpoolToRuntimePass
     : Pass<"convert-spool-to-runtime", "mlir::func::FuncOp"> {
   let summary = "Internal: turn containers and sparse ops into runtime calls";

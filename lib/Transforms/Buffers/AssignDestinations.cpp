@@ -7,10 +7,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "PassDetail.h"
-#include "PlainSlices.h"
 #include "Versions.h"
 
 #include "spool/Dialect/Transforms/LoopEdits.h"
+#include "spool/Dialect/Transforms/PlainSlices.h"
 
 #include "mlir/IR/Iterators.h"
 

@@ -6,7 +6,6 @@ add_spool_library(SpoolBufferTransforms
   CutChains.cpp
   JournalWrites.cpp
   MergeKernels.cpp
-  PlainSlices.cpp
   PlanBuffers.cpp
   PollCancellation.cpp
   ThreadRows.cpp

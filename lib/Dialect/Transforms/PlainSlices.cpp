@@ -1,6 +1,6 @@
 //===- PlainSlices.cpp - Slices that bufferize well -----------------------===//
 
-#include "PlainSlices.h"
+#include "spool/Dialect/Transforms/PlainSlices.h"
 
 #include "spool/Dialect/IR/Builders.h"
 

@@ -1,7 +1,7 @@
 //===- PlainSlices.h - Slices that bufferize well ---------------*- C++ -*-===//
 
-#ifndef SPOOL_LIB_TRANSFORMS_BUFFERS_PLAINSLICES_H
-#define SPOOL_LIB_TRANSFORMS_BUFFERS_PLAINSLICES_H
+#ifndef SPOOL_DIALECT_TRANSFORMS_PLAINSLICES_H
+#define SPOOL_DIALECT_TRANSFORMS_PLAINSLICES_H
 
 #include "mlir/IR/PatternMatch.h"
 
@@ -13,4 +13,4 @@ void makePlainSlices(mlir::RewriterBase &rewriter, mlir::Operation *op);
 
 } // namespace spool
 
-#endif // SPOOL_LIB_TRANSFORMS_BUFFERS_PLAINSLICES_H
+#endif // SPOOL_DIALECT_TRANSFORMS_PLAINSLICES_H
