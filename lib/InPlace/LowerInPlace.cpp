@@ -8,7 +8,6 @@
 #include "Outline.h"
 
 #include "spool/Conversion/Passes.h"
-#include "spool/Dialect/IR/Guards.h"
 #include "spool/InPlace/Passes.h"
 #include "spool/Target/CPU/Passes.h"
 
@@ -227,7 +226,6 @@ struct LowerInPlace : spool::impl::LowerInPlacePassBase<LowerInPlace> {
 
   void runOnOperation() override {
     ModuleOp host = getOperation();
-    dropGuards(host);
     if (failed(inlineContainerFunctions(host)))
       return signalPassFailure();
     auto builder = OpBuilder::atBlockEnd(host.getBody());
@@ -235,8 +233,9 @@ struct LowerInPlace : spool::impl::LowerInPlacePassBase<LowerInPlace> {
     if (failed(lower(host, *guests))) {
       // The two modules may still use each other's values.
       guests.release();
-      signalPassFailure();
+      return signalPassFailure();
     }
+    convertGuardsToStd(host);
   }
 };
 } // namespace

@@ -29,7 +29,9 @@ bool embed::isPlainType(Type type) {
 }
 
 bool embed::isSpoolOp(Operation *op) {
-  return isa_and_present<SpoolDialect>(op->getDialect()) ||
+  // A guard needs no runtime, and belongs with whatever uses it.
+  return (isa_and_present<SpoolDialect>(op->getDialect()) &&
+          !isa<GuardOp>(op)) ||
          llvm::any_of(op->getOperandTypes(), isContainer) ||
          llvm::any_of(op->getResultTypes(), isContainer);
 }

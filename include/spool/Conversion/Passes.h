@@ -7,6 +7,7 @@
 
 namespace mlir {
 class LLVMTypeConverter;
+class ModuleOp;
 class RewritePatternSet;
 } // namespace mlir
 
@@ -17,6 +18,9 @@ constexpr llvm::StringLiteral kEntryPointPrefix = "spool_call_";
 
 /// Internal. What `convert-copies-to-linalg` does, to all that is in `root`.
 void convertCopiesToLinalg(mlir::Operation *root);
+
+/// Internal. What `convert-spool-to-std` does to guards.
+void convertGuardsToStd(mlir::ModuleOp module);
 
 /// Internal. Upstream's patterns for what the host and a GPU both run.
 void populateCommonToLLVMPatterns(const mlir::LLVMTypeConverter &converter,

@@ -10,6 +10,7 @@
 
 #include "Lowerings.h"
 
+#include "spool/Conversion/Passes.h"
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/IR/Spool.h"
 
@@ -141,3 +142,9 @@ void lowerGuards(Code &code, func::FuncOp function) {
 }
 
 } // namespace spool::standard
+
+void spool::convertGuardsToStd(ModuleOp module) {
+  standard::Code code(module);
+  for (auto function : module.getOps<func::FuncOp>())
+    standard::lowerGuards(code, function);
+}

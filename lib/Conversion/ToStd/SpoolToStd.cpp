@@ -38,17 +38,8 @@ static OpPassManager buildPreparation(bool promote) {
   functions.addPass(createNormalizePass());
   addCleanUp(functions);
   functions.addPass(createOrderListUpdatesPass());
-  if (promote) {
-    functions.addPass(createCountLoopsPass());
-    functions.addPass(createSimplifyPass());
-    functions.addPass(createKeepOnlySizesPass());
-    functions.addPass(createPromoteArraysPass());
-    functions.addPass(createPromoteListsPass());
-    functions.addPass(createPromoteTapesPass());
-    addCleanUp(functions);
-    functions.addPass(createPromoteArraysPass());
-    functions.addPass(createPromoteListsPass());
-  }
+  if (promote)
+    addPromotion(functions);
   functions.addPass(createConvertSpoolToLinalgPass());
   addCleanUp(functions);
   if (promote)

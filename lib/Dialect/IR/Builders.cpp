@@ -66,14 +66,26 @@ Value spool::buildElementwise(OpBuilder &builder, Location loc,
   return isa<TensorType>(type) ? kernel->getResult(0) : Value();
 }
 
+SmallVector<OpFoldResult> spool::buildZeroOffsets(OpBuilder &builder,
+                                                  Location loc, Value whole) {
+  // Upstream's verifier refuses any static offset in a dimension of size 0.
+  return llvm::map_to_vector(
+      cast<ShapedType>(whole.getType()).getShape(),
+      [&](int64_t size) -> OpFoldResult {
+        if (size == 0)
+          return arith::ConstantIndexOp::create(builder, loc, 0).getResult();
+        return builder.getIndexAttr(0);
+      });
+}
+
 Value spool::buildSlice(OpBuilder &builder, Location loc, Value whole,
                         unsigned dim, OpFoldResult first, OpFoldResult count) {
   bool isTensor = isa<TensorType>(whole.getType());
   SmallVector<OpFoldResult> sizes =
       isTensor ? tensor::getMixedSizes(builder, loc, whole)
                : memref::getMixedSizes(builder, loc, whole);
-  SmallVector<OpFoldResult> offsets(sizes.size(), builder.getIndexAttr(0)),
-      strides(sizes.size(), builder.getIndexAttr(1));
+  SmallVector<OpFoldResult> offsets = buildZeroOffsets(builder, loc, whole),
+                            strides(sizes.size(), builder.getIndexAttr(1));
   offsets[dim] = first;
   sizes[dim] = count;
   if (isTensor)

@@ -16,6 +16,7 @@ add_spool_library(SpoolTransforms
   LoopEdits.cpp
   Normalize.cpp
   OrderListUpdates.cpp
+  Pipelines.cpp
   PlainSlices.cpp
   PromoteArrays.cpp
   PromoteLists.cpp

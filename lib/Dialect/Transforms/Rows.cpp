@@ -24,7 +24,7 @@ struct Rows {
   Rows(OpBuilder &builder, Location loc, Value rows, Value first,
        OpFoldResult count)
       : sizes(tensor::getMixedSizes(builder, loc, rows)),
-        offsets(sizes.size(), builder.getIndexAttr(0)),
+        offsets(buildZeroOffsets(builder, loc, rows)),
         strides(sizes.size(), builder.getIndexAttr(1)) {
     offsets[0] = getAsOpFoldResult(first);
     sizes[0] = count;

@@ -6,9 +6,7 @@
 #include "spool/Dialect/IR/FaultyPatterns.h"
 #include "spool/Dialect/IR/Guards.h"
 
-#include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
-#include "mlir/Transforms/Passes.h"
 
 namespace spool {
 #define GEN_PASS_DEF_SIMPLIFYPASS
@@ -114,8 +112,3 @@ struct Simplify : spool::impl::SimplifyPassBase<Simplify> {
   FrozenRewritePatternSet patterns;
 };
 } // namespace
-
-void spool::addCleanUp(OpPassManager &functions) {
-  functions.addPass(createSimplifyPass());
-  functions.addPass(createCSEPass());
-}

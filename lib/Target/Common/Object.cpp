@@ -89,7 +89,7 @@ static LogicalResult lower(ModuleOp module, const Target &target) {
       continue;
     PassManager manager(module.getContext());
     // Verifying after every pass would double their time.
-    manager.enableVerifier(isRuntimeSanitized());
+    manager.enableVerifier(isRuntimeSanitized() || options.afterStage);
     if (failed(target.addStages(manager, *first, stage,
                                 /*isOpen=*/!!options.afterStage)) ||
         failed(manager.run(module)) ||

@@ -41,16 +41,7 @@ void Target::addStorageStage(OpPassManager &module) const {
   functions.addPass(createOrderListUpdatesPass());
   if (!optimizes())
     return;
-  functions.addPass(createCountLoopsPass());
-  functions.addPass(createSimplifyPass());
-  functions.addPass(createKeepOnlySizesPass());
-  functions.addPass(createPromoteArraysPass());
-  functions.addPass(createPromoteListsPass());
-  functions.addPass(createPromoteTapesPass());
-  // Now the indices that came off tapes are known to follow the step.
-  addCleanUp(functions);
-  functions.addPass(createPromoteArraysPass());
-  functions.addPass(createPromoteListsPass());
+  addPromotion(functions);
   functions.addPass(createSelectStoragePass());
 }
 

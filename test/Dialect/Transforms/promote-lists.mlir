@@ -112,3 +112,12 @@ func.func @one_slot_again_and_again(%incoming: tensor<5x4xf32>, %xs: tensor<5x4x
   %all = spool.list_stack %r#1 : !spool.list<tensor<4xf32>> -> tensor<5x4xf32>
   return %all : tensor<5x4xf32>
 }
+
+// A static offset in an empty dimension would not verify.
+// CHECK-LABEL: @empty_items
+// CHECK:         tensor.extract_slice %arg0[%{{.+}}, %{{.+}}, 0] [1, 0, 2]
+func.func @empty_items(%x: tensor<2x0x2xf32>, %i: index) -> tensor<0x2xf32> {
+  %list = spool.list_from_tensor %x : tensor<2x0x2xf32> -> !spool.list<tensor<0x2xf32>>
+  %item = spool.list_get %list[%i] : !spool.list<tensor<0x2xf32>> -> tensor<0x2xf32>
+  return %item : tensor<0x2xf32>
+}

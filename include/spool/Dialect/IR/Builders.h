@@ -37,6 +37,11 @@ mlir::Value buildElementwise(mlir::OpBuilder &builder, mlir::Location loc,
                              mlir::ValueRange inputs, mlir::Value output,
                              KernelBody body);
 
+/// A zero for each dimension of `whole`, as the offsets of a slice.
+llvm::SmallVector<mlir::OpFoldResult> buildZeroOffsets(mlir::OpBuilder &builder,
+                                                       mlir::Location loc,
+                                                       mlir::Value whole);
+
 /// The `count` entries from `first` on along `dim` of a tensor or a buffer.
 mlir::Value buildSlice(mlir::OpBuilder &builder, mlir::Location loc,
                        mlir::Value whole, unsigned dim,

@@ -10,6 +10,9 @@ namespace spool {
 /// Folds, and merges equal ops.
 void addCleanUp(mlir::OpPassManager &functions);
 
+/// Counts loops, and replaces what containers it can by tensors.
+void addPromotion(mlir::OpPassManager &functions);
+
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "spool/Dialect/Transforms/Passes.h.inc"

@@ -1,0 +1,26 @@
+//===- Pipelines.cpp - Passes that run together ---------------------------===//
+
+#include "spool/Dialect/Transforms/Passes.h"
+
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+
+void spool::addCleanUp(OpPassManager &functions) {
+  functions.addPass(createSimplifyPass());
+  functions.addPass(createCSEPass());
+}
+
+void spool::addPromotion(OpPassManager &functions) {
+  functions.addPass(createCountLoopsPass());
+  functions.addPass(createSimplifyPass());
+  functions.addPass(createKeepOnlySizesPass());
+  functions.addPass(createPromoteArraysPass());
+  functions.addPass(createPromoteListsPass());
+  functions.addPass(createPromoteTapesPass());
+  // Now the indices that came off tapes are known to follow the step.
+  addCleanUp(functions);
+  functions.addPass(createPromoteArraysPass());
+  functions.addPass(createPromoteListsPass());
+}
