@@ -71,12 +71,13 @@ public:
   OpFoldResult getSize(Value tensor, int64_t dim, Sum &otherwise);
   Sum getEntry(Value tensor);
   bool isNonNegative(const Sum &sum);
-  /// Whether anything so far had a term other than a size, a step, a small
-  /// constant or a term of the count.
+  /// Whether anything so far had more than sizes, steps and small constants,
+  /// and could exceed what the count is made of.
   bool mayWrap() const { return hasWideTerm; }
 
 private:
   Sum evaluateInteger(OpFoldResult integer);
+  bool staysWithin(const Sum &sum, Sum::Term term, OpFoldResult integer);
   Sum evaluateOp(Operation *op);
 
   Sum count;
@@ -131,13 +132,32 @@ bool Evaluator::isNonNegative(const Sum &sum) {
          findBound(least, presburger::BoundType::LB).value_or(-1) >= 0;
 }
 
+static bool isSmall(Sum::Term term) {
+  return term.second != Sum::kInteger ||
+         scf::getForInductionVarOwner(term.first);
+}
+
+/// Whether `integer`, which is `sum`, is kept from wrapping by the count, of
+/// which `term` must be a part. The loop may take far fewer steps than that.
+bool Evaluator::staysWithin(const Sum &sum, Sum::Term term,
+                            OpFoldResult integer) {
+  if (!count.terms.contains(term) ||
+      (cast<Value>(integer).getType().isInteger(32) &&
+       !term.first.getType().isInteger(32)))
+    return false;
+  return llvm::any_of(
+      llvm::make_first_range(count.terms), [&](Sum::Term limit) {
+        return isNonNegative(Sum::of(limit.first, limit.second).minus(sum));
+      });
+}
+
 Sum Evaluator::evaluate(OpFoldResult integer) {
   Sum sum = evaluateInteger(integer);
-  hasWideTerm |= !llvm::isInt<25>(sum.constant);
-  for (Sum::Term term : llvm::make_first_range(sum.terms))
-    hasWideTerm |= term.second == Sum::kInteger &&
-                   !count.terms.contains(term) &&
-                   !scf::getForInductionVarOwner(term.first);
+  hasWideTerm |=
+      !llvm::isInt<25>(sum.constant) ||
+      llvm::any_of(llvm::make_first_range(sum.terms), [&](Sum::Term term) {
+        return !isSmall(term) && !staysWithin(sum, term, integer);
+      });
   return sum;
 }
 

@@ -2,11 +2,12 @@
 
 import random
 
-# Upstream's passes that keep a program's meaning, and have work to do on Spool's IR.
+# Upstream's passes that keep a program's meaning, and have work to do on Spool's IR. In MLIR 22,
+# arith-int-range-narrowing does not: it narrows a shift by 32 bits to one on 32 bits.
 ANYWHERE = """
     canonicalize canonicalize{top-down=false} canonicalize{region-simplify=aggressive} cse inline sccp symbol-dce
     loop-invariant-code-motion control-flow-sink remove-dead-values topological-sort int-range-optimizations
-    arith-unsigned-when-equivalent arith-expand arith-int-range-narrowing{int-bitwidths-supported=32} lower-affine
+    arith-unsigned-when-equivalent arith-expand lower-affine
     math-expand-ops convert-complex-to-standard scf-for-loop-canonicalization scf-for-loop-peeling
     scf-for-loop-range-folding scf-for-loop-specialization scf-for-to-while linalg-generalize-named-ops
     linalg-specialize-generic-ops linalg-morph-ops{generic-to-named} linalg-fold-unit-extent-dims

@@ -5,7 +5,6 @@
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/IR/Spool.h"
 
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
@@ -174,8 +173,7 @@ static bool mayPassContainers(Operation *op) {
            isContainer(op->getOperand(0).getType()) &&
            isContainer(op->getResult(0).getType());
   return isSpoolOp(op) ||
-         isa<affine::AffineForOp, affine::AffineIfOp, affine::AffineYieldOp,
-             arith::SelectOp, func::CallOp, func::FuncOp, func::ReturnOp,
+         isa<arith::SelectOp, func::CallOp, func::FuncOp, func::ReturnOp,
              scf::ConditionOp, scf::ExecuteRegionOp, scf::ForOp, scf::IfOp,
              scf::IndexSwitchOp, scf::WhileOp, scf::YieldOp, ub::PoisonOp>(op);
 }
@@ -205,7 +203,7 @@ static LogicalResult verifyOp(Operation *op, ModuleOp module) {
              << "its container is made in a region of several blocks";
     for (Operation *parent = op->getParentOp(); parent != home->getParentOp();
          parent = parent->getParentOp())
-      if (isa<affine::AffineParallelOp, scf::ForallOp, scf::ParallelOp>(parent))
+      if (isa<scf::ForallOp, scf::ParallelOp>(parent))
         return refuse(op) << "the steps of a parallel loop would share its "
                              "container";
   }

@@ -7,7 +7,6 @@
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Transforms/Passes.h"
 
-#include "mlir/Conversion/ControlFlowToSCF/ControlFlowToSCF.h"
 #include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
@@ -33,7 +32,6 @@ constexpr int64_t kMinShapeLanes = 8;
 static OpPassManager buildPreparation(bool promote) {
   OpPassManager module(ModuleOp::getOperationName());
   module.addPass(createDropGuardsPass());
-  module.addPass(createLiftControlFlowToSCFPass());
   OpPassManager &functions = module.nest<func::FuncOp>();
   functions.addPass(createNormalizePass());
   addCleanUp(functions);

@@ -5,6 +5,7 @@
 
 #include "Sizes.h"
 
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -49,7 +50,7 @@ static bool operandsAgree(linalg::LinalgOp kernel, Sizes &sizes) {
   return true;
 }
 
-static bool isWithin(ValueRange indices, Value shaped) {
+static bool isInBounds(ValueRange indices, Value shaped) {
   return llvm::equal(indices, cast<ShapedType>(shaped.getType()).getShape(),
                      [](Value index, int64_t size) {
                        int64_t known = getConstantIntValue(index).value_or(-1);
@@ -89,10 +90,10 @@ static bool isSafe(Operation *op, Sizes &sizes) {
         return type.hasRank() && getConstantIntValue(query.getDimension());
       })
       .Case([](tensor::ExtractOp read) {
-        return isWithin(read.getIndices(), read.getTensor());
+        return isInBounds(read.getIndices(), read.getTensor());
       })
       .Case([](tensor::InsertOp write) {
-        return isWithin(write.getIndices(), write.getDest());
+        return isInBounds(write.getIndices(), write.getDest());
       })
       .Case([](tensor::EmptyOp empty) {
         return llvm::all_of(empty.getDynamicSizes(), [](Value size) {
@@ -121,8 +122,9 @@ bool spool::reliesOnChecks(Operation *root) {
 
 /// Whether a guard can go in the regions of `op`. It would spoil a kernel.
 static bool isControlFlow(Operation *op) {
-  return isa<scf::ExecuteRegionOp, scf::ForOp, scf::IfOp, scf::IndexSwitchOp,
-             scf::WhileOp>(op);
+  return op->getNumRegions() != 0 && !op->hasTrait<OpTrait::IsTerminator>() &&
+         isa_and_nonnull<affine::AffineDialect, scf::SCFDialect>(
+             op->getDialect());
 }
 
 /// The uses, by `root` or in it, that must go through a guard before it.
@@ -161,6 +163,9 @@ void spool::guardAccesses(Operation *function) {
   function->walk<WalkOrder::PreOrder>([&](Operation *op) {
     if (op == function || isControlFlow(op))
       return WalkResult::advance();
+    // It cannot move, and one of a parallel loop must see the loop's tensors.
+    if (op->hasTrait<OpTrait::IsTerminator>())
+      return WalkResult::skip();
     llvm::SmallDenseMap<Value, Value> guards;
     for (OpOperand *use : findExposedUses(op, sizes)) {
       Value &guard = guards[use->get()];

@@ -11,6 +11,7 @@ add_spool_library(SpoolTransforms
   GuardedPass.cpp
   HoistInvariants.cpp
   HoistMatmuls.cpp
+  IndexOps.cpp
   IrregularKernels.cpp
   KeepOnlySizes.cpp
   LoopEdits.cpp

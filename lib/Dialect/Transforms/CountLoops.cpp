@@ -81,6 +81,20 @@ static Value buildTripCount(OpBuilder &builder, Location loc, Value first,
   return builder.createOrFold<arith::SelectOp>(loc, runs, trips, constant(0));
 }
 
+/// The same for steps of one between `low` and `high`, while they pass `test`.
+static Value buildUnsignedTripCount(OpBuilder &builder, Location loc, Value low,
+                                    Value high, CmpIPredicate test) {
+  Value distance = arith::SubIOp::create(builder, loc, high, low);
+  if (!distance.getType().isIndex())
+    distance = arith::IndexCastUIOp::create(builder, loc,
+                                            builder.getIndexType(), distance);
+  Value most = arith::ConstantIndexOp::create(builder, loc, INT64_MAX);
+  return arith::SelectOp::create(
+      builder, loc, arith::CmpIOp::create(builder, loc, test, low, high),
+      arith::MinUIOp::create(builder, loc, distance, most),
+      arith::ConstantIndexOp::create(builder, loc, 0));
+}
+
 namespace {
 /// The loop goes on while `tested` is short of `limit`, or equal to it if
 /// `inclusive`. That is a counter, perhaps widened or with a constant added.
@@ -90,6 +104,8 @@ struct Bound {
   bool inclusive;
   /// Whether each step tests it for the next, so that the first goes untested.
   bool isLate;
+  /// Set unless the test acts as a signed one.
+  std::optional<CmpIPredicate> otherTest = std::nullopt;
 };
 
 class CountedLoop {
@@ -186,8 +202,6 @@ bool CountedLoop::addBound(arith::CmpIOp compare, bool isLate) {
   if (goesOn(-step) != goesOn(step))
     return goesOn(-step);
 
-  // `ne` and unsigned tests act as signed ones on a counter that is sure to
-  // meet its limit without passing zero.
   Value low = loop.getInits()[*counter], high = limit;
   if (step < 0)
     std::swap(low, high);
@@ -195,11 +209,17 @@ bool CountedLoop::addBound(arith::CmpIOp compare, bool isLate) {
                            : compare.getPredicate() == CmpIPredicate::ult;
   bool isAbove = isSwapped ? compare.getPredicate() == CmpIPredicate::ult
                            : compare.getPredicate() == CmpIPredicate::ugt;
-  return (compare.getPredicate() == CmpIPredicate::ne ||
-          (step > 0 ? isBelow : isAbove)) &&
-         std::abs(step) == 1 && isa<BlockArgument>(tested) &&
-         isKnownAtMost(Builder(loop).getIndexAttr(0), low) &&
-         isKnownAtMost(low, high, {}, /*margin=*/isLate);
+  bool isUnequal = compare.getPredicate() == CmpIPredicate::ne;
+  if (!(isUnequal || (step > 0 ? isBelow : isAbove)) || std::abs(step) != 1 ||
+      !isa<BlockArgument>(tested) ||
+      !isKnownAtMost(Builder(loop).getIndexAttr(0), low))
+    return false;
+  // `ne` and unsigned tests act as signed ones on a counter that is sure to
+  // meet its limit without passing zero.
+  if (isKnownAtMost(low, high, {}, /*margin=*/isLate))
+    return true;
+  bounds.back().otherTest = isUnequal ? CmpIPredicate::ne : CmpIPredicate::ult;
+  return !isLate;
 }
 
 /// Whether the limit is a constant that the counter could wrap around from.
@@ -246,6 +266,12 @@ Value CountedLoop::buildTrips(OpBuilder &builder, const Bound &bound) {
       isa<BlockArgument>(bound.tested)
           ? loop.getInits()[bound.counter]
           : buildCondition(builder, loop.getInits()).lookup(bound.tested);
+  if (bound.otherTest)
+    return steps[bound.counter] > 0
+               ? buildUnsignedTripCount(builder, loc, first, bound.limit,
+                                        *bound.otherTest)
+               : buildUnsignedTripCount(builder, loc, bound.limit, first,
+                                        *bound.otherTest);
   Value trips = buildTripCount(builder, loc, first, bound.limit,
                                steps[bound.counter], bound.inclusive);
   if (!bound.isLate)

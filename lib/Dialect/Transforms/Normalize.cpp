@@ -1,14 +1,20 @@
 //===- Normalize.cpp - Bring a program to a standard form -----------------===//
 
 #include "DecomposeOps.h"
+#include "IndexOps.h"
 #include "IrregularKernels.h"
 #include "PassDetail.h"
 #include "Selects.h"
 
+#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Conversion/ControlFlowToSCF/ControlFlowToSCF.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Index/IR/IndexDialect.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/Utils/Utils.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
 
 namespace spool {
@@ -89,13 +95,25 @@ static void dropUnreadDestinations(OpBuilder &builder,
 
 namespace {
 struct Normalize : spool::impl::NormalizePassBase<Normalize> {
-  /// Once a call is inlined, either side may rely on the other's checks.
-  bool needsGuards() override {
-    return GuardedPass::needsGuards() || getOperation().isPrivate() ||
-           containsOp(getOperation(), llvm::IsaPred<func::CallOp>);
+  static OpPassManager buildLoopLowering() {
+    OpPassManager passes(func::FuncOp::getOperationName());
+    passes.addPass(createLiftControlFlowToSCFPass());
+    passes.addPass(createLowerAffinePass());
+    return passes;
   }
 
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    buildLoopLowering().getDependentDialects(registry);
+  }
+
+  /// An access may also rely on its loop's bounds, or on a caller's checks.
+  bool needsGuards() override { return true; }
+
   void rewriteFunction() override {
+    OpPassManager loopLowering = buildLoopLowering();
+    if (failed(runPipeline(loopLowering, getOperation())))
+      return signalPassFailure();
     decomposeOps(getOperation());
     replaceSelectsWithBranches(getOperation());
     IRRewriter rewriter(&getContext());
@@ -108,6 +126,16 @@ struct Normalize : spool::impl::NormalizePassBase<Normalize> {
       } else if (auto poison = dyn_cast<ub::PoisonOp>(op)) {
         if (auto type = dyn_cast<RankedTensorType>(poison.getType()))
           replaceWithEmpty(rewriter, poison, type);
+      } else if (auto buffer = dyn_cast<bufferization::AllocTensorOp>(op);
+                 buffer && !buffer.getMemorySpace()) {
+        // Later passes decide which tensors share a buffer.
+        if (buffer.getCopy())
+          rewriter.replaceOp(op, buffer.getCopy());
+        else
+          rewriter.replaceOpWithNewOp<tensor::EmptyOp>(
+              op, buffer.getType(), buffer.getDynamicSizes());
+      } else if (isa_and_present<index::IndexDialect>(op->getDialect())) {
+        replaceIndexOp(rewriter, op);
       } else if (auto loop = dyn_cast<scf::ForOp>(op)) {
         widenCounter(rewriter, loop);
       } else if (auto assertion = dyn_cast<cf::AssertOp>(op)) {

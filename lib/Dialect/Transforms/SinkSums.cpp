@@ -177,7 +177,7 @@ bool Sinker::chooseProduct(const Matmul &product, int64_t maxDepth,
     return decline(loc, "the total is too small to gain from it");
   if (bytes > budget)
     return decline(loc, "its operands would take far more memory than the rows "
-                        "that the loop reads");
+                        "that the loop reads at an index that moves by one");
   budget -= bytes;
   recorded.insert_range(fresh);
   return true;

@@ -5,6 +5,7 @@
 #include "StepMatchers.h"
 
 #include "spool/Analysis/Loops.h"
+#include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/Transforms/BuildReductions.h"
 
 using namespace mlir;
@@ -44,6 +45,28 @@ static OpOperand *getTermOfTotal(GenericOp kernel) {
     if (isTotal(kernel.getInputs()[total]))
       return &kernel->getOpOperand(1 - total);
   return nullptr;
+}
+
+/// Makes an input of a total that a product is added to as a destination.
+static LogicalResult addTotalAsInput(GenericOp add, PatternRewriter &rewriter) {
+  if (!isStaticStep(add) || add.getNumDpsInputs() != 1 || !onlyAdds(add) ||
+      !isTotal(add.getOutputs()[0]) ||
+      !llvm::all_of(add.getIndexingMapsArray(),
+                    [](AffineMap map) { return map.isIdentity(); }))
+    return failure();
+  auto product = skipReshapes(add.getInputs()[0]).getDefiningOp<GenericOp>();
+  if (!product || !linalg::isaContractionOpInterface(product))
+    return failure();
+  Location loc = add.getLoc();
+  Value blank =
+      tensor::EmptyOp::create(rewriter, loc, add.getType(0), ValueRange());
+  rewriter.replaceOp(add,
+                     buildElementwise(rewriter, loc, add.getOperands(), blank,
+                                      [&](OpBuilder &body, ValueRange scalars) {
+                                        return buildAdd(body, loc, scalars[0],
+                                                        scalars[1]);
+                                      }));
+  return success();
 }
 
 /// Whether `value` is only rearranged, and then added to a total.
@@ -248,5 +271,8 @@ static LogicalResult addDirectly(GenericOp add, PatternRewriter &rewriter) {
 }
 
 void spool::populateStandardProductPatterns(RewritePatternSet &patterns) {
-  patterns.add(startFromFill).add(replaceWithMatmul).add(addDirectly);
+  patterns.add(startFromFill)
+      .add(replaceWithMatmul)
+      .add(addDirectly)
+      .add(addTotalAsInput);
 }

@@ -19,13 +19,13 @@ using namespace mlir;
 using namespace spool;
 
 static void addNormalizingPasses(OpPassManager &functions) {
-  functions.addPass(createLowerAffinePass());
   functions.addPass(createNormalizePass());
   addCleanUp(functions);
 }
 
 void Target::addNormalizeStage(OpPassManager &module) const {
   module.addPass(createCheckCallsPass());
+  // A function with several blocks cannot be inlined in a loop.
   module.addPass(createLiftControlFlowToSCFPass());
   // The inliner would run `canonicalize` if it were given no pipeline.
   module.addPass(createInlinerPass({}, [](OpPassManager &) {}));
@@ -116,10 +116,8 @@ LogicalResult Target::addStages(OpPassManager &module, StringRef from,
   module.addPass(createDropGuardsPass());
   // Others may have left forms that the stages on tensors do not expect.
   if (isOpen && first != names.begin() &&
-      first <= llvm::find(names, "bufferize")) {
-    module.addPass(createLiftControlFlowToSCFPass());
+      first <= llvm::find(names, "bufferize"))
     addNormalizingPasses(module.nest<func::FuncOp>());
-  }
   for (; first <= last; ++first)
     (this->*kStages[first - names.begin()])(module);
   module.addPass(createAddGuardsPass());

@@ -12,6 +12,7 @@
 #include "spool/Dialect/Transforms/LoopEdits.h"
 #include "spool/Dialect/Transforms/PlainSlices.h"
 
+#include "mlir/Dialect/Tensor/Utils/Utils.h"
 #include "mlir/IR/Iterators.h"
 
 namespace spool {
@@ -221,10 +222,21 @@ static void unshareDestinations(func::FuncOp function) {
         continue;
       for (OpOperand *shared = &use;
            shared && isBlankOrFilled(shared->get());) {
+        bool isOnlyUse = shared->get().hasOneUse();
         Operation *own =
             OpBuilder(shared->getOwner()).clone(*shared->get().getDefiningOp());
         shared->set(own->getResult(0));
         shared = getFilledOrReshaped(own);
+        // Bufferization is not sure to keep apart two fills of one tensor that
+        // has no contents yet.
+        if (isa<linalg::FillOp>(own) && !isBlankOrFilled(shared->get()) &&
+            !isOnlyUse) {
+          OpBuilder builder(own);
+          shared->set(tensor::EmptyOp::create(
+              builder, own->getLoc(), shared->get().getType(),
+              tensor::createDynamicDimValues(builder, own->getLoc(),
+                                             shared->get())));
+        }
       }
     }
   });

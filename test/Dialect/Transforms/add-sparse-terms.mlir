@@ -1,4 +1,4 @@
-// RUN: spool-opt %s --spool-normalize --spool-simplify --spool-add-sparse-terms | FileCheck %s
+// RUN: spool-opt %s --spool-drop-guards --spool-normalize --spool-simplify --spool-add-sparse-terms | FileCheck %s
 
 // CHECK-LABEL: @row
 // CHECK-NOT:     linalg.fill

@@ -6,8 +6,8 @@
 // RUN: spool-opt %t --spool-drop-guards --spool-add-guards | diff %t -
 // DROPPED-NOT: spool.guard
 
-// No pass gives a Spool op to a function that has none.
-// RUN: spool-opt %s --spool-normalize --spool-hoist-invariants | FileCheck %s --check-prefix=UPSTREAM
+// Only spool-normalize gives guards to a function that has no Spool op.
+// RUN: spool-opt %s --spool-hoist-invariants | FileCheck %s --check-prefix=UPSTREAM
 
 // CHECK-LABEL: @indices
 // CHECK:         spool.check

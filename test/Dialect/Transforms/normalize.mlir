@@ -39,3 +39,13 @@ func.func @partial_write_keeps_its_destination(%x: tensor<3xf32>, %y: tensor<3x3
   } -> tensor<3x3xf32>
   return %0 : tensor<3x3xf32>
 }
+
+// Fills that shared one such buffer could overwrite each other.
+// CHECK-LABEL: @allocated
+// CHECK-NEXT:    %[[BLANK:.+]] = tensor.empty(%arg1)
+// CHECK-NEXT:    return %[[BLANK]], %arg0
+func.func @allocated(%x: tensor<4xf32>, %n: index) -> (tensor<?xf32>, tensor<4xf32>) {
+  %blank = bufferization.alloc_tensor(%n) : tensor<?xf32>
+  %copy = bufferization.alloc_tensor() copy(%x) : tensor<4xf32>
+  return %blank, %copy : tensor<?xf32>, tensor<4xf32>
+}

@@ -1,4 +1,4 @@
-// RUN: spool-opt %s --spool-normalize --spool-simplify --spool-standardize-steps --mlir-print-local-scope | FileCheck %s
+// RUN: spool-opt %s --spool-drop-guards --spool-normalize --spool-simplify --spool-standardize-steps --mlir-print-local-scope | FileCheck %s
 
 !x = tensor<2x8xf32>
 !row = tensor<1x2x8xf32>
@@ -116,4 +116,24 @@ func.func @joined_by_branches(%a: tensor<2x3xf32>, %b: tensor<2x5xf32>, %start: 
     scf.yield %sum, %other : !x, !x
   }
   return %r#0, %r#1 : !x, !x
+}
+
+// CHECK-LABEL: @total_as_destination
+// CHECK:         scf.for {{.*}} iter_args(%[[TOTAL:.+]] = %arg2)
+// CHECK:           linalg.generic {{.*}} ins(%{{.+}}, %[[TOTAL]] :
+func.func @total_as_destination(%a: tensor<8x2xf32>, %b: tensor<2x8xf32>, %start: tensor<8x8xf32>, %n: index) -> tensor<8x8xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %zeros = arith.constant dense<0.0> : tensor<8x8xf32>
+  %end = scf.for %t = %c0 to %n step %c1 iter_args(%total = %start) -> tensor<8x8xf32> {
+    %term = linalg.matmul ins(%a, %b : tensor<8x2xf32>, tensor<2x8xf32>) outs(%zeros : tensor<8x8xf32>) -> tensor<8x8xf32>
+    %next = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i, j)>],
+        iterator_types = ["parallel", "parallel"]} ins(%term : tensor<8x8xf32>) outs(%total : tensor<8x8xf32>) {
+    ^bb0(%part: f32, %sum: f32):
+      %more = arith.addf %part, %sum : f32
+      linalg.yield %more : f32
+    } -> tensor<8x8xf32>
+    scf.yield %next : tensor<8x8xf32>
+  }
+  return %end : tensor<8x8xf32>
 }

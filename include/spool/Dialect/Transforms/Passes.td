@@ -15,6 +15,7 @@ class Spool_Pass<string flag> : PassBase<flag, "::spool::GuardedPass"> {
 def NormalizePass : Spool_Pass<"spool-normalize"> {
   let summary = "Bring a program to the form that Spool's passes expect";
   let description = [{
+    Turns `affine` loops and `cf` branches into `scf`, and `index` ops into `arith`.
     Checks the sizes that a `tensor.cast` asserts, and turns arithmetic on whole
     tensors, named `linalg` ops and `cf.assert` into `linalg.generic` and
     `spool.check`. A kernel that may write only part of its destination, or whose
