@@ -8,10 +8,13 @@ import sys
 from pathlib import Path
 
 import array_ops  # noqa: F401
+import decoding_ops  # noqa: F401
 import graph_ops  # noqa: F401
 import math_ops  # noqa: F401
 import nn_ops  # noqa: F401
+import sparse_ops  # noqa: F401
 import tensorflow as tf
+import training_ops  # noqa: F401
 from draw import DRAWERS, Draw
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "Cases" / "make"))
@@ -23,7 +26,7 @@ MAX_ATTEMPTS = 100
 def build(op_name, number, attempt):
     draw = Draw(op_name, number, attempt)
     with tf.Graph().as_default() as graph, tf.name_scope(f"draw{number}"):
-        results = tf.nest.flatten(DRAWERS[op_name](draw, getattr(tf.raw_ops, op_name)))
+        results = tf.nest.flatten(DRAWERS[op_name](draw, getattr(tf.raw_ops, op_name, None)))
         # A .npy file has no bfloat16. Comparing it as float16 gives it a 16-bit tolerance.
         results = [tf.cast(result, tf.float16) if result.dtype == tf.bfloat16 else result for result in results]
     return graph.as_graph_def(), draw.feeds, [result.name for result in results]

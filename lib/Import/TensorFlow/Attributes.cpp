@@ -72,6 +72,24 @@ SmallVector<int64_t> Attributes::getInts(StringRef name) const {
   return {attr->list().i().begin(), attr->list().i().end()};
 }
 
+SmallVector<float> Attributes::getFloats(StringRef name) const {
+  const AttrValue *attr = find(name, AttrValue::kList, /*isRequired=*/false);
+  if (!attr)
+    return {};
+  if (attr->list().f().empty() && attr->list().ByteSizeLong() > 0)
+    refuseType(emitter, name);
+  return {attr->list().f().begin(), attr->list().f().end()};
+}
+
+SmallVector<StringRef> Attributes::getStrings(StringRef name) const {
+  const AttrValue *attr = find(name, AttrValue::kList, /*isRequired=*/false);
+  if (!attr)
+    return {};
+  if (attr->list().s().empty() && attr->list().ByteSizeLong() > 0)
+    refuseType(emitter, name);
+  return {attr->list().s().begin(), attr->list().s().end()};
+}
+
 DType Attributes::getDType(StringRef name,
                            std::optional<DType> fallback) const {
   const AttrValue *attr = find(name, AttrValue::kType, !fallback);

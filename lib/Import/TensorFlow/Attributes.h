@@ -30,6 +30,8 @@ public:
   size_t getChoice(StringRef name, ArrayRef<StringRef> choices,
                    std::optional<StringRef> fallback = {}) const;
   SmallVector<int64_t> getInts(StringRef name) const;
+  SmallVector<float> getFloats(StringRef name) const;
+  SmallVector<StringRef> getStrings(StringRef name) const;
   DType getDType(StringRef name, std::optional<DType> fallback = {}) const;
   /// The same for a dtype that has to be int32 or int64.
   DType getIndexDType(StringRef name, DType fallback = DType::Int32) const;

@@ -30,15 +30,20 @@ add_spool_library(SpoolImportTensorFlow
   Ops/List.cpp
   Ops/Matrix.cpp
   Ops/Network.cpp
+  Ops/Optimizer.cpp
   Ops/Optional.cpp
   Ops/Product.cpp
+  Ops/Quantize.cpp
+  Ops/Ragged.cpp
   Ops/Random.cpp
   Ops/Reduction.cpp
   Ops/Search.cpp
+  Ops/Segment.cpp
   Ops/Shape.cpp
   Ops/Shared.cpp
   Ops/Slice.cpp
   Ops/Sparse.cpp
+  Ops/SparseMath.cpp
   Ops/Unary.cpp
   Ops/Variable.cpp
   SavedModel/Checkpoint.cpp

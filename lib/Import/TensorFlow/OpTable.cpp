@@ -62,9 +62,9 @@ void OpTable::add(StringRef names, StringRef signature, DTypeSet dtypes,
   SmallVector<StringRef> words;
   llvm::SplitString(inputs, words);
   entry.operands = llvm::map_to_vector(words, parseRule);
-  llvm::SplitString(outputs, entry.outputNames);
+  llvm::SplitString(outputs.copy(text), entry.outputNames);
 
-  for (StringRef name : llvm::split(names, ' ')) {
+  for (StringRef name : llvm::split(names.copy(text), ' ')) {
     [[maybe_unused]] bool isNew = entries.try_emplace(name, entry).second;
     assert(isNew && "an op has two entries");
     families.back().ops.push_back(name);
@@ -76,6 +76,7 @@ OpTable::OpTable() {
       {"Constants, inputs and assertions", addGraphOps},
       {"Control flow and functions", addControlFlowOps},
       {"Variables", addVariableOps},
+      {"Optimizers", addOptimizerOps},
       {"TensorArrays and stacks", addArrayOps},
       {"TensorLists", addListOps},
       {"Optionals", addOptionalOps},
@@ -86,13 +87,17 @@ OpTable::OpTable() {
       {"Joining, padding and reordering", addLayoutOps},
       {"Slicing", addSliceOps},
       {"Gathering and scattering", addGatherOps},
+      {"Segments and bins", addSegmentOps},
       {"Searching and sorting", addSearchOps},
       {"Matrix products", addProductOps},
       {"Diagonals and linear systems", addMatrixOps},
       {"Bias, normalization and losses", addNetworkOps},
+      {"Quantization and neighbouring floats", addQuantizeOps},
       {"Convolution and pooling", addConvolutionOps},
       {"Fused recurrent cells", addCellOps},
       {"Sparse tensors", addSparseOps},
+      {"Arithmetic on sparse tensors", addSparseMathOps},
+      {"Ragged tensors", addRaggedOps},
       {"Random numbers", addRandomOps}};
   for (auto [title, addOps] : sources) {
     families.push_back({title, {}});

@@ -7,6 +7,7 @@
 #include "spool/Import/Source/ModelSource.h"
 
 #include "llvm/ADT/StringMap.h"
+#include "llvm/Support/Allocator.h"
 
 namespace spool::tf {
 
@@ -112,6 +113,8 @@ public:
 private:
   OpTable();
 
+  /// Holds the names that entries and families refer to.
+  llvm::BumpPtrAllocator text;
   llvm::StringMap<OpEntry> entries;
   std::vector<OpFamily> families;
 };
@@ -120,6 +123,7 @@ private:
 void addGraphOps(OpTable &table);
 void addControlFlowOps(OpTable &table);
 void addVariableOps(OpTable &table);
+void addOptimizerOps(OpTable &table);
 void addArrayOps(OpTable &table);
 void addListOps(OpTable &table);
 void addOptionalOps(OpTable &table);
@@ -130,12 +134,16 @@ void addShapeOps(OpTable &table);
 void addLayoutOps(OpTable &table);
 void addSliceOps(OpTable &table);
 void addGatherOps(OpTable &table);
+void addSegmentOps(OpTable &table);
 void addProductOps(OpTable &table);
 void addNetworkOps(OpTable &table);
+void addQuantizeOps(OpTable &table);
 void addConvolutionOps(OpTable &table);
 void addCellOps(OpTable &table);
 void addSearchOps(OpTable &table);
 void addSparseOps(OpTable &table);
+void addSparseMathOps(OpTable &table);
+void addRaggedOps(OpTable &table);
 void addMatrixOps(OpTable &table);
 void addRandomOps(OpTable &table);
 

@@ -58,6 +58,9 @@ void tf::addControlFlowOps(OpTable &table) {
             Role::Branch);
   table.add("While StatelessWhile", "value*", kAnyDType, importWhile,
             Role::Loop);
+  table.add("ToBool", "T", kAnyDType, [](OpContext &op) {
+    op.yield(Tensor::get(Scalar::fromCondition(op, getTruth(op[0]))));
+  });
 
   // The scheduler gives these their meaning. Here they only check and forward
   // their last input, which for a Switch is the predicate.

@@ -1,6 +1,6 @@
 //===- Gather.cpp - Gathering and scattering ------------------------------===//
 
-#include "Ops/Shared.h"
+#include "Ops/Rows.h"
 
 using namespace spool;
 using namespace spool::tf;
@@ -118,22 +118,22 @@ static void importResourceGatherNd(OpContext &op) {
     yieldGatherNd(op, params);
 }
 
-/// Null for a plain replacement.
-using Combiner = Scalar (*)(Scalar, Scalar);
-
-static Scalar keepLower(Scalar old, Scalar x) {
-  return select(x < old, x, old);
+Tensor tf::gatherRows(const Tensor &tensor, const Tensor &positions) {
+  return generate(*tensor.emitter, tensor.dtype,
+                  replaceDim(tensor.shape, 0, positions.shape[0]),
+                  [&](Indices at) {
+                    Index row = positions.at({at[0]}).toIndex();
+                    return tensor.at(replaceDim(at, 0, row));
+                  });
 }
-static Scalar keepHigher(Scalar old, Scalar x) {
-  return select(x > old, x, old);
-}
 
-/// Combines the rows of `updates` under the positions of `outer`, in order,
-/// into the rows of `target` that `locate` gives, unless it says to skip them.
-static Tensor
-scatterRows(const Tensor &target, const Tensor &updates, Indices outer,
-            Combiner combine,
-            function_ref<std::pair<Shape, Condition>(Indices)> locate) {
+Scalar tf::keepLower(Scalar old, Scalar x) { return select(x < old, x, old); }
+Scalar tf::keepHigher(Scalar old, Scalar x) { return select(x > old, x, old); }
+
+Tensor
+tf::scatterRows(const Tensor &target, const Tensor &updates, Indices outer,
+                Combiner combine,
+                function_ref<std::pair<Shape, Condition>(Indices)> locate) {
   Emitter &emitter = *target.emitter;
   return updateEach(
       skipIfEmpty(outer, updates.shape), target,
@@ -202,60 +202,36 @@ static void importResourceScatter(OpContext &op, Combiner combine) {
   });
 }
 
-static bool requirePrefix(OpContext &op, const Tensor &ids, const Tensor &data,
-                          StringRef what) {
+bool tf::requirePrefix(OpContext &op, const Tensor &ids, const Tensor &data,
+                       StringRef what) {
   return op.requireShape(
       ids.shape, Indices(data.shape).take_front(ids.shape.size()), what);
 }
 
-/// Rows with a negative id are left out.
-static Tensor scatterById(const Tensor &target, const Tensor &data,
-                          const Tensor &ids, Combiner combine) {
+Tensor tf::scatterById(const Tensor &target, const Tensor &data,
+                       const Tensor &ids, Combiner combine) {
   return scatterRows(target, data, ids.shape, combine, [&](Indices at) {
     Index id = ids.at(at).toIndex();
     return std::pair(Shape{id}, id >= 0);
   });
 }
 
-static Index findHighest(const Tensor &ids) {
+Index tf::findHighest(const Tensor &ids) {
   auto id = [&](Indices at) { return ids.at(at).to(DType::Int64); };
   return reduceAll(*ids.emitter, Reducer::Max, DType::Int64, ids.shape, id, -1)
       .toIndex();
 }
 
-/// The shape of `count` rows like those of `data` under its `ids`.
-static Shape getRowsShape(Index count, const Tensor &data, const Tensor &ids) {
+Shape tf::getRowsShape(Index count, const Tensor &data, const Tensor &ids) {
   return join(count, Indices(data.shape).drop_front(ids.shape.size()));
 }
 
-static void importUnsortedSegment(OpContext &op, Combiner combine,
-                                  Scalar initial) {
-  const Tensor &data = op[0], &ids = op[1];
-  op.require(isInteger(ids.dtype), "ids cannot be of ", ids.dtype);
-  if (!requirePrefix(op, ids, data, "the ids"))
-    return;
-  Index count = op.getSize(op[2].getIndex(), "the number of segments");
-  Index highest = findHighest(ids);
-  op.require(highest < count || data.getNumElements() == 0, "segment id ",
-             highest, " is not in [0, ", count, ")");
-  op.yield(
-      scatterById(fill(op, data.dtype, getRowsShape(count, data, ids), initial),
-                  data, ids, combine));
-}
-
-static void importSegmentSum(OpContext &op) {
-  const Tensor &data = op[0], &ids = op[1];
-  if (!requirePrefix(op, ids, data, "the ids"))
-    return;
-  Condition isSorted = holdsEverywhere(op, ids.shape, [&](Indices at) {
-    Scalar id = ids.at(at);
-    return id >= 0 && id >= ids.at({max(at[0] - 1, 0)});
-  });
-  op.require(isSorted, "segment ids must be sorted and not negative");
-  Index last = findHighest(ids);
-  op.require(last < kMaxElements, "segment id ", last, " is too large");
-  Shape shape = getRowsShape(max(last + 1, 0), data, ids);
-  op.yield(scatterById(zeros(op, data.dtype, shape), data, ids, tf::operator+));
+Tensor tf::countIds(const Tensor &ids, Index count) {
+  return updateEach(ids.shape, zeros(*ids.emitter, DType::Int64, {count}),
+                    [&](Indices at, const Tensor &counts) {
+                      Index id = ids.at(at).toIndex();
+                      return counts.with({id}, counts.at({id}) + 1);
+                    });
 }
 
 static void importDynamicPartition(OpContext &op) {
@@ -329,11 +305,12 @@ void tf::addGatherOps(OpTable &table) {
   addScatter("TensorScatterMin", kReals, keepLower);
   addScatter("TensorScatterMax", kReals, keepHigher);
 
+  // The op on a reference variable has the name without "Resource".
   auto addRowUpdate = [&](StringRef name, DTypeSet dtypes, Combiner combine) {
-    table.add(
-        name, "resource int T", dtypes,
-        [=](OpContext &op) { importResourceScatter(op, combine); },
-        Role::Effect);
+    auto import = [=](OpContext &op) { importResourceScatter(op, combine); };
+    table.add(name, "resource int T", dtypes, import, Role::Effect);
+    table.add(name.substr(name.find("Scatter")), "ref int T", dtypes, import,
+              Role::Effect);
   };
   addRowUpdate("ResourceScatterUpdate", kAnyDType, nullptr);
   addRowUpdate("ResourceScatterAdd", kNumbers, tf::operator+);
@@ -354,13 +331,7 @@ void tf::addGatherOps(OpTable &table) {
   addUpdate("ResourceScatterNdMin", kReals, keepLower);
   addUpdate("ResourceScatterNdMax", kReals, keepHigher);
 
-  table.add("UnsortedSegmentSum", "T any int:0", kNumbers,
-            [](OpContext &op) { importUnsortedSegment(op, tf::operator+, 0); });
-  table.add("UnsortedSegmentMax", "T any int:0", kReals, [](OpContext &op) {
-    importUnsortedSegment(op, keepHigher,
-                          Scalar::getLowest(op, op[0].dtype, /*finite=*/true));
-  });
-  table.add("SegmentSum", "T:1+ int:1", kNumbers, importSegmentSum);
   table.add("DynamicPartition", "T i32", kAnyDType, importDynamicPartition);
-  table.add("DynamicStitch", "i32* T*", kAnyDType, importDynamicStitch);
+  table.add("DynamicStitch ParallelDynamicStitch", "i32* T*", kAnyDType,
+            importDynamicStitch);
 }

@@ -4,6 +4,8 @@
 
 #include "spool/Dialect/IR/Spool.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
+
 using namespace spool;
 using namespace spool::tf;
 
@@ -192,6 +194,110 @@ static void importBatchNorm(OpContext &op) {
   op.yieldAll({mean, variance, zeros(op, dtype, {})});
 }
 
+/// Inputs 3 and 4 are the mean and the variance that the forward op used.
+static void importBatchNormGrad(OpContext &op) {
+  const Tensor &gradient = op[0], &x = op[1], &scale = op[2], &mean = op[3],
+               &variance = op[4];
+  DType dtype = scale.dtype;
+  int64_t channel = getChannelDim(getDataFormat(op), x.getRank());
+  Shape channels = {x.shape[channel]}, others = removeDim(x.shape, channel);
+  op.require(x.getRank() <= 5, "expects rank 4 or 5, but got shape ", x.shape);
+  op.requireShape(gradient.shape, x.shape, "the gradient");
+  for (const Tensor &vector : op.getInputs().slice(2, 3)) {
+    op.require(isFloat(dtype) && vector.dtype == dtype,
+               "expects statistics of one float dtype");
+    op.requireShape(vector.shape, channels, "each vector");
+  }
+  if (op.isHalted())
+    return;
+
+  double epsilon = op.getFloat("epsilon", 1e-4F);
+  Tensor gain = map(variance, dtype,
+                    [&](Scalar spread) { return 1 / sqrt(spread + epsilon); });
+  auto getSlope = [&](Indices at) { return gradient.at(at).to(dtype); };
+  auto getNormalized = [&](Indices at) {
+    Scalar centered = x.at(at).to(dtype) - mean.at(at[channel]);
+    return centered * gain.at(at[channel]);
+  };
+  auto sum = [&](function_ref<Scalar(Indices)> formula) {
+    return reduce(op, Reducer::Sum, dtype, channels, others,
+                  [&](Indices at, Indices rest) {
+                    return formula(insertDim(rest, channel, at[0]));
+                  });
+  };
+  Tensor ofOffset = sum(getSlope);
+  Tensor ofScale =
+      sum([&](Indices at) { return getSlope(at) * getNormalized(at); });
+  // In training, the mean and the variance depend on each element too.
+  bool isTraining = op.getBool("is_training", true);
+  Scalar share = 1 / Scalar::fromIndex(op, dtype, product(others));
+  op.yield(generate(op, x.dtype, x.shape, [&](Indices at) {
+    Scalar slope = getSlope(at);
+    if (isTraining)
+      slope = slope - (ofOffset.at(at[channel]) +
+                       getNormalized(at) * ofScale.at(at[channel])) *
+                          share;
+    return (slope * (scale.at(at[channel]) * gain.at(at[channel]))).to(x.dtype);
+  }));
+  Tensor none = zeros(op, dtype, {0});
+  op.yieldAll({ofScale, ofOffset, none, none});
+}
+
+/// Sums `terms` over the channels within the op's radius of each one.
+static Tensor sumNeighbours(OpContext &op, const Tensor &terms) {
+  Index depth = terms.shape.back();
+  Index radius =
+      min(op.getSize(op.getInt("depth_radius", 5), "the radius"), depth);
+  Shape margin = replaceDim(Shape(terms.shape.size(), 0), 3, radius);
+  Tensor padded = pad(terms, margin, margin, 0);
+  return reduce(op, Reducer::Sum, terms.dtype, terms.shape, {radius * 2 + 1},
+                [&](Indices at, Indices step) {
+                  return padded.at(join(at.drop_back(), at.back() + step[0]));
+                });
+}
+
+/// What local response normalization divides by a power of.
+static Tensor getLocalNorms(OpContext &op, const Tensor &x) {
+  DType dtype = widen(x.dtype);
+  Tensor squares = map(x, dtype, [](Scalar element) {
+    return element.widen() * element.widen();
+  });
+  return map(sumNeighbours(op, squares), dtype, [&](Scalar sum) {
+    return sum * op.getFloat("alpha", 1) + op.getFloat("bias", 1);
+  });
+}
+
+static Scalar getLocalGain(OpContext &op, Scalar norm) {
+  return apply<mlir::math::PowFOp>(norm, -op.getFloat("beta", 0.5));
+}
+
+static void importLocalNorm(OpContext &op) {
+  const Tensor &x = op[0];
+  Tensor norms = getLocalNorms(op, x);
+  op.yield(generate(op, x.dtype, x.shape, [&](Indices at) {
+    Scalar gain = getLocalGain(op, norms.at(at));
+    return (x.at(at).widen() * gain).to(x.dtype);
+  }));
+}
+
+static void importLocalNormGrad(OpContext &op) {
+  const Tensor &gradient = op[0], &x = op[1], &y = op[2];
+  op.requireShape(gradient.shape, x.shape, "the gradient");
+  if (!op.requireShape(y.shape, x.shape, "the output"))
+    return;
+  Tensor norms = getLocalNorms(op, x);
+  Tensor pulls =
+      sumNeighbours(op, generate(op, norms.dtype, x.shape, [&](Indices at) {
+                      Scalar slope = gradient.at(at).widen();
+                      return slope * y.at(at).widen() / norms.at(at);
+                    }));
+  double factor = 2 * op.getFloat("alpha", 1) * op.getFloat("beta", 0.5);
+  op.yield(generate(op, x.dtype, x.shape, [&](Indices at) {
+    Scalar direct = gradient.at(at).widen() * getLocalGain(op, norms.at(at));
+    return (direct - factor * x.at(at).widen() * pulls.at(at)).to(x.dtype);
+  }));
+}
+
 void tf::addNetworkOps(OpTable &table) {
   table.add("BiasAdd BiasAddV1", "T:2+ T:1", kNumbers, importBiasAdd);
   table.add("BiasAddGrad", "T:2+", kNumbers, importBiasAddGrad);
@@ -208,4 +314,14 @@ void tf::addNetworkOps(OpTable &table) {
             "T:4+ any:1 any:1 any:1 any:1 -> y batch_mean batch_variance "
             "reserve_space_1 reserve_space_2 reserve_space_3",
             kFloats, importBatchNorm);
+  table.add("FusedBatchNormGrad FusedBatchNormGradV2",
+            "T:4+ T:4+ any:1 any:1 any:1 -> x_backprop scale_backprop "
+            "offset_backprop reserve_space_3 reserve_space_4",
+            kFloats, importBatchNormGrad);
+  table.add("FusedBatchNormGradV3",
+            "T:4+ T:4+ any:1 any:1 any:1 any~ -> x_backprop scale_backprop "
+            "offset_backprop reserve_space_4 reserve_space_5",
+            kFloats, importBatchNormGrad);
+  table.add("LRN", "T:4", kFloats, importLocalNorm);
+  table.add("LRNGrad", "T:4 T:4 T:4", kFloats, importLocalNormGrad);
 }

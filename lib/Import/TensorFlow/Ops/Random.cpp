@@ -1,6 +1,6 @@
 //===- Random.cpp - Random numbers ----------------------------------------===//
 
-#include "Ops/Shared.h"
+#include "Ops/Rows.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/Support/MathExtras.h"
@@ -251,13 +251,35 @@ static void yieldCategories(OpContext &op, Source source) {
                   }));
 }
 
+/// Shuffles the rows of input 0 by swapping each with one that is not before
+/// it. `source` is asked for blocks.
+static void yieldShuffled(OpContext &op, Source source) {
+  const Tensor &x = op[0];
+  if (x.getRank() == 0)
+    return op.yield(x);
+  Index size = x.shape[0];
+  Index swaps = select(x.getNumElements() == 0, 0, max(size - 1, 0));
+  Tensor bits = draw(op, DType::UInt32, {swaps}, source(ceilDiv(swaps, 4)),
+                     [](const Block &block, Index lane) {
+                       return getLane(block, DType::UInt32, lane);
+                     });
+  Tensor order = generate(op, DType::Int64, {size},
+                          [&](Indices at) { return toPosition(op, at[0]); });
+  auto swap = [&](Indices at, const Tensor &rows) {
+    Index other = at[0] + bits.at(at).toIndex() % (size - at[0]);
+    Scalar here = rows.at(at), there = rows.at({other});
+    return rows.with(at, there).with({other}, here);
+  };
+  op.yield(gatherRows(x, updateEach({swaps}, order, swap)));
+}
+
 //===----------------------------------------------------------------------===//
 // Streams
 //===----------------------------------------------------------------------===//
 
 /// The place in the stream is a variable, so each run and each trip of a loop
 /// draws new numbers.
-static Stream reserveOwnStream(OpContext &op, Index count) {
+static Stream reserveOwnBlocks(OpContext &op, Index count) {
   uint64_t seeds[] = {static_cast<uint64_t>(op.getInt("seed", 0)),
                       static_cast<uint64_t>(op.getInt("seed2", 0))};
   bool isSeeded = seeds[0] != 0 || seeds[1] != 0;
@@ -265,14 +287,17 @@ static Stream reserveOwnStream(OpContext &op, Index count) {
   Variable &variable = op.getRandomState(isSeeded);
   Tensor state = variables.read(variable);
   Scalar used = state.getScalar();
-  Scalar next =
-      used + Scalar::fromIndex(op, DType::UInt64, count * kBlocksPerElement);
+  Scalar next = used + Scalar::fromIndex(op, DType::UInt64, count);
   variables.assign(variable,
                    isSeeded ? Tensor::get(next) : state.with({0}, next));
   if (!isSeeded)
     return {state.at({1}), used, state.at({2})};
   return {Scalar::getBits(op, DType::UInt64, seeds[0]), used,
           Scalar::getBits(op, DType::UInt64, seeds[1])};
+}
+
+static Stream reserveOwnStream(OpContext &op, Index count) {
+  return reserveOwnBlocks(op, count * kBlocksPerElement);
 }
 
 /// Scrambles a pair of seeds, so that close ones give unrelated streams.
@@ -299,15 +324,22 @@ static void requirePhilox(OpContext &op, Index algorithm) {
              algorithm, " is not Philox");
 }
 
-static void importWithKey(OpContext &op, Distribution distribution) {
+/// Inputs 1 to 3 are the key, the counter and the algorithm.
+static std::optional<Stream> getKeyedStream(OpContext &op) {
   const Tensor &key = op[1], &counter = op[2];
-  Shape shape = op.getShape(op[0]);
   requirePhilox(op, op[3].getIndex());
   op.require(key.dtype == DType::UInt64 && counter.dtype == DType::UInt64,
              "the key and the counter must be uint64");
   op.requireShape(key.shape, {1}, "the key");
-  if (op.require(counter.shape[0] >= 2, "the counter needs two entries"))
-    distribution(op, shape, {key.at({0}), counter.at({0}), counter.at({1})});
+  if (!op.require(counter.shape[0] >= 2, "the counter needs two entries"))
+    return std::nullopt;
+  return Stream{key.at({0}), counter.at({0}), counter.at({1})};
+}
+
+static void importWithKey(OpContext &op, Distribution distribution) {
+  Shape shape = op.getShape(op[0]);
+  if (std::optional<Stream> stream = getKeyedStream(op))
+    distribution(op, shape, *stream);
 }
 
 /// The variable of a `tf.random.Generator` holds a counter and then a key.
@@ -362,6 +394,14 @@ void tf::addRandomOps(OpTable &table) {
       "StatelessMultinomial", "T:2 i32:0 int:1", kFloats, [](OpContext &op) {
         yieldCategories(op, [&](Index) { return getSeededStream(op, op[2]); });
       });
+  table.add("RandomShuffle", "T", kAnyDType, [](OpContext &op) {
+    yieldShuffled(op, [&](Index count) { return reserveOwnBlocks(op, count); });
+  });
+  table.add("StatelessShuffle", "T any:1 any:1 i32:0", kAnyDType,
+            [](OpContext &op) {
+              if (std::optional<Stream> stream = getKeyedStream(op))
+                yieldShuffled(op, [&](Index) { return *stream; });
+            });
   table.add("RngReadAndSkip", "resource i32:0 T:0", getDTypeSet(DType::UInt64),
             importReadAndSkip, Role::Effect);
   table.add("StatelessRandomGetKeyCounter", "int:1 -> key counter", kIndices,

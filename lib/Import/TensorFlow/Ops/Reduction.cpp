@@ -2,6 +2,8 @@
 
 #include "OpContext.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
+
 using namespace spool;
 using namespace spool::tf;
 
@@ -153,7 +155,15 @@ static void importArgExtreme(OpContext &op, Reducer reducer) {
   }));
 }
 
-static void importScan(OpContext &op, bool multiplies) {
+/// The logarithm of the sum of the two exponentials.
+static Scalar addExponents(Scalar x, Scalar y) {
+  Scalar low = min(x, y).widen(), high = max(x, y).widen();
+  Scalar sum = high + apply<mlir::math::Log1pOp>(exp(low - high));
+  return select(high == -INFINITY, high, sum).to(x.getDType());
+}
+
+static void importScan(OpContext &op, Scalar (*combine)(Scalar, Scalar),
+                       double neutral) {
   const Tensor &x = op[0];
   std::optional<int64_t> axis = op.getAxis(op[1].getIndex(), x.getRank());
   if (!axis)
@@ -168,9 +178,8 @@ static void importScan(OpContext &op, bool multiplies) {
     Index count = counters[*axis];
     Shape here = locate(count), before = locate(max(count - 1, 0));
     Scalar term = x.at(isExclusive ? before : here);
-    Scalar total =
-        multiplies ? result.at(before) * term : result.at(before) + term;
-    Scalar first = isExclusive ? Scalar(multiplies ? 1 : 0) : term;
+    Scalar total = combine(result.at(before), term);
+    Scalar first = isExclusive ? Scalar(neutral) : term;
     return result.with(here, select(count == 0, first, total));
   };
   op.yield(updateEach(x.shape, zeros(op, x.dtype, x.shape), step));
@@ -195,7 +204,9 @@ void tf::addReductionOps(OpTable &table) {
   table.add("ArgMax", "T int:0", kReals | kBool,
             [](OpContext &op) { importArgExtreme(op, Reducer::Max); });
   table.add("Cumsum", "T int:0", kNumbers,
-            [](OpContext &op) { importScan(op, /*multiplies=*/false); });
+            [](OpContext &op) { importScan(op, tf::operator+, 0); });
   table.add("Cumprod", "T int:0", kNumbers,
-            [](OpContext &op) { importScan(op, /*multiplies=*/true); });
+            [](OpContext &op) { importScan(op, tf::operator*, 1); });
+  table.add("CumulativeLogsumexp", "T int:0", kFloats,
+            [](OpContext &op) { importScan(op, addExponents, -INFINITY); });
 }

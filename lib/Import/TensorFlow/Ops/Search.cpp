@@ -1,40 +1,39 @@
 //===- Search.cpp - Searching and sorting ---------------------------------===//
 
-#include "Ops/Shared.h"
+#include "Ops/Rows.h"
 
 using namespace spool;
 using namespace spool::tf;
 
-static Scalar toPosition(Emitter &emitter, Index index) {
-  return Scalar::fromIndex(emitter, DType::Int64, index);
-}
-
 namespace {
-/// Orders the positions of a vector by falling value. NaN comes first, and ties
-/// keep their order.
+/// Sorts positions by `isBefore`, which must leave no ties.
 class Ranking {
 public:
-  Ranking(Emitter &emitter, function_ref<Scalar(Index)> read)
-      : emitter(emitter), read(read) {}
+  Ranking(Emitter &emitter, function_ref<Condition(Index, Index)> isBefore)
+      : emitter(emitter), isBefore(isBefore) {}
 
   /// The first `count` of `size` positions, in O(size log count) steps.
   Tensor getBest(Index size, Index count) const;
 
 private:
-  Condition precedes(Scalar lhs, Scalar rhs) const;
+  Condition precedes(Scalar lhs, Scalar rhs) const {
+    return isBefore(lhs.toIndex(), rhs.toIndex());
+  }
   Tensor sink(const Tensor &heap, Index size, Index slot, Scalar item) const;
 
   Emitter &emitter;
-  function_ref<Scalar(Index)> read;
+  function_ref<Condition(Index, Index)> isBefore;
 };
 } // namespace
 
-Condition Ranking::precedes(Scalar lhs, Scalar rhs) const {
-  Scalar left = read(lhs.toIndex()), right = read(rhs.toIndex());
-  auto beats = [](Scalar x, Scalar y) {
-    return x > y || (isNaN(x) && !isNaN(y));
-  };
-  return beats(left, right) || (!beats(right, left) && lhs < rhs);
+/// NaN counts as the largest value.
+static Condition isGreater(Scalar x, Scalar y) {
+  return x > y || (isNaN(x) && !isNaN(y));
+}
+
+static Tensor listPositions(Emitter &emitter, Index count) {
+  return generate(emitter, DType::Int64, {count},
+                  [&](Indices at) { return toPosition(emitter, at[0]); });
 }
 
 /// Puts `item` at or below `slot` of a heap, whose root comes last in the
@@ -66,9 +65,7 @@ Tensor Ranking::sink(const Tensor &heap, Index size, Index slot,
 }
 
 Tensor Ranking::getBest(Index size, Index count) const {
-  Tensor heap = generate(emitter, DType::Int64, {count}, [&](Indices at) {
-    return toPosition(emitter, at[0]);
-  });
+  Tensor heap = listPositions(emitter, count);
   auto repeat = [&](Index begin, Index end,
                     function_ref<Tensor(Index, const Tensor &)> step) {
     heap = buildFor(emitter, begin, end, {heap},
@@ -108,50 +105,143 @@ static void importTopK(OpContext &op) {
 
   Indices rows = Indices(x.shape).drop_back();
   Shape shape = join(rows, count);
-  Tensor best = updateEach(
-      skipIfEmpty(rows, count), zeros(op, DType::Int64, shape),
-      [&](Indices row, const Tensor &found) {
-        auto read = [&](Index column) { return x.at(join(row, column)); };
-        return insert(Ranking(op, read).getBest(size, count), found,
-                      getRowWindow(shape, row));
-      });
+  Tensor best =
+      updateEach(skipIfEmpty(rows, count), zeros(op, DType::Int64, shape),
+                 [&](Indices row, const Tensor &found) {
+                   auto isBefore = [&](Index lhs, Index rhs) {
+                     Scalar left = x.at(join(row, lhs)),
+                            right = x.at(join(row, rhs));
+                     return isGreater(left, right) ||
+                            (!isGreater(right, left) && lhs < rhs);
+                   };
+                   return insert(Ranking(op, isBefore).getBest(size, count),
+                                 found, getRowWindow(shape, row));
+                 });
   op.yield(generate(op, x.dtype, shape, [&](Indices at) {
     return x.at(join(at.drop_back(), best.at(at).toIndex()));
   }));
   op.yield(convert(best, dtype));
 }
 
-static void importUnique(OpContext &op) {
-  const Tensor &x = op[0];
-  Index size = x.shape[0];
-  auto read = [&](Index position) { return x.at({position}); };
-  Tensor order = Ranking(op, read).getBest(size, size);
+Scalar tf::compareRows(const Tensor &keys, Index lhs, Index rhs) {
+  Scalar order = Scalar::get(*keys.emitter, DType::Int32, 0);
+  auto refine = [&](Index column, Scalar earlier) {
+    Scalar x = keys.at({lhs, column}), y = keys.at({rhs, column});
+    Condition areNaN = isNaN(x) && isNaN(y);
+    Condition isLess = isGreater(y, x) || (areNaN && lhs < rhs);
+    Condition isMore = isGreater(x, y) || (areNaN && lhs > rhs);
+    return select(earlier != 0, earlier,
+                  select(isLess, -1, select(isMore, 1, earlier)));
+  };
+  std::optional<int64_t> width = countUpTo(keys.shape[1], kMaxDynamicRank);
+  if (!width)
+    return accumulate(0, keys.shape[1], order, refine);
+  for (int64_t column : llvm::seq(*width))
+    order = refine(column, order);
+  return order;
+}
 
-  // Equal values are now neighbours, with their first occurrence in front.
-  Tensor firsts =
-      updateEach(x.shape, zeros(op, DType::Int64, x.shape),
-                 [&](Indices at, const Tensor &found) {
-                   Scalar here = order.at(at);
-                   Index before = order.at({max(at[0] - 1, 0)}).toIndex();
-                   Condition repeats =
-                       at[0] > 0 && read(here.toIndex()) == read(before);
-                   return found.with({here.toIndex()},
-                                     select(repeats, found.at({before}), here));
-                 });
-  Tensor distinct = findOffsets(op, x.shape, [&](Indices at) {
-    return firsts.at(at).toIndex() == at[0];
+Tensor tf::sortRows(const Tensor &keys) {
+  Emitter &emitter = *keys.emitter;
+  Index count = keys.shape[0];
+  auto isBefore = [&](Index lhs, Index rhs) {
+    Scalar order = compareRows(keys, lhs, rhs);
+    return order < 0 || (order == 0 && lhs < rhs);
+  };
+  Scalar isMixed = accumulate(
+      1, count, Scalar::fromCondition(emitter, false),
+      [&](Index row, Scalar earlier) {
+        return earlier | Scalar::fromCondition(emitter, isBefore(row, row - 1));
+      });
+  auto sort = [&]() -> Tensors {
+    return {Ranking(emitter, isBefore).getBest(count, count)};
+  };
+  return updateIf(emitter, isMixed.isNonZero(), {listPositions(emitter, count)},
+                  sort)
+      .front();
+}
+
+Groups::Groups(const Tensor &keys) {
+  Emitter &emitter = *keys.emitter;
+  // Equal rows become neighbours, with their first occurrence in front.
+  Tensor order = sortRows(keys);
+  auto visit = [&](Index place, const Tensors &state) -> Tensors {
+    Scalar row = order.at({place});
+    Index before = order.at({max(place - 1, 0)}).toIndex();
+    Condition isNew =
+        place == 0 || compareRows(keys, before, row.toIndex()) != 0;
+    Scalar count = state[2].getScalar();
+    count = select(isNew, count + 1, count);
+    Index id = (count - 1).toIndex();
+    return {state[0].with({row.toIndex()}, count - 1),
+            state[1].with({id}, select(isNew, row, state[1].at({id}))),
+            Tensor::get(count)};
+  };
+  Tensor none = zeros(emitter, DType::Int64, {keys.shape[0]});
+  Tensors last =
+      buildFor(emitter, 0, keys.shape[0],
+               {none, none, zeros(emitter, DType::Int64, {})}, visit);
+  ids = last[0];
+  firsts = extract(last[1],
+                   Window(none.shape).narrow(0, 0, max(last[2].getIndex(), 0)));
+}
+
+/// Finds the distinct slices of input 0 along `axis`.
+static void yieldUnique(OpContext &op, int64_t axis, bool givesCounts) {
+  const Tensor &x = op[0];
+  Index size = x.shape[axis];
+  Shape rest = removeDim(x.shape, axis);
+  Tensor keys =
+      reshape(generate(op, x.dtype, join(size, rest),
+                       [&](Indices at) {
+                         return x.at(insertDim(at.drop_front(), axis, at[0]));
+                       }),
+              {size, product(rest)});
+  // The slices are numbered in the order of their first occurrence.
+  Groups groups(keys);
+  Tensor distinct = findOffsets(op, {size}, [&](Indices at) {
+    return groups.getFirstEqual(at[0]) == at[0];
   });
+  Index count = distinct.shape[0];
   DType dtype = op.getIndexDType("out_idx");
-  Tensor numbers =
-      updateEach(distinct.shape, zeros(op, dtype, x.shape),
-                 [&](Indices at, const Tensor &found) {
-                   return found.with({distinct.at(at).toIndex()},
-                                     Scalar::fromIndex(op, dtype, at[0]));
-                 });
-  op.yield(map(distinct, x.dtype,
-               [&](Scalar first) { return read(first.toIndex()); }));
-  op.yield(map(firsts, dtype,
-               [&](Scalar first) { return numbers.at({first.toIndex()}); }));
+  Tensor numbers = updateEach(
+      {count}, zeros(op, dtype, {size}), [&](Indices at, const Tensor &found) {
+        return found.with({distinct.at(at).toIndex()},
+                          Scalar::fromIndex(op, dtype, at[0]));
+      });
+  Tensor ids = generate(op, dtype, {size}, [&](Indices at) {
+    return numbers.at({groups.getFirstEqual(at[0])});
+  });
+  op.yield(
+      generate(op, x.dtype, replaceDim(x.shape, axis, count), [&](Indices at) {
+        return x.at(replaceDim(at, axis, distinct.at({at[axis]}).toIndex()));
+      }));
+  op.yield(ids);
+  if (givesCounts)
+    op.yield(convert(countIds(ids, count), dtype));
+}
+
+/// Input 1 lists the axis, or nothing for a vector.
+static void importUniqueAlong(OpContext &op, bool givesCounts) {
+  const Tensor &x = op[0];
+  op.require(op[1].shape[0] <= 1, "expects one axis or none");
+  bool hasAxis = op.chooseWhether(op[1].shape[0] != 0);
+  op.require(hasAxis || x.getRank() == 1, "expects an axis for shape ",
+             x.shape);
+  if (std::optional<int64_t> axis =
+          op.getAxis(hasAxis ? op[1].getIndex() : 0, x.getRank()))
+    yieldUnique(op, *axis, givesCounts);
+}
+
+static void importListDiff(OpContext &op) {
+  const Tensor &x = op[0], &excluded = op[1];
+  Index start = excluded.shape[0];
+  Groups groups(toColumn(concatenate({excluded, x}, 0)));
+  Tensor kept = findOffsets(op, x.shape, [&](Indices at) {
+    return groups.getFirstEqual(start + at[0]) >= start;
+  });
+  op.yieldAll(
+      {gatherRows(x, kept), convert(kept, op.getIndexDType("out_idx"))});
 }
 
 static void importWhere(OpContext &op) {
@@ -237,6 +327,16 @@ void tf::addSearchOps(OpTable &table) {
   table.add("UpperBound", "T:2 T:2", kReals,
             [](OpContext &op) { importBound(op, /*isUpper=*/true); });
   table.add("TopKV2", "T:1+ any:0 -> values indices", kReals, importTopK);
-  table.add("Unique", "T:1 -> y idx", kReals | kBool, importUnique);
+  auto addUnique = [&](StringRef name, StringRef nameWithAxis,
+                       bool givesCounts) {
+    std::string outputs = givesCounts ? " -> y idx count" : " -> y idx";
+    table.add(name, "T:1" + outputs, kReals | kBool,
+              [=](OpContext &op) { yieldUnique(op, 0, givesCounts); });
+    table.add(nameWithAxis, "T:1+ int:1" + outputs, kReals | kBool,
+              [=](OpContext &op) { importUniqueAlong(op, givesCounts); });
+  };
+  addUnique("Unique", "UniqueV2", /*givesCounts=*/false);
+  addUnique("UniqueWithCounts", "UniqueWithCountsV2", /*givesCounts=*/true);
+  table.add("ListDiff", "T:1 T:1 -> out idx", kReals, importListDiff);
   table.add("Where", "T", kAnyDType, importWhere);
 }

@@ -23,6 +23,39 @@ static void importSlice(OpContext &op) {
   op.yield(extract(x, window));
 }
 
+/// XLA moves a window that sticks out of `shape` back inside.
+static Window getClampedWindow(OpContext &op, Indices shape,
+                               const Tensor &start, Indices sizes) {
+  Window window(shape);
+  auto rank = static_cast<int64_t>(shape.size());
+  op.requireShape(start.shape, {rank}, "the start");
+  Condition fits = sizes.size() == shape.size();
+  for (auto [size, full] : llvm::zip(sizes, shape))
+    fits = fits && size >= 0 && size <= full;
+  if (!op.require(fits, "a slice of size ", Shape(sizes),
+                  " does not fit shape ", Shape(shape)))
+    return window;
+  for (int64_t dim : llvm::seq(rank)) {
+    Index room = shape[dim] - sizes[dim];
+    bool isWhole = shape[dim].isKnownEqualTo(sizes[dim]);
+    window.narrow(dim, isWhole ? 0 : clamp(start.at({dim}).toIndex(), 0, room),
+                  max(sizes[dim], 0));
+  }
+  return window;
+}
+
+static void importDynamicSlice(OpContext &op) {
+  const Tensor &x = op[0];
+  op.requireShape(op[2].shape, {x.getRank()}, "the size");
+  op.yield(
+      extract(x, getClampedWindow(op, x.shape, op[1], op.getIndices(op[2]))));
+}
+
+static void importDynamicUpdateSlice(OpContext &op) {
+  const Tensor &x = op[0], &part = op[1];
+  op.yield(insert(part, x, getClampedWindow(op, x.shape, op[2], part.shape)));
+}
+
 namespace {
 /// What a subscript such as `[1, None, ..., ::2]` selects.
 struct Selection {
@@ -205,6 +238,9 @@ void tf::addSliceOps(OpTable &table) {
         });
       },
       Role::Effect);
+  table.add("XlaDynamicSlice", "T int:1 int:1", kAnyDType, importDynamicSlice);
+  table.add("XlaDynamicUpdateSlice", "T T int:1", kAnyDType,
+            importDynamicUpdateSlice);
   table.add("Split", "i32:1- T", kAnyDType, importSplit);
   table.add("SplitV", "T any:1 i32:1-", kAnyDType, importSplitV);
   table.add("Unpack", "T", kAnyDType, importUnpack);
