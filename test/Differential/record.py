@@ -4,12 +4,19 @@ The draws of an op that succeed share one case, to save starting Spool for each.
 """
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
+# Whether oneDNN is in use depends on the machine, and its kernels break ties differently.
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
+
 import array_ops  # noqa: F401
+import complex_ops  # noqa: F401
+import ctc_ops  # noqa: F401
 import decoding_ops  # noqa: F401
 import graph_ops  # noqa: F401
+import image_ops  # noqa: F401
 import math_ops  # noqa: F401
 import nn_ops  # noqa: F401
 import sparse_ops  # noqa: F401

@@ -318,6 +318,9 @@ Scalar build::select(Condition condition, Scalar ifTrue, Scalar ifFalse) {
 }
 
 Scalar build::abs(Scalar x) {
+  if (isComplex(x.getDType()))
+    return buildScalar<complex::AbsOp>(
+        x.getEmitter(), getPartDType(x.getDType()), x.getValue());
   if (isFloat(x.getDType()))
     return apply<math::AbsFOp>(x);
   return isSigned(x.getDType()) ? max(x, -x) : x;
@@ -330,10 +333,23 @@ Scalar build::conjugate(Scalar x) {
                      -getImaginary(x));
 }
 
-Scalar build::exp(Scalar x) { return apply<math::ExpOp>(x); }
-Scalar build::log(Scalar x) { return apply<math::LogOp>(x); }
-Scalar build::sqrt(Scalar x) { return apply<math::SqrtOp>(x); }
-Scalar build::tanh(Scalar x) { return apply<math::TanhOp>(x); }
+template <typename FloatOp, typename ComplexOp>
+static Scalar applyInexact(Scalar x) {
+  return isComplex(x.getDType()) ? apply<ComplexOp>(x) : apply<FloatOp>(x);
+}
+
+Scalar build::exp(Scalar x) {
+  return applyInexact<math::ExpOp, complex::ExpOp>(x);
+}
+Scalar build::log(Scalar x) {
+  return applyInexact<math::LogOp, complex::LogOp>(x);
+}
+Scalar build::sqrt(Scalar x) {
+  return applyInexact<math::SqrtOp, complex::SqrtOp>(x);
+}
+Scalar build::tanh(Scalar x) {
+  return applyInexact<math::TanhOp, complex::TanhOp>(x);
+}
 
 //===----------------------------------------------------------------------===//
 // Comparisons

@@ -21,7 +21,9 @@ add_spool_library(SpoolImportTensorFlow
   Graph/Graph.cpp
   Ops/Array.cpp
   Ops/Binary.cpp
+  Ops/CTC.cpp
   Ops/Cell.cpp
+  Ops/Color.cpp
   Ops/ControlFlow.cpp
   Ops/Convolution.cpp
   Ops/Gather.cpp
@@ -32,18 +34,22 @@ add_spool_library(SpoolImportTensorFlow
   Ops/Network.cpp
   Ops/Optimizer.cpp
   Ops/Optional.cpp
+  Ops/Pooling.cpp
   Ops/Product.cpp
   Ops/Quantize.cpp
   Ops/Ragged.cpp
   Ops/Random.cpp
   Ops/Reduction.cpp
+  Ops/Resample.cpp
   Ops/Search.cpp
   Ops/Segment.cpp
   Ops/Shape.cpp
   Ops/Shared.cpp
   Ops/Slice.cpp
+  Ops/SlidingWindow.cpp
   Ops/Sparse.cpp
   Ops/SparseMath.cpp
+  Ops/Suppression.cpp
   Ops/Unary.cpp
   Ops/Variable.cpp
   SavedModel/Checkpoint.cpp

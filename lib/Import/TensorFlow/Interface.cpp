@@ -76,7 +76,7 @@ static size_t countResults(const Graph &graph, const Node &node) {
     return types->list().type_size();
   if (!node.entry || role == Role::Merge)
     return 1;
-  return std::max<size_t>(node.entry->outputNames.size(), 1);
+  return std::max<size_t>(countNamedOutputs(node, node.entry->outputNames), 1);
 }
 
 static Expected<std::vector<std::string>> findFinalTensors(const Graph &graph) {

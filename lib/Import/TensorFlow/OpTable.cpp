@@ -24,16 +24,18 @@ static OperandRule parseRule(StringRef word) {
                     .Case("int", kIndices)
                     .Case("i32", getDTypeSet(DType::Int32))
                     .Case("i64", getDTypeSet(DType::Int64))
+                    .Case("f32", getDTypeSet(DType::Float32))
                     .Case("bool", kBool)
                     .Default(kAnyDType);
-  rule.kind = llvm::StringSwitch<Kind>(name)
-                  .Cases({"T", "int", "i32", "i64", "bool", "any"}, Kind::Data)
-                  .Cases({"value", "unused"}, Kind::Absent)
-                  .Case("array", Kind::Array)
-                  .Case("stack", Kind::Stack)
-                  .Case("list", Kind::List)
-                  .Case("resource", Kind::Resource)
-                  .Case("ref", Kind::Reference);
+  rule.kind =
+      llvm::StringSwitch<Kind>(name)
+          .Cases({"T", "int", "i32", "i64", "f32", "bool", "any"}, Kind::Data)
+          .Cases({"value", "unused"}, Kind::Absent)
+          .Case("array", Kind::Array)
+          .Case("stack", Kind::Stack)
+          .Case("list", Kind::List)
+          .Case("resource", Kind::Resource)
+          .Case("ref", Kind::Reference);
   return rule;
 }
 
@@ -93,7 +95,12 @@ OpTable::OpTable() {
       {"Diagonals and linear systems", addMatrixOps},
       {"Bias, normalization and losses", addNetworkOps},
       {"Quantization and neighbouring floats", addQuantizeOps},
-      {"Convolution and pooling", addConvolutionOps},
+      {"Convolution", addConvolutionOps},
+      {"Pooling, patches and dilation", addPoolingOps},
+      {"Resizing, cropping and warping images", addResampleOps},
+      {"Colour", addColorOps},
+      {"Non-maximum suppression", addSuppressionOps},
+      {"Connectionist temporal classification", addCTCOps},
       {"Fused recurrent cells", addCellOps},
       {"Sparse tensors", addSparseOps},
       {"Arithmetic on sparse tensors", addSparseMathOps},

@@ -97,6 +97,7 @@ public:
   ///
   ///   T                   a tensor of the op's main dtype, one of `dtypes`
   ///   int, i32, i64, bool a tensor of that dtype; int is int32 or int64
+  ///   f32                 a tensor of float32
   ///   any                 a tensor
   ///   array, stack, list, resource, ref
   ///   value               anything
@@ -105,7 +106,8 @@ public:
   /// A word may be followed by `:N` for the rank, `:N+` for the least rank or
   /// `:N-` for the highest; by `~` to leave a tensor unranked, or a `value`
   /// that is a reference unread; and by `*` for a run of inputs. An op with
-  /// several named outputs lists them after `->`.
+  /// several named outputs lists them after `->`, with `*ATTRIBUTE` after
+  /// one that is a run of as many outputs as that attribute says.
   void add(StringRef names, StringRef signature, DTypeSet dtypes,
            const std::function<void(OpContext &)> &import,
            Role role = Role::Pure);
@@ -139,6 +141,11 @@ void addProductOps(OpTable &table);
 void addNetworkOps(OpTable &table);
 void addQuantizeOps(OpTable &table);
 void addConvolutionOps(OpTable &table);
+void addPoolingOps(OpTable &table);
+void addResampleOps(OpTable &table);
+void addColorOps(OpTable &table);
+void addSuppressionOps(OpTable &table);
+void addCTCOps(OpTable &table);
 void addCellOps(OpTable &table);
 void addSearchOps(OpTable &table);
 void addSparseOps(OpTable &table);

@@ -81,6 +81,17 @@ Error GraphReader::addNodes(const NodeDefs &defs) {
   return Error::success();
 }
 
+unsigned tf::countNamedOutputs(const Node &node, ArrayRef<StringRef> names) {
+  int64_t count = 0;
+  for (StringRef name : names) {
+    StringRef length = name.split('*').second;
+    const proto::AttrValue *attr =
+        length.empty() ? nullptr : findAttr(*node.def, length);
+    count += attr ? std::clamp<int64_t>(attr->i(), 0, kMaxOutputs) : 1;
+  }
+  return std::min<int64_t>(count, kMaxOutputs);
+}
+
 /// The position of the output that a function's node calls `name`.
 std::optional<unsigned> GraphReader::findOutput(const Node &node,
                                                 StringRef name) const {
@@ -92,10 +103,11 @@ std::optional<unsigned> GraphReader::findOutput(const Node &node,
     names = node.entry->outputNames;
   if (names.empty())
     return 0;
-  auto *found = llvm::find(names, name);
+  auto *found = llvm::find_if(
+      names, [&](StringRef listed) { return listed.split('*').first == name; });
   if (found == names.end())
     return std::nullopt;
-  return found - names.begin();
+  return countNamedOutputs(node, {names.begin(), found});
 }
 
 std::optional<Edge> GraphReader::findEdge(StringRef name) const {

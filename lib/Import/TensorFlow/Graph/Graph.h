@@ -56,6 +56,9 @@ struct Graph {
 
 const proto::AttrValue *findAttr(const proto::NodeDef &node, StringRef name);
 
+/// How many outputs of `node` some of the names in its op's entry stand for.
+unsigned countNamedOutputs(const Node &node, ArrayRef<StringRef> names);
+
 /// Splits `x:1` into its node and its output.
 std::pair<StringRef, unsigned> parseTensorName(StringRef name);
 

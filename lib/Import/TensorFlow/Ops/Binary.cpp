@@ -2,6 +2,7 @@
 
 #include "Ops/Shared.h"
 
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
 using namespace spool;
@@ -65,6 +66,8 @@ static int getBitWidth(Scalar x) {
 }
 
 static Scalar power(Scalar base, Scalar exponent) {
+  if (isComplex(base.getDType()))
+    return apply<mlir::complex::PowOp>(base, exponent);
   if (isFloat(base.getDType()))
     return apply<math::PowFOp>(base, exponent);
   Scalar result = 1;
@@ -174,7 +177,17 @@ static void importClip(OpContext &op) {
   }));
 }
 
+static void importComplex(OpContext &op) {
+  DType dtype =
+      op[0].dtype == DType::Float32 ? DType::Complex64 : DType::Complex128;
+  op.yield(combine(op, dtype, getResultShape(op), [&](Scalar x, Scalar y) {
+    return makeComplex(op, dtype, x, y);
+  }));
+}
+
 using Function = Scalar (*)(Scalar, Scalar);
+
+static constexpr DTypeSet kFields = kFloats | kComplex;
 
 static void addArithmetic(OpTable &table) {
   auto add = [&](StringRef names, DTypeSet dtypes, Function formula) {
@@ -182,7 +195,6 @@ static void addArithmetic(OpTable &table) {
       op.yield(combine(op, op[0].dtype, getResultShape(op), formula));
     });
   };
-  constexpr DTypeSet kFields = kFloats | kComplex;
   add("Add AddV2", kNumbers, tf::operator+);
   add("Sub", kNumbers, tf::operator-);
   add("Mul", kNumbers, tf::operator*);
@@ -199,11 +211,10 @@ static void addArithmetic(OpTable &table) {
       [](Scalar x, Scalar y) { return select(y == 0, 0, x * y); });
   add("Xdivy", kFields,
       [](Scalar x, Scalar y) { return select(x == 0, 0, x / y); });
-  add("Xlogy", kFloats,
+  add("Xlogy", kFields,
       [](Scalar x, Scalar y) { return select(x == 0, 0, x * log(y)); });
-  add("Xlog1py", kFloats, [](Scalar x, Scalar y) {
-    return select(x == 0, 0, x * apply<math::Log1pOp>(y));
-  });
+  add("Xlog1py", kFields,
+      [](Scalar x, Scalar y) { return select(x == 0, 0, x * logOnePlus(y)); });
 
   add("LogicalAnd", kBool, tf::operator&);
   add("LogicalOr", kBool, tf::operator|);
@@ -229,7 +240,7 @@ static void addArithmetic(OpTable &table) {
   addDivision("Mod", kReals, tf::operator%);
   addDivision("TruncateMod", kReals, tf::operator%, ErrorCode::Internal);
   addDivision("FloorMod", kReals, floorMod);
-  table.add("Pow", "T T", kReals, [](OpContext &op) {
+  table.add("Pow", "T T", kNumbers, [](OpContext &op) {
     importPartial(
         op, power, [](Scalar y) { return y >= 0; }, ErrorCode::InvalidArgument,
         "an integer cannot be raised to a negative power");
@@ -241,17 +252,20 @@ static void addGradients(OpTable &table) {
     table.add(names, "T T", dtypes,
               [=](OpContext &op) { yieldGradient(op, formula); });
   };
-  add("SigmoidGrad", kFloats,
+  add("SigmoidGrad", kFields,
       [](Scalar y, Scalar dy) { return dy * y * (1 - y); });
-  add("TanhGrad", kFloats,
+  add("TanhGrad", kFields,
       [](Scalar y, Scalar dy) { return dy * (1 - y * y); });
-  add("SqrtGrad", kFloats,
-      [](Scalar y, Scalar dy) { return select(dy == 0, 0, 0.5 * dy / y); });
-  add("RsqrtGrad", kFloats, [](Scalar y, Scalar dy) {
+  add("SqrtGrad", kFields, [](Scalar y, Scalar dy) {
+    return select(dy == 0, 0, 0.5 * dy / conjugate(y));
+  });
+  add("RsqrtGrad", kFields, [](Scalar y, Scalar dy) {
+    y = conjugate(y);
     return select(dy == 0, 0, -0.5 * (dy * y) * (y * y));
   });
-  add("InvGrad ReciprocalGrad", kFloats,
-      [](Scalar y, Scalar dy) { return select(dy == 0, 0, -dy * (y * y)); });
+  add("InvGrad ReciprocalGrad", kFields, [](Scalar y, Scalar dy) {
+    return select(dy == 0, 0, -dy * conjugate(y * y));
+  });
 
   add("ReluGrad", kReals,
       [](Scalar dy, Scalar x) { return passIf(x > 0, dy); });
@@ -288,6 +302,8 @@ void tf::addBinaryOps(OpTable &table) {
   table.add("NotEqual", "T T", kAnyDType,
             [](OpContext &op) { importEquality(op, /*isNegated=*/true); });
 
+  table.add("Complex", "T T", getDTypeSet(DType::Float32, DType::Float64),
+            importComplex);
   table.add("AddN", "value value*", kNumbers, importAddN);
   table.add("Select", "bool T T", kAnyDType, importSelect);
   table.add("SelectV2", "bool T T", kAnyDType, importSelectV2);

@@ -68,7 +68,7 @@ static Shape getPerDimension(OpContext &op, const Tensor &vector,
   return entries;
 }
 
-static void importTranspose(OpContext &op) {
+static void importTranspose(OpContext &op, bool conjugates) {
   const Tensor &x = op[0];
   int64_t rank = x.getRank();
   Shape listed = getPerDimension(op, op[1], "the permutation"), order, shape;
@@ -84,8 +84,9 @@ static void importTranspose(OpContext &op) {
                dim);
   }
   op.yield(generate(op, x.dtype, shape, [&](Indices at) {
-    return x.at(llvm::map_to_vector(
+    Scalar element = x.at(llvm::map_to_vector(
         inverse, [&](Index place) { return pick(at, place); }));
+    return conjugates ? conjugate(element) : element;
   }));
 }
 
@@ -134,17 +135,26 @@ static void importPad(OpContext &op) {
                op.getInputs().size() == 3 ? op[2].getScalar() : Scalar(0)));
 }
 
+/// 1 if a mirror does not repeat the element at the edge, and otherwise 0.
+static int64_t getMirrorSkip(OpContext &op) {
+  return static_cast<int64_t>(op.getChoice("mode", {"SYMMETRIC", "REFLECT"}));
+}
+
+static void requireMirrorable(OpContext &op, Index before, Index size,
+                              Index after) {
+  op.require(max(before, after) <= size - getMirrorSkip(op), "margins of ",
+             before, " and ", after, " are too wide to mirror a size of ",
+             size);
+}
+
 static void importMirrorPad(OpContext &op) {
   const Tensor &x = op[0];
-  // 1 if the element at the edge is not repeated.
-  auto skip =
-      static_cast<int64_t>(op.getChoice("mode", {"SYMMETRIC", "REFLECT"}));
+  int64_t skip = getMirrorSkip(op);
   Margins margins = getMargins(op, op[1], x.getRank());
   Shape shape;
   for (auto [before, size, after] :
        llvm::zip_equal(margins.before, x.shape, margins.after)) {
-    op.require(max(before, after) <= size - skip, "margins of ", before,
-               " and ", after, " are too wide to mirror a size of ", size);
+    requireMirrorable(op, before, size, after);
     shape.push_back(size + (before + after));
   }
   op.yield(generate(op, x.dtype, shape, [&](Indices at) {
@@ -158,6 +168,32 @@ static void importMirrorPad(OpContext &op) {
     }
     return x.at(source);
   }));
+}
+
+/// Folds the margins back in, one dimension after another.
+static void importMirrorPadGrad(OpContext &op) {
+  Tensor x = op[0];
+  int64_t skip = getMirrorSkip(op);
+  Margins margins = getMargins(op, op[1], x.getRank());
+  for (int64_t dim : llvm::seq(x.getRank())) {
+    Index before = margins.before[dim], after = margins.after[dim];
+    Index size = x.shape[dim] - (before + after);
+    requireMirrorable(op, before, size, after);
+    if (before.is(0) && after.is(0))
+      continue;
+    auto fold = [&](Indices at) {
+      auto readIf = [&](Condition exists, Index index) {
+        Index safe = select(exists, index, 0);
+        return select(exists, x.at(replaceDim(at, dim, safe)), 0);
+      };
+      Index front = at[dim] - skip, back = size - 1 - skip - at[dim];
+      return readIf(true, before + at[dim]) +
+             readIf(isInRange(front, before), before - 1 - front) +
+             readIf(isInRange(back, after), before + size + back);
+    };
+    x = generate(op, x.dtype, replaceDim(x.shape, dim, max(size, 0)), fold);
+  }
+  op.yield(x);
 }
 
 /// `axis` counted from the front, which may be known only at run time.
@@ -231,9 +267,62 @@ static void importRoll(OpContext &op) {
   }));
 }
 
-/// The block shape of input 1, which covers the dimensions after the batch.
+/// The side of a square block.
+static int64_t getBlockSize(OpContext &op) {
+  int64_t size = op.getInt("block_size");
+  return op.require(size > 1 && size <= INT32_MAX,
+                    "block_size must be above 1, but is ", size)
+             ? size
+             : 1;
+}
+
+/// Trades square blocks of pixels for channels, or the other way round. With
+/// the dimensions split into their factors, that is a transposition.
+static void importDepthAndSpace(OpContext &op, bool toSpace) {
+  const Tensor &x = op[0];
+  Index block = getBlockSize(op), area = block * block;
+  bool isChannelFirst = op.getChoice("data_format", {"NHWC", "NCHW"}, "NHWC");
+  auto getSize = [&](char dim) {
+    return x.shape[StringRef(isChannelFirst ? "nchw" : "nhwc").find(dim)];
+  };
+  Index rows = getSize('h'), columns = getSize('w'), depth = getSize('c');
+  op.require(toSpace ? depth % area == 0
+                     : rows % block == 0 && columns % block == 0,
+             "shape ", x.shape, " does not divide into blocks of ", block);
+  if (toSpace) {
+    depth = depth / area;
+  } else {
+    rows = rows / block;
+    columns = columns / block;
+  }
+  // y and x are the row and the column within a block.
+  StringRef from = isChannelFirst ? "nchywx" : "nhywxc";
+  StringRef to = isChannelFirst ? "nyxchw" : "nhwyxc";
+  if (toSpace)
+    std::swap(from, to);
+  auto reorder = [](Indices all, StringRef order, StringRef wanted) {
+    return llvm::map_to_vector<4>(
+        wanted, [&](char dim) { return all[order.find(dim)]; });
+  };
+  Shape factors = {x.shape[0], rows, columns, block, block, depth};
+  if (!op.requireAddressable(factors))
+    return;
+  Tensor split = reshape(x, reorder(factors, "nhwyxc", from));
+  Tensor moved =
+      generate(op, x.dtype, reorder(factors, "nhwyxc", to),
+               [&](Indices at) { return split.at(reorder(at, to, from)); });
+  Shape shape = toSpace
+                    ? Shape{x.shape[0], rows * block, columns * block, depth}
+                    : Shape{x.shape[0], rows, columns, depth * area};
+  op.yield(
+      reshape(moved, isChannelFirst ? reorder(shape, "nhwc", "nchw") : shape));
+}
+
+/// The block, which covers the dimensions after the batch. The older ops have
+/// an attribute in place of input 1.
 static Shape getBlock(OpContext &op) {
-  Shape block = op.getIndices(op[1]);
+  Shape block = op.getInputs().size() == 2 ? Shape(2, getBlockSize(op))
+                                           : op.getIndices(op[1]);
   for (Index &size : block) {
     op.require(size > 0, "a block size must be positive, but is ", size);
     size = max(size, 1);
@@ -246,7 +335,8 @@ static Shape getBlock(OpContext &op) {
 
 static void importSpaceToBatch(OpContext &op) {
   Shape block = getBlock(op);
-  Margins margins = getMargins(op, op[2], static_cast<int64_t>(block.size()));
+  Margins margins =
+      getMargins(op, op.getInputs().back(), static_cast<int64_t>(block.size()));
   if (op.isHalted())
     return;
   for (Shape *side : {&margins.before, &margins.after}) {
@@ -274,7 +364,8 @@ static void importSpaceToBatch(OpContext &op) {
 static void importBatchToSpace(OpContext &op) {
   const Tensor &x = op[0];
   Shape block = getBlock(op);
-  Margins crops = getMargins(op, op[2], static_cast<int64_t>(block.size()));
+  Margins crops =
+      getMargins(op, op.getInputs().back(), static_cast<int64_t>(block.size()));
   if (!op.require(x.shape[0] % product(block) == 0, "the batch size ",
                   x.shape[0], " is not a multiple of the size of the block ",
                   block))
@@ -303,11 +394,15 @@ void tf::addLayoutOps(OpTable &table) {
     yieldConcat(op, op.getInputs().drop_back(), op.getInputs().back());
   });
   table.add("Pack", "T~*", kAnyDType, importPack);
-  table.add("Transpose", "T int:1", kAnyDType, importTranspose);
+  table.add("Transpose", "T int:1", kAnyDType,
+            [](OpContext &op) { importTranspose(op, /*conjugates=*/false); });
+  table.add("ConjugateTranspose", "T int:1", kAnyDType,
+            [](OpContext &op) { importTranspose(op, /*conjugates=*/true); });
   table.add("Tile", "T int:1", kAnyDType, importTile);
   table.add("Pad", "T int:2", kAnyDType, importPad);
   table.add("PadV2", "T int:2 T:0", kAnyDType, importPad);
   table.add("MirrorPad", "T int:2", kAnyDType, importMirrorPad);
+  table.add("MirrorPadGrad", "T int:2", kNumbers, importMirrorPadGrad);
   table.add("ReverseV2", "T int:1", kAnyDType, importReverse);
   table.add("ReverseSequence", "T int:1", kAnyDType, importReverseSequence);
   table.add("Roll", "T:1+ int:1- int:1-", kAnyDType, importRoll);
@@ -315,4 +410,10 @@ void tf::addLayoutOps(OpTable &table) {
             importSpaceToBatch);
   table.add("BatchToSpaceND", "T:1+ int:1 int:2", kAnyDType,
             importBatchToSpace);
+  table.add("SpaceToBatch", "T:4 int:2", kAnyDType, importSpaceToBatch);
+  table.add("BatchToSpace", "T:4 int:2", kAnyDType, importBatchToSpace);
+  table.add("DepthToSpace", "T:4", kAnyDType,
+            [](OpContext &op) { importDepthAndSpace(op, /*toSpace=*/true); });
+  table.add("SpaceToDepth", "T:4", kAnyDType,
+            [](OpContext &op) { importDepthAndSpace(op, /*toSpace=*/false); });
 }

@@ -79,9 +79,9 @@ static SmallVector<bool> getReducedDims(OpContext &op, bool keepsDims) {
 
 static Tensor divideByCount(const Tensor &sum, Index count, DType dtype) {
   Emitter &emitter = *sum.emitter;
-  // The mean of nothing is NaN, or for integers zero.
+  // The mean of nothing is NaN, or zero for integers and complex numbers.
   Scalar divisor = Scalar::fromIndex(emitter, sum.dtype,
-                                     isInteger(dtype) ? max(count, 1) : count);
+                                     isFloat(dtype) ? count : max(count, 1));
   return map(sum, dtype, [&](Scalar x) { return (x / divisor).to(dtype); });
 }
 

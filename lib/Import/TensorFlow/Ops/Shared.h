@@ -61,6 +61,9 @@ void updateVariable(OpContext &op, DType dtype,
 constexpr double kSeluScale = 1.0507009873554805;
 constexpr double kSeluAlpha = 1.6732632423543772;
 
+/// In Unary.cpp. Of a float or a complex number.
+Scalar logOnePlus(Scalar x);
+
 /// The row-major offsets of the positions in `shape` at which `predicate`
 /// holds, as a vector of int64.
 Tensor findOffsets(Emitter &emitter, Indices shape,

@@ -3,19 +3,92 @@
 #include "Ops/Shared.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/Support/MathExtras.h"
 
 using namespace spool;
 using namespace spool::tf;
 
+namespace complex = mlir::complex;
 namespace math = mlir::math;
 
 static Scalar roundToEven(Scalar x) {
   return isFloat(x.getDType()) ? apply<math::RoundEvenOp>(x) : x;
 }
 
+/// A complex number of the dtype of `z`.
+static Scalar withParts(Scalar z, Scalar real, Scalar imaginary) {
+  return makeComplex(z.getEmitter(), z.getDType(), real, imaginary);
+}
+
+/// These leave the sign of a zero alone, which picks the side of a branch cut.
+static Scalar shift(Scalar z, double amount) {
+  return withParts(z, getReal(z) + amount, getImaginary(z));
+}
+static Scalar scale(Scalar z, double factor) {
+  return withParts(z, getReal(z) * factor, getImaginary(z) * factor);
+}
+static Scalar timesI(Scalar z) {
+  return withParts(z, -getImaginary(z), getReal(z));
+}
+
+/// Turns an odd hyperbolic function into its circular one, and the reverse.
+template <Scalar (*Function)(Scalar)>
+static Scalar rotated(Scalar z) {
+  return -timesI(Function(timesI(z)));
+}
+
+static Scalar complexSinh(Scalar z) {
+  Scalar x = getReal(z), y = getImaginary(z);
+  return withParts(z, apply<math::SinhOp>(x) * apply<math::CosOp>(y),
+                   apply<math::CoshOp>(x) * apply<math::SinOp>(y));
+}
+
+static Scalar complexCosh(Scalar z) {
+  Scalar x = getReal(z), y = getImaginary(z);
+  return withParts(z, apply<math::CoshOp>(x) * apply<math::CosOp>(y),
+                   apply<math::SinhOp>(x) * apply<math::SinOp>(y));
+}
+
+// The inverses use Kahan's products of square roots, which neither cancel near
+// zero nor square a large number.
+static Scalar complexAsin(Scalar z) {
+  Scalar a = sqrt(shift(-z, 1)), b = sqrt(shift(z, 1));
+  return withParts(z, apply<math::Atan2Op>(getReal(z), getReal(a * b)),
+                   apply<math::AsinhOp>(getImaginary(conjugate(a) * b)));
+}
+
+static Scalar complexAcos(Scalar z) {
+  Scalar a = sqrt(shift(-z, 1)), b = sqrt(shift(z, 1));
+  return withParts(z, 2 * apply<math::Atan2Op>(getReal(a), getReal(b)),
+                   apply<math::AsinhOp>(getImaginary(conjugate(b) * a)));
+}
+
+static Scalar complexAcosh(Scalar z) {
+  Scalar a = sqrt(shift(z, -1)), b = sqrt(shift(z, 1));
+  return withParts(z, apply<math::AsinhOp>(getReal(conjugate(a) * b)),
+                   2 * apply<math::Atan2Op>(getImaginary(a), getReal(b)));
+}
+
+// Upstream's complex.log1p gives 0 at -1.
+Scalar tf::logOnePlus(Scalar x) {
+  if (!isComplex(x.getDType()))
+    return apply<math::Log1pOp>(x);
+  Scalar a = getReal(x), b = getImaginary(x), plain = log(shift(x, 1));
+  Scalar nearZero = 0.5 * apply<math::Log1pOp>(a * (a + 2) + b * b);
+  return withParts(x, select(abs(x) < 0.5, nearZero, getReal(plain)),
+                   getImaginary(plain));
+}
+
+static Scalar complexAtanh(Scalar z) {
+  return scale(logOnePlus(z) - logOnePlus(-z), 0.5);
+}
+
 static Scalar sign(Scalar x) {
+  if (isComplex(x.getDType()))
+    return select(x == 0, 0,
+                  withParts(x, getReal(x) / abs(x), getImaginary(x) / abs(x)));
   Scalar one = Scalar::get(x.getEmitter(), x.getDType(), 1);
   return select(x > 0, one, select(x < 0, -one, x));
 }
@@ -149,39 +222,59 @@ void tf::addUnaryOps(OpTable &table) {
     table.add(names, "T", dtypes,
               [=](OpContext &op) { yieldMapped(op, formula); });
   };
+  auto addAnalytic = [&](StringRef name, Scalar (*ofReal)(Scalar),
+                         Scalar (*ofComplex)(Scalar)) {
+    table.add(name, "T", kFloats | kComplex, [=](OpContext &op) {
+      yieldMapped(op, isComplex(op[0].dtype) ? ofComplex : ofReal);
+    });
+  };
+  auto addPart = [&](StringRef name, Scalar (*formula)(Scalar)) {
+    table.add(name, "T", kComplex, [=](OpContext &op) {
+      bool isSingle = op[0].dtype == DType::Complex64;
+      op.yield(map(op[0], isSingle ? DType::Float32 : DType::Float64, formula));
+    });
+  };
+  addPart("Real", getReal);
+  addPart("Imag", getImaginary);
+  addPart("ComplexAbs", tf::abs);
+  addPart("Angle", [](Scalar z) {
+    return apply<math::Atan2Op>(getImaginary(z), getReal(z));
+  });
+
   add("Abs", kReals, tf::abs);
   add("Neg", kNumbers, [](Scalar x) { return -x; });
-  add("Sign", kReals, sign);
+  add("Sign", kNumbers, sign);
   add("Square", kNumbers, [](Scalar x) { return x * x; });
   add("Conj", kComplex, conjugate);
   add("Inv Reciprocal", kFloats | kComplex, [](Scalar x) { return 1 / x; });
-  add("Sqrt", kFloats, tf::sqrt);
-  add("Rsqrt", kFloats, [](Scalar x) { return 1 / sqrt(x); });
+  add("Sqrt", kFloats | kComplex, tf::sqrt);
+  add("Rsqrt", kFloats | kComplex, [](Scalar x) { return 1 / sqrt(x); });
   add("Ceil", kFloats, apply<math::CeilOp>);
   add("Floor", kFloats, apply<math::FloorOp>);
   add("Rint Round", kReals, roundToEven);
 
-  add("Exp", kFloats, tf::exp);
-  add("Expm1", kFloats, apply<math::ExpM1Op>);
-  add("Log", kFloats, tf::log);
-  add("Log1p", kFloats, apply<math::Log1pOp>);
-  add("Sin", kFloats, apply<math::SinOp>);
-  add("Cos", kFloats, apply<math::CosOp>);
-  add("Tan", kFloats, apply<math::TanOp>);
-  add("Asin", kFloats, apply<math::AsinOp>);
-  add("Acos", kFloats, apply<math::AcosOp>);
-  add("Atan", kFloats, apply<math::AtanOp>);
-  add("Sinh", kFloats, apply<math::SinhOp>);
-  add("Cosh", kFloats, apply<math::CoshOp>);
-  add("Tanh", kFloats, tf::tanh);
-  add("Asinh", kFloats, apply<math::AsinhOp>);
-  add("Acosh", kFloats, apply<math::AcoshOp>);
-  add("Atanh", kFloats, apply<math::AtanhOp>);
+  add("Exp", kFloats | kComplex, tf::exp);
+  addAnalytic("Expm1", apply<math::ExpM1Op>, apply<complex::Expm1Op>);
+  add("Log", kFloats | kComplex, tf::log);
+  add("Log1p", kFloats | kComplex, logOnePlus);
+  addAnalytic("Sin", apply<math::SinOp>, rotated<complexSinh>);
+  addAnalytic("Cos", apply<math::CosOp>,
+              [](Scalar z) { return complexCosh(timesI(z)); });
+  addAnalytic("Tan", apply<math::TanOp>, rotated<tf::tanh>);
+  addAnalytic("Asin", apply<math::AsinOp>, complexAsin);
+  addAnalytic("Acos", apply<math::AcosOp>, complexAcos);
+  addAnalytic("Atan", apply<math::AtanOp>, rotated<complexAtanh>);
+  addAnalytic("Sinh", apply<math::SinhOp>, complexSinh);
+  addAnalytic("Cosh", apply<math::CoshOp>, complexCosh);
+  add("Tanh", kFloats | kComplex, tf::tanh);
+  addAnalytic("Asinh", apply<math::AsinhOp>, rotated<complexAsin>);
+  addAnalytic("Acosh", apply<math::AcoshOp>, complexAcosh);
+  addAnalytic("Atanh", apply<math::AtanhOp>, complexAtanh);
   add("Erf", kFloats, apply<math::ErfOp>);
   add("Erfc", kFloats, apply<math::ErfcOp>);
   add("Lgamma", kFloats, logGamma);
 
-  add("Sigmoid", kFloats, sigmoid);
+  add("Sigmoid", kFloats | kComplex, sigmoid);
   add("Relu", kReals, [](Scalar x) { return max(x, 0); });
   add("Relu6", kReals, [](Scalar x) { return min(max(x, 0), 6); });
   add("Elu", kFloats, [](Scalar x) { return select(x < 0, exp(x) - 1, x); });
