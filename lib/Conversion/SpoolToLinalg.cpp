@@ -75,6 +75,8 @@ static Value lower(OpBuilder &builder, BiasAddGradOp op) {
 namespace {
 struct ConvertSpoolToLinalg
     : spool::impl::ConvertSpoolToLinalgPassBase<ConvertSpoolToLinalg> {
+  bool takesBranches() override { return true; }
+
   void rewriteFunction() override {
     IRRewriter rewriter(&getContext());
     getOperation().walk([&](Operation *op) {

@@ -66,16 +66,17 @@ Value spool::buildElementwise(OpBuilder &builder, Location loc,
   return isa<TensorType>(type) ? kernel->getResult(0) : Value();
 }
 
-SmallVector<OpFoldResult> spool::buildZeroOffsets(OpBuilder &builder,
-                                                  Location loc, Value whole) {
+SmallVector<OpFoldResult> spool::buildOffsets(OpBuilder &builder, Location loc,
+                                              Value whole, unsigned dim,
+                                              OpFoldResult first) {
+  ArrayRef<int64_t> shape = cast<ShapedType>(whole.getType()).getShape();
+  SmallVector<OpFoldResult> offsets(shape.size(), builder.getIndexAttr(0));
+  offsets[dim] = first;
   // Upstream's verifier refuses any static offset in a dimension of size 0.
-  return llvm::map_to_vector(
-      cast<ShapedType>(whole.getType()).getShape(),
-      [&](int64_t size) -> OpFoldResult {
-        if (size == 0)
-          return arith::ConstantIndexOp::create(builder, loc, 0).getResult();
-        return builder.getIndexAttr(0);
-      });
+  for (auto [offset, size] : llvm::zip_equal(offsets, shape))
+    if (size == 0)
+      offset = getValueOrCreateConstantIndexOp(builder, loc, offset);
+  return offsets;
 }
 
 Value spool::buildSlice(OpBuilder &builder, Location loc, Value whole,
@@ -84,9 +85,9 @@ Value spool::buildSlice(OpBuilder &builder, Location loc, Value whole,
   SmallVector<OpFoldResult> sizes =
       isTensor ? tensor::getMixedSizes(builder, loc, whole)
                : memref::getMixedSizes(builder, loc, whole);
-  SmallVector<OpFoldResult> offsets = buildZeroOffsets(builder, loc, whole),
+  SmallVector<OpFoldResult> offsets =
+                                buildOffsets(builder, loc, whole, dim, first),
                             strides(sizes.size(), builder.getIndexAttr(1));
-  offsets[dim] = first;
   sizes[dim] = count;
   if (isTensor)
     return builder.createOrFold<tensor::ExtractSliceOp>(loc, whole, offsets,

@@ -2,6 +2,7 @@
 
 #include "spool/Dialect/Transforms/GuardedPass.h"
 
+#include "spool/Analysis/Walks.h"
 #include "spool/Dialect/IR/FaultyPatterns.h"
 #include "spool/Dialect/IR/Guards.h"
 #include "spool/Dialect/IR/Spool.h"
@@ -30,7 +31,9 @@ void GuardedPass::runOnOperation() {
       module && module->hasAttr(kDroppedAttr))
     return rewriteFunction();
   bool hadGuards = dropGuards(function);
-  rewriteFunction();
+  if (takesBranches() ||
+      !containsOp(function, std::mem_fn(&Operation::hasSuccessors)))
+    rewriteFunction();
   // A pass that runs others has their guards.
   dropGuards(function);
   if (hadGuards || needsGuards())

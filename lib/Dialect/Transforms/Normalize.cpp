@@ -110,6 +110,8 @@ struct Normalize : spool::impl::NormalizePassBase<Normalize> {
   /// An access may also rely on its loop's bounds, or on a caller's checks.
   bool needsGuards() override { return true; }
 
+  bool takesBranches() override { return true; }
+
   void rewriteFunction() override {
     OpPassManager loopLowering = buildLoopLowering();
     if (failed(runPipeline(loopLowering, getOperation())))

@@ -24,9 +24,8 @@ struct Rows {
   Rows(OpBuilder &builder, Location loc, Value rows, Value first,
        OpFoldResult count)
       : sizes(tensor::getMixedSizes(builder, loc, rows)),
-        offsets(buildZeroOffsets(builder, loc, rows)),
+        offsets(buildOffsets(builder, loc, rows, 0, getAsOpFoldResult(first))),
         strides(sizes.size(), builder.getIndexAttr(1)) {
-    offsets[0] = getAsOpFoldResult(first);
     sizes[0] = count;
   }
   SmallVector<OpFoldResult> sizes, offsets, strides;

@@ -98,6 +98,8 @@ struct Simplify : spool::impl::SimplifyPassBase<Simplify> {
     return success();
   }
 
+  bool takesBranches() override { return true; }
+
   void rewriteFunction() override {
     GreedyRewriteConfig config;
     config.setUseTopDownTraversal(true).setRegionSimplificationLevel(

@@ -58,6 +58,10 @@ static void convert(OpOperand &use, Type element) {
   auto type = dyn_cast<RankedTensorType>(value.getType());
   if (!type)
     return use.set(convertScalar(builder, value));
+  // A kernel that looks up elements must not convert all of them for each.
+  if (auto kernel = use.getOwner()->getParentOfType<linalg::LinalgOp>();
+      kernel && isDefinedOutside(value, kernel))
+    builder.setInsertionPoint(kernel);
   Value blank = tensor::EmptyOp::create(
       builder, loc, type.clone(element),
       tensor::createDynamicDimValues(builder, loc, value));

@@ -97,3 +97,34 @@ func.func @scatters_in_a_loop(%start: tensor<512xf32>, %n: index, %at: index) ->
   }
   return %end : tensor<512xf32>
 }
+
+// The total is narrowed once, and not for each element that a kernel looks up.
+// CHECK-LABEL: @wide_total_is_looked_up
+// CHECK:         arith.truncf
+// CHECK-NEXT:    linalg.yield
+// CHECK-NEXT:    }
+// CHECK-NEXT:    linalg.generic
+// CHECK-NEXT:    ^bb0
+// CHECK-NEXT:      tensor.extract
+func.func @wide_total_is_looked_up(%start: tensor<512xf32>, %n: index, %at: index, %ids: tensor<8xindex>) -> tensor<8xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %one = arith.constant 1.0 : f32
+  %zeros = arith.constant dense<0.0> : tensor<512xf32>
+  %end = scf.for %step = %c0 to %n step %c1 iter_args(%total = %start) -> tensor<512xf32> {
+    %term = scf.for %i = %c0 to %n step %c1 iter_args(%counts = %zeros) -> tensor<512xf32> {
+      %old = tensor.extract %counts[%at] : tensor<512xf32>
+      %new = arith.addf %old, %one : f32
+      %next = tensor.insert %new into %counts[%at] : tensor<512xf32>
+      scf.yield %next : tensor<512xf32>
+    }
+    %sum = arith.addf %total, %term : tensor<512xf32>
+    scf.yield %sum : tensor<512xf32>
+  }
+  %blank = tensor.empty() : tensor<8xf32>
+  %found = linalg.map ins(%ids : tensor<8xindex>) outs(%blank : tensor<8xf32>) (%id: index, %unused: f32) {
+    %entry = tensor.extract %end[%id] : tensor<512xf32>
+    linalg.yield %entry : f32
+  }
+  return %found : tensor<8xf32>
+}

@@ -1,4 +1,4 @@
-// RUN: spool-opt %s --convert-spool-to-linalg --spool-normalize --spool-simplify --spool-fuse-kernels | FileCheck %s
+// RUN: spool-opt %s --spool-drop-guards --convert-spool-to-linalg --spool-normalize --spool-simplify --spool-fuse-kernels | FileCheck %s
 
 // CHECK-LABEL: @gates_fuse_through_a_split
 // CHECK:         linalg.generic

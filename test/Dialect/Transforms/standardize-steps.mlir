@@ -43,7 +43,7 @@ func.func @one_row_keeps_its_zeros(%x: !x) -> !xs {
 // CHECK-LABEL: @transposed_gradient
 // CHECK:         iter_args(%[[TOTAL:.+]] = %arg2)
 // CHECK:           %[[TERM:.+]] = linalg.generic
-// CHECK-SAME:        -> (d2, d1)>, {{.*}} -> (d2, d0)>, {{.*}} -> (d0, d1)>], {{.*}} ins(%arg0, %arg1 :
+// CHECK-SAME:        -> (d2, d0)>, {{.*}} -> (d2, d1)>, {{.*}} -> (d0, d1)>], {{.*}} ins(%arg1, %arg0 :
 // CHECK:           linalg.generic {{.*}} ins(%[[TOTAL]], %[[TERM]] :
 func.func @transposed_gradient(%g: !x, %x: !x, %start: !w, %n: index) -> !w {
   %c0 = arith.constant 0 : index

@@ -37,10 +37,10 @@ mlir::Value buildElementwise(mlir::OpBuilder &builder, mlir::Location loc,
                              mlir::ValueRange inputs, mlir::Value output,
                              KernelBody body);
 
-/// A zero for each dimension of `whole`, as the offsets of a slice.
-llvm::SmallVector<mlir::OpFoldResult> buildZeroOffsets(mlir::OpBuilder &builder,
-                                                       mlir::Location loc,
-                                                       mlir::Value whole);
+/// The offsets of a slice of `whole` that starts at `first` along `dim`.
+llvm::SmallVector<mlir::OpFoldResult>
+buildOffsets(mlir::OpBuilder &builder, mlir::Location loc, mlir::Value whole,
+             unsigned dim, mlir::OpFoldResult first);
 
 /// The `count` entries from `first` on along `dim` of a tensor or a buffer.
 mlir::Value buildSlice(mlir::OpBuilder &builder, mlir::Location loc,

@@ -20,6 +20,8 @@ protected:
   /// Whether a function that had no guard is to get them. One that is wholly
   /// upstream's stays so.
   virtual bool needsGuards();
+  /// Whether the rewrite is to run on a function that has `cf` branches.
+  virtual bool takesBranches() { return false; }
 
 private:
   void runOnOperation() final;
