@@ -187,7 +187,9 @@ def main():
         folders = find_cases(options.programs, scratch)[:: options.every]
         if not folders:
             parser.error("no programs there")
-        results = pool.map(lambda folder: compare(options.spool_run, folder, ways, folder.name + options.round), folders)
+        results = pool.map(
+            lambda folder: compare(options.spool_run, folder, ways, folder.name + options.round), folders
+        )
         for folder, (faults, report) in zip(folders, results, strict=True):
             total.add(report)
             failed, passed = failed + bool(faults), passed + (not faults)

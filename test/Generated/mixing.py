@@ -4,34 +4,76 @@ import random
 
 # Upstream's passes that keep a program's meaning, and have work to do on Spool's IR. In MLIR 22,
 # arith-int-range-narrowing does not: it narrows a shift by 32 bits to one on 32 bits.
-ANYWHERE = """
-    canonicalize canonicalize{top-down=false} canonicalize{region-simplify=aggressive} cse inline sccp symbol-dce
-    loop-invariant-code-motion control-flow-sink remove-dead-values topological-sort int-range-optimizations
-    arith-unsigned-when-equivalent arith-expand lower-affine
-    math-expand-ops convert-complex-to-standard scf-for-loop-canonicalization scf-for-loop-peeling
-    scf-for-loop-range-folding scf-for-loop-specialization scf-for-to-while linalg-generalize-named-ops
-    linalg-specialize-generic-ops linalg-morph-ops{generic-to-named} linalg-fold-unit-extent-dims
-    resolve-shaped-type-result-dims
-""".split()
-ON_TENSORS = """
-    linalg-fuse-elementwise-ops linalg-inline-scalar-operands linalg-fold-into-elementwise convert-elementwise-to-linalg
-    linalg-fold-unit-extent-dims{use-rank-reducing-slices} linalg-block-pack-matmul{block-factors=4,4,4}
-    loop-invariant-subset-hoisting fold-tensor-subset-ops convert-tensor-to-linalg reify-result-shapes
-    eliminate-empty-tensors empty-tensor-to-alloc-tensor convert-scf-to-cf
-""".split()
-ON_BUFFERS = "fold-memref-alias-ops expand-strided-metadata mem2reg sroa".split()
-ON_LLVM = "canonicalize cse inline sccp mem2reg sroa symbol-dce".split()
+ANYWHERE = [
+    "canonicalize",
+    "canonicalize{top-down=false}",
+    "canonicalize{region-simplify=aggressive}",
+    "cse",
+    "inline",
+    "sccp",
+    "symbol-dce",
+    "loop-invariant-code-motion",
+    "control-flow-sink",
+    "remove-dead-values",
+    "topological-sort",
+    "int-range-optimizations",
+    "arith-unsigned-when-equivalent",
+    "arith-expand",
+    "lower-affine",
+    "math-expand-ops",
+    "convert-complex-to-standard",
+    "scf-for-loop-canonicalization",
+    "scf-for-loop-peeling",
+    "scf-for-loop-range-folding",
+    "scf-for-loop-specialization",
+    "scf-for-to-while",
+    "linalg-generalize-named-ops",
+    "linalg-specialize-generic-ops",
+    "linalg-morph-ops{generic-to-named}",
+    "linalg-fold-unit-extent-dims",
+    "resolve-shaped-type-result-dims",
+]
+ON_TENSORS = [
+    "linalg-fuse-elementwise-ops",
+    "linalg-inline-scalar-operands",
+    "linalg-fold-into-elementwise",
+    "convert-elementwise-to-linalg",
+    "linalg-fold-unit-extent-dims{use-rank-reducing-slices}",
+    "linalg-block-pack-matmul{block-factors=4,4,4}",
+    "loop-invariant-subset-hoisting",
+    "fold-tensor-subset-ops",
+    "convert-tensor-to-linalg",
+    "reify-result-shapes",
+    "eliminate-empty-tensors",
+    "empty-tensor-to-alloc-tensor",
+    "convert-scf-to-cf",
+]
+ON_BUFFERS = ["fold-memref-alias-ops", "expand-strided-metadata", "mem2reg", "sroa"]
+ON_LLVM = ["canonicalize", "cse", "inline", "sccp", "mem2reg", "sroa", "symbol-dce"]
 # These write IR too, in any order.
-SPOOL = """
-    spool-normalize spool-simplify spool-count-loops spool-order-list-updates spool-promote-lists spool-promote-arrays
-    spool-keep-only-sizes spool-promote-tapes spool-select-storage convert-spool-to-linalg spool-add-sparse-terms
-    spool-hoist-invariants spool-standardize-steps spool-hoist-matmuls spool-tabulate-matmuls spool-fuse-kernels
-    spool-sink-sums
-""".split()
+SPOOL = [
+    "spool-normalize",
+    "spool-simplify",
+    "spool-count-loops",
+    "spool-order-list-updates",
+    "spool-promote-lists",
+    "spool-promote-arrays",
+    "spool-keep-only-sizes",
+    "spool-promote-tapes",
+    "spool-select-storage",
+    "convert-spool-to-linalg",
+    "spool-add-sparse-terms",
+    "spool-hoist-invariants",
+    "spool-standardize-steps",
+    "spool-hoist-matmuls",
+    "spool-tabulate-matmuls",
+    "spool-fuse-kernels",
+    "spool-sink-sums",
+]
 # These move and fold the most.
-COMMON = "canonicalize loop-invariant-code-motion cse".split() * 4
+COMMON = ["canonicalize", "loop-invariant-code-motion", "cse"] * 4
 
-PASSES = {stage: ANYWHERE + ON_TENSORS + SPOOL + COMMON for stage in ("import", "normalize", "storage", "fuse", "pack")}
+PASSES = dict.fromkeys(("import", "normalize", "storage", "fuse", "pack"), ANYWHERE + ON_TENSORS + SPOOL + COMMON)
 PASSES |= {"bufferize": ANYWHERE + ON_BUFFERS + COMMON, "kernels": ANYWHERE + ON_BUFFERS + COMMON, "llvm": ON_LLVM}
 
 
