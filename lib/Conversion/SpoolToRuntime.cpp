@@ -71,6 +71,8 @@ private:
   /// `object`, which is known to fit, as a value of `type`.
   Value view(Value object, Type type, bool writable = false);
 
+  /// Replaces `op` by what `call` gives, once that is known to fit its types.
+  void replace(Operation *op, Operation *call);
   /// Replaces `op` by a call whose results are the op's.
   void call(Operation *op, Function function, ValueRange arguments);
   void create(MakeOpInterface op, Function function, ValueRange arguments);
@@ -143,8 +145,11 @@ void Lowering::call(Operation *op, Function function, ValueRange arguments) {
       type = builder.getType<rt::RefType>();
     types.push_back(type.isInteger(1) ? builder.getIndexType() : type);
   }
-  SmallVector<Value> results =
-      rt::CallOp::create(builder, loc, types, function, arguments).getResults();
+  replace(op, rt::CallOp::create(builder, loc, types, function, arguments));
+}
+
+void Lowering::replace(Operation *op, Operation *call) {
+  SmallVector<Value> results = call->getResults();
   for (auto [result, type] : llvm::zip_equal(results, op->getResultTypes())) {
     if (isa<RankedTensorType>(type))
       rt::CallOp::create(builder, loc, TypeRange(), Function::TensorCheckShape,
@@ -398,6 +403,13 @@ void Lowering::lowerOp(Operation *op) {
          isa<SparseSliceOp>(op) ? Function::SparseSlice
                                 : Function::SparseSliceGrad,
          arguments);
+  } else if (auto routine = dyn_cast<RoutineOp>(op)) {
+    auto inputs = llvm::map_to_vector(routine.getInputs(),
+                                      [&](Value input) { return lend(input); });
+    SmallVector<Type> types(op->getNumResults(),
+                            builder.getType<rt::RefType>());
+    replace(op, rt::RoutineOp::create(builder, loc, types,
+                                      routine.getSymbolSuffix(), inputs));
   } else if (isa<SpoolDialect>(op->getDialect())) {
     lowerArrayOp(op);
   } else if (isa<tensor::TensorDialect>(op->getDialect())) {

@@ -31,6 +31,8 @@ add_spool_library(SpoolRuntime NO_MLIR
   Host/Library.cpp
   Host/Runner.cpp
   Host/Symbols.cpp
+  Routines/Callback.cpp
+  Routines/Routine.cpp
   LINK Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(obj.SpoolRuntime SYSTEM PRIVATE ${SPOOL_OPENCL_HEADERS})
 # Exceptions are on only so that the runtime can catch std::bad_alloc.

@@ -51,6 +51,18 @@ func.func @no_body() {
 
 // -----
 
+// CHECK-LABEL: @routine
+// CHECK:      %[[NUMBER:.*]] = spool_rt.wrap
+// CHECK:      %[[RESULT:.*]] = spool_rt.routine "RoutineCallback"(%[[NUMBER]])
+// CHECK:      TensorCheckShape{{.*}}%[[RESULT]]
+// CHECK:      spool_rt.view %[[RESULT]]
+func.func @routine(%number: tensor<i64>) -> tensor<3xf32> {
+  %y = spool.routine "callback"(%number) : (tensor<i64>) -> tensor<3xf32>
+  return %y : tensor<3xf32>
+}
+
+// -----
+
 // expected-error @below {{a function that is not inlined cannot take or give 'memref<4xf32>'}}
 func.func private @buffer(%x: memref<4xf32>) {
   return

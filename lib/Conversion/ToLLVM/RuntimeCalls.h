@@ -40,7 +40,7 @@ public:
   mlir::Value getString(mlir::OpBuilder &builder, mlir::Location loc,
                         llvm::StringRef text);
 
-  /// The address of the `i64` values `words`, side by side.
+  /// The address of `words`, which are `i64` values or pointers, side by side.
   mlir::Value getWords(mlir::OpBuilder &builder, mlir::Location loc,
                        mlir::ValueRange words);
 

@@ -67,6 +67,22 @@ struct Lowering {
                               adaptor.getArguments(), types);
   }
 
+  Results lower(rt::RoutineOp op, rt::RoutineOp::Adaptor adaptor) {
+    int64_t numInputs = op.getNumOperands(), numOutputs = op.getNumResults();
+    Value outputs = RuntimeCalls::allocateInFrame(
+        builder, loc, LLVM::LLVMArrayType::get(pointer, numOutputs));
+    calls.callOrReturn(builder, loc, op.getFunction(),
+                       {buildWord(builder, loc, numInputs),
+                        calls.getWords(builder, loc, adaptor.getInputs()),
+                        buildWord(builder, loc, numOutputs), outputs},
+                       {});
+    return llvm::map_to_vector(llvm::seq(numOutputs), [&](int64_t number) {
+      return Value(LLVM::LoadOp::create(
+          builder, loc, pointer,
+          buildAddress(builder, loc, outputs, number * sizeof(int64_t))));
+    });
+  }
+
   Results lower(rt::ShapeOp, rt::ShapeOp::Adaptor adaptor) {
     return {calls.getWords(builder, loc, adaptor.getWords())};
   }
@@ -233,7 +249,7 @@ void spool::populateRuntimePatterns(const LLVMTypeConverter &converter,
   patterns.add<CheckOperands, ParallelOperands, Lower<memref::AllocOp>,
                Lower<rt::CallOp>, Lower<rt::FieldOp>, Lower<rt::FlatOp>,
                Lower<rt::NullOp>, Lower<rt::ReleaseOp>, Lower<rt::RetainOp>,
-               Lower<rt::RunningOp>, Lower<rt::ShapeOp>, Lower<rt::StringOp>,
-               Lower<rt::UnownedOp>, Lower<rt::ViewOp>, Lower<rt::WrapOp>>(
-      converter, calls);
+               Lower<rt::RoutineOp>, Lower<rt::RunningOp>, Lower<rt::ShapeOp>,
+               Lower<rt::StringOp>, Lower<rt::UnownedOp>, Lower<rt::ViewOp>,
+               Lower<rt::WrapOp>>(converter, calls);
 }

@@ -179,6 +179,8 @@ static bool mayPassContainers(Operation *op) {
 }
 
 static LogicalResult verifyOp(Operation *op, ModuleOp module) {
+  if (auto routine = dyn_cast<RoutineOp>(op))
+    return refuse(op) << "only Spool's runtime has " << routine.getCalleeAttr();
   SmallVector<Type> types(op->getResultTypes());
   llvm::append_range(types, op->getOperandTypes());
   if (auto function = dyn_cast<FunctionOpInterface>(op)) {

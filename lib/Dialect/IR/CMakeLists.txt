@@ -5,6 +5,7 @@ add_spool_library(SpoolDialect
   FaultyPatterns.cpp
   Guards.cpp
   ListFolds.cpp
+  RoutineOp.cpp
   Sizes.cpp
   SpoolDialect.cpp
   TensorOps.cpp

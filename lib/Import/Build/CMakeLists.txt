@@ -6,6 +6,7 @@ add_spool_library(SpoolImportBuild
   NodeBuilder.cpp
   Outline.cpp
   Regions.cpp
+  Routines.cpp
   Scalar.cpp
   Tensor.cpp
   Views.cpp

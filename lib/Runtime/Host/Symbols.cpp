@@ -6,6 +6,12 @@
 
 using namespace spool;
 
+#define SPOOL_ROUTINE(name, ...)                                               \
+  extern "C" int32_t spoolRoutine##name(abi::Context *, const char *, int64_t, \
+                                        abi::Tensor *const *, int64_t,         \
+                                        abi::Tensor **);
+#include "spool/Runtime/Routines.def"
+
 std::vector<RuntimeSymbol> spool::getRuntimeSymbols() {
   return {
 #define SPOOL_COROUTINE_FUNCTION(...)
@@ -13,6 +19,9 @@ std::vector<RuntimeSymbol> spool::getRuntimeSymbols() {
   {"spool" #name, reinterpret_cast<void *>(&abi::spool##name)},
       SPOOL_FUNCTION(Release, ) SPOOL_FUNCTION(ParallelFor, )
 #include "spool/Runtime/Functions.def"
+#define SPOOL_ROUTINE(name, ...)                                               \
+  {"spoolRoutine" #name, reinterpret_cast<void *>(&spoolRoutine##name)},
+#include "spool/Runtime/Routines.def"
   };
 }
 

@@ -71,8 +71,8 @@ static bool isSelfContained(Operation *loop) {
          isa<arith::SelectOp>(op)) &&
         !isa<linalg::LinalgOp>(op) &&
         llvm::any_of(op->getOperandTypes(), llvm::IsaPred<MemRefType>);
-    return passesBuffer || isa<rt::CallOp, rt::SlotOp, rt::WrapOp, rt::ViewOp,
-                               memref::GetGlobalOp>(op);
+    return passesBuffer || isa<rt::CallOp, rt::RoutineOp, rt::SlotOp,
+                               rt::WrapOp, rt::ViewOp, memref::GetGlobalOp>(op);
   });
 }
 

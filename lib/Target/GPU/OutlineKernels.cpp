@@ -220,6 +220,8 @@ struct OutlineKernels : spool::impl::OutlineKernelsPassBase<OutlineKernels> {
       if (isa<memref::AllocaOp>(op))
         return op->emitError("a GPU cannot reach the host's stack; use "
                              "tensors or memref.alloc");
+      if (isa<rt::RoutineOp>(op))
+        explain(op->getLoc(), "host", "runs on the host: it is a routine");
       return WalkResult::advance();
     });
     if (found.wasInterrupted())

@@ -409,7 +409,7 @@ static int64_t countStepBytes(Operation *loop) {
       bytes += getByteSize(slot.getView().getType()) + 2 * sizeof(int64_t);
     if (auto nest = dyn_cast<linalg::LinalgOp>(op))
       computes |= !Nest::isPlainCopy(nest);
-    calls |= isa<rt::CallOp>(op);
+    calls |= isa<rt::CallOp, rt::RoutineOp>(op);
   });
   return computes && !calls ? bytes : 0;
 }

@@ -47,3 +47,11 @@ module {
     func.func private @nested(!spool.list<tensor<f32>>)
   }
 }
+
+// -----
+
+func.func @routine(%number: tensor<i64>) {
+  // expected-error @+1 {{cannot be lowered to upstream dialects, since only Spool's runtime has "callback"}}
+  spool.routine "callback"(%number) : (tensor<i64>) -> ()
+  return
+}

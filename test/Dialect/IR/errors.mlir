@@ -247,3 +247,27 @@ func.func @sparse_slice_c3_shape(%at: tensor<3x1xi64>, %x: tensor<3xf32>, %v: te
   %r:3 = spool.sparse_slice %at, %x, %v, %v, %v : (tensor<3x1xi64>, tensor<3xf32>, tensor<1xi64>, tensor<1xi64>, tensor<1xi64>) -> (tensor<?x1xi64>, tensor<?xf32>, tensor<2xi64>)
   return
 }
+
+// -----
+
+func.func @routine_c1() {
+  // expected-error @below {{names no routine: "system"}}
+  spool.routine "system"() : () -> ()
+  return
+}
+
+// -----
+
+func.func @routine_c2_rank(%number: tensor<1xi64>) {
+  // expected-error @below {{expects the types `i64:0 any* -> any*` of "callback"}}
+  spool.routine "callback"(%number) : (tensor<1xi64>) -> ()
+  return
+}
+
+// -----
+
+func.func @routine_c2_count() {
+  // expected-error @below {{expects the types}}
+  spool.routine "callback"() : () -> ()
+  return
+}

@@ -111,3 +111,12 @@ func.func @tensors(%ok: i1, %n: index, %x: !rows, %b: tensor<4xf32>, %at: tensor
       : (tensor<?xf32>, tensor<4x2xi64>, tensor<2xi64>, tensor<?x2xi64>) -> tensor<4xf32>
   return
 }
+
+// CHECK-LABEL: @routine
+func.func @routine(%number: tensor<i64>, %x: !rows) {
+  // CHECK: %0:2 = spool.routine "callback"(%arg0, %arg1)
+  %y:2 = spool.routine "callback"(%number, %x) : (tensor<i64>, !rows) -> (tensor<?xi1>, tensor<*xf32>)
+  // CHECK: spool.routine "callback"(%arg0) : (tensor<i64>) -> ()
+  spool.routine "callback"(%number) : (tensor<i64>) -> ()
+  return
+}

@@ -1,4 +1,4 @@
-//===- TensorOps.td - Bias, sparse and check ops -----------*- tablegen -*-===//
+//===- TensorOps.td - The ops that use no container --------*- tablegen -*-===//
 
 #ifndef SPOOL_DIALECT_IR_TENSOROPS_TD
 #define SPOOL_DIALECT_IR_TENSOROPS_TD
@@ -160,6 +160,34 @@ def Spool_SparseSliceGradOp : Spool_Op<"sparse_slice_grad",
   let results = (outs 1DTensorOf<[Spool_Element]>:$result);
   let assemblyFormat =
     "operands attr-dict `:` functional-type(operands, results)";
+  let hasVerifier = 1;
+}
+
+def Spool_RoutineOp : Spool_Op<"routine", [Spool_MayFail]> {
+  let summary = "Run a routine of the runtime on the host";
+  let description = [{
+    Stands for work that a library does better than generated loops, and for
+    effects outside the model. [The routines](routines.md) have a page of their
+    own. Routines run in order, once for each time that control reaches them.
+
+    - (C1) `callee` names a routine.
+    - (C2) The operands and results have the element types and ranks that the
+      routine takes and gives.
+
+    ```mlir
+    %y = spool.routine "callback"(%number, %x)
+        : (tensor<i64>, tensor<3xf32>) -> tensor<?xf32>
+    ```
+  }];
+  let arguments = (ins StrAttr:$callee, Variadic<Spool_RankedTensor>:$inputs);
+  let results = (outs Variadic<Spool_Tensor>:$outputs);
+  let assemblyFormat = [{
+    $callee `` `(` $inputs `)` attr-dict `:` functional-type($inputs, $outputs)
+  }];
+  let extraClassDeclaration = [{
+    /// What follows `spool` in the name of the runtime's function.
+    llvm::StringRef getSymbolSuffix();
+  }];
   let hasVerifier = 1;
 }
 

@@ -69,6 +69,19 @@ def Runtime_CallOp : Runtime_Op<"call"> {
   let hasVerifier = 1;
 }
 
+def Runtime_RoutineOp : Runtime_Op<"routine"> {
+  let summary = "Call a routine";
+  let description = [{
+    Like `call`, for a function of `spool/Runtime/Routines.def`. Those take
+    their inputs and outputs as two arrays.
+  }];
+  let arguments = (ins StrAttr:$function, Variadic<Runtime_RefType>:$inputs);
+  let results = (outs Variadic<Runtime_RefType>:$outputs);
+  let assemblyFormat = [{
+    $function `` `(` $inputs `)` attr-dict `:` functional-type($inputs, $outputs)
+  }];
+}
+
 def Runtime_SlotOp : Runtime_Op<"slot"> {
   let summary = "Find the memory of one slot";
   let description = [{

@@ -35,6 +35,8 @@ bool device::isCancellationPoll(Operation *op) {
 
 /// Why a kernel cannot have `op`, leaving aside what is in it, or nothing.
 static StringRef findObstacle(Operation *op, Operation *root) {
+  if (isa<rt::RoutineOp>(op))
+    return "it runs a routine on the host";
   constexpr StringRef kContainer = "it uses a container that the host keeps";
   if (isa<rt::CallOp, rt::SlotOp, rt::FieldOp, rt::ShapeOp, rt::WrapOp>(op))
     return kContainer;
