@@ -14,7 +14,9 @@ nanobind_add_module(_native STABLE_ABI NOMINSIZE NB_DOMAIN spool
   native/TensorFlow/API.cpp
   native/TensorFlow/Call.cpp
   native/TensorFlow/Kernels.cpp
-  native/TensorFlow/Trace.cpp)
+  native/TensorFlow/Session.cpp
+  native/TensorFlow/Trace.cpp
+  native/TensorFlow/VariableOps.cpp)
 add_dependencies(_native SpoolGenerated)
 target_compile_definitions(_native PRIVATE SPOOL_VERSION="${PROJECT_VERSION}")
 target_include_directories(_native SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})

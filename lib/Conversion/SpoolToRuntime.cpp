@@ -378,14 +378,19 @@ static Type getPassedType(Type type) {
   return type;
 }
 
+/// Other references keep their types until all of their users are lowered.
+static SmallVector<Type> getCallResultTypes(Operation *op) {
+  return llvm::map_to_vector(op->getResultTypes(), [](Type type) {
+    return isa<RankedTensorType>(type) ? getPassedType(type) : type;
+  });
+}
+
 void Lowering::lowerCall(func::CallOp op) {
   auto arguments = llvm::map_to_vector(
       op.getOperands(), [&](Value operand) { return give(operand); });
-  auto types = llvm::map_to_vector(op.getResultTypes(), [](Type type) {
-    return isa<RankedTensorType>(type) ? getPassedType(type) : type;
-  });
   SmallVector<Value> results =
-      func::CallOp::create(builder, loc, op.getCalleeAttr(), types, arguments)
+      func::CallOp::create(builder, loc, op.getCalleeAttr(),
+                           getCallResultTypes(op), arguments)
           .getResults();
   for (auto [result, type] : llvm::zip_equal(results, op.getResultTypes()))
     result = view(result, type);
@@ -406,9 +411,7 @@ void Lowering::lowerOp(Operation *op) {
   } else if (auto routine = dyn_cast<RoutineOp>(op)) {
     auto inputs = llvm::map_to_vector(routine.getInputs(),
                                       [&](Value input) { return lend(input); });
-    SmallVector<Type> types(op->getNumResults(),
-                            builder.getType<rt::RefType>());
-    replace(op, rt::RoutineOp::create(builder, loc, types,
+    replace(op, rt::RoutineOp::create(builder, loc, getCallResultTypes(op),
                                       routine.getSymbolSuffix(), inputs));
   } else if (isa<SpoolDialect>(op->getDialect())) {
     lowerArrayOp(op);

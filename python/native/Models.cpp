@@ -5,6 +5,7 @@
 #include "Interrupt.h"
 
 #include "spool/Compiler/Compiler.h"
+#include "spool/Compiler/WriteLibrary.h"
 #include "spool/Support/OutputFiles.h"
 
 #include <nanobind/stl/unique_ptr.h>
@@ -167,7 +168,24 @@ static void makeEntry(ImportOptions *self, const std::vector<Spec> &inputs,
   entry.signature = signature;
 }
 
+static void saveLibrary(const nb::bytes &model, const nb::bytes &path,
+                        const ImportOptions &entry, CompileOptions options,
+                        const std::string &name, const std::string &triple,
+                        const std::string &cpu, bool keepsVariables) {
+  LibraryOptions library;
+  library.path = path.c_str();
+  library.name = name;
+  library.triple = triple;
+  library.cpu = cpu;
+  library.keepsVariables = keepsVariables;
+  options.entry = entry;
+  llvm::StringRef modelPath = model.c_str();
+  useCompiler(library.path,
+              [&] { return writeLibrary(modelPath, options, library); });
+}
+
 void python::bindModels(nb::module_ &module) {
+  module.def("save_library", saveLibrary);
   nb::class_<ImportOptions>(module, "Entry").def("__init__", makeEntry);
 
   using Order = OrderDescription;

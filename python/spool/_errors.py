@@ -42,8 +42,10 @@ class Error(Exception):
 
 
 def parse_error(text: bytes, path: bytes) -> Error:
-    """The native module's errors read `Code: node: text`, unless they begin with a path or with a sentence."""
+    """The native module's errors read `Code: node: text` or `Code: node at file:line: text`, unless they begin with a
+    path or with a sentence."""
     code, _, message = text.partition(b": ")
-    named = re.match(rb"(\S+): ", message) or re.search(rb"that Spool lacks: \S+ \(node (\S+)\)", message)
+    named = re.match(rb"(\S+)(?: at .+?:\d+)?: ", message)
+    named = named or re.search(rb"that Spool lacks: \S+ \(node (\S+)\)", message)
     node = named[1].decode(errors="replace") if named and not (path and named[1].startswith(path)) else None
     return Error(code.decode(), message.decode(errors="backslashreplace"), node)

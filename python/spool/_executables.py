@@ -13,6 +13,7 @@ from typing import NamedTuple
 from . import _native
 from ._arrays import Array, to_array
 from ._errors import Error
+from ._recompiling import Watch
 
 STAGES: tuple[str, ...] = tuple(_native.STAGES)
 """The stages of compilation, for `Model.ir` and `Function.ir`. Only the target `cuda` has `ptx`."""
@@ -47,6 +48,7 @@ class Settings:
     gpu_arch: str | None
     memory_limit: float | None = None
     timeout: float | None = None
+    fallback: bool = False
 
     def __post_init__(self) -> None:
         if self.threads is not None and not 1 <= operator.index(self.threads) <= _MAX_THREADS:
@@ -104,6 +106,8 @@ class Executables:
         self._capacity = capacity
         self._cache: OrderedDict[object, _native.Executable] = OrderedDict()
         self._compiling = threading.Lock()
+        cure = "Leave out specialize=True, or pad the inputs to a few shapes and raise cache_size to their number."
+        self._watch = Watch(f"The model with the inputs {', '.join(spec.name for spec in declared)}", cure)
 
     def convert(self, values: Sequence[object]) -> tuple[Array, ...]:
         pairs = zip(values, self.declared, strict=True)
@@ -126,6 +130,7 @@ class Executables:
 
     def find(self, arrays: Sequence[Array]) -> _native.Executable:
         if self._specialize:
+            self._watch.calls += 1
             key = tuple([(array.dtype, array.shape) for array in arrays])
         else:
             pairs = zip(arrays, self.declared, strict=True)
@@ -137,6 +142,8 @@ class Executables:
             pass
         with self._compiling:
             if (executable := self._cache.get(key)) is None:
+                if self._specialize:
+                    self._watch.note_compilation()
                 executable = self._cache[key] = self.entry.compile(self.get_types(arrays))
                 if len(self._cache) > self._capacity:
                     self._cache.popitem(last=False)

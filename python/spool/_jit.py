@@ -2,11 +2,14 @@
 
 import functools
 import inspect
+import os
+import tempfile
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast, overload
 
-from ._executables import Settings
+from . import _native
+from ._executables import Settings, TensorSpec
 
 Result = TypeVar("Result")
 
@@ -89,6 +92,39 @@ class Function(Generic[Result]):
         """
         return self._dispatcher.print_ir(stage, args, kwargs)
 
+    def save_library(
+        self,
+        path: str | os.PathLike[str],
+        /,
+        *args: object,
+        name: str | None = None,
+        triple: str | None = None,
+        cpu: str | None = None,
+        keep_variables: bool = False,
+    ) -> None:
+        """Write a library and its C header, as `spool-compile` does, with the variables' current values.
+
+        Args:
+            path: Ends in `.so` or `.a`.
+            args: The function's arguments, as for `ir`.
+            name: What the C functions start with. By default it comes from `path`.
+            triple: The system to compile for, such as `"aarch64-linux-gnu"`.
+            cpu: The oldest CPU to run on. By default this one, or with `triple` the oldest of all.
+            keep_variables: Let callers read and set the variables that the function does not assign.
+
+        Raises:
+            Error: The function needs an op that only TensorFlow runs. Neither file has then changed.
+        """
+        from ._tensorflow.export import export
+
+        if b"\0" in os.fsencode(path):
+            raise ValueError("the path has a null byte")
+        with tempfile.TemporaryDirectory() as folder:
+            inputs = export(self._dispatcher.find_trace(args, {}), folder)
+            entry = _native.Entry([TensorSpec(each, None, None) for each in inputs], (), "")
+            choices = name or "", triple or "", cpu or "", bool(keep_variables)
+            _native.save_library(os.fsencode(folder), os.fsencode(path), entry, self._options[0].get_native(), *choices)
+
     def get_concrete_function(self, /, *args: object, **kwargs: object) -> Callable[..., Any]:
         """TensorFlow's trace for these arguments, as `tf.saved_model.save` takes it. TensorFlow runs it, not Spool."""
         return self._dispatcher.get_concrete_function(args, kwargs)
@@ -103,6 +139,7 @@ def jit(
     autograph: bool = True,
     reduce_retracing: bool = False,
     jit_compile: bool | None = None,
+    fallback: bool = False,
     optimize: bool = True,
     threads: int | None = None,
     target: str = "cpu",
@@ -118,6 +155,7 @@ def jit(
     autograph: bool = True,
     reduce_retracing: bool = False,
     jit_compile: bool | None = None,
+    fallback: bool = False,
     optimize: bool = True,
     threads: int | None = None,
     target: str = "cpu",
@@ -134,6 +172,7 @@ def jit(
     autograph: bool = True,
     reduce_retracing: bool = False,
     jit_compile: bool | None = None,
+    fallback: bool = False,
     optimize: bool = True,
     threads: int | None = None,
     target: str = "cpu",
@@ -145,7 +184,8 @@ def jit(
     """Compile a function, a method or a Keras model with Spool, in place of `tf.function(jit_compile=True)`.
 
     Arguments and results are those of `tf.function`. A call is one TensorFlow op, which assigns all of its
-    variables or none. What Spool cannot compile is an error, and never runs in TensorFlow instead.
+    variables or none. Ops whose effects are in TensorFlow, such as summaries, are called there. Any other that Spool
+    cannot compile is an error, unless `fallback` is set.
 
     Args:
         function: What to compile. Without it, the result is a decorator.
@@ -153,6 +193,7 @@ def jit(
         autograph: As for `tf.function`.
         reduce_retracing: As for `tf.function`.
         jit_compile: Accepted so that a `tf.function` needs only its name changed. Spool compiles whatever it is.
+        fallback: Have TensorFlow run the ops that Spool lacks, and log which they are.
         optimize: False gives the reference code, as `spool-run -O0` does.
         threads: How many threads a call may use. By default one for each CPU that the process may use.
         target: Where to run: `"cpu"`, `"cuda"` or `"opencl"`. Inputs and outputs are on the host in any case.
@@ -162,7 +203,7 @@ def jit(
         timeout: How many seconds a call may take, not counting compilation. Past that it fails with
             `DeadlineExceeded`.
     """
-    settings = Settings(optimize, threads, target, device, gpu_arch, memory_limit, timeout)
+    settings = Settings(optimize, threads, target, device, gpu_arch, memory_limit, timeout, bool(fallback))
     tracing = {"input_signature": input_signature, "autograph": autograph, "reduce_retracing": reduce_retracing}
 
     def decorate(function: Callable[..., Result]) -> Function[Result]:

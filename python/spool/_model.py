@@ -2,6 +2,8 @@
 
 import operator
 import os
+import pathlib
+import tempfile
 import types
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -80,8 +82,27 @@ def _list_names(names: str | Sequence[str] | None) -> list[str]:
     return listed
 
 
+def _open(source: Any, settings: Settings) -> tuple[_native.Model, list[str]]:  # noqa: ANN401 - see `load`
+    """Also gives the names of a function's inputs, in order."""
+    if isinstance(source, str | bytes | os.PathLike):
+        if b"\0" in os.fsencode(source):
+            raise ValueError("the path has a null byte")
+        return _native.Model(os.fsencode(os.path.abspath(source)), settings.get_native()), []
+    with tempfile.TemporaryDirectory() as folder:
+        if type(source).__name__ == "GraphDef":
+            path = pathlib.Path(folder, "graph.pb")
+            path.write_bytes(source.SerializeToString())
+            return _open(path, settings)
+        if not hasattr(type(source), "captured_inputs"):
+            raise TypeError(f"expects a path, a concrete function or a GraphDef, but got {source!r}")
+        from ._tensorflow.export import export
+
+        inputs = export(source, folder)
+        return _open(folder, settings)[0], inputs
+
+
 def load(
-    path: str | bytes | os.PathLike[str] | os.PathLike[bytes],
+    path: str | bytes | os.PathLike[str] | os.PathLike[bytes] | object,
     *,
     signature: str | None = None,
     inputs: str | Sequence[str] | None = None,
@@ -99,7 +120,8 @@ def load(
     """Compile a model for this machine. This needs no TensorFlow.
 
     Args:
-        path: A SavedModel folder, a GraphDef, a `.mlir` or `.mlirbc` file, or a library from `spool-compile`.
+        path: A SavedModel folder, a GraphDef, a `.mlir` or `.mlirbc` file, or a library from `spool-compile`. Or a
+            `GraphDef` object, or a concrete function, of whose variables the model gets a copy.
         signature: The SavedModel's signature or the MLIR function. By default `serving_default` or `main`, or else
             the only one.
         inputs: The tensors to feed, in the order in which a call takes them. By default the signature's inputs,
@@ -125,13 +147,11 @@ def load(
     settings = Settings(optimize, threads, target, device, gpu_arch, memory_limit, timeout)
     if operator.index(cache_size) < 1:
         raise ValueError(f"cache_size must be at least 1, but is {cache_size}")
-    if b"\0" in os.fsencode(path):
-        raise ValueError("the path has a null byte")
-    model = _native.Model(os.fsencode(os.path.abspath(path)), settings.get_native())
+    model, order = _open(path, settings)
     # An empty key would stand for the default signature.
     entries = {key: Entry(model, key) for key in model.keys if key or len(model.keys) == 1}
     signatures = {key: Signature(entry, specialize, cache_size) for key, entry in entries.items()}
-    entry = Entry(model, signature or "", _list_names(inputs), _list_names(outputs))
+    entry = Entry(model, signature or "", _list_names(inputs) or order, _list_names(outputs))
     chosen = Signature(entry, specialize, cache_size)
     try:
         if not entry.inputs and not entry.outputs:

@@ -19,6 +19,11 @@ def spool_run(arguments: Sequence[bytes], /) -> int: ...
 def spool_translate(arguments: Sequence[bytes], /) -> int: ...
 def register_op() -> None: ...
 def register_kernel(definition: bytes, is_idle: bool, /) -> None: ...
+def has_op(name: str, /) -> bool: ...
+def hash_name(full_name: str, /) -> int: ...
+def save_library(
+    model: bytes, path: bytes, entry: Entry, options: Options, name: str, triple: str, cpu: str, keeps: bool, /
+) -> None: ...
 
 class Options:
     def __init__(
@@ -71,6 +76,17 @@ class Access(Enum):
     UPDATE_VALUE = auto()
     REPLAY = auto()
 
+class VariableOp(Enum):
+    NONE = auto()
+    READ = auto()
+    ASSIGN = auto()
+    ADD = auto()
+    SUBTRACT = auto()
+
+class CalledOps:
+    def __init__(self, ops: Sequence[VariableOp], foreign_inputs: Sequence[tuple[int, int, str]], /) -> None:
+        """Each input has a position, and if it is a variable on the host, its dtype's number and name."""
+
 class Trace:
     num_compiled: int
     def __init__(
@@ -80,6 +96,7 @@ class Trace:
         fetches: Sequence[str],
         target: str,
         options: Options,
+        advice: str,
         /,
     ) -> None:
         """With each input come TensorFlow's number for its dtype, and whether it is a variable."""
@@ -87,6 +104,8 @@ class Trace:
 
 class Call:
     number: int
-    def __init__(self, trace: Trace, accesses: Sequence[Access], records: bool, /) -> None: ...
+    def __init__(
+        self, trace: Trace, accesses: Sequence[Access], records: bool, called: CalledOps | None, /
+    ) -> None: ...
     def execute(self, function: Callable[..., Any], /, *arguments: object) -> Any:  # noqa: ANN401 - that of `function`
         """Calls `function`, in which Ctrl-C cancels this call."""

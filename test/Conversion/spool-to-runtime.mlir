@@ -61,6 +61,15 @@ func.func @routine(%number: tensor<i64>) -> tensor<3xf32> {
   return %y : tensor<3xf32>
 }
 
+// CHECK-LABEL: @routine_of_unknown_rank
+// CHECK:      %[[RESULT:.*]] = spool_rt.routine
+// CHECK:      spool_rt.view %[[RESULT]]
+func.func @routine_of_unknown_rank(%number: tensor<i64>) -> tensor<?xf32> {
+  %y = spool.routine "callback"(%number) : (tensor<i64>) -> tensor<*xf32>
+  %row = tensor.cast %y : tensor<*xf32> to tensor<?xf32>
+  return %row : tensor<?xf32>
+}
+
 // -----
 
 // expected-error @below {{a function that is not inlined cannot take or give 'memref<4xf32>'}}

@@ -39,9 +39,9 @@ def compiled(monkeypatch):
     """Counts the compilations under spool.jit. Spool's kernel makes them, so each shows that it has run."""
     from spool._tensorflow import program
 
-    traces, make = [], program.make_native
-    monkeypatch.setattr(program, "make_native", lambda *args: traces.append(make(*args)) or traces[-1])
-    return lambda: sum(trace.num_compiled for trace in traces)
+    made, make = [], program.Compiled
+    monkeypatch.setattr(program, "Compiled", lambda *args: made.append(make(*args)) or made[-1])
+    return lambda: sum(each.native.num_compiled for each in made)
 
 
 @pytest.fixture

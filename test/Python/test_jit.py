@@ -272,12 +272,9 @@ def test_a_failed_call_names_its_node_and_changes_no_variable():
 
 
 def test_what_cannot_be_honoured_is_refused_by_name():
-    table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(tf.constant([1]), tf.constant([2])), 0)
     x, count = tf.constant([1]), tf.Variable(0)
     for function, argument, name in [
-        (lambda x: [tf.print(x), x][1], x, "PrintV2"),
-        (lambda x: [tf.py_function(print, [x], []), x][1], x, "EagerPyFunc"),
-        (lambda x: table.lookup(x), x, "LookupTableFindV2"),
+        (lambda x: tf.raw_ops.DecodeRaw(bytes="text", out_type=tf.uint8), x, "DecodeRaw.*fallback=True"),
         (lambda x: tf.identity(count.handle), x, "only tensors of numbers can be outputs"),
         (lambda x: x, tf.constant("text"), "x: inputs of string"),
         (lambda x: tf.TensorArray(tf.int32, 1).unstack(x), x, "TensorList cannot be an output"),

@@ -128,8 +128,14 @@ Type spool::getItemType(Type container) {
 }
 
 std::string spool::getNodeName(Location loc) {
-  if (auto named = loc->findInstanceOf<NameLoc>())
-    return named.getName().str();
+  if (auto named = loc->findInstanceOf<NameLoc>()) {
+    std::string name = named.getName().str();
+    if (auto origin = dyn_cast<FileLineColLoc>(named.getChildLoc()))
+      name += (" at " + origin.getFilename().getValue() + ":" +
+               Twine(origin.getLine()))
+                  .str();
+    return name;
+  }
   if (auto place = loc->findInstanceOf<FileLineColLoc>())
     return (place.getFilename().getValue() + ":" + Twine(place.getLine()) +
             ":" + Twine(place.getColumn()))

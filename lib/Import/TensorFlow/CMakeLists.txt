@@ -22,6 +22,7 @@ add_spool_library(SpoolImportTensorFlow
   Ops/Array.cpp
   Ops/Binary.cpp
   Ops/CTC.cpp
+  Ops/Callback.cpp
   Ops/Cell.cpp
   Ops/Color.cpp
   Ops/ControlFlow.cpp

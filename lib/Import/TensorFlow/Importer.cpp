@@ -2,6 +2,8 @@
 
 #include "Importer.h"
 
+#include "spool_graph.pb.h"
+
 using namespace spool;
 using namespace spool::tf;
 
@@ -30,7 +32,17 @@ bool Importer::countBuild() {
 }
 
 void Importer::locate(const Node &node) {
-  emitter.loc = mlir::NameLoc::get(emitter.builder.getStringAttr(node.name));
+  // spool.jit says which line of Python made a node.
+  auto find = [&](StringRef name) {
+    return node.def ? findAttr(*node.def, name) : nullptr;
+  };
+  mlir::Location origin = emitter.builder.getUnknownLoc();
+  if (const auto *file = find("_spool_file"), *line = find("_spool_line");
+      file && line)
+    origin = mlir::FileLineColLoc::get(emitter.builder.getStringAttr(file->s()),
+                                       line->i(), /*column=*/0);
+  emitter.loc =
+      mlir::NameLoc::get(emitter.builder.getStringAttr(node.name), origin);
 }
 
 CallPath Importer::extendPath(CallPath path, const Node &caller,

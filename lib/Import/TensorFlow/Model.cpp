@@ -26,6 +26,8 @@ Model::Model(Model &&) noexcept = default;
 Model &Model::operator=(Model &&) noexcept = default;
 Model::~Model() = default;
 
+bool Model::hasOp(StringRef name) { return OpTable::get().find(name); }
+
 namespace {
 /// The part of a model between the inputs and outputs that options choose.
 class Selection {

@@ -111,6 +111,10 @@ OpTable::OpTable() {
     addOps(*this);
     llvm::sort(families.back().ops);
   }
+  // This is no op of TensorFlow's, so no family lists it.
+  families.emplace_back();
+  addCallbackOp(*this);
+  families.pop_back();
 }
 
 const OpTable &OpTable::get() {

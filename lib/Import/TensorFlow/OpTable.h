@@ -122,6 +122,7 @@ private:
 };
 
 // Each of these is in the file of that name in Ops/.
+void addCallbackOp(OpTable &table);
 void addGraphOps(OpTable &table);
 void addControlFlowOps(OpTable &table);
 void addVariableOps(OpTable &table);

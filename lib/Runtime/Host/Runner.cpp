@@ -142,7 +142,8 @@ static Status checkTimeout(Context &context, Status code,
 
 CallResult Runner::call(abi::EntryPoint entryPoint,
                         const std::vector<HostTensor> &inputs,
-                        size_t numOutputs, const std::vector<Update> &updates) {
+                        size_t numOutputs, const std::vector<Update> &updates,
+                        Callback *callback) {
   CallResult result;
   std::unique_lock lock(state->mutex);
   CallLimits limits = state->limits;
@@ -163,6 +164,7 @@ CallResult Runner::call(abi::EntryPoint entryPoint,
   auto context = state->idle.begin();
   state->active.splice(state->active.begin(), state->idle, context);
   context->cancelled = 0;
+  context->callback = callback;
   context->deviceOptions = state->deviceOptions;
   std::optional<Watchdog::Alarm> alarm;
   if (isTimed)

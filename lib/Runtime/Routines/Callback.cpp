@@ -5,7 +5,11 @@
 namespace spool::runtime {
 
 SPOOL_DEFINE_ROUTINE(Callback) {
-  return call.context.fail(kUnimplemented, "only spool.jit can run this op");
+  Context &context = call.context;
+  if (!context.callback)
+    return context.fail(kUnimplemented, "only spool.jit can run this op");
+  return context.callback->run(context, call.numInputs, call.inputs,
+                               call.numOutputs, call.outputs);
 }
 
 } // namespace spool::runtime

@@ -89,6 +89,9 @@ SPOOL_TENSORFLOW_FUNCTIONS(
 /// the name of what is missing, or null.
 const char *load();
 
+/// A `Copy` on the host.
+void copyTensor(OpKernelContext *, Tensor *source, Tensor *target);
+
 struct Delete {
   void operator()(Status *status) const { DeleteStatus(status); }
   void operator()(Tensor *tensor) const { DeleteTensor(tensor); }

@@ -1,6 +1,7 @@
 //===- Call.cpp - Run a trace as a TensorFlow op --------------------------===//
 
 #include "Call.h"
+#include "Session.h"
 
 #include "spool/Library/CTensors.h"
 #include "spool/Runtime/Host/CallerTensors.h"
@@ -37,9 +38,9 @@ static bool mayBeRenamed(StringRef node) {
          });
 }
 
-/// The same for a random op and for its repetitions. The nodes in a loop or a
-/// branch have its first name in their own, so little is lost without that.
-static uint64_t hashName(StringRef name) {
+/// The nodes in a loop or a branch have its first name in their own, so little
+/// is lost without that.
+uint64_t python::hashName(StringRef name) {
   while (name.starts_with(kRepeatScope))
     name = name.split(':').second.split(':').second;
   std::string lasting;
@@ -50,14 +51,6 @@ static uint64_t hashName(StringRef name) {
 
 static bool isAssignable(Access access) {
   return access == Access::Update || access == Access::UpdateValue;
-}
-
-static void copyTensor(capi::OpKernelContext *, capi::Tensor *source,
-                       capi::Tensor *target) {
-  capi::Owned<capi::Tensor> from(source), to(target);
-  if (size_t bytes = capi::TensorByteSize(source);
-      bytes > 0 && capi::TensorData(source))
-    std::memcpy(capi::TensorData(target), capi::TensorData(source), bytes);
 }
 
 /// The device, container and name with which a serialised handle starts.
@@ -94,6 +87,8 @@ private:
   Error takeVariables(Access access,
                       capi::Owned<capi::VariableInputLockHolder> &locks);
   Error view(size_t index, capi::Tensor *tensor);
+  Error openSession(int ticketPosition);
+  Error recordLog();
   Error getRandomState(const StateArgument &state, Streams &streams,
                        HostTensor &value, bool &isOwn);
   void giveOutput(HostTensor value);
@@ -111,6 +106,7 @@ private:
   capi::OpKernelContext *context;
   capi::Owned<capi::Status> status{capi::NewStatus()};
   Trace::Variant variant;
+  std::unique_ptr<Session> session;
   /// Released after the tensors, so that the next to lock finds them unshared.
   capi::Owned<capi::VariableInputLockHolder> updateLocks;
   std::vector<capi::Owned<capi::Tensor>> tensors;
@@ -200,6 +196,39 @@ Error Call::Run::takeValues(llvm::ArrayRef<char> needed) {
     if (access == Access::UpdateValue)
       values[index] = copy(values[index]);
   }
+  return openSession(numTaken);
+}
+
+Error Call::Run::openSession(int ticketPosition) {
+  if (!call.called)
+    return Error::success();
+  StringRef log;
+  const RandomState *heading = llvm::find_if(
+      replayed, [](const RandomState &row) { return row.nameHash == 0; });
+  if (heading != replayed.end()) {
+    size_t room = (replayed.end() - heading - 1) * sizeof(RandomState);
+    log = StringRef(reinterpret_cast<const char *>(heading + 1), room)
+              .take_front(heading->words[0]);
+    replayed = {replayed.begin(), heading};
+  }
+  capi::Tensor *given = nullptr;
+  capi::GetInput(context, ticketPosition, &given, status.get());
+  capi::Owned<capi::Tensor> ticket(given);
+  if (Error error = getStatus())
+    return error;
+  return Session::open(*static_cast<int64_t *>(capi::TensorData(given)), log,
+                       call.records)
+      .moveInto(session);
+}
+
+Error Call::Run::recordLog() {
+  std::string log;
+  if (Error error = session->getLog().moveInto(log))
+    return error;
+  size_t first = recorded.size() + 1;
+  recorded.push_back({/*nameHash=*/0, {log.size()}});
+  recorded.resize(first + llvm::divideCeil(log.size(), sizeof(RandomState)));
+  llvm::copy(log, reinterpret_cast<char *>(recorded.data() + first));
   return Error::success();
 }
 
@@ -215,7 +244,7 @@ Error Call::Run::takeVariables(
   capi::VariableInputLockHolder *holder = nullptr;
   capi::MaybeLockVariableInputMutexesInOrder(
       context, /*isExclusive=*/true, /*isSparse=*/false, positions.data(),
-      positions.size(), copyTensor, &holder, status.get());
+      positions.size(), capi::copyTensor, &holder, status.get());
   locks.reset(holder);
   if (Error error = getStatus())
     return error;
@@ -223,7 +252,7 @@ Error Call::Run::takeVariables(
     capi::Tensor *tensor = nullptr;
     capi::GetInputTensorFromVariable(
         context, position, /*isLocked=*/true, /*isVariant=*/false,
-        /*isSparse=*/false, copyTensor, &tensor, status.get());
+        /*isSparse=*/false, capi::copyTensor, &tensor, status.get());
     if (Error error = view(position, tensor))
       return error;
   }
@@ -354,9 +383,15 @@ Error Call::Run::run(Streams &streams) {
       if (isAssignable(access) || access == Access::Read)
         oldValues.push_back(copy(value));
 
-  CallResult result =
-      call.runner.call(executable.code.entryPoint, operands,
-                       executable.outputs.size() + updates.size(), updates);
+  // The session's log must have every op.
+  runtime::Callback *callback = session.get();
+  std::optional<VariableOps> shortcut;
+  if (call.called && !call.records &&
+      !llvm::is_contained(call.accesses, Access::Replay))
+    callback = &shortcut.emplace(*call.called, context, *session);
+  CallResult result = call.runner.call(
+      executable.code.entryPoint, operands,
+      executable.outputs.size() + updates.size(), updates, callback);
   if (Error error = toError(result.code, result.message))
     return error;
   for (size_t index : llvm::seq(executable.outputs.size()))
@@ -381,6 +416,9 @@ Error Call::Run::run(Streams &streams) {
     else if (access == Access::ReadValue)
       capi::SetOutput(context, numOutputs++, tensor.get(), status.get());
   }
+  if (session)
+    if (Error error = recordLog())
+      return error;
   giveOutput(abi::Element::I64,
              {static_cast<int64_t>(recorded.size()), 1 + kSeedWords},
              recorded.data());
@@ -388,9 +426,9 @@ Error Call::Run::run(Streams &streams) {
 }
 
 Call::Call(std::shared_ptr<Trace> traced, std::vector<Access> accesses,
-           bool records)
+           bool records, std::optional<CalledOps> called)
     : trace(std::move(traced)), accesses(std::move(accesses)), records(records),
-      runner(trace->options.threads) {
+      called(std::move(called)), runner(trace->options.threads) {
   runner.setDeviceOptions({trace->options.target.device});
   runner.trySetLimits(trace->options.limits);
 }

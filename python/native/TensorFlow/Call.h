@@ -5,6 +5,7 @@
 
 #include "API.h"
 #include "Trace.h"
+#include "VariableOps.h"
 
 #include "llvm/ADT/StringMap.h"
 
@@ -31,18 +32,22 @@ struct Streams {
   llvm::StringMap<uint64_t> counters;
 };
 
-/// An op takes the inputs of the trace, and then the values that `Access` asks
-/// for. It gives:
+/// The same for an op of a trace, by its full name, and for its repetitions.
+uint64_t hashName(llvm::StringRef name);
+
+/// An op takes the inputs of the trace, then the values that `Access` asks for,
+/// and last the ticket of a `Session` if TensorFlow runs some ops. It gives:
 ///
 /// - the results of the trace;
 /// - for each variable that it cannot always assign itself, since that has no
 ///   fixed shape or came as a value: a value, and whether to assign it;
 /// - if it records for a gradient: each variable's old value, and a table of
-///   the random states that the call began with.
+///   the random states that the call began with. The session's log follows
+///   those, after a row that has no name and gives its length.
 class Call {
 public:
-  Call(std::shared_ptr<Trace> trace, std::vector<Access> accesses,
-       bool records);
+  Call(std::shared_ptr<Trace> trace, std::vector<Access> accesses, bool records,
+       std::optional<CalledOps> called);
 
   llvm::Error compute(capi::OpKernelContext *context, Streams &streams);
   void cancel() { runner.cancel(); }
@@ -53,6 +58,7 @@ private:
   std::shared_ptr<Trace> trace;
   std::vector<Access> accesses;
   bool records;
+  std::optional<CalledOps> called;
   Runner runner;
 };
 

@@ -15,8 +15,10 @@ namespace {
 class NumberedCall {
 public:
   NumberedCall(const std::shared_ptr<Trace> &trace,
-               std::vector<Access> accesses, bool records)
-      : call(std::make_shared<Call>(trace, std::move(accesses), records)) {
+               std::vector<Access> accesses, bool records,
+               std::optional<CalledOps> called)
+      : call(std::make_shared<Call>(trace, std::move(accesses), records,
+                                    std::move(called))) {
     std::lock_guard lock(mutex);
     static int64_t numMade = 0;
     calls[number = ++numMade] = call;
@@ -125,7 +127,7 @@ static std::shared_ptr<Trace>
 makeTrace(const nb::bytes &graphDef,
           const std::vector<std::tuple<Spec, int, bool>> &specs,
           const std::vector<std::string> &fetches, const std::string &target,
-          CompileOptions options) {
+          CompileOptions options, const std::string &advice) {
   std::vector<TraceInput> inputs;
   inputs.reserve(specs.size());
   for (const auto &[spec, dtype, isVariable] : specs)
@@ -137,7 +139,18 @@ makeTrace(const nb::bytes &graphDef,
   return std::make_shared<Trace>(
       std::make_unique<tf::Model>(
           useCompiler("", [&] { return tf::Model::parse(contents); })),
-      std::move(inputs), std::move(options));
+      std::move(inputs), std::move(options), advice);
+}
+
+static void makeCalledOps(
+    CalledOps *self, std::vector<VariableOp> ops,
+    const std::vector<std::tuple<int, int, std::string>> &foreignInputs) {
+  CalledOps &called = *new (self) CalledOps{std::move(ops), {}};
+  for (const auto &[position, theirDType, name] : foreignInputs) {
+    auto &variable = called.variables.emplace_back();
+    if (std::optional<DType> dtype = parseDType(name))
+      variable = {position, theirDType, *dtype};
+  }
 }
 
 namespace {
@@ -150,6 +163,10 @@ struct TraceHandle {
 void python::bindTensorFlow(nb::module_ &module) {
   module.def("register_op", registerOp);
   module.def("register_kernel", registerKernel);
+  module.def("has_op",
+             [](const std::string &name) { return tf::Model::hasOp(name); });
+  module.def("hash_name",
+             [](const std::string &name) { return hashName(name); });
 
   nb::enum_<Access>(module, "Access")
       .value("VALUE", Access::Value)
@@ -159,14 +176,23 @@ void python::bindTensorFlow(nb::module_ &module) {
       .value("UPDATE_VALUE", Access::UpdateValue)
       .value("REPLAY", Access::Replay);
 
+  nb::enum_<VariableOp>(module, "VariableOp")
+      .value("NONE", VariableOp::None)
+      .value("READ", VariableOp::Read)
+      .value("ASSIGN", VariableOp::Assign)
+      .value("ADD", VariableOp::Add)
+      .value("SUBTRACT", VariableOp::Subtract);
+  nb::class_<CalledOps>(module, "CalledOps").def("__init__", makeCalledOps);
+
   nb::class_<TraceHandle>(module, "Trace")
       .def("__init__",
            [](TraceHandle *self, const nb::bytes &graphDef,
               const std::vector<std::tuple<Spec, int, bool>> &inputs,
               const std::vector<std::string> &fetches,
-              const std::string &target, const CompileOptions &options) {
+              const std::string &target, const CompileOptions &options,
+              const std::string &advice) {
              new (self) TraceHandle{
-                 makeTrace(graphDef, inputs, fetches, target, options)};
+                 makeTrace(graphDef, inputs, fetches, target, options, advice)};
            })
       .def_prop_ro(
           "num_compiled",
@@ -181,9 +207,10 @@ void python::bindTensorFlow(nb::module_ &module) {
   nb::class_<NumberedCall>(module, "Call")
       .def("__init__",
            [](NumberedCall *self, const TraceHandle &handle,
-              std::vector<Access> accesses, bool records) {
-             new (self)
-                 NumberedCall(handle.trace, std::move(accesses), records);
+              std::vector<Access> accesses, bool records,
+              std::optional<CalledOps> called) {
+             new (self) NumberedCall(handle.trace, std::move(accesses), records,
+                                     std::move(called));
            })
       .def_ro("number", &NumberedCall::number)
       .def("execute", &NumberedCall::execute);

@@ -4,15 +4,26 @@
 
 #include "../Common.h"
 
+#include "spool/Support/Error.h"
+
 #include "llvm/ADT/StringSet.h"
 
 using namespace spool;
 using namespace spool::python;
 
 Trace::Trace(std::unique_ptr<ModelSource> source,
-             std::vector<TraceInput> inputs, CompileOptions options)
+             std::vector<TraceInput> inputs, CompileOptions options,
+             std::string advice)
     : inputs(std::move(inputs)), options(std::move(options)),
-      source(std::move(source)) {}
+      source(std::move(source)), advice(std::move(advice)) {}
+
+llvm::Error Trace::advise(llvm::Error error) const {
+  return llvm::handleErrors(std::move(error), [&](const CodedError &cause) {
+    bool isLacking = cause.getCode() == ErrorCode::Unimplemented;
+    return makeError(cause.getCode(),
+                     cause.getText() + (isLacking ? advice : ""));
+  });
+}
 
 llvm::Expected<llvm::ArrayRef<char>> Trace::getNeeded() {
   std::lock_guard lock(mutex);
@@ -21,7 +32,7 @@ llvm::Expected<llvm::ArrayRef<char>> Trace::getNeeded() {
   std::shared_lock compiling(*compilerMutex);
   auto feeds = source->describeInputs(options.entry);
   if (!feeds)
-    return feeds.takeError();
+    return advise(feeds.takeError());
   llvm::StringSet<> names;
   for (const Feed &feed : *feeds)
     names.insert(feed.name);
@@ -64,7 +75,7 @@ llvm::Expected<const Trace::Code *> Trace::getCode(const Variant &variant) {
   if (llvm::Error error = Executable::compile(*source, getOptions(&variant),
                                               /*holdsVariables=*/true)
                               .moveInto(code.executable))
-    return error;
+    return advise(std::move(error));
   llvm::StringMap<int> positions;
   for (auto [index, input] : llvm::enumerate(inputs))
     positions[input.name] = static_cast<int>(index);

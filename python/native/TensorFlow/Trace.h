@@ -47,9 +47,10 @@ public:
     std::vector<int> sources;
   };
 
-  /// `options.entry` has the fetches and the targets.
+  /// `options.entry` has the fetches and the targets. `advice` ends the message
+  /// for what Spool lacks.
   Trace(std::unique_ptr<ModelSource> source, std::vector<TraceInput> inputs,
-        CompileOptions options);
+        CompileOptions options, std::string advice);
 
   /// Whether the results need each input.
   llvm::Expected<llvm::ArrayRef<char>> getNeeded();
@@ -66,8 +67,10 @@ public:
 
 private:
   CompileOptions getOptions(const Variant *variant) const;
+  llvm::Error advise(llvm::Error error) const;
 
   std::unique_ptr<ModelSource> source;
+  std::string advice;
   std::mutex mutex;
   std::optional<std::vector<char>> needed;
   std::map<Variant, Code> versions;

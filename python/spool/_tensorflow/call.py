@@ -2,6 +2,8 @@
 
 import contextlib
 import functools
+import operator
+import signal
 import threading
 import weakref
 from collections.abc import Callable, Sequence
@@ -15,6 +17,7 @@ from tensorflow.python.ops import gen_resource_variable_ops as variable_ops
 from .. import _native
 from .._native import Access
 from . import errors
+from .compiled import Compiled
 from .graph import Trace, call_flat, find_assigned, find_variables, trace
 from .kernel import HOST, TwoFacedFunction, add_marked_call
 
@@ -44,8 +47,7 @@ class Call:
     """`Call` in native/TensorFlow/Call.h describes the op.
 
     Args:
-        compiled: What Spool runs.
-        native: The same, for the kernel.
+        divided: What Spool runs.
         get_plain: Gives a trace of the same inputs and results for TensorFlow to run, or for XLA if its argument holds.
         replays: Whether the last input is a table of random states.
         records: Whether to give the variables' old values and such a table after the results.
@@ -54,16 +56,16 @@ class Call:
 
     def __init__(
         self,
-        compiled: Trace,
-        native: _native.Trace,
+        divided: Compiled,
         get_plain: Callable[[bool], Trace],
         replays: bool,
         records: bool,
         elsewhere: Sequence[int],
     ) -> None:
-        self._compiled, self._get_plain, self._records = compiled, get_plain, records
-        self._variables = variables = find_variables(compiled)
-        assigned = find_assigned(compiled)
+        self._compiled = compiled = divided.concrete
+        self._called, self._get_plain, self._records = divided.called, get_plain, records
+        self._variables = variables = divided.variables
+        assigned = find_assigned(compiled, variables)
         self._large = [
             position for position in variables if _is_large(variables[position]) and position not in elsewhere
         ]
@@ -80,10 +82,13 @@ class Call:
             accesses[position] = kinds[position in assigned]
         if replays:
             accesses[-1] = Access.REPLAY
-        self._native = _native.Call(native, accesses, records)
+        on_host = {x: spec for x, spec in find_variables(compiled).items() if x not in elsewhere}
+        called = self._called.describe(on_host) if self._called else None
+        self._native = _native.Call(divided.native, accesses, records, called)
 
         self._num_results = len(compiled.function_type.flat_outputs)
         inputs = [*compiled.inputs, *(variables[position] for position in self._by_value)]
+        inputs += [tf.TensorSpec([], tf.int64)] if self._called else []
         outputs = compiled.outputs[: self._num_results]
         outputs += [each for position in self._left for each in (variables[position], tf.TensorSpec([], tf.bool))]
         outputs += [*variables.values(), TABLE] if records else []
@@ -93,22 +98,34 @@ class Call:
 
     def run(self, inputs: list[Any]) -> list[Any]:
         """Runs eagerly. A call that was cancelled has had no effect, so it can start again if the signal was meant for
-        another thread's call, or its handler raises nothing."""
+        another thread's call, or its handler raises nothing. That does not hold if TensorFlow runs some ops."""
         while True:
             try:
                 return self._run_op(inputs) if self._is_on_host and not self._left else self._run_in_steps(inputs)
             except (core._NotOkStatusException, tf.errors.OpError) as caught:
                 error = caught if isinstance(caught, tf.errors.OpError) else core._status_to_exception(caught)
             own = errors.find_own(error)
-            if own is None or own.code != "Cancelled" or not own.message.endswith(_CANCELLED):
+            if own is None or self._called or own.code != "Cancelled" or not own.message.endswith(_CANCELLED):
                 raise own or error
+
+    def _get_executor(self) -> Callable[..., Any]:
+        """A call that cannot start again is cancelled only if Ctrl-C is sure to raise an exception."""
+        if self._called and signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+            return operator.call
+        return self._native.execute
 
     def _run_op(self, inputs: list[Any]) -> list[Any]:
         if self._large:
             with record.stop_recording():
                 inputs = inputs + self._read(inputs)
+        if self._called is None:
+            return self._execute_op(self._native.execute, inputs)
+        with self._called.issue_ticket(inputs) as ticket:
+            return self._execute_op(self._get_executor(), [*inputs, ticket])
+
+    def _execute_op(self, execute: Callable[..., Any], inputs: list[Any]) -> list[Any]:
         handle = context.context()._handle
-        outputs = self._native.execute(
+        outputs = execute(
             pywrap_tfe.TFE_Py_Execute, handle, HOST, b"SpoolCall", inputs, self._attributes, self._num_outputs
         )
         return outputs or []
@@ -119,10 +136,10 @@ class Call:
             for lock in _get_locks([inputs[position] for position in self._left]):
                 locks.enter_context(lock)
             if self._is_on_host:
-                return self._native.execute(self._run_and_assign, inputs)
+                return self._get_executor()(self._run_and_assign, inputs)
             # Only a function can have inputs on several devices.
             call, count = context.context().call_function, self._num_outputs - 2 * len(self._left)
-            return self._native.execute(call, self.function.name, inputs, count) or []
+            return self._get_executor()(call, self.function.name, inputs, count) or []
 
     def _run_and_assign(self, inputs: list[Any]) -> list[Any]:
         outputs = self._run_op(inputs)
@@ -152,7 +169,7 @@ class Call:
         return outputs
 
     def _call_kernel(self, inputs: list[Any]) -> list[Any]:
-        inputs = inputs + self._read(inputs)
+        inputs = inputs + self._read(inputs) + ([self._called.add_ticket(inputs)] if self._called else [])
         for_xla = trace("spool_for_xla", inputs, functools.partial(self._call_plain, for_xla=True))
         outputs = add_marked_call(self._native, for_xla, inputs)
         for position in self._left:

@@ -1,5 +1,6 @@
 """From the arguments of a call to the program that serves them."""
 
+import inspect
 import threading
 import weakref
 from collections.abc import Callable, Mapping
@@ -7,14 +8,45 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.autograph.operators import control_flow
 from tensorflow.python.eager.polymorphic_function.function_type_utils import canonicalize_function_inputs
 
 from .._executables import Settings
+from .._recompiling import Watch
 from .graph import Trace, is_for_others, is_tracing, tracing
 from .program import EagerTensor, Program
 
 _MAX_SHORTCUTS = 256
 _PLAIN_TYPES = {bool, int, float, str, type(None)}
+_CURE = (
+    "Apply spool.jit once, outside any loop; pass tensors in place of Python numbers; and for shapes that vary, give "
+    "input_signature with None for those sizes, or reduce_retracing=True."
+)
+
+# By a function's code, which stays the same when the function is defined and decorated anew.
+_watches: weakref.WeakKeyDictionary[object, Watch] = weakref.WeakKeyDictionary()
+
+
+def _get_watch(function: Callable[..., Any]) -> Watch:
+    watch = Watch(f"The spool.jit function {getattr(function, '__qualname__', type(function).__qualname__)}", _CURE)
+    return _watches.setdefault(function.__code__, watch) if inspect.isfunction(function) else watch
+
+
+def _compile_loops_over_datasets() -> None:
+    """AutoGraph moves the body of such a loop into the dataset, where TensorFlow would run all of it."""
+    loops = control_flow.for_loop_registry._registry
+    usual = loops[tf.data.Dataset]
+
+    def loop(dataset: tf.data.Dataset, *rest: object) -> None:
+        if is_tracing.get():
+            control_flow.for_stmt(iter(dataset), *rest)
+        else:
+            usual(dataset, *rest)
+
+    loops[tf.data.Dataset] = loop
+
+
+_compile_loops_over_datasets()
 
 
 class _Opaque(Exception):
@@ -47,25 +79,27 @@ class Dispatcher:
     """TensorFlow decides which trace serves a call. That takes far longer than a small program, so the decision is
     remembered as a shortcut: the program, and which of the call's tensors each of its arguments is."""
 
-    def __init__(self, traced: tf.types.experimental.PolymorphicFunction, settings: Settings) -> None:
+    def __init__(self, traced: tf.types.experimental.PolymorphicFunction, settings: Settings, watch: Watch) -> None:
         self.traced = traced
         self._settings = settings
+        self._watch = watch
         self._programs: dict[object, Program] = {}
         self._shortcuts: dict[object, tuple[Program, list[int]] | None] = {}
         self._lock = threading.RLock()
 
     @classmethod
     def create(cls, function: Callable[..., Any], settings: Settings, options: Mapping[str, object]) -> "Dispatcher":
-        return cls(tf.function(function, **options), settings)
+        return cls(tf.function(function, **options), settings, _get_watch(function))
 
     def bind(self, instance: object, owner: type | None) -> "Dispatcher":
-        return Dispatcher(self.traced.__get__(instance, owner), self._settings)
+        return Dispatcher(self.traced.__get__(instance, owner), self._settings, self._watch.copy())
 
     @tf.autograph.experimental.do_not_convert
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> object:
         is_eager = tf.executing_eagerly()
         if tf.config.functions_run_eagerly() or (not is_eager and (is_tracing.get() or is_for_others())):
             return self.traced(*args, **kwargs)
+        self._watch.calls += 1
         if is_eager:
             program, arguments = self._resolve(args, kwargs)
             return program.call(arguments)
@@ -76,6 +110,12 @@ class Dispatcher:
         if not args and not kwargs and len(self._programs) == 1:
             return next(iter(self._programs.values())).print_ir(stage)
         return self._trace(args, kwargs).print_ir(stage)
+
+    def find_trace(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Trace:
+        """Without arguments, the only one so far."""
+        if not args and not kwargs and len(self._programs) == 1:
+            return next(iter(self._programs.values())).concrete
+        return self.get_concrete_function(args, kwargs)
 
     def get_concrete_function(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Trace:
         with tracing():
@@ -106,6 +146,7 @@ class Dispatcher:
         with self._lock:
             concrete = self.get_concrete_function(args, kwargs)
             if concrete not in self._programs:
+                self._watch.note_compilation()
                 self._programs[concrete] = Program(concrete, self._settings)
             return self._programs[concrete]
 

@@ -14,7 +14,9 @@ from tensorflow.python.ops import gen_resource_variable_ops as variable_ops
 from tensorflow.python.ops.handle_data_util import copy_handle_data
 
 from .call import TABLE
-from .graph import Trace, call_flat, find_assigned, has_random_stream, trace
+from .called import REPEAT_SCOPE
+from .graph import Trace, call_flat, find_assigned, list_nodes, trace
+from .rewrite import has_effect
 
 Frozen = Mapping[int, tf.TensorSpec]
 
@@ -26,8 +28,8 @@ def is_differentiable(tensor: tf.Tensor) -> bool:
 
 
 def _call_again(concrete: Trace, inputs: Sequence[Any]) -> list[Any]:
-    # The kernel knows the random ops that are repeated by this name.
-    with tf.name_scope("spool_again"):
+    # The kernel knows the random and called ops that are repeated by this name.
+    with tf.name_scope(REPEAT_SCOPE):
         return call_flat(concrete, inputs)
 
 
@@ -68,16 +70,17 @@ def freeze_for_tensorflow(concrete: Trace, frozen: Frozen, for_xla: bool) -> Tra
     """Neither XLA nor vectorisation can make a variable, so this lends the real ones their old values.
 
     Vectorisation cannot assign one either. So but for XLA, which drops assertions, those that are only read are left
-    alone, and must not have changed. Random ops cannot be made to draw the same again, and are an error.
+    alone, and must not have changed. Random ops and effects cannot be repeated, and are an error.
     """
-    lent = frozen.keys() if for_xla else frozen.keys() & find_assigned(concrete)
+    lent = frozen.keys() if for_xla else find_assigned(concrete, frozen)
+    nodes = list_nodes(concrete.graph.as_graph_def())
 
     def body(inputs: list[Any], values: dict[int, Any]) -> list[Any]:
         checks = []
-        if has_random_stream(concrete):
+        if any("seed2" in node.attr or has_effect(node.op) for node in nodes):
             # XLA can neither run this op nor leave it out, and shows its name.
-            time = tf.timestamp(name="spool_gradient_cannot_repeat_random_ops")
-            checks.append(tf.Assert(time < 0, [f"the function has random ops, so {_ADVICE}"]))
+            time = tf.timestamp(name="spool_gradient_cannot_repeat_random_ops_or_effects")
+            checks.append(tf.Assert(time < 0, [f"the function has random ops or effects, so {_ADVICE}"]))
         current = {x: variable_ops.read_variable_op(inputs[x], spec.dtype) for x, spec in frozen.items()}
         for position, now in current.items():
             if position in lent:

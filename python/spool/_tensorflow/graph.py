@@ -1,4 +1,4 @@
-"""Traces, and the GraphDef of one that Spool compiles.
+"""Making and examining traces.
 
 A trace's inputs are its flat arguments and then its captures. A variable is among them as its handle.
 """
@@ -6,7 +6,7 @@ A trace's inputs are its flat arguments and then its captures. A variable is amo
 import contextlib
 import contextvars
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import tensorflow as tf
@@ -18,7 +18,6 @@ from tensorflow.python.ops.parallel_for.control_flow_ops import _pfor_impl
 from tensorflow.python.saved_model.save_context import in_save_context
 
 from .. import _native
-from .._executables import Settings, TensorSpec
 
 Trace: TypeAlias = tf.types.experimental.ConcreteFunction
 
@@ -83,42 +82,17 @@ def find_variables(concrete: Trace) -> dict[int, tf.TensorSpec]:
     return variables
 
 
-def _list_nodes(concrete: Trace) -> list[Any]:
-    graph_def = concrete.graph.as_graph_def()
+def list_nodes(graph_def: tf.compat.v1.GraphDef) -> list[Any]:
     return [*graph_def.node, *(node for function in graph_def.library.function for node in function.node_def)]
 
 
-def find_assigned(concrete: Trace) -> set[int]:
-    """The positions of the variables that may be assigned."""
-    variables = set(find_variables(concrete))
+def find_assigned(concrete: Trace, positions: Iterable[int]) -> set[int]:
+    """Of the variables at these positions, those that may be assigned."""
+    variables = set(positions)
     # TensorFlow overlooks the assignments of a call that also gets the same handle as one that it only reads.
-    for node in _list_nodes(concrete) if variables else ():
+    for node in list_nodes(concrete.graph.as_graph_def()) if variables else ():
         if "_read_only_resource_inputs" in node.attr:
             read = set(node.attr["_read_only_resource_inputs"].list.i)
             if {node.input[x] for x in read} & {name for x, name in enumerate(node.input) if x not in read}:
                 return variables
     return variables - set(get_read_only_resource_input_indices_graph(concrete.graph))
-
-
-def has_random_stream(concrete: Trace) -> bool:
-    return any("seed2" in node.attr for node in _list_nodes(concrete))
-
-
-def make_native(concrete: Trace, settings: Settings) -> _native.Trace:
-    graph_def = concrete.graph.as_graph_def()
-    nodes = {node.name: node for node in graph_def.node}
-    variables, inputs = find_variables(concrete), []
-    for position, placeholder in enumerate(concrete.inputs):
-        name, held = placeholder.op.name, variables.get(position, placeholder)
-        spec = TensorSpec(name, held.dtype.name, None if held.shape.rank is None else tuple(held.shape))
-        inputs.append((spec, held.dtype.as_datatype_enum, position in variables))
-        if position in variables:
-            nodes[name].op = "VarHandleOp"
-            nodes[name].attr["dtype"].type = held.dtype.as_datatype_enum
-            nodes[name].attr["shape"].shape.CopyFrom(held.shape.as_proto())
-
-    effects = graph_def.node.add(name=concrete.graph.unique_name("effects", mark_as_used=False), op="NoOp")
-    effects.input.extend(f"^{op.name}" for op in concrete.graph.control_outputs)
-    # Taking the gradient of a trace adds outputs to its graph.
-    fetches = [output.name for output in concrete.outputs[: len(concrete.function_type.flat_outputs)]]
-    return _native.Trace(graph_def.SerializeToString(), inputs, fetches, effects.name, settings.get_native())

@@ -16,7 +16,8 @@ from .._errors import Error
 from .._executables import Settings, print_ir
 from . import errors, gradient
 from .call import Call
-from .graph import Trace, call_flat, find_device, find_variables, is_for_others, make_native, trace
+from .compiled import Compiled
+from .graph import Trace, call_flat, find_device, is_for_others, trace
 from .kernel import HOST
 
 __all__ = ["EagerTensor", "Program"]
@@ -37,9 +38,8 @@ class Program:
         self.concrete = concrete
         self._settings = settings
         self._frozen = frozen
-        self._compiled = concrete if frozen is None else gradient.freeze_for_spool(concrete, frozen)
-        self.native = make_native(self._compiled, settings)
-        self._variables = find_variables(self._compiled)
+        self._compiled = Compiled(concrete if frozen is None else gradient.freeze_for_spool(concrete, frozen), settings)
+        self._variables = self._compiled.variables
         self._handles = [position for position, each in enumerate(concrete.inputs) if each.dtype == tf.resource]
         self._num_results = len(concrete.function_type.flat_outputs)
         self._is_differentiable = any(map(gradient.is_differentiable, concrete.function_type.flat_outputs))
@@ -63,7 +63,7 @@ class Program:
         return results[0] if self._returns_one_tensor else self.concrete.function_type.pack_output(results)
 
     def print_ir(self, stage: str) -> str:
-        return print_ir(stage, self.native.print_ir)
+        return print_ir(stage, self._compiled.native.print_ir)
 
     def _once(self, key: object, make: Callable[[], Made]) -> Made:
         with self._lock:
@@ -73,11 +73,13 @@ class Program:
             return made
 
     def _get_call(self, inputs: Sequence[Any], records: bool, is_eager: bool) -> Call:
-        """Ctrl-C cancels all runs of a `Call`, and only eager ones start again. So graphs have their own."""
+        """Ctrl-C cancels all runs of a `Call`, and only eager ones start again. So graphs have their own, as
+        does the main thread if TensorFlow runs some ops."""
         elsewhere: tuple[int, ...] = ()
         if self._handles and _has_other_devices():
             elsewhere = tuple(position for position in self._handles if find_device(inputs[position]) != HOST)
-        key = records, is_eager, elsewhere
+        is_alone = self._compiled.called is not None and threading.current_thread() is threading.main_thread()
+        key = records, is_eager, elsewhere, is_alone
         return self._made.get(key) or self._once(key, lambda: self._make_call(records, elsewhere))
 
     def _make_call(self, records: bool, elsewhere: Sequence[int]) -> Call:
@@ -86,7 +88,7 @@ class Program:
         def get_plain(for_xla: bool) -> Trace:
             return concrete if frozen is None else gradient.freeze_for_tensorflow(concrete, frozen, for_xla)
 
-        return Call(self._compiled, self.native, get_plain, frozen is not None, records, elsewhere)
+        return Call(self._compiled, get_plain, frozen is not None, records, elsewhere)
 
     def _run(self, inputs: list[Any], old_state: Sequence[Any], records: bool) -> list[Any]:
         for position, value in enumerate(inputs):
@@ -116,6 +118,9 @@ class Program:
                 return list(op._gradient_function(op, *slopes))
 
         elif self._is_differentiable and PossibleTapeGradientTypes(inputs):
+            if self._compiled.called and any(site.op == "EagerPyFunc" for site in self._compiled.called.sites):
+                # A py_function keeps what its gradient needs only once that has been traced.
+                self._get_gradient()
             outputs = self._run(inputs, old_state, records=True)
             results, new_state = outputs[: self._num_results], outputs[self._num_results :]
             backward = functools.partial(self._differentiate, inputs, old_state, results, new_state)
@@ -158,6 +163,8 @@ class Program:
             for result, slope in zip(results, given, strict=False)
             if gradient.is_differentiable(result)
         ]
+        return list(self._get_gradient().call([*inputs, *slopes], [*old_state[:-1], *new_state]))
+
+    def _get_gradient(self) -> "Program":
         frozen = {**(self._frozen or {}), **self._variables}
-        program = self._once("gradient", lambda: Program(gradient.differentiate(self.concrete), self._settings, frozen))
-        return list(program.call([*inputs, *slopes], [*old_state[:-1], *new_state]))
+        return self._once("gradient", lambda: Program(gradient.differentiate(self.concrete), self._settings, frozen))

@@ -17,6 +17,8 @@ public:
   static llvm::Expected<Model> load(llvm::StringRef path);
   /// Reads a GraphDef, binary or text, from memory.
   static llvm::Expected<Model> parse(llvm::StringRef contents);
+  /// Whether the importer has the op of this name.
+  static bool hasOp(llvm::StringRef name);
 
   Model(Model &&) noexcept;
   Model &operator=(Model &&) noexcept;

@@ -39,6 +39,17 @@ constexpr Status kInternal = 13;
 /// Short enough for a string to hold without allocating.
 constexpr const char *kNoMemoryMessage = "out of memory";
 
+class Context;
+
+/// What the routine `callback` runs. The inputs are on the host, and only lent.
+class Callback {
+public:
+  virtual ~Callback() = default;
+  virtual Status run(Context &context, int64_t numInputs,
+                     abi::Tensor *const *inputs, int64_t numOutputs,
+                     abi::Tensor **outputs) = 0;
+};
+
 class Context : public abi::Context {
 public:
   Context(ThreadPool &pool, unsigned numThreads, unsigned poolSize)
@@ -106,6 +117,8 @@ public:
   /// Null until code for a GPU has run.
   std::unique_ptr<Device> device;
   DeviceOptions deviceOptions;
+  /// Null unless the caller has given one.
+  Callback *callback = nullptr;
 
 private:
   void beginError(Status code);

@@ -11,6 +11,10 @@
 
 namespace spool {
 
+namespace runtime {
+class Callback;
+} // namespace runtime
+
 /// A contiguous row-major tensor that the host holds.
 struct HostTensor {
   abi::Element element = abi::Element::F32;
@@ -60,7 +64,8 @@ public:
   /// that it was compiled for, and but for `updates` are only read.
   CallResult call(abi::EntryPoint entryPoint,
                   const std::vector<HostTensor> &inputs, size_t numOutputs,
-                  const std::vector<Update> &updates = {});
+                  const std::vector<Update> &updates = {},
+                  runtime::Callback *callback = nullptr);
 
   /// For code that was compiled for a GPU. The first call fixes the device. The
   /// runner keeps that code and its constants there, so it must not outlive

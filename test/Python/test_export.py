@@ -1,0 +1,59 @@
+"""From a function in memory to a library or a loaded model."""
+
+import numpy as np
+import pytest
+import spool
+from comparing import floats, tf
+
+
+def test_a_function_is_saved_as_a_library(tmp_path):
+    scale, calls = tf.Variable(2.0, name="scale"), tf.Variable(0, name="calls")
+
+    @spool.jit
+    def step(z, a, power):
+        calls.assign_add(1)
+        return {"sum": z * scale + a**power, "calls": calls + 0}
+
+    step(floats(1, 2), floats(3, 4), 2)
+    step.save_library(tmp_path / "libstep.so")
+    model = spool.load(tmp_path / "libstep.so")
+    found = model(z=floats(1, 2), a=floats(3, 4))
+    assert (found["sum"].tolist(), found["calls"], calls.numpy()) == ([11, 20], 2, 1)
+    header = (tmp_path / "step.h").read_text()
+    assert header.index("in_z") < header.index("in_a") and str(tmp_path.parent) not in header
+    assert __file__.encode() not in (tmp_path / "libstep.so").read_bytes()
+
+    spec = tf.TensorSpec([None])
+    step.save_library(tmp_path / "libany.so", spec, spec, 3, keep_variables=True)
+    model = spool.load(tmp_path / "libany.so")
+    model.variables["scale"] = 10
+    assert model(z=floats(1), a=floats(2))["sum"] == 18
+
+
+def test_a_library_cannot_call_python(tmp_path):
+    with pytest.raises(spool.Error, match="PyFunc"):
+        spool.jit(lambda x: tf.py_function(abs, [x], x.dtype)).save_library(tmp_path / "libf.so", tf.TensorSpec([]))
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_concrete_function_loads():
+    offset = tf.Variable(1.0, name="offset")
+    table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer([5], [0.5]), 0.0)
+    function = tf.function(lambda z, a: (z - a["x"] + offset, [table.lookup(a["id"])]))
+    model = spool.load(function.get_concrete_function(tf.TensorSpec([None]), {"x": 0 * offset, "id": tf.constant(0)}))
+    offset.assign(100)
+    assert [each.tolist() for each in model(floats(5, 6), 5, 2)] == [[4, 5], 0.5]
+    assert model.variables["offset"] == 1
+
+
+def test_a_graph_def_loads():
+    with tf.Graph().as_default() as graph:
+        tf.square(tf.compat.v1.placeholder(tf.int32, [None], "x"), "y")
+    assert spool.load(graph.as_graph_def(), outputs="y")(np.int32([2, 3])).tolist() == [4, 9]
+
+
+def test_other_objects_are_refused():
+    with pytest.raises(TypeError, match="a path, a concrete function or a GraphDef"):
+        spool.load(tf.function(tf.square))
+    with pytest.raises(spool.Error, match="cannot be an argument"):
+        spool.load(tf.function(lambda v: v + 1).get_concrete_function(tf.Variable(1)))
