@@ -14,6 +14,7 @@ nanobind_add_module(_native STABLE_ABI NOMINSIZE NB_DOMAIN spool
   native/TensorFlow/API.cpp
   native/TensorFlow/Call.cpp
   native/TensorFlow/Kernels.cpp
+  native/TensorFlow/Strings.cpp
   native/TensorFlow/Trace.cpp)
 add_dependencies(_native SpoolGenerated)
 target_compile_definitions(_native PRIVATE SPOOL_VERSION="${PROJECT_VERSION}")

@@ -7,6 +7,7 @@
 #include "spool/Support/Limits.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/EndianStream.h"
 
 using namespace mlir;
@@ -137,32 +138,74 @@ static llvm::Expected<Header> consumeHeader(StringRef path,
                       : "its header does not parse");
   if (header->descr.contains('O'))
     return refuse("it holds pickled Python objects, as a ragged list or a "
-                  "dict gives; save an array of numbers");
+                  "dict gives; save an array of numbers, or strings with "
+                  "astype(bytes)");
   if (static_cast<int64_t>(header->shape->size()) > limits::kRank)
     return refuse("its rank is above the limit of " + Twine(limits::kRank));
   return std::move(*header);
 }
 
-/// Fills `tensor` from values whose first index varies fastest.
-static void copyFromFortranOrder(const char *source, const TensorData &tensor) {
-  int64_t width = getByteWidth(tensor.dtype);
-  SmallVector<int64_t> strides;
-  int64_t stride = width;
-  for (int64_t size : tensor.shape)
-    strides.push_back(std::exchange(stride, stride * size));
-
-  SmallVector<int64_t> position(tensor.shape.size());
-  MutableArrayRef<char> bytes = tensor.getBytes();
-  for (char *target = bytes.begin(); target != bytes.end(); target += width) {
-    std::memcpy(target, source, width);
+/// Calls `take` with the offset in the file of each value, in row-major order.
+static void forEachOffset(const Header &header,
+                          function_ref<void(int64_t)> take) {
+  ArrayRef<int64_t> shape = *header.shape;
+  SmallVector<int64_t> strides, position(shape.size());
+  int64_t count = 1;
+  for (int64_t size : shape)
+    strides.push_back(std::exchange(count, count * size));
+  for (int64_t index = 0, offset = 0; index < count; ++index) {
+    take(*header.isFortranOrder ? offset : index);
     for (size_t dim = position.size(); dim-- > 0;) {
-      if (++position[dim] < tensor.shape[dim]) {
-        source += strides[dim];
+      if (++position[dim] < shape[dim]) {
+        offset += strides[dim];
         break;
       }
-      source -= (std::exchange(position[dim], 0) - 1) * strides[dim];
+      offset -= (std::exchange(position[dim], 0) - 1) * strides[dim];
     }
   }
+}
+
+/// Gives false unless `codes`, which are 32 bits each, are valid Unicode.
+static bool appendAsUTF8(StringRef codes, llvm::endianness order,
+                         std::string &text) {
+  for (; !codes.empty(); codes = codes.drop_front(sizeof(uint32_t))) {
+    char bytes[UNI_MAX_UTF8_BYTES_PER_CODE_POINT], *end = bytes;
+    if (!llvm::ConvertCodePointToUTF8(endian::read32(codes.data(), order), end))
+      return false;
+    text.append(bytes, end);
+  }
+  return true;
+}
+
+/// Reads NumPy's `bytes` or `str`, which are padded with zeros to one `length`.
+static llvm::Expected<TensorData> readStrings(StringRef path,
+                                              const Header &header,
+                                              uint32_t length,
+                                              StringRef contents) {
+  bool isUnicode = header.descr.contains('U');
+  size_t width = length * (isUnicode ? sizeof(uint32_t) : 1);
+  std::optional<int64_t> count = countBytes(DType::UInt8, *header.shape);
+  if (!count || static_cast<size_t>(*count) > contents.size() / width)
+    return makeError(ErrorCode::InvalidArgument,
+                     path + " has too few bytes for its strings");
+  auto tensor = TensorData::allocate(DType::String, *header.shape);
+  if (!tensor)
+    return tensor;
+  auto order = header.descr.starts_with(">") ? llvm::endianness::big
+                                             : llvm::endianness::little;
+  std::string *next = tensor->getStrings().data();
+  bool isValid = true;
+  forEachOffset(header, [&](int64_t offset) {
+    StringRef padded = contents.substr(offset * width, width);
+    std::string decoded;
+    if (isUnicode)
+      isValid &= appendAsUTF8(padded, order, decoded);
+    *next++ = (isUnicode ? StringRef(decoded) : padded).rtrim('\0');
+  });
+  if (!isValid)
+    return makeError(ErrorCode::InvalidArgument,
+                     path + " holds text that is not valid Unicode");
+  return tensor;
 }
 
 static void swapByteOrder(const TensorData &tensor) {
@@ -183,9 +226,13 @@ llvm::Expected<TensorData> spool::readNpy(StringRef path) {
   if (!header)
     return header.takeError();
 
-  const StringLiteral *code =
-      llvm::find(kTypeCodes, header->descr.ltrim("<>|="));
-  if (code == std::end(kTypeCodes))
+  StringRef name = header->descr.ltrim("<>|=");
+  if (uint32_t length = 0; name.find_first_of("SU") == 0 &&
+                           llvm::to_integer(name.drop_front(), length, 10) &&
+                           length > 0)
+    return readStrings(path, *header, length, contents);
+  const StringLiteral *code = llvm::find(kTypeCodes, name);
+  if (code == std::end(kTypeCodes) || name == "S")
     return makeError(ErrorCode::Unimplemented,
                      path + " holds the unsupported dtype '" + header->descr +
                          "'");
@@ -200,10 +247,14 @@ llvm::Expected<TensorData> spool::readNpy(StringRef path) {
   auto tensor = TensorData::allocate(spec.dtype, *spec.shape);
   if (!tensor)
     return tensor;
+  char *next = tensor->getBytes().begin();
+  size_t width = getByteWidth(spec.dtype);
   if (*header->isFortranOrder)
-    copyFromFortranOrder(contents.data(), *tensor);
+    forEachOffset(*header, [&](int64_t offset) {
+      next = llvm::copy(contents.substr(offset * width, width), next);
+    });
   else
-    llvm::copy(contents.take_front(*size), tensor->getBytes().begin());
+    llvm::copy(contents.take_front(*size), next);
   if (header->descr.starts_with(">"))
     swapByteOrder(*tensor);
   if (spec.dtype == DType::Bool)
@@ -213,10 +264,17 @@ llvm::Expected<TensorData> spool::readNpy(StringRef path) {
 }
 
 void spool::writeNpy(const TensorData &tensor, raw_ostream &os) {
+  bool holdsStrings = tensor.dtype == DType::String;
+  size_t longest = 1;
+  if (holdsStrings)
+    for (const std::string &string : tensor.getStrings())
+      longest = std::max(longest, string.size());
   std::string header;
   llvm::raw_string_ostream text(header);
-  text << "{'descr': '" << (getByteWidth(tensor.dtype) == 1 ? '|' : '<')
+  text << "{'descr': '"
+       << (holdsStrings || getByteWidth(tensor.dtype) == 1 ? '|' : '<')
        << kTypeCodes[llvm::to_underlying(tensor.dtype)]
+       << (holdsStrings ? std::to_string(longest) : "")
        << "', 'fortran_order': False, 'shape': (";
   llvm::interleaveComma(tensor.shape, text);
   text << (tensor.shape.size() == 1 ? "," : "") << "), }";
@@ -228,5 +286,9 @@ void spool::writeNpy(const TensorData &tensor, raw_ostream &os) {
   os << kMagic << '\1' << '\0';
   endian::write<uint16_t>(os, header.size(), llvm::endianness::little);
   os << header;
-  os.write(tensor.getBytes().data(), tensor.getBytes().size());
+  if (!holdsStrings)
+    os.write(tensor.getBytes().data(), tensor.getBytes().size());
+  else
+    for (const std::string &string : tensor.getStrings())
+      (os << string).write_zeros(longest - string.size());
 }

@@ -28,7 +28,7 @@ namespace {
 struct Version {
   std::unique_ptr<Executable> executable;
   size_t numKnownVariables = 0;
-  std::vector<SpoolTensorSpec> inputs;
+  std::vector<SpoolTensorSpec> inputs, outputs;
   std::vector<StateUse> uses;
 };
 
@@ -164,7 +164,7 @@ Signature::run(ArrayRef<TensorData> arguments) {
     CallResult result = model->instance.call(
         runner,
         {"", inputs.size(), version.inputs.data(), executable.outputs.size(),
-         nullptr, 0},
+         version.outputs.data(), 0},
         {executable.code.entryPoint, version.uses.size(), version.uses.data()},
         inputs.data(), version.numKnownVariables);
     if (result.code == Instance::kStale) {
@@ -219,6 +219,8 @@ llvm::Expected<Version> SourceModel::compileVersion(const ImportOptions &entry,
     return error;
   llvm::transform(version.executable->inputs,
                   std::back_inserter(version.inputs), toSpoolSpec);
+  llvm::transform(version.executable->outputs,
+                  std::back_inserter(version.outputs), toSpoolSpec);
 
   // If others have got slots meanwhile, the count falls short of the
   // instance's.

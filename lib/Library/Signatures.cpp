@@ -4,6 +4,7 @@
 
 #include "spool/Conversion/Passes.h"
 #include "spool/Import/Source/EntryFunction.h"
+#include "spool/Support/Error.h"
 
 #include "llvm/ADT/StringSet.h"
 
@@ -106,6 +107,13 @@ spool::loadSignatures(const ModelSource &source, MLIRContext &context,
     if (llvm::Error error = arrangeSignature(*program, entry.keptVariables)
                                 .moveInto(conventions.emplace_back()))
       return error;
+    for (const TensorSpec &spec : llvm::concat<TensorSpec>(
+             conventions.back().inputs, conventions.back().outputs))
+      if (spec.dtype == DType::String)
+        return makeError(ErrorCode::Unimplemented,
+                         spec.name + ": a library's inputs and outputs cannot "
+                                     "be strings; use spool-run, spool.load or "
+                                     "the C++ API");
     signature.inputs = conventions.back().inputs;
     signature.outputs = conventions.back().outputs;
     if (module)

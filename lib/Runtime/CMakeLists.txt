@@ -15,6 +15,8 @@ add_spool_library(SpoolRuntime NO_MLIR
   Core/Heap.cpp
   Core/Journal.cpp
   Core/Shape.cpp
+  Core/StringTable.cpp
+  Core/Summary.cpp
   Core/Tensor.cpp
   Core/ThreadPool.cpp
   Core/Watchdog.cpp
@@ -32,7 +34,10 @@ add_spool_library(SpoolRuntime NO_MLIR
   Host/Runner.cpp
   Host/Symbols.cpp
   Routines/Callback.cpp
+  Routines/Fingerprint.cpp
+  Routines/Print.cpp
   Routines/Routine.cpp
+  Routines/Strings.cpp
   LINK Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(obj.SpoolRuntime SYSTEM PRIVATE ${SPOOL_OPENCL_HEADERS})
 # Exceptions are on only so that the runtime can catch std::bad_alloc.

@@ -18,6 +18,7 @@ namespace nb = nanobind;
 /// bfloat16 gets its number from `importBFloat16`.
 #define NPY_BFLOAT16 NPY_NOTYPE
 static int typeNumbers[] = {
+#define SPOOL_ONLY_C_DTYPES
 #define SPOOL_DTYPE(dtype, NAME, ...) NPY_##NAME,
 #include "spool/Runtime/DTypes.def"
 };
@@ -38,12 +39,30 @@ static void importBFloat16() {
   number = nb::cast<int>(dtype.attr("num"));
 }
 
+/// Without a value unless all the objects of `array` are bytes.
+static std::optional<TensorData> copyStrings(PyArrayObject *array) {
+  auto strings = std::make_shared<std::vector<std::string>>();
+  for (PyObject *item :
+       llvm::ArrayRef(static_cast<PyObject **>(PyArray_DATA(array)),
+                      PyArray_SIZE(array))) {
+    if (!item || !PyBytes_Check(item))
+      return std::nullopt;
+    strings->emplace_back(PyBytes_AsString(item), PyBytes_Size(item));
+  }
+  const npy_intp *sizes = PyArray_DIMS(array);
+  return TensorData{DType::String,
+                    {sizes, sizes + PyArray_NDIM(array)},
+                    {strings, strings->data()}};
+}
+
 std::optional<TensorData> python::borrowArray(nb::handle value) {
   if (!PyArray_CheckExact(value.ptr()))
     return std::nullopt;
   auto *array = reinterpret_cast<PyArrayObject *>(value.ptr());
   // `long long` is a second name for the 64-bit integers.
   int number = PyArray_TYPE(array);
+  if (number == NPY_OBJECT && PyArray_ISCARRAY_RO(array))
+    return copyStrings(array);
   if (number == NPY_LONGLONG || number == NPY_ULONGLONG)
     number = number == NPY_LONGLONG ? NPY_INT64 : NPY_UINT64;
   if (PyTypeNum_ISUSERDEF(number))
@@ -79,7 +98,21 @@ static nb::object wrapMemory(DType dtype, llvm::ArrayRef<int64_t> shape,
   return array;
 }
 
+static nb::object makeArrayOfBytes(const TensorData &tensor) {
+  nb::object array = nb::steal(PyArray_SimpleNew(
+      static_cast<int>(tensor.shape.size()), tensor.shape.data(), NPY_OBJECT));
+  if (!array)
+    throw nb::python_error();
+  auto **next = static_cast<PyObject **>(
+      PyArray_DATA(reinterpret_cast<PyArrayObject *>(array.ptr())));
+  for (const std::string &string : tensor.getStrings())
+    *next++ = nb::bytes(string.data(), string.size()).release().ptr();
+  return array;
+}
+
 nb::object python::makeArray(TensorData tensor) {
+  if (tensor.dtype == DType::String)
+    return makeArrayOfBytes(tensor);
   return wrapMemory(tensor.dtype, tensor.shape, /*strides=*/nullptr,
                     std::move(tensor.data), NPY_ARRAY_WRITEABLE);
 }

@@ -33,6 +33,7 @@ std::vector<Spec> python::toPython(llvm::ArrayRef<TensorSpec> types) {
 
 std::vector<std::string> python::getDTypeNames() {
   return {
+#define SPOOL_ONLY_C_DTYPES
 #define SPOOL_DTYPE(dtype, NAME, name, ...) name,
 #include "spool/Runtime/DTypes.def"
   };

@@ -57,6 +57,26 @@ def _from_numbers(value: object, name: str, dtype: str | None) -> Array:
     return converted
 
 
+def _to_bytes(value: object, name: str) -> Array:
+    """An array of objects that are all bytes. Text becomes UTF-8, as in TensorFlow."""
+
+    def encode(item: object) -> bytes:
+        if not isinstance(item, bytes | str):
+            raise _refuse(name, f"must be a tensor of strings, but has a {type(item).__name__}")
+        return item.encode() if isinstance(item, str) else item
+
+    try:
+        items = np.asarray(value, object)
+        return np.fromiter(map(encode, items.ravel()), object, items.size).reshape(items.shape)
+    except ValueError as cause:
+        raise _refuse(name, f"is not a tensor of strings: {cause}") from cause
+
+
+def get_dtype_name(array: Array) -> str:
+    """What Spool calls the dtype of an array that `to_array` gave."""
+    return "string" if array.dtype.kind == "O" else array.dtype.name
+
+
 def to_array(value: object, name: str, dtype: str | None) -> Array:
     """`value` as a contiguous, aligned array in the host's byte order, which is a copy only if it must be.
 
@@ -64,6 +84,8 @@ def to_array(value: object, name: str, dtype: str | None) -> Array:
     """
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         raise _refuse(name, "has masked entries; fill them first")
+    if dtype == "string":
+        return _to_bytes(value, name)
     if isinstance(value, bool | int | float | complex | list | tuple):
         array = _from_numbers(value, name, dtype)
     elif hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray | np.generic):

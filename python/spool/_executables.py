@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from . import _native
-from ._arrays import Array, to_array
+from ._arrays import Array, get_dtype_name, to_array
 from ._errors import Error
 
 STAGES: tuple[str, ...] = tuple(_native.STAGES)
@@ -100,6 +100,7 @@ class Executables:
     def __init__(self, entry: Entry, declared: Sequence[TensorSpec], specialize: bool, capacity: int) -> None:
         self.entry = entry
         self.declared = declared
+        self.takes_strings = any(spec.dtype == "string" for spec in declared)
         self._specialize = specialize
         self._capacity = capacity
         self._cache: OrderedDict[object, _native.Executable] = OrderedDict()
@@ -114,9 +115,9 @@ class Executables:
         types = []
         for array, spec in zip(arrays, self.declared, strict=True):
             if self._specialize:
-                types.append(TensorSpec(spec.name, array.dtype.name, array.shape))
+                types.append(TensorSpec(spec.name, get_dtype_name(array), array.shape))
             elif spec.shape is None:
-                types.append(TensorSpec(spec.name, array.dtype.name, (None,) * array.ndim))
+                types.append(TensorSpec(spec.name, get_dtype_name(array), (None,) * array.ndim))
             else:
                 types.append(spec)
         return types

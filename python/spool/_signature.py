@@ -110,7 +110,7 @@ class Signature:
         """Run the model on its inputs, which are given by position or by name.
 
         An input is a NumPy array, a tensor on the host that supports DLPack, or Python numbers. Only the last are
-        converted to the input's dtype.
+        converted to the input's dtype. Strings go in as `bytes` or `str`, and come out as `bytes`.
 
         Returns:
             An array if the model has one output, and otherwise `Outputs`.
@@ -126,7 +126,8 @@ class Signature:
             args = self._bind(args, kwargs)
         executable = self._only
         if executable is None:
-            if not all([type(value) is np.ndarray for value in args]):  # noqa: C419 - faster than a generator
+            are_arrays = all([type(value) is np.ndarray for value in args])  # noqa: C419 - faster than a generator
+            if not are_arrays or self._executables.takes_strings:
                 args = self._executables.convert(args)
             executable = self._executables.find(args)
         arrays = executable.call(args)

@@ -20,6 +20,7 @@ import image_ops  # noqa: F401
 import math_ops  # noqa: F401
 import nn_ops  # noqa: F401
 import sparse_ops  # noqa: F401
+import string_ops  # noqa: F401
 import tensorflow as tf
 import training_ops  # noqa: F401
 from draw import DRAWERS, Draw

@@ -278,8 +278,7 @@ def test_what_cannot_be_honoured_is_refused_by_name():
         (lambda x: [tf.print(x), x][1], x, "PrintV2"),
         (lambda x: [tf.py_function(print, [x], []), x][1], x, "EagerPyFunc"),
         (lambda x: table.lookup(x), x, "LookupTableFindV2"),
-        (lambda x: tf.identity(count.handle), x, "only tensors of numbers can be outputs"),
-        (lambda x: x, tf.constant("text"), "x: inputs of string"),
+        (lambda x: tf.identity(count.handle), x, "only tensors of numbers or strings can be outputs"),
         (lambda x: tf.TensorArray(tf.int32, 1).unstack(x), x, "TensorList cannot be an output"),
     ]:
         with pytest.raises(spool.Error, match=name) as caught:

@@ -11,19 +11,22 @@
 
 namespace spool {
 
-/// A contiguous row-major tensor in host memory. Copies share the values, and
-/// a bool is one byte that is 0 or 1.
+/// A contiguous row-major tensor in host memory. Copies share the values. A
+/// bool is one byte that is 0 or 1, and a string is a `std::string`.
 struct TensorData {
   DType dtype = DType::Float32;
   llvm::SmallVector<int64_t> shape;
   std::shared_ptr<void> data;
 
-  /// Makes a tensor whose values are not initialised.
+  /// Makes a tensor whose values are not initialised, or are empty strings.
   static llvm::Expected<TensorData> allocate(DType dtype,
                                              llvm::ArrayRef<int64_t> shape);
 
   int64_t getNumElements() const;
+  /// For any dtype but strings.
   llvm::MutableArrayRef<char> getBytes() const;
+  /// For strings.
+  llvm::MutableArrayRef<std::string> getStrings() const;
   TensorSpec getSpec() const { return {"", dtype, shape}; }
 
   /// Prints all the values as nested lists, a row to a line.

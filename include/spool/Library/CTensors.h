@@ -20,6 +20,7 @@ constexpr int32_t toSpoolDType(DType dtype) {
 constexpr DType fromSpoolDType(int32_t dtype) {
   return static_cast<DType>(dtype - SPOOL_BOOL);
 }
+#define SPOOL_ONLY_C_DTYPES
 #define SPOOL_DTYPE(dtype, NAME, ...)                                          \
   static_assert(toSpoolDType(DType::dtype) == SPOOL_##NAME);
 #include "spool/Runtime/DTypes.def"

@@ -4,7 +4,7 @@
 #include "Slots.h"
 
 #include "spool/Conversion/Passes.h"
-#include "spool/Dialect/IR/Spool.h"
+#include "spool/Dialect/IR/Strings.h"
 #include "spool/Dialect/Transforms/Passes.h"
 
 #include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
@@ -76,11 +76,29 @@ static void survey(Code &code, ModuleOp module) {
 
 /// An assertion's message is fixed, so `?` stands for each value.
 static void lowerCheck(Code &code, CheckOp check) {
-  SmallVector<StringRef> parts;
-  check.getMessage().split(parts, "{}", check.getValues().size());
-  require(code.wrap(check.getCondition()), llvm::join(parts, "?"),
+  hideValues(check);
+  require(code.wrap(check.getCondition()), check.getMessage().str(),
           check.getCode());
   check.erase();
+}
+
+/// What only a failed check would show may need routines, and is never shown.
+static void eraseShownTensors(func::FuncOp function) {
+  bool hides = false;
+  function.walk([&](CheckOp check) {
+    if (!showsTensor(check))
+      return;
+    hideValues(check);
+    hides = true;
+  });
+  if (!hides)
+    return;
+  eraseUnusedOps(function);
+  if (!readsStrings(function))
+    function.walk([](RoutineOp routine) {
+      if (routine.getCallee() == kStringConstants && routine->use_empty())
+        routine.erase();
+    });
 }
 
 static void lowerOps(Code &code, func::FuncOp function) {
@@ -140,6 +158,7 @@ struct ConvertSpoolToStd
 
   void runOnOperation() override {
     ModuleOp module = getOperation();
+    module.walk(eraseShownTensors);
     OpPassManager preparation = buildPreparation(promote);
     if (failed(runPipeline(preparation, module)) ||
         failed(makeLowerable(module)))

@@ -8,5 +8,6 @@ add_spool_library(SpoolDialect
   RoutineOp.cpp
   Sizes.cpp
   SpoolDialect.cpp
+  Strings.cpp
   TensorOps.cpp
   Verification.cpp)

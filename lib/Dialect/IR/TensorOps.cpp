@@ -2,6 +2,8 @@
 
 #include "Verification.h"
 
+#include "spool/Runtime/Placeholders.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
 
@@ -11,8 +13,10 @@ using namespace spool;
 LogicalResult CheckOp::verify() {
   if (getValues().empty())
     return success();
-  return verifySize(*this, "one value for each {}",
-                    static_cast<int64_t>(getMessage().count("{}")),
+  int64_t count = 0;
+  for (std::string_view rest = getMessage(); !rest.empty();)
+    count += spool::abi::takePlaceholder(rest).countValues();
+  return verifySize(*this, "one value for each {}", count,
                     static_cast<int64_t>(getValues().size()));
 }
 

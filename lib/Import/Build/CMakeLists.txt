@@ -8,6 +8,8 @@ add_spool_library(SpoolImportBuild
   Regions.cpp
   Routines.cpp
   Scalar.cpp
+  Strings.cpp
+  Summaries.cpp
   Tensor.cpp
   Views.cpp
   LINK SpoolSupport)

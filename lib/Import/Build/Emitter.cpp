@@ -35,6 +35,13 @@ Value Emitter::getConstant(TypedAttr constant) {
   return value;
 }
 
+int64_t Emitter::getStringId(StringRef bytes) {
+  auto [entry, isNew] = stringIds.try_emplace(bytes, strings.size());
+  if (isNew)
+    strings.push_back(entry->first());
+  return entry->second;
+}
+
 unsigned Emitter::EquivalentOps::getHashValue(const Operation *op) {
   return OperationEquivalence::computeHash(
       const_cast<Operation *>(op), OperationEquivalence::directHashValue,

@@ -41,6 +41,13 @@ static Scalar buildScalar(Emitter &emitter, DType dtype, Args &&...args) {
   return {emitter, emitter.fold<OpT>(std::forward<Args>(args)...), dtype};
 }
 
+/// The id of a string may be moved and compared, but it is no number.
+static void refuseStrings(Emitter &emitter, DType dtype) {
+  if (dtype == DType::String)
+    emitter.refuse(ErrorCode::Unimplemented,
+                   "it needs numbers, but got strings");
+}
+
 Scalar build::getReal(Scalar x) {
   return buildScalar<complex::ReOp>(x.getEmitter(), getPartDType(x.getDType()),
                                     x.getValue());
@@ -66,6 +73,8 @@ Scalar build::makeComplex(Emitter &emitter, DType dtype, Scalar real,
 //===----------------------------------------------------------------------===//
 
 Scalar Scalar::get(Emitter &emitter, DType dtype, double literal) {
+  if (literal != 0)
+    refuseStrings(emitter, dtype);
   if (isComplex(dtype))
     return makeComplex(emitter, dtype, literal, 0);
   if (!isFloat(dtype))
@@ -154,6 +163,8 @@ static Scalar convertToInteger(Scalar x, DType target) {
 Scalar Scalar::to(DType target) const {
   if (target == dtype)
     return *this;
+  refuseStrings(*emitter, dtype);
+  refuseStrings(*emitter, target);
   if (target == DType::Bool)
     return fromCondition(*emitter, isNonZero());
   if (isComplex(dtype) && isComplex(target))
@@ -223,6 +234,7 @@ DType build::unify(Scalar &lhs, Scalar &rhs) {
 template <typename FloatOp, typename SignedOp, typename UnsignedOp = SignedOp>
 static Scalar applyReal(Scalar lhs, Scalar rhs) {
   DType dtype = unify(lhs, rhs);
+  refuseStrings(lhs.getEmitter(), dtype);
   if (isFloat(dtype))
     return apply<FloatOp>(lhs, rhs);
   return isSigned(dtype) ? apply<SignedOp>(lhs, rhs)

@@ -2,7 +2,7 @@
 
 #include "spool/Import/Source/EntryFunction.h"
 
-#include "spool/Dialect/IR/Spool.h"
+#include "spool/Dialect/IR/Strings.h"
 #include "spool/Dialect/Runtime/Runtime.h"
 #include "spool/Runtime/Host/Instance.h"
 #include "spool/Support/Error.h"
@@ -23,6 +23,8 @@ static std::optional<TensorSpec> describe(Type type, DictionaryAttr attributes,
     return std::nullopt;
   std::optional<DType> dtype =
       getDType(tensor.getElementType(), list.get(kUnsignedAttr) != nullptr);
+  if (list.get(kStringAttr))
+    dtype = dtype == DType::Int64 ? std::optional(DType::String) : std::nullopt;
   if (!dtype)
     return std::nullopt;
   auto name = dyn_cast_or_null<StringAttr>(list.get(kNameAttr));
@@ -45,6 +47,16 @@ static std::optional<TensorSpec> tryDescribeResult(func::FuncOp function,
   return describe(function.getResultTypes()[position],
                   function.getResultAttrDict(position),
                   "result" + Twine(position));
+}
+
+NamedAttrList spool::getCallerAttrs(MLIRContext *context, StringRef name,
+                                    DType dtype) {
+  NamedAttrList attributes;
+  attributes.set(kNameAttr, StringAttr::get(context, name));
+  if (isUnsigned(dtype) || dtype == DType::String)
+    attributes.set(isUnsigned(dtype) ? kUnsignedAttr : kStringAttr,
+                   UnitAttr::get(context));
+  return attributes;
 }
 
 TensorSpec spool::describeArgument(func::FuncOp function, unsigned position) {
@@ -83,6 +95,9 @@ llvm::Error spool::checkEntryFunction(func::FuncOp function) {
     if (initial && !(elements && refines(elements.getType(), type)))
       return refuse("argument", position,
                     "needs dense elements of its type as its initial value");
+    if (initial && function.getArgAttr(position, kStringAttr))
+      return refuse("argument", position,
+                    "is a variable, so it cannot hold strings");
     Attribute random = function.getArgAttr(position, kRandomAttr);
     Builder builder(function);
     bool isSeed =
@@ -183,11 +198,8 @@ static void selectSignature(func::FuncOp function, ArrayRef<unsigned> arguments,
                             ArrayRef<unsigned> results) {
   Builder builder(function);
   auto getAttributes = [&](const TensorSpec &spec) {
-    NamedAttrList attributes;
-    attributes.set(kNameAttr, builder.getStringAttr(spec.name));
-    if (isUnsigned(spec.dtype))
-      attributes.set(kUnsignedAttr, builder.getUnitAttr());
-    return attributes.getDictionary(builder.getContext());
+    return getCallerAttrs(builder.getContext(), spec.name, spec.dtype)
+        .getDictionary(builder.getContext());
   };
 
   Block &entry = function.front();

@@ -3,6 +3,7 @@
 #include "spool/Compiler/TensorData.h"
 
 #include "spool/Runtime/Core/Heap.h"
+#include "spool/Runtime/Placeholders.h"
 #include "spool/Support/Error.h"
 
 #include "llvm/ADT/APFloat.h"
@@ -24,12 +25,18 @@ llvm::Expected<TensorData> TensorData::allocate(DType dtype,
                                                 ArrayRef<int64_t> shape) {
   TensorData tensor{dtype, SmallVector<int64_t>(shape), nullptr};
   std::optional<int64_t> bytes = countBytes(dtype, shape);
-  void *memory =
-      bytes ? runtime::allocateAligned(std::max<int64_t>(*bytes, 1)) : nullptr;
-  if (!memory)
+  if (bytes && dtype == DType::String) {
+    size_t count = tensor.getNumElements();
+    if (count <= PTRDIFF_MAX / 2 / sizeof(std::string))
+      if (auto *strings = new (std::nothrow) std::string[count])
+        tensor.data.reset(strings, std::default_delete<std::string[]>());
+  } else if (bytes) {
+    tensor.data.reset(runtime::allocateAligned(std::max<int64_t>(*bytes, 1)),
+                      std::free);
+  }
+  if (!tensor.data)
     return makeError(ErrorCode::ResourceExhausted,
                      "out of memory for " + tensor.getSpec().describeType());
-  tensor.data.reset(memory, std::free);
   return tensor;
 }
 
@@ -40,6 +47,11 @@ int64_t TensorData::getNumElements() const {
 MutableArrayRef<char> TensorData::getBytes() const {
   return {static_cast<char *>(data.get()),
           static_cast<size_t>(getNumElements()) * getByteWidth(dtype)};
+}
+
+MutableArrayRef<std::string> TensorData::getStrings() const {
+  return {static_cast<std::string *>(data.get()),
+          static_cast<size_t>(getNumElements())};
 }
 
 template <typename T>
@@ -76,6 +88,12 @@ static void printComplex(raw_ostream &os, const char *bytes) {
   os << 'j';
 }
 
+static void printString(raw_ostream &os, const std::string &bytes) {
+  std::string text;
+  spool::abi::appendEscaped(text, bytes);
+  os << '"' << text << '"';
+}
+
 static void printElement(raw_ostream &os, DType dtype, const char *bytes) {
   switch (dtype) {
   case DType::Bool:
@@ -93,6 +111,8 @@ static void printElement(raw_ostream &os, DType dtype, const char *bytes) {
     return printComplex<float>(os, bytes);
   case DType::Complex128:
     return printComplex<double>(os, bytes);
+  case DType::String:
+    return printString(os, *reinterpret_cast<const std::string *>(bytes));
   default:
     APInt value(8 * getByteWidth(dtype), 0);
     llvm::LoadIntFromMemory(value, reinterpret_cast<const uint8_t *>(bytes),
@@ -107,7 +127,8 @@ static void printPart(raw_ostream &os, const TensorData &tensor, unsigned dim,
                       const char *&next) {
   if (dim == tensor.shape.size()) {
     printElement(os, tensor.dtype, next);
-    next += getByteWidth(tensor.dtype);
+    next += tensor.dtype == DType::String ? sizeof(std::string)
+                                          : getByteWidth(tensor.dtype);
     return;
   }
   os << '[';
@@ -122,7 +143,7 @@ static void printPart(raw_ostream &os, const TensorData &tensor, unsigned dim,
 }
 
 void TensorData::print(raw_ostream &os) const {
-  const char *next = getBytes().data();
+  const auto *next = static_cast<const char *>(data.get());
   if (getNumElements() == 0)
     os << "[]";
   else

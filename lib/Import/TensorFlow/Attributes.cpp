@@ -145,10 +145,3 @@ Tensor Attributes::getTensor(StringRef name) const {
   const AttrValue *attr = find(name, AttrValue::kTensor, /*isRequired=*/true);
   return attr ? readConstant(emitter, attr->tensor()) : Tensor();
 }
-
-std::string Attributes::getConstantText() const {
-  const AttrValue *attr = findAttr(def, "value");
-  if (def.op() != "Const" || !attr)
-    return "";
-  return llvm::join(attr->tensor().string_val(), " ");
-}

@@ -44,8 +44,6 @@ public:
   /// Without a value for each that is not one of Spool's dtypes.
   SmallVector<std::optional<DType>> getDTypes(StringRef name) const;
   Tensor getTensor(StringRef name) const;
-  /// The text of a string constant, or nothing for any other node.
-  std::string getConstantText() const;
 
 protected:
   Emitter &emitter;

@@ -3,12 +3,14 @@ find_package(leveldb REQUIRED CONFIG)
 add_subdirectory(Proto)
 
 add_spool_library(SpoolImportTensorFlow
+  AssertionData.cpp
   Attributes.cpp
   Constants.cpp
   EntryFunction.cpp
   Guards.cpp
   Importer.cpp
   Interface.cpp
+  LookupTables.cpp
   Model.cpp
   ModelFile.cpp
   OpContext.cpp
@@ -30,11 +32,13 @@ add_spool_library(SpoolImportTensorFlow
   Ops/Graph.cpp
   Ops/Layout.cpp
   Ops/List.cpp
+  Ops/Lookup.cpp
   Ops/Matrix.cpp
   Ops/Network.cpp
   Ops/Optimizer.cpp
   Ops/Optional.cpp
   Ops/Pooling.cpp
+  Ops/Print.cpp
   Ops/Product.cpp
   Ops/Quantize.cpp
   Ops/Ragged.cpp
@@ -49,9 +53,11 @@ add_spool_library(SpoolImportTensorFlow
   Ops/SlidingWindow.cpp
   Ops/Sparse.cpp
   Ops/SparseMath.cpp
+  Ops/String.cpp
   Ops/Suppression.cpp
   Ops/Unary.cpp
   Ops/Variable.cpp
+  SavedModel/Assets.cpp
   SavedModel/Checkpoint.cpp
   SavedModel/Index.cpp
   SavedModel/MainOp.cpp

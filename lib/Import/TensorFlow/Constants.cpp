@@ -4,6 +4,9 @@
 
 #include "spool/Import/Build/Kernels.h"
 
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/LEB128.h"
+
 using namespace mlir;
 using namespace spool;
 using namespace spool::tf;
@@ -30,6 +33,41 @@ proto::TensorProto tf::makeTensorProto(const TensorSpec &spec,
     tensor.mutable_tensor_shape()->add_dim()->set_size(size);
   tensor.set_tensor_content(bytes.str());
   return tensor;
+}
+
+proto::TensorProto tf::makeTensorProto(const TensorData &tensor) {
+  if (tensor.dtype != DType::String)
+    return makeTensorProto(tensor.getSpec(),
+                           llvm::toStringRef(tensor.getBytes()));
+  proto::TensorProto strings = makeTensorProto(tensor.getSpec(), "");
+  for (const std::string &string : tensor.getStrings())
+    strings.add_string_val(string);
+  return strings;
+}
+
+std::optional<SmallVector<StringRef>>
+tf::decodeStrings(StringRef bytes, int64_t count, size_t gap) {
+  SmallVector<uint64_t> lengths;
+  for (; count > 0; --count) {
+    unsigned size = 0;
+    const char *fault = nullptr;
+    lengths.push_back(llvm::decodeULEB128(bytes.bytes_begin(), &size,
+                                          bytes.bytes_end(), &fault));
+    if (fault)
+      return std::nullopt;
+    bytes = bytes.drop_front(size);
+  }
+  if (bytes.size() < gap)
+    return std::nullopt;
+  bytes = bytes.drop_front(gap);
+  SmallVector<StringRef> strings;
+  for (uint64_t length : lengths) {
+    if (length > bytes.size())
+      return std::nullopt;
+    strings.push_back(bytes.take_front(length));
+    bytes = bytes.drop_front(length);
+  }
+  return bytes.empty() ? std::optional(strings) : std::nullopt;
 }
 
 std::optional<DType> tf::readDType(proto::DataType dtype) {
@@ -64,8 +102,17 @@ static std::string pack(const google::protobuf::RepeatedField<Listed> &list) {
           values.size() * sizeof(Stored)};
 }
 
+template <typename Strings>
+static std::string packIds(Emitter &emitter, const Strings &strings) {
+  google::protobuf::RepeatedField<int64_t> ids;
+  for (StringRef string : strings)
+    ids.Add(emitter.getStringId(string));
+  return pack<int64_t>(ids);
+}
+
 /// The values in the list for the dtype, laid out as in `tensor_content`.
-static std::string packList(const proto::TensorProto &tensor, DType dtype) {
+static std::string packList(Emitter &emitter, const proto::TensorProto &tensor,
+                            DType dtype) {
   switch (dtype) {
   case DType::Bool:
     return pack<uint8_t>(tensor.bool_val());
@@ -94,6 +141,8 @@ static std::string packList(const proto::TensorProto &tensor, DType dtype) {
     return pack<float>(tensor.scomplex_val());
   case DType::Complex128:
     return pack<double>(tensor.dcomplex_val());
+  case DType::String:
+    return packIds(emitter, tensor.string_val());
   }
   llvm_unreachable("unknown dtype");
 }
@@ -148,7 +197,7 @@ Tensor tf::readConstant(Emitter &emitter, const proto::TensorProto &tensor) {
   std::string listed;
   StringRef bytes = tensor.tensor_content();
   if (bytes.empty() && numBytes > 0) {
-    listed = packList(tensor, *dtype);
+    listed = packList(emitter, tensor, *dtype);
     listed.resize(std::clamp(listed.size() / width * width, width, numBytes));
     // A long run of the last value is left to the running program, so that a
     // few bytes of a file cannot take any amount of memory here.
@@ -165,6 +214,13 @@ Tensor tf::readConstant(Emitter &emitter, const proto::TensorProto &tensor) {
         listed += last;
     }
     bytes = listed;
+  } else if (dtype == DType::String) {
+    auto strings = decodeStrings(bytes, *count);
+    if (!strings)
+      return refuse(
+          ErrorCode::InvalidArgument,
+          Message("a constant's bytes are not ", *count, " strings").text);
+    bytes = listed = packIds(emitter, *strings);
   } else if (bytes.size() != numBytes) {
     return refuse(ErrorCode::InvalidArgument,
                   Message("a constant of ", *dtype, shape, " needs ", numBytes,

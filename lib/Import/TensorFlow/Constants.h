@@ -5,6 +5,7 @@
 
 #include "spool_graph.pb.h"
 
+#include "spool/Compiler/TensorData.h"
 #include "spool/Import/Build/Tensor.h"
 
 namespace spool::tf {
@@ -25,6 +26,12 @@ readShape(const proto::TensorShapeProto &shape);
 Tensor readConstant(Emitter &emitter, const proto::TensorProto &tensor);
 
 proto::TensorProto makeTensorProto(const TensorSpec &spec, StringRef bytes);
+proto::TensorProto makeTensorProto(const TensorData &tensor);
+
+/// The `count` strings of `bytes`, which has their lengths as varints, then
+/// `gap` other bytes, and then the strings. Without a value if that is not so.
+std::optional<SmallVector<StringRef>>
+decodeStrings(StringRef bytes, int64_t count, size_t gap = 0);
 
 } // namespace spool::tf
 

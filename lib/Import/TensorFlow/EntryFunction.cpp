@@ -7,8 +7,11 @@
 
 #include "spool/Dialect/IR/FaultyPatterns.h"
 #include "spool/Dialect/IR/Guards.h"
-#include "spool/Dialect/IR/Spool.h"
+#include "spool/Dialect/IR/Strings.h"
 #include "spool/Import/Build/Kernels.h"
+#include "spool/Import/Build/Strings.h"
+#include "spool/Import/Build/Summaries.h"
+#include "spool/Import/Source/EntryFunction.h"
 #include "spool/Support/Error.h"
 
 #include "mlir/Dialect/Complex/IR/Complex.h"
@@ -36,6 +39,7 @@ public:
   llvm::Error build(const Slice &slice, ArrayRef<TensorSpec> inputs,
                     ArrayRef<TensorSpec> heldVariables,
                     const Interface &interface);
+  ArrayRef<StringRef> getStrings() const { return emitter.getStrings(); }
 
 private:
   void locate(StringRef name) {
@@ -62,10 +66,7 @@ private:
 
 DictionaryAttr EntryBuilder::getAttrs(StringRef name, DType dtype,
                                       Attribute variable) {
-  NamedAttrList attrs;
-  attrs.append(kNameAttr, emitter.builder.getStringAttr(name));
-  if (isUnsigned(dtype))
-    attrs.append(kUnsignedAttr, emitter.builder.getUnitAttr());
+  NamedAttrList attrs = getCallerAttrs(function.getContext(), name, dtype);
   if (variable)
     attrs.append(kVariableAttr, variable);
   return attrs.getDictionary(function.getContext());
@@ -94,6 +95,11 @@ void EntryBuilder::addVariableArguments() {
     }
     locate(variable->name);
     Tensor value = importer.variables.readSaved(*variable);
+    if (value && value.dtype == DType::String) {
+      emitter.refuse(ErrorCode::Unimplemented,
+                     "assigning a saved variable of strings is not supported");
+      value = {};
+    }
     DenseElementsAttr saved;
     if (value && matchPattern(value.value, m_Constant(&saved)))
       value = addArgument({variable->name, variable->dtype,
@@ -202,18 +208,6 @@ llvm::Error EntryBuilder::build(const Slice &slice, ArrayRef<TensorSpec> inputs,
   return llvm::Error::success();
 }
 
-/// Sizes, scalars and constants are built in case an op asks for them.
-static void eraseUnusedOps(Block &block) {
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
-    if (isOpTriviallyDead(&op)) {
-      op.erase();
-      continue;
-    }
-    for (Region &region : op.getRegions())
-      eraseUnusedOps(region.front());
-  }
-}
-
 static llvm::Error verifyModule(ModuleOp module) {
   std::string complaint;
   ScopedDiagnosticHandler handler(
@@ -241,11 +235,15 @@ tf::buildEntryFunction(MLIRContext &context, const ModelFile &file,
   auto function =
       func::FuncOp::create(loc, "main", builder.getFunctionType({}, {}));
   module->push_back(function);
+  EntryBuilder entry(function, file, options);
   if (llvm::Error error =
-          EntryBuilder(function, file, options)
-              .build(slice, inputs, options.heldVariables, interface))
+          entry.build(slice, inputs, options.heldVariables, interface))
     return error;
-  eraseUnusedOps(function.front());
+  // Sizes, scalars and constants are built in case an op asks for them.
+  eraseUnusedOps(function);
+  deferSummaries(function);
+  releaseStrings(function);
+  declareStrings(function, entry.getStrings());
   guardAccesses(function);
   avoidFaultyPatterns(function);
   if (llvm::Error error = verifyModule(*module))

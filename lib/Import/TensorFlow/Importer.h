@@ -4,6 +4,7 @@
 #define SPOOL_LIB_IMPORT_TENSORFLOW_IMPORTER_H
 
 #include "Graph/Frames.h"
+#include "LookupTables.h"
 #include "Variables.h"
 
 #include "spool/Import/Build/Outline.h"
@@ -18,7 +19,7 @@ class Importer {
 public:
   Importer(Emitter &emitter, const ModelFile &file,
            const ImportOptions &options)
-      : emitter(emitter), variables(emitter, file, options) {}
+      : emitter(emitter), file(file), variables(emitter, file, options) {}
   virtual ~Importer() = default;
 
   /// Finds the frames of `root` and of all that it calls.
@@ -44,7 +45,10 @@ public:
   llvm::BitVector &getVaryingValues(const void *loop) { return varying[loop]; }
 
   Emitter &emitter;
+  const ModelFile &file;
   VariableTable variables;
+  /// By the names of their handles.
+  std::map<std::string, LookupTable> tables;
   /// Which function of the innermost If or Case is being inlined.
   size_t branch = 0;
   /// How many functions and TensorFlow 1 loops are being imported.

@@ -57,9 +57,10 @@ static std::vector<std::optional<int>> getLoopDepths(const Graph &graph) {
   return depths;
 }
 
-/// How many outputs of a node that nothing uses are worth printing. Handles,
-/// strings, and the markers of TensorFlow 1's branches are not.
-static size_t countResults(const Graph &graph, const Node &node) {
+/// How many outputs of a node that nothing uses are worth printing. Handles and
+/// the markers of TensorFlow 1's branches are not.
+static size_t countResults(const Graph &graph, const Node &node,
+                           bool takesStrings) {
   Role role = node.getRole();
   bool isMarker = node.op == "Identity" && !node.inputs.empty() &&
                   graph.nodes[node.inputs[0].node].getRole() == Role::Switch;
@@ -69,7 +70,9 @@ static size_t countResults(const Graph &graph, const Node &node) {
     return 0;
   for (StringRef name : {"T", "dtype"})
     if (const proto::AttrValue *attr = findAttr(*node.def, name);
-        attr && attr->has_type() && !readDType(attr->type()))
+        attr && attr->has_type() &&
+        (!readDType(attr->type()) ||
+         (attr->type() == proto::DT_STRING && !takesStrings)))
       return 0;
   if (const proto::AttrValue *types = findAttr(*node.def, "Tout");
       types && types->has_list())
@@ -99,11 +102,16 @@ static Expected<std::vector<std::string>> findFinalTensors(const Graph &graph) {
   }
   std::vector<std::optional<int>> depths = getLoopDepths(graph);
   std::vector<std::string> names;
-  for (auto [id, node] : llvm::enumerate(graph.nodes))
-    if (!users[id] && depths[id].value_or(0) <= 0)
-      for (size_t output : llvm::seq(countResults(graph, node)))
-        names.push_back(node.name.str() +
-                        (output ? ":" + std::to_string(output) : ""));
+  // Beside numbers, strings are mostly what a saver or a summary leaves.
+  for (bool takesStrings : {false, true}) {
+    for (auto [id, node] : llvm::enumerate(graph.nodes))
+      if (!users[id] && depths[id].value_or(0) <= 0)
+        for (size_t output : llvm::seq(countResults(graph, node, takesStrings)))
+          names.push_back(node.name.str() +
+                          (output ? ":" + std::to_string(output) : ""));
+    if (!names.empty())
+      break;
+  }
   return names;
 }
 

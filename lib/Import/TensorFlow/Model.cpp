@@ -2,9 +2,11 @@
 
 #include "spool/Import/TensorFlow/Model.h"
 
+#include "AssertionData.h"
 #include "Constants.h"
 #include "EntryFunction.h"
 #include "Interface.h"
+#include "LookupTables.h"
 #include "ModelFile.h"
 
 #include "spool/Dialect/IR/Spool.h"
@@ -15,6 +17,7 @@
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace spool;
@@ -30,12 +33,40 @@ namespace {
 /// The part of a model between the inputs and outputs that options choose.
 class Selection {
 public:
-  explicit Selection(const ModelFile &file)
-      : file(file), library(file.graph), demand(library) {}
+  explicit Selection(const ModelFile &file) : file(file) {}
 
   llvm::Error select(const ImportOptions &options) {
+    llvm::Error error = selectFrom(plainer ? *plainer : file.graph, options);
+    if ((!error && isSupported()) || !dropAssertionData())
+      return error;
+    llvm::consumeError(std::move(error));
+    return selectFrom(*plainer, options);
+  }
+
+  /// Has `select` leave out what assertions show, if that is any change.
+  bool dropAssertionData() {
+    return !plainer && (plainer = hideAssertionData(file.graph));
+  }
+
+  Interface interface;
+  const Slice *slice = nullptr;
+
+private:
+  bool isSupported() const {
+    return findMissingOps(*slice).empty() &&
+           llvm::all_of(
+               llvm::seq(numGivenInputs, interface.feeds.size()),
+               [&](size_t input) {
+                 return getDeclaredType(file, interface, input).has_value();
+               });
+  }
+
+  llvm::Error selectFrom(const proto::GraphDef &graph,
+                         const ImportOptions &options) {
+    demand.emplace(library.emplace(graph));
+    numGivenInputs = options.feeds.size();
     if (llvm::Error error =
-            resolveInterface(file, library, options).moveInto(interface))
+            resolveInterface(file, *library, options).moveInto(interface))
       return error;
     if (llvm::Error error = prune())
       return error;
@@ -45,17 +76,13 @@ public:
     return prune();
   }
 
-  Interface interface;
-  const Slice *slice = nullptr;
-
-private:
   llvm::Error prune() {
     auto graph =
-        library.getMain(interface.feeds, interface.fetches, interface.targets);
+        library->getMain(interface.feeds, interface.fetches, interface.targets);
     if (!graph)
       return graph.takeError();
     auto needed =
-        demand.getSlice(*graph, llvm::BitVector(graph->results.size(), true));
+        demand->getSlice(*graph, llvm::BitVector(graph->results.size(), true));
     if (!needed)
       return needed.takeError();
     slice = &*needed;
@@ -63,8 +90,10 @@ private:
   }
 
   const ModelFile &file;
-  Library library;
-  DemandAnalysis demand;
+  std::optional<proto::GraphDef> plainer;
+  std::optional<Library> library;
+  std::optional<DemandAnalysis> demand;
+  size_t numGivenInputs = 0;
 };
 } // namespace
 
@@ -80,17 +109,14 @@ static llvm::Error selectSupported(Selection &selection, const ModelFile &file,
   for (const MissingOp &entry : missing)
     list +=
         (list.empty() ? "" : ", ") + entry.op + " (node " + entry.node + ")";
-  if (!file.assets.empty())
-    list += "; it also has asset files, which Spool does not read: " +
-            llvm::join(file.assets, ", ");
   return makeError(ErrorCode::Unimplemented,
                    "the model needs ops that Spool lacks: " + list);
 }
 
-Expected<OwningOpRef<ModuleOp>>
-Model::import(MLIRContext &context, const ImportOptions &options) const {
-  Selection selection(*file);
-  if (llvm::Error error = selectSupported(selection, *file, options))
+static Expected<OwningOpRef<ModuleOp>>
+importSelection(MLIRContext &context, Selection &selection,
+                const ModelFile &file, const ImportOptions &options) {
+  if (llvm::Error error = selectSupported(selection, file, options))
     return error;
   const Interface &interface = selection.interface;
   if (interface.fetches.empty() && interface.targets.empty())
@@ -99,13 +125,23 @@ Model::import(MLIRContext &context, const ImportOptions &options) const {
 
   SmallVector<TensorSpec> inputs;
   for (size_t input : llvm::seq(interface.feeds.size())) {
-    Expected<TensorSpec> type = getInputType(*file, interface, options, input);
+    Expected<TensorSpec> type = getInputType(file, interface, options, input);
     if (!type)
       return type.takeError();
     inputs.push_back(std::move(*type));
   }
-  return buildEntryFunction(context, *file, *selection.slice, inputs, options,
+  return buildEntryFunction(context, file, *selection.slice, inputs, options,
                             interface);
+}
+
+Expected<OwningOpRef<ModuleOp>>
+Model::import(MLIRContext &context, const ImportOptions &options) const {
+  Selection selection(*file);
+  auto module = importSelection(context, selection, *file, options);
+  if (module || !selection.dropAssertionData())
+    return module;
+  llvm::consumeError(module.takeError());
+  return importSelection(context, selection, *file, options);
 }
 
 Expected<ImportedProgram>
@@ -153,7 +189,7 @@ std::vector<SavedVariable> Model::getVariables() const {
   llvm::StringSet<> unknown(llvm::from_range, file->mainOp.variables);
   for (const auto &[node, value] : file->variables)
     if (std::optional<DType> dtype = readDType(value.dtype());
-        dtype && !unknown.contains(node))
+        dtype && dtype != DType::String && !unknown.contains(node))
       variables.push_back(
           {file->getVariableName(node),
            {*dtype,
@@ -166,8 +202,8 @@ std::vector<SavedVariable> Model::getVariables() const {
   return variables;
 }
 
-void Model::initialize(Evaluator evaluate) {
-  MainOp &mainOp = file->mainOp;
+static void assignVariables(ModelFile &file, ModelSource::Evaluator evaluate) {
+  MainOp &mainOp = file.mainOp;
   if (mainOp.variables.empty())
     return;
   ImportOptions options;
@@ -180,8 +216,13 @@ void Model::initialize(Evaluator evaluate) {
     return;
   }
   for (auto [node, value] : llvm::zip_equal(options.fetches, *values))
-    file->variables[node] =
-        makeTensorProto(value.getSpec(), llvm::toStringRef(value.getBytes()));
+    file.variables[node] = makeTensorProto(value);
+}
+
+void Model::initialize(Evaluator evaluate) {
+  llvm::SaveAndRestore isInitializing(file->isInitializing, true);
+  assignVariables(*file, evaluate);
+  fillTables(*file, evaluate);
 }
 
 static std::optional<std::vector<TensorSpec>>

@@ -29,6 +29,7 @@ struct Signature {
 
 /// What TensorFlow would do to the variables after restoring them.
 struct MainOp {
+  std::string name;
   /// The nodes that do it.
   std::vector<std::string> targets;
   /// The nodes of the variables that may change, for as long as their new
@@ -36,6 +37,16 @@ struct MainOp {
   std::vector<std::string> variables;
   /// Why they are.
   std::string obstacle = "it has not been run";
+  /// The variables of strings that it sets, such as an asset's path. Only the
+  /// initializers of tables see those values.
+  std::vector<std::string> stringVariables;
+};
+
+/// What a lookup table holds once the model is loaded.
+struct TableContents {
+  proto::TensorProto keys, values;
+  /// If there is one, why that is unknown.
+  std::string obstacle;
 };
 
 struct ModelFile {
@@ -52,8 +63,12 @@ struct ModelFile {
   /// What callers call those variables, by the same key, where that differs.
   llvm::StringMap<std::string> variableNames;
   MainOp mainOp;
-  /// The files in a SavedModel's `assets` folder, which Spool does not read.
-  std::vector<std::string> assets;
+  /// By `getTableKey`.
+  llvm::StringMap<TableContents> tables;
+  /// Set while what is imported is to run once, on loading.
+  bool isInitializing = false;
+  /// Of a SavedModel.
+  std::string folder;
 };
 
 /// Parses the binary or text `contents` of the file at `path`.

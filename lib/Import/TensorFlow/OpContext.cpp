@@ -96,13 +96,3 @@ Variable &OpContext::getRandomState(bool isSeeded) {
   return importer.variables.getRandomState(
       importer.getFullName(path, getNode()), isSeeded);
 }
-
-std::string OpContext::getTextOfInputs() const {
-  std::string text;
-  for (const proto::NodeDef *input : getNode().unusedInputs)
-    if (std::string part =
-            input ? Attributes(emitter, *input).getConstantText() : "";
-        !part.empty())
-      text += (text.empty() ? ": " : " ") + part;
-  return text;
-}

@@ -36,8 +36,6 @@ public:
   Variable &getVariable(DType dtype);
   /// See `VariableTable::getRandomState`.
   Variable &getRandomState(bool isSeeded);
-  /// The string constants among the unused inputs, each after a colon or space.
-  std::string getTextOfInputs() const;
 
 private:
   bool checkInput(size_t index, const OperandRule &rule,

@@ -75,7 +75,7 @@ void OpTable::add(StringRef names, StringRef signature, DTypeSet dtypes,
 
 OpTable::OpTable() {
   std::pair<StringRef, void (*)(OpTable &)> sources[] = {
-      {"Constants, inputs and assertions", addGraphOps},
+      {"Constants, inputs and checks", addGraphOps},
       {"Control flow and functions", addControlFlowOps},
       {"Variables", addVariableOps},
       {"Optimizers", addOptimizerOps},
@@ -102,6 +102,9 @@ OpTable::OpTable() {
       {"Non-maximum suppression", addSuppressionOps},
       {"Connectionist temporal classification", addCTCOps},
       {"Fused recurrent cells", addCellOps},
+      {"Strings", addStringOps},
+      {"Printing and assertions", addPrintOps},
+      {"Lookup tables", addLookupOps},
       {"Sparse tensors", addSparseOps},
       {"Arithmetic on sparse tensors", addSparseMathOps},
       {"Ragged tensors", addRaggedOps},

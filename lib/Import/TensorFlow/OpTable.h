@@ -30,7 +30,8 @@ constexpr DTypeSet kFloats = getDTypeSet(DType::Float16, DType::Float64);
 constexpr DTypeSet kComplex = getDTypeSet(DType::Complex64, DType::Complex128);
 constexpr DTypeSet kReals = kIntegers | kFloats;
 constexpr DTypeSet kNumbers = kReals | kComplex;
-constexpr DTypeSet kAnyDType = kNumbers | kBool;
+constexpr DTypeSet kString = getDTypeSet(DType::String);
+constexpr DTypeSet kAnyDType = kNumbers | kBool | kString;
 
 /// What pruning and scheduling need to know of an op.
 enum class Role : uint8_t {
@@ -148,6 +149,9 @@ void addSuppressionOps(OpTable &table);
 void addCTCOps(OpTable &table);
 void addCellOps(OpTable &table);
 void addSearchOps(OpTable &table);
+void addStringOps(OpTable &table);
+void addPrintOps(OpTable &table);
+void addLookupOps(OpTable &table);
 void addSparseOps(OpTable &table);
 void addSparseMathOps(OpTable &table);
 void addRaggedOps(OpTable &table);

@@ -46,22 +46,23 @@ void runtime::Context::addToError(const Heap &limited) {
     });
 }
 
-int32_t abi::spoolFail(Context *call, const char *node, int64_t code,
-                       const char *message, int64_t count,
-                       const int64_t *values) {
-  runtime::Context &context = runtime::Context::enter(call, node);
-  context.fail(static_cast<runtime::Status>(code));
-  std::string_view rest = message;
-  for (int64_t index = 0; index < count; ++index) {
-    size_t position = rest.find("{}");
-    if (position == std::string_view::npos)
-      break;
-    context.addToError(rest.substr(0, position));
-    context.addToError(values[index]);
-    rest.remove_prefix(position + 2);
+runtime::Status runtime::Context::getString(int64_t id,
+                                            std::string_view &bytes) {
+  std::optional<std::string_view> found = strings.find(id);
+  if (!found)
+    return refuse("no string has the id ", id);
+  bytes = *found;
+  return kOk;
+}
+
+runtime::Status runtime::Context::intern(std::string_view bytes, int64_t &id) {
+  try {
+    id = strings.intern(bytes);
+    return kOk;
+  } catch (const std::bad_alloc &) {
+    return runOutOfMemory("a string of ", static_cast<int64_t>(bytes.size()),
+                          " bytes");
   }
-  context.addToError(rest);
-  return context.failure;
 }
 
 void abi::spoolRelease(Context *context, Object *object) {

@@ -25,7 +25,7 @@ static const DTypeFacts *getFacts(int32_t dtype) {
   {name, Element::element, alignment},
 #include "spool/Runtime/DTypes.def"
   };
-  return dtype >= SPOOL_BOOL && dtype <= SPOOL_COMPLEX128
+  return dtype >= SPOOL_BOOL && dtype <= kStringDType
              ? &kFacts[dtype - SPOOL_BOOL]
              : nullptr;
 }
@@ -84,7 +84,8 @@ std::string spool::findFault(const SpoolTensorSpec &spec,
 HostTensor spool::borrow(const SpoolTensor &tensor) {
   return {getFacts(tensor.dtype)->element,
           {tensor.shape, tensor.shape + tensor.rank},
-          {std::shared_ptr<void>(), const_cast<void *>(tensor.data)}};
+          {std::shared_ptr<void>(), const_cast<void *>(tensor.data)},
+          tensor.dtype == kStringDType};
 }
 
 int64_t spool::countBytes(const HostTensor &tensor) {

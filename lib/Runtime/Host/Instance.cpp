@@ -95,9 +95,13 @@ CallResult Instance::call(Runner &runner, const SpoolSignature &signature,
       }
       operands.push_back(slot.get());
     }
-    CallResult result =
-        runner.call(code.entryPoint, operands,
-                    signature.numOutputs + updates.size(), updates);
+    std::vector<size_t> stringOutputs;
+    for (size_t index = 0; index < signature.numOutputs; ++index)
+      if (signature.outputs[index].dtype == kStringDType)
+        stringOutputs.push_back(index);
+    CallResult result = runner.call(code.entryPoint, operands,
+                                    signature.numOutputs + updates.size(),
+                                    updates, stringOutputs);
     if (result.code != kOk)
       return result;
     for (auto [input, output] : updates)

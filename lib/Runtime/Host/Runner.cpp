@@ -89,9 +89,40 @@ static Status handToHost(Context &context, Tensor *tensor, HostTensor &result) {
   return kOk;
 }
 
+static Status internAll(Context &context, const HostTensor &input,
+                        ShapeRef shape, Tensor *&ids) {
+  SPOOL_TRY(makeOnHost(context, Element::I64, shape, ids));
+  const auto *strings = static_cast<const std::string *>(input.data.get());
+  for (int64_t at = 0, end = countElements(ids); at < end; ++at)
+    SPOOL_TRY(context.intern(strings[at], getData<int64_t>(ids)[at]));
+  return kOk;
+}
+
+/// Replaces the ids of `output` by their strings.
+static Status spellOut(Context &context, HostTensor &output) {
+  const auto *ids = static_cast<const int64_t *>(output.data.get());
+  auto strings = std::make_shared<std::vector<std::string>>(
+      Shape(output.shape.data(), static_cast<int64_t>(output.shape.size()))
+          .ref()
+          .countElements());
+  size_t numBytes = 0;
+  for (std::string &string : *strings) {
+    std::string_view bytes;
+    SPOOL_TRY(context.getString(*ids++, bytes));
+    numBytes += bytes.size();
+    if (size_t limit = context.heap.getLimit(); limit != 0 && numBytes > limit)
+      return context.runOutOfMemory("the strings of an output");
+    string = bytes;
+  }
+  output.data = {strings, strings->data()};
+  output.holdsStrings = true;
+  return kOk;
+}
+
 static Status invoke(Context &context, abi::EntryPoint entryPoint,
                      const std::vector<HostTensor> &inputs,
                      const std::vector<Update> &updates,
+                     const std::vector<size_t> &stringOutputs,
                      std::vector<HostTensor> &outputs) {
   Context::enter(&context, "inputs");
   std::vector<Tensor *> tensors(inputs.size() + outputs.size());
@@ -99,8 +130,11 @@ static Status invoke(Context &context, abi::EntryPoint entryPoint,
     const HostTensor &input = inputs[index];
     auto rank = static_cast<int64_t>(input.shape.size());
     SPOOL_TRY(checkRank(context, rank));
-    SPOOL_TRY(makeView(context, nullptr, input.data.get(), input.element,
-                       Shape(input.shape.data(), rank), tensors[index]));
+    Shape shape(input.shape.data(), rank);
+    SPOOL_TRY(input.holdsStrings
+                  ? internAll(context, input, shape, tensors[index])
+                  : makeView(context, nullptr, input.data.get(), input.element,
+                             shape, tensors[index]));
   }
   for (Update update : updates)
     context.journal.watch(tensors[update.input]->data,
@@ -121,6 +155,8 @@ static Status invoke(Context &context, abi::EntryPoint entryPoint,
   for (size_t index = 0; index < outputs.size(); ++index)
     if (results[index])
       SPOOL_TRY(handToHost(context, results[index], outputs[index]));
+  for (size_t index : stringOutputs)
+    SPOOL_TRY(spellOut(context, outputs[index]));
   for (size_t index = 0; index < inputs.size(); ++index)
     context.release(&tensors[index]->object);
   return kOk;
@@ -142,7 +178,8 @@ static Status checkTimeout(Context &context, Status code,
 
 CallResult Runner::call(abi::EntryPoint entryPoint,
                         const std::vector<HostTensor> &inputs,
-                        size_t numOutputs, const std::vector<Update> &updates) {
+                        size_t numOutputs, const std::vector<Update> &updates,
+                        const std::vector<size_t> &stringOutputs) {
   CallResult result;
   std::unique_lock lock(state->mutex);
   CallLimits limits = state->limits;
@@ -175,7 +212,8 @@ CallResult Runner::call(abi::EntryPoint entryPoint,
 
   context->heap.beginCall(limits.memoryBytes);
   try {
-    result.code = invoke(*context, entryPoint, inputs, updates, result.outputs);
+    result.code = invoke(*context, entryPoint, inputs, updates, stringOutputs,
+                         result.outputs);
   } catch (const std::bad_alloc &) {
     result.code = context->fail(kResourceExhausted, kNoMemoryMessage);
   }
@@ -191,6 +229,7 @@ CallResult Runner::call(abi::EntryPoint entryPoint,
   }
   context->journal.finish(/*undoes=*/result.code != kOk);
   result.allocations = context->heap.getAllocationCount();
+  context->strings.clear();
   int64_t numLeft = context->heap.endCall();
   if (kSanitized && result.code == kOk && numLeft > 0)
     result.code =

@@ -13,9 +13,12 @@
 #include "spool/Analysis/Loops.h"
 #include "spool/Analysis/Walks.h"
 #include "spool/Dialect/IR/Builders.h"
+#include "spool/Dialect/IR/Strings.h"
 #include "spool/Dialect/Transforms/BuildReductions.h"
 
 #include "mlir/IR/Iterators.h"
+
+#include "mlir/IR/Matchers.h"
 
 namespace spool {
 #define GEN_PASS_DEF_THREADROWSPASS
@@ -461,6 +464,75 @@ void RowThreader::rewrite() {
   eraseDeadOps(loop);
 }
 
+/// Whether `check` ends a branch that does nothing but show tensors and fail.
+static bool endsFailingBranch(CheckOp check) {
+  Operation *branch = check->getParentOp();
+  return showsTensor(check) && matchPattern(check.getCondition(), m_Zero()) &&
+         isa<scf::IfOp>(branch) && branch->getNumResults() == 0 &&
+         check->getNextNode() == check->getBlock()->getTerminator() &&
+         !containsOp(branch, [&](Operation *op) {
+           return op != check && isa<CheckOp, rt::CallOp, rt::RoutineOp>(op);
+         });
+}
+
+namespace {
+/// The checks of a threaded loop run before its kernels, so they cannot show
+/// what those give. This takes that out, and can put it back.
+class HiddenValues {
+public:
+  explicit HiddenValues(scf::ForOp loop) {
+    SmallVector<CheckOp> checks;
+    loop.walk([&](CheckOp check) {
+      if (endsFailingBranch(check))
+        checks.push_back(check);
+    });
+    for (CheckOp check : checks) {
+      Operation *branch = check->getParentOp();
+      branches.emplace_back(branch, branch->clone());
+      branches.back().second->walk([&](Operation *op) {
+        for (OpOperand &use : op->getOpOperands()) {
+          uses.emplace_back(&use, use.get());
+          use.drop();
+        }
+      });
+      hideValuesFrom(check, [](Operation *op) {
+        return !isa<arith::ArithDialect>(op->getDialect());
+      });
+    }
+  }
+
+  void restore() {
+    for (auto [use, value] : uses)
+      use->set(value);
+    for (auto &[plain, original] : branches) {
+      OpBuilder(plain).insert(original.release());
+      plain->erase();
+    }
+  }
+
+private:
+  SmallVector<std::pair<Operation *, OwningOpRef<Operation *>>, 0> branches;
+  SmallVector<std::pair<OpOperand *, Value>> uses;
+};
+} // namespace
+
+static bool tryToThread(scf::ForOp loop) {
+  Operation *mixer = nullptr;
+  std::optional<IndependentRows> rows =
+      IndependentRows::find(loop, /*allowTotals=*/true, &mixer);
+  if (!rows) {
+    explainNotThreaded(loop, mixer ? mixer : loop,
+                       mixer ? "this op may mix one row with another"
+                             : "the step has no batch of independent rows");
+    return false;
+  }
+  RowThreader threader(loop, *rows);
+  if (!threader.plan())
+    return false;
+  threader.rewrite();
+  return true;
+}
+
 namespace {
 struct ThreadRows : spool::impl::ThreadRowsPassBase<ThreadRows> {
   void runOnOperation() override {
@@ -474,19 +546,10 @@ struct ThreadRows : spool::impl::ThreadRowsPassBase<ThreadRows> {
           loop, loop, "the number of steps is not known when the loop starts");
     });
     for (scf::ForOp loop : loops) {
-      Operation *mixer = nullptr;
-      std::optional<IndependentRows> rows =
-          IndependentRows::find(loop, /*allowTotals=*/true, &mixer);
-      if (!rows) {
-        explainNotThreaded(loop, mixer ? mixer : loop,
-                           mixer ? "this op may mix one row with another"
-                                 : "the step has no batch of independent rows");
-        continue;
-      }
-      if (RowThreader threader(loop, *rows); threader.plan()) {
-        threader.rewrite();
+      if (HiddenValues hidden(loop); tryToThread(loop))
         ++numThreaded;
-      }
+      else
+        hidden.restore();
     }
   }
 };

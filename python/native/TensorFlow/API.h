@@ -69,6 +69,8 @@ using Copy = void (*)(OpKernelContext *, Tensor *source, Tensor *target);
   X(void, OpKernelContext_Failure, OpKernelContext *, Status *)                \
   X(void, GetInput, OpKernelContext *, int index, Tensor **, Status *)         \
   X(void, SetOutput, OpKernelContext *, int index, const Tensor *, Status *)   \
+  X(Tensor *, AllocateOutput, OpKernelContext *, int index, int dtype,         \
+    const int64_t *shape, int rank, size_t bytes, Status *)                    \
   X(int, ExpectedOutputDataType, OpKernelContext *, int index)                 \
   X(void, GetSerializedResourceHandleProto, OpKernelContext *, int index,      \
     Buffer *, Status *)                                                        \

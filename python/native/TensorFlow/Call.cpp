@@ -2,6 +2,8 @@
 
 #include "Call.h"
 
+#include "Strings.h"
+
 #include "spool/Library/CTensors.h"
 #include "spool/Runtime/Host/CallerTensors.h"
 #include "spool/Runtime/Host/Instance.h"
@@ -175,6 +177,11 @@ Error Call::Run::view(size_t index, capi::Tensor *tensor) {
                      (input.isVariable ? "variable '" : "input '") +
                          input.name + "' " + fault);
   values[index] = borrow(given);
+  if (values[index].holdsStrings) {
+    auto strings = std::make_shared<std::vector<std::string>>(
+        readStrings(tensor, llvm::product_of(shape)));
+    values[index].data = {strings, strings->data()};
+  }
   if (!input.spec->shape)
     variant.ranks[index] = given.rank;
   return Error::success();
@@ -262,6 +269,16 @@ Error Call::Run::getRandomState(const StateArgument &state, Streams &streams,
 }
 
 void Call::Run::giveOutput(HostTensor value) {
+  if (value.holdsStrings) {
+    capi::Owned<capi::Tensor> tensor(capi::AllocateOutput(
+        context, numOutputs++, kTensorFlowString, value.shape.data(),
+        static_cast<int>(value.shape.size()), 0, status.get()));
+    if (!tensor)
+      throw std::bad_alloc();
+    return writeStrings(tensor.get(),
+                        static_cast<std::string *>(value.data.get()),
+                        llvm::product_of(value.shape));
+  }
   auto release = [](void *, size_t, void *owner) {
     delete static_cast<std::shared_ptr<void> *>(owner);
   };
@@ -312,12 +329,15 @@ Error Call::Run::run(Streams &streams) {
     return code.takeError();
   const Executable &executable = *(*code)->executable;
   llvm::ArrayRef<int> sources = (*code)->sources;
+  std::vector<size_t> stringOutputs;
   for (auto [index, output] : llvm::enumerate(executable.outputs))
-    if (capi::DataTypeSize(capi::ExpectedOutputDataType(
-            context, static_cast<int>(index))) == 0)
-      return makeError(ErrorCode::Unimplemented,
-                       output.name +
-                           ": only tensors of numbers can be outputs");
+    if (output.dtype == DType::String)
+      stringOutputs.push_back(index);
+    else if (capi::DataTypeSize(capi::ExpectedOutputDataType(
+                 context, static_cast<int>(index))) == 0)
+      return makeError(
+          ErrorCode::Unimplemented,
+          output.name + ": only tensors of numbers or strings can be outputs");
 
   std::vector<HostTensor> operands, oldValues;
   std::vector<Update> updates;
@@ -354,9 +374,9 @@ Error Call::Run::run(Streams &streams) {
       if (isAssignable(access) || access == Access::Read)
         oldValues.push_back(copy(value));
 
-  CallResult result =
-      call.runner.call(executable.code.entryPoint, operands,
-                       executable.outputs.size() + updates.size(), updates);
+  CallResult result = call.runner.call(
+      executable.code.entryPoint, operands,
+      executable.outputs.size() + updates.size(), updates, stringOutputs);
   if (Error error = toError(result.code, result.message))
     return error;
   for (size_t index : llvm::seq(executable.outputs.size()))

@@ -17,7 +17,8 @@ raw, v1 = tf.raw_ops, tf.compat.v1
 def answer(graph_def, feeds, fetches):
     """What one run gives, in a form that compares bit for bit."""
     try:
-        return tuple((out.shape, out.tobytes()) for out in run_in_tensorflow(graph_def, feeds, fetches))
+        outputs = run_in_tensorflow(graph_def, feeds, fetches)
+        return tuple((out.shape, tuple(out.flat) if out.dtype == object else out.tobytes()) for out in outputs)
     except tf.errors.OpError as error:
         return error.error_code
 

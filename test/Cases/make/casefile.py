@@ -39,6 +39,12 @@ def i64(value):
     return np.array(value, np.int64)
 
 
+def save_array(path: Path, value) -> None:
+    """TensorFlow's strings are objects, which a .npy file could only hold as a pickle."""
+    value = np.asarray(value)
+    np.save(path, value.astype(bytes) if value.dtype == object else value)
+
+
 def plain_config() -> v1.ConfigProto:
     """Run graphs exactly as written: no Grappler rewrite may hide a kernel's behaviour."""
     config = v1.ConfigProto()
@@ -124,9 +130,9 @@ def write_case(
     folder.mkdir(parents=True)
     (folder / "graph.pb").write_bytes(graph_def.SerializeToString(deterministic=True))
     for index, value in enumerate(feeds.values()):
-        np.save(folder / f"in{index}.npy", value)
+        save_array(folder / f"in{index}.npy", value)
     for index, value in enumerate(outputs):
-        np.save(folder / f"out{index}.npy", value)
+        save_array(folder / f"out{index}.npy", value)
     (folder / "case.json").write_text(json.dumps(case, indent=1) + "\n")
 
 

@@ -10,7 +10,7 @@ import shutil
 import keras
 import numpy as np
 import tensorflow as tf
-from casefile import CASES, plain_config
+from casefile import CASES, plain_config, save_array
 from tensorflow.core.config import flags
 
 flags.config().saved_model_fingerprinting.reset(False)  # conda-forge's 2.19.1 crashes while writing one.
@@ -193,8 +193,8 @@ def run_in_tensorflow(path, feeds):
         return session.run(fetches, values), session.run(fetches, values)
 
 
-def write(build):
-    folder = FOLDER / build.__name__
+def write(build, group=FOLDER):
+    folder = group / build.__name__
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     feeds = build(folder / "model", np.random.default_rng(list(build.__name__.encode())))
@@ -203,7 +203,7 @@ def write(build):
         again = {}
     for prefix, values in [("in", feeds), ("out", results), ("again", again)]:
         for index, value in enumerate(values.values()):
-            np.save(folder / f"{prefix}{index}.npy", value)
+            save_array(folder / f"{prefix}{index}.npy", value)
     case = {"about": build.__doc__, "inputs": list(feeds), "outputs": list(results)}
     (folder / "case.json").write_text(json.dumps(case, indent=1) + "\n")
 

@@ -15,6 +15,7 @@
 
 #include "mlir/IR/Builders.h"
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/StringMap.h"
 
 namespace spool::build {
 
@@ -52,6 +53,10 @@ public:
   }
 
   Value getConstant(mlir::TypedAttr constant);
+  /// The id that compiled code holds for a constant string.
+  int64_t getStringId(StringRef bytes);
+  /// The constant strings, by their ids.
+  ArrayRef<StringRef> getStrings() const { return strings; }
   bool isGlobal(Value value) const {
     return value.getParentBlock() == &prologue;
   }
@@ -156,6 +161,8 @@ private:
   bool mayHalt = true;
 
   llvm::DenseMap<mlir::Attribute, Value> constants;
+  llvm::StringMap<int64_t> stringIds = {{"", 0}};
+  SmallVector<StringRef> strings = {""};
   llvm::DenseSet<mlir::Operation *, EquivalentOps> knownOps;
   SmallVector<mlir::Operation *> localKnownOps;
   llvm::DenseSet<Value> nonNegative;

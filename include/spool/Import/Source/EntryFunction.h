@@ -40,6 +40,11 @@ llvm::SmallVector<unsigned> getOutputPositions(mlir::func::FuncOp function);
 llvm::Expected<ImportedProgram>
 makeProgram(mlir::OwningOpRef<mlir::ModuleOp> module);
 
+/// The attributes that show callers an argument or result of this name and
+/// dtype.
+mlir::NamedAttrList getCallerAttrs(mlir::MLIRContext *context,
+                                   llvm::StringRef name, DType dtype);
+
 TensorSpec describeArgument(mlir::func::FuncOp function, unsigned position);
 SignatureDescription describeFunction(mlir::func::FuncOp function);
 

@@ -12,6 +12,7 @@
 #include "spool/Runtime/Core/Heap.h"
 #include "spool/Runtime/Core/Journal.h"
 #include "spool/Runtime/Core/Shape.h"
+#include "spool/Runtime/Core/StringTable.h"
 #include "spool/Runtime/Core/ThreadPool.h"
 
 #include <string>
@@ -88,6 +89,11 @@ public:
     return result ? kOk : runOutOfMemory(count, " entries");
   }
 
+  /// The bytes of the string with `id`, which last until the next `intern`.
+  Status getString(int64_t id, std::string_view &bytes);
+  /// The id that compiled code holds for `bytes` during this call.
+  Status intern(std::string_view bytes, int64_t &id);
+
   /// Frees an object that has lost its last reference, and all that it holds.
   using Destructor = void (*)(Context &, abi::Object *);
   static abi::Object makeObject(Destructor destructor) {
@@ -102,6 +108,7 @@ public:
 
   Heap heap;
   Journal journal{heap};
+  StringTable strings{heap};
   Team threads;
   /// Null until code for a GPU has run.
   std::unique_ptr<Device> device;

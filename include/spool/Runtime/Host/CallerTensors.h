@@ -8,6 +8,9 @@
 
 namespace spool {
 
+/// The dtype of strings, which only models in memory take and give.
+constexpr int32_t kStringDType = SPOOL_COMPLEX128 + 1;
+
 /// Says why `tensor` is not one that `spec` describes, or gives nothing.
 std::string findFault(const SpoolTensorSpec &spec, const SpoolTensor &tensor);
 

@@ -16,6 +16,8 @@ struct HostTensor {
   abi::Element element = abi::Element::F32;
   std::vector<int64_t> shape;
   std::shared_ptr<void> data;
+  /// If so, each element is a `std::string`, whose id compiled code gets.
+  bool holdsStrings = false;
 };
 
 /// What each call may use. Zero is no limit.
@@ -57,10 +59,12 @@ public:
   ~Runner();
 
   /// Runs `entryPoint` in a context of its own. The inputs must have the types
-  /// that it was compiled for, and but for `updates` are only read.
+  /// that it was compiled for, and but for `updates` are only read. The outputs
+  /// at the positions `stringOutputs` are ids, and are given as strings.
   CallResult call(abi::EntryPoint entryPoint,
                   const std::vector<HostTensor> &inputs, size_t numOutputs,
-                  const std::vector<Update> &updates = {});
+                  const std::vector<Update> &updates = {},
+                  const std::vector<size_t> &stringOutputs = {});
 
   /// For code that was compiled for a GPU. The first call fixes the device. The
   /// runner keeps that code and its constants there, so it must not outlive

@@ -144,8 +144,6 @@ Error GraphReader::connect() {
       if (!isControl) {
         if (node.op != "Reshape" || !node.inputs.empty())
           graph->nodes[edge->node].isOnlyReshaped = false;
-        if (node.entry && node.entry->isUnused(node.inputs.size()))
-          node.unusedInputs.push_back(graph->nodes[edge->node].def);
         node.inputs.push_back(*edge);
         continue;
       }

@@ -38,8 +38,6 @@ struct Node {
   const OpEntry *entry = nullptr;
   SmallVector<Edge, 2> inputs;
   SmallVector<unsigned, 0> controls;
-  /// The nodes behind the inputs that are not computed.
-  SmallVector<const proto::NodeDef *, 0> unusedInputs;
   /// Whether the order of its elements is all that matters of its result.
   bool isOnlyReshaped = true;
 };

@@ -195,7 +195,12 @@ static void addArithmetic(OpTable &table) {
       op.yield(combine(op, op[0].dtype, getResultShape(op), formula));
     });
   };
-  add("Add AddV2", kNumbers, tf::operator+);
+  table.add("Add AddV2", "T T", kNumbers | kString, [](OpContext &op) {
+    Shape shape = getResultShape(op);
+    op.yield(op[0].dtype == DType::String
+                 ? joinBroadcast(op.getInputs(), shape, "")
+                 : combine(op, op[0].dtype, shape, Function(tf::operator+)));
+  });
   add("Sub", kNumbers, tf::operator-);
   add("Mul", kNumbers, tf::operator*);
   add("Maximum", kReals, tf::max);

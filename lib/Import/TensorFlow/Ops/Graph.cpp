@@ -1,4 +1,4 @@
-//===- Graph.cpp - Constants, inputs and assertions -----------------------===//
+//===- Graph.cpp - Constants, inputs and checks ---------------------------===//
 
 #include "OpContext.h"
 
@@ -17,11 +17,6 @@ static void importConst(OpContext &op) {
 
 static void importPlaceholder(OpContext &op) {
   op.require(false, "this input is needed, but was not fed");
-}
-
-static void importAssert(OpContext &op) {
-  op.require(op[0].getScalar().isNonZero(), "assertion failed",
-             op.getTextOfInputs());
 }
 
 static void importCheckNumerics(OpContext &op) {
@@ -60,7 +55,6 @@ void tf::addGraphOps(OpTable &table) {
       "value", kAnyDType, forward);
   table.add("IdentityN", "value*", kAnyDType, forward);
   table.add("NoOp", "", kAnyDType, forward);
-  table.add("Assert", "bool:0 unused*", kBool, importAssert, Role::Effect);
   table.add("CheckNumerics", "T", kFloats, importCheckNumerics);
   table.add("EnsureShape", "T~", kAnyDType, importEnsureShape);
 }

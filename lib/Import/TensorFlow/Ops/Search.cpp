@@ -330,13 +330,13 @@ void tf::addSearchOps(OpTable &table) {
   auto addUnique = [&](StringRef name, StringRef nameWithAxis,
                        bool givesCounts) {
     std::string outputs = givesCounts ? " -> y idx count" : " -> y idx";
-    table.add(name, "T:1" + outputs, kReals | kBool,
+    table.add(name, "T:1" + outputs, kReals | kBool | kString,
               [=](OpContext &op) { yieldUnique(op, 0, givesCounts); });
-    table.add(nameWithAxis, "T:1+ int:1" + outputs, kReals | kBool,
+    table.add(nameWithAxis, "T:1+ int:1" + outputs, kReals | kBool | kString,
               [=](OpContext &op) { importUniqueAlong(op, givesCounts); });
   };
   addUnique("Unique", "UniqueV2", /*givesCounts=*/false);
   addUnique("UniqueWithCounts", "UniqueWithCountsV2", /*givesCounts=*/true);
-  table.add("ListDiff", "T:1 T:1 -> out idx", kReals, importListDiff);
+  table.add("ListDiff", "T:1 T:1 -> out idx", kReals | kString, importListDiff);
   table.add("Where", "T", kAnyDType, importWhere);
 }

@@ -72,6 +72,11 @@ Tensor findOffsets(Emitter &emitter, Indices shape,
 /// The window of all that lies under `position` in the leading dimensions.
 Window getRowWindow(Indices shape, Indices position);
 
+/// In String.cpp. Joins the strings at each position in `shape`, which all
+/// `parts` broadcast to.
+Tensor joinBroadcast(ArrayRef<Tensor> parts, Indices shape,
+                     StringRef separator);
+
 /// In Product.cpp. The caller has checked that the matrices fit.
 Tensor multiplyMatrices(const Tensor &lhs, const Tensor &rhs);
 

@@ -218,9 +218,45 @@ Checkpoint::readBytes(StringRef name, const proto::BundleEntryProto &entry) {
   StringRef bytes = shard->getBuffer().substr(entry.offset(), entry.size());
   if (static_cast<int64_t>(bytes.size()) != entry.size())
     return refuseDamaged(name, "its shard is too short");
-  if (computeChecksum(bytes) != entry.crc32c())
+  if (entry.dtype() != proto::DT_STRING &&
+      computeChecksum(bytes) != entry.crc32c())
     return refuseDamaged(name, "its checksum is wrong");
   return bytes;
+}
+
+/// Entries that share their bytes could fill any amount of memory.
+llvm::Error Checkpoint::countRestored(StringRef name, uint64_t numBytes) {
+  constexpr uint64_t kMaxUses = 16;
+  restoredBytes += numBytes;
+  if (restoredBytes > kMaxUses * shardBytes)
+    return refuseDamaged(name, "the variables are far larger than the shards");
+  return llvm::Error::success();
+}
+
+/// A checksum of the lengths precedes the strings. The entry's own covers the
+/// lengths as 32-bit numbers, and then the rest as it is stored.
+llvm::Error Checkpoint::readStrings(StringRef name,
+                                    const proto::BundleEntryProto &entry,
+                                    int64_t count, proto::TensorProto &tensor) {
+  auto bytes = readBytes(name, entry);
+  if (!bytes)
+    return bytes.takeError();
+  auto strings = decodeStrings(*bytes, count, sizeof(uint32_t));
+  if (!strings)
+    return refuseDamaged(name,
+                         "its bytes are not " + Twine(count) + " strings");
+  std::string covered;
+  size_t rest = sizeof(uint32_t);
+  for (StringRef string : *strings) {
+    auto length = static_cast<uint32_t>(string.size());
+    covered.append(reinterpret_cast<const char *>(&length), sizeof(length));
+    rest += string.size();
+    tensor.add_string_val(string.str());
+  }
+  covered += bytes->take_back(rest);
+  if (computeChecksum(covered) != entry.crc32c())
+    return refuseDamaged(name, "its checksum is wrong");
+  return countRestored(name, bytes->size());
 }
 
 llvm::Expected<proto::TensorProto> Checkpoint::read(StringRef key,
@@ -242,6 +278,15 @@ llvm::Expected<proto::TensorProto> Checkpoint::read(StringRef key,
   std::optional<DType> dtype = readDType(entry->dtype());
   if (!dtype)
     return tensor;
+  if (dtype == DType::String) {
+    // Nor does it take strings that are saved in slices.
+    if (!shapeAndSlice.empty() || !entry->slices().empty())
+      tensor.set_dtype(proto::DT_INVALID);
+    else if (llvm::Error error =
+                 readStrings(key, *entry, getVolume(*wanted), tensor))
+      return error;
+    return tensor;
+  }
   int64_t width = getByteWidth(*dtype);
 
   SmallVector<Piece> pieces;
@@ -265,14 +310,12 @@ llvm::Expected<proto::TensorProto> Checkpoint::read(StringRef key,
       return refuseDamaged(key, Twine(stored->size()) + " bytes cannot be " +
                                     Twine(getVolume(*box)) + " values of " +
                                     getName(*dtype));
+    stored->set_dtype(entry->dtype());
     auto bytes = readBytes(key, *stored);
     if (!bytes)
       return bytes.takeError();
-    // Entries that share their bytes could fill any amount of memory.
-    constexpr uint64_t kMaxUses = 16;
-    restoredBytes += overlap * width;
-    if (restoredBytes > kMaxUses * shardBytes)
-      return refuseDamaged(key, "the variables are far larger than the shards");
+    if (llvm::Error error = countRestored(key, overlap * width))
+      return error;
     pieces.push_back({*box, *bytes});
     missing -= overlap;
   }

@@ -19,7 +19,7 @@ public:
   /// `prefix` is the path of the files without their extensions.
   static llvm::Expected<Checkpoint> open(llvm::StringRef prefix);
 
-  /// Reads the numbers saved under `key`, and verifies their checksums.
+  /// Reads the values saved under `key`, and verifies their checksums.
   /// `shapeAndSlice` is as for RestoreV2: empty for the whole tensor, or such
   /// as `4 3 0,2:-` for the first two rows of four.
   llvm::Expected<proto::TensorProto> read(llvm::StringRef key,
@@ -29,6 +29,10 @@ private:
   llvm::Expected<proto::BundleEntryProto> findEntry(llvm::StringRef key) const;
   llvm::Expected<llvm::StringRef>
   readBytes(llvm::StringRef name, const proto::BundleEntryProto &entry);
+  llvm::Error readStrings(llvm::StringRef name,
+                          const proto::BundleEntryProto &entry, int64_t count,
+                          proto::TensorProto &tensor);
+  llvm::Error countRestored(llvm::StringRef name, uint64_t numBytes);
   llvm::Error refuseDamaged(llvm::StringRef name,
                             const llvm::Twine &reason) const;
 

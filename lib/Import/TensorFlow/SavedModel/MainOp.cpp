@@ -39,6 +39,17 @@ static bool mayAssign(const NodeDef &node, int position) {
                              node.op());
 }
 
+static bool holdsStrings(const NodeDef &variable) {
+  const proto::AttrValue *dtype = findAttr(variable, "dtype");
+  return dtype && dtype->type() == proto::DT_STRING;
+}
+
+static bool isTable(const NodeDef &node) {
+  return llvm::is_contained(
+      {"HashTableV2", "MutableHashTableV2", "MutableHashTableOfTensorsV2"},
+      node.op());
+}
+
 namespace {
 class Search {
 public:
@@ -62,6 +73,15 @@ public:
           if (const NodeDef *source = find(input))
             found.insert(source);
     return found;
+  }
+
+  /// The nodes that the group `root` runs, or else `root` itself.
+  SmallVector<const NodeDef *> getParts(StringRef root) const {
+    auto isGroup = [](const NodeDef &node) { return node.op() == "NoOp"; };
+    const NodeDef *node = find(root);
+    return llvm::filter_to_vector(
+        node ? collect(node, isGroup) : Nodes(),
+        [&](const NodeDef *part) { return !isGroup(*part); });
   }
 
   /// The variable that `input` is a handle or a reference to, or null.
@@ -90,15 +110,10 @@ private:
 
 MainOp tf::findMainOp(const proto::MetaGraphDef &metaGraph) {
   Search search(metaGraph.graph_def());
-  const NodeDef *root = search.find(getMainOpName(metaGraph));
-  if (!root)
-    return {};
-  auto isGroup = [](const NodeDef &node) { return node.op() == "NoOp"; };
   MainOp mainOp;
+  mainOp.name = getMainOpName(metaGraph);
   Nodes variables;
-  for (const NodeDef *part : search.collect(root, isGroup)) {
-    if (isGroup(*part))
-      continue;
+  for (const NodeDef *part : search.getParts(mainOp.name)) {
     bool assigns = false;
     for (const NodeDef *node :
          search.collect(part, [](const NodeDef &) { return true; }))
@@ -107,12 +122,37 @@ MainOp tf::findMainOp(const proto::MetaGraphDef &metaGraph) {
                 search.findVariable(node->input(position));
             variable && mayAssign(*node, position)) {
           variables.insert(variable);
-          assigns = true;
+          assigns |= !holdsStrings(*variable);
         }
     if (assigns)
       mainOp.targets.push_back(part->name());
   }
   for (const NodeDef *variable : variables)
-    mainOp.variables.push_back(variable->name());
+    (holdsStrings(*variable) ? mainOp.stringVariables : mainOp.variables)
+        .push_back(variable->name());
   return mainOp;
+}
+
+std::vector<TableInitializer> tf::findTableInitializers(const ModelFile &file) {
+  if (llvm::none_of(file.graph.node(), isTable))
+    return {};
+  Search search(file.graph);
+  llvm::MapVector<const NodeDef *, std::vector<std::string>> targets;
+  for (const NodeDef *part : search.getParts(file.mainOp.name))
+    for (const NodeDef *node :
+         search.collect(part, [](const NodeDef &) { return true; }))
+      if (isTable(*node))
+        targets[node].push_back(part->name());
+  for (const NodeDef &node : file.graph.node()) {
+    bool fills = StringRef(node.op()).starts_with("InitializeTable") ||
+                 node.op() == "LookupTableImportV2";
+    const NodeDef *table =
+        fills && node.input_size() > 0 ? search.find(node.input(0)) : nullptr;
+    if (table && table->op() == "HashTableV2")
+      targets.try_emplace(table, 1, node.name());
+  }
+  std::vector<TableInitializer> initializers;
+  for (auto &[table, nodes] : targets)
+    initializers.push_back({table, std::move(nodes)});
+  return initializers;
 }

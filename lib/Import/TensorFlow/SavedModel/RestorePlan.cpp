@@ -71,7 +71,8 @@ public:
   const proto::NodeDef *excess = nullptr;
 
 private:
-  void visitAssignment(const proto::NodeDef &node, const Scope &scope);
+  void visitAssignment(const proto::NodeDef &node, const Scope &scope,
+                       int input = 1);
   void visitCall(const proto::NodeDef &node, const Scope &scope);
 
   llvm::StringMap<const proto::FunctionDef *> functions;
@@ -100,19 +101,23 @@ static std::optional<StringRef> getString(Source source, int index) {
              : StringRef(strings[std::min(index, strings.size() - 1)]);
 }
 
-void Planner::visitAssignment(const proto::NodeDef &node, const Scope &scope) {
+void Planner::visitAssignment(const proto::NodeDef &node, const Scope &scope,
+                              int input) {
   Source variable = scope.trace(node, 0);
-  auto [restore, output] = scope.trace(node, 1);
+  auto [restore, output] = scope.trace(node, input);
   if (!variable.node || !restore || restore->op() != "RestoreV2")
     return;
   const auto &dtypes = getAttribute(*restore, "dtypes").list().type();
   if (output < 0 || output >= dtypes.size() ||
-      dtypes[output] == proto::DT_STRING || dtypes[output] == proto::DT_VARIANT)
+      dtypes[output] == proto::DT_VARIANT)
     return;
   std::optional<StringRef> key = getString(scope.trace(*restore, 1), output);
   std::optional<StringRef> slice = getString(scope.trace(*restore, 2), output);
   if (key && slice)
-    plan.push_back({variable.node->name(), *key, *slice});
+    plan.push_back(
+        {variable.node->name(), *key, *slice,
+         node.op() == "LookupTableImportV2" ? variable.node : nullptr,
+         input == 1});
 }
 
 void Planner::visitCall(const proto::NodeDef &node, const Scope &scope) {
@@ -140,6 +145,9 @@ void Planner::visitCall(const proto::NodeDef &node, const Scope &scope) {
 void Planner::visit(const proto::NodeDef &node, const Scope &scope) {
   if (node.op() == "Assign" || node.op() == "AssignVariableOp")
     visitAssignment(node, scope);
+  else if (node.op() == "LookupTableImportV2")
+    for (int input : {1, 2})
+      visitAssignment(node, scope, input);
   else if (node.op() == "StatefulPartitionedCall")
     visitCall(node, scope);
 }

@@ -11,12 +11,15 @@
 
 namespace spool::tf {
 
-/// One assignment of numbers from a checkpoint to a variable.
+/// One assignment from a checkpoint to a variable or a table.
 struct Restoration {
   /// The variable's node in the graph.
   llvm::StringRef variable;
   llvm::StringRef key;
   llvm::StringRef shapeAndSlice;
+  /// That node if it is a table, which gets its keys or else its values.
+  const proto::NodeDef *table = nullptr;
+  bool isKeys = false;
 };
 
 /// Finds what running the node `restoreOp` would assign. TensorFlow 1 and 2

@@ -2,6 +2,8 @@
 
 #include "SavedModel/SavedModel.h"
 
+#include "LookupTables.h"
+#include "SavedModel/Assets.h"
 #include "SavedModel/Checkpoint.h"
 #include "SavedModel/MainOp.h"
 #include "SavedModel/PythonNames.h"
@@ -10,8 +12,8 @@
 #include "spool/Support/InputFiles.h"
 #include "spool/Support/Limits.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
 
 using namespace mlir;
 using namespace spool;
@@ -67,25 +69,27 @@ static llvm::Error restoreVariables(StringRef folder,
     return error;
   if (plan.empty())
     return llvm::Error::success();
-  file.variableNames = nameVariables(metaGraph.object_graph_def(), plan);
+  file.variableNames =
+      nameVariables(metaGraph.object_graph_def(),
+                    llvm::filter_to_vector(plan, [](const Restoration &step) {
+                      return !step.table;
+                    }));
   auto checkpoint = Checkpoint::open((folder + "/variables/variables").str());
   if (!checkpoint)
     return checkpoint.takeError();
-  for (const Restoration &step : plan)
-    if (llvm::Error error = checkpoint->read(step.key, step.shapeAndSlice)
-                                .moveInto(file.variables[step.variable]))
+  for (const Restoration &step : plan) {
+    TableContents *table =
+        step.table ? &file.tables[getTableKey(*step.table)] : nullptr;
+    proto::TensorProto &target = !table        ? file.variables[step.variable]
+                                 : step.isKeys ? table->keys
+                                               : table->values;
+    if (llvm::Error error =
+            checkpoint->read(step.key, step.shapeAndSlice).moveInto(target))
       return error;
+  }
+  for (const std::string &name : file.mainOp.stringVariables)
+    file.variables.erase(name);
   return llvm::Error::success();
-}
-
-static std::vector<std::string> listAssets(StringRef folder) {
-  std::vector<std::string> names;
-  std::error_code cause;
-  for (llvm::sys::fs::directory_iterator entry(folder + "/assets", cause), end;
-       !cause && entry != end; entry.increment(cause))
-    names.emplace_back(llvm::sys::path::filename(entry->path()));
-  llvm::sort(names);
-  return names;
 }
 
 llvm::Expected<std::unique_ptr<ModelFile>>
@@ -99,9 +103,10 @@ tf::readSavedModel(StringRef folder) {
   proto::MetaGraphDef &metaGraph = selectMetaGraph(model);
 
   auto file = std::make_unique<ModelFile>();
+  file->folder = folder;
+  bindAssets(metaGraph, folder);
   file->mainOp = findMainOp(metaGraph);
   file->graph.Swap(metaGraph.mutable_graph_def());
-  file->assets = listAssets(folder);
   for (const auto &[key, signature] : metaGraph.signature_def())
     // TensorFlow files its own set-up ops among the signatures.
     if (!StringRef(key).starts_with("__saved_model_"))

@@ -1,0 +1,50 @@
+"""Strings as arguments and results, and the messages of assertions."""
+
+import numpy as np
+import pytest
+import spool
+from comparing import tf
+
+TEXTS = [b"", b"known", "naïve".encode(), b"ends in zero\0", b"long " * 20]
+
+
+@pytest.mark.parametrize("specialize", [False, True])
+def test_a_loaded_model_takes_bytes_and_text(save, specialize):
+    spec = [tf.TensorSpec([None], tf.string, "x")]
+    path = save(serving_default=tf.function(lambda x: (x + "!", x == "known"), input_signature=spec))
+    model = spool.load(path, specialize=specialize)
+    words = ["known", "naïve"]
+    for value in words, np.array(words), np.array(words, object), np.char.encode(words), np.array(words[::-1])[::-1]:
+        assert [each.tolist() for each in model(value)] == [[b"known!", "naïve!".encode()], [True, False]]
+    assert model(TEXTS)[0].tolist() == [text + b"!" for text in TEXTS]
+    assert model([])[0].shape == (0,)
+    with pytest.raises(spool.Error, match="input 'x' must be a tensor of strings"):
+        model([1, 2])
+
+
+def test_jit_takes_captures_and_gives_strings():
+    captured = tf.constant(TEXTS)
+
+    def function(x, scalar):
+        return tf.concat([x, captured], 0), tf.equal(x, scalar), x[:0], scalar + "?"
+
+    for arguments in (tf.constant(TEXTS[::-1]), tf.constant("known")), (np.array(["a", "b"]), np.array(b"b")):
+        got, wanted = (decorate(function)(*arguments) for decorate in (spool.jit, tf.function))
+        assert [np.array(each).tolist() for each in got] == [np.array(each).tolist() for each in wanted]
+
+
+@pytest.mark.parametrize("summarize", [None, 0, 5, -1])
+def test_a_failed_assertion_shows_what_tensorflow_shows(summarize):
+    def function(x, text):
+        halves, wide = tf.cast(x, tf.float16), tf.cast(x, tf.float64) / 3
+        data = ["a {} 'b'", x, x[:0], tf.reduce_max(x), halves, wide, x > 0, tf.cast(x, tf.complex64), tf.shape(x)]
+        more = [tf.constant(200, tf.uint8), tf.constant([-5], tf.int8), text, ["c", "d"], tf.strings.format("{}", x[0])]
+        tf.Assert(x[0, 0] > 0, data + more, summarize)
+
+    def get_message(decorate):
+        specs = [tf.TensorSpec([None, None]), tf.TensorSpec([], tf.string)]
+        with pytest.raises(tf.errors.InvalidArgumentError) as caught:
+            decorate(function, input_signature=specs)(tf.constant([[-0.1, 2e9], [3, 4], [5, 6]]), tf.constant("x\n"))
+        return str(caught.value).split("assertion failed: ")[1].splitlines()[0]
+
+    assert get_message(spool.jit) == get_message(tf.function)
