@@ -22,7 +22,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   auto copy = readNpy(writeFile("out.npy", written));
   require(isAccepted(copy.takeError()) && copy->dtype == tensor->dtype &&
               copy->shape == tensor->shape &&
-              copy->getBytes() == tensor->getBytes(),
+              (tensor->dtype == spool::DType::String
+                   ? copy->getStrings() == tensor->getStrings()
+                   : copy->getBytes() == tensor->getBytes()),
           "a tensor reads back differently");
   return 0;
 }

@@ -275,9 +275,8 @@ def test_what_cannot_be_honoured_is_refused_by_name():
     table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(tf.constant([1]), tf.constant([2])), 0)
     x, count = tf.constant([1]), tf.Variable(0)
     for function, argument, name in [
-        (lambda x: [tf.print(x), x][1], x, "PrintV2"),
         (lambda x: [tf.py_function(print, [x], []), x][1], x, "EagerPyFunc"),
-        (lambda x: table.lookup(x), x, "LookupTableFindV2"),
+        (lambda x: table.lookup(x), x, "inputs of resource"),
         (lambda x: tf.identity(count.handle), x, "only tensors of numbers or strings can be outputs"),
         (lambda x: tf.TensorArray(tf.int32, 1).unstack(x), x, "TensorList cannot be an output"),
     ]:

@@ -9,10 +9,11 @@ TEXTS = [b"", b"known", "naïve".encode(), b"ends in zero\0", b"long " * 20]
 
 
 @pytest.mark.parametrize("specialize", [False, True])
-def test_a_loaded_model_takes_bytes_and_text(save, specialize):
+def test_a_loaded_model_takes_bytes_and_text(tmp_path, specialize):
     spec = [tf.TensorSpec([None], tf.string, "x")]
-    path = save(serving_default=tf.function(lambda x: (x + "!", x == "known"), input_signature=spec))
-    model = spool.load(path, specialize=specialize)
+    function = tf.function(lambda x: (x + "!", x == "known"), input_signature=spec)
+    tf.saved_model.save(tf.Module(), tmp_path, signatures=function)
+    model = spool.load(tmp_path, specialize=specialize)
     words = ["known", "naïve"]
     for value in words, np.array(words), np.array(words, object), np.char.encode(words), np.array(words[::-1])[::-1]:
         assert [each.tolist() for each in model(value)] == [[b"known!", "naïve!".encode()], [True, False]]
@@ -33,10 +34,20 @@ def test_jit_takes_captures_and_gives_strings():
         assert [np.array(each).tolist() for each in got] == [np.array(each).tolist() for each in wanted]
 
 
+def test_strings_pass_a_tape_and_a_graph_outside():
+    function = spool.jit(lambda x, mode: (tf.where(tf.equal(mode, "square"), x * x, x), mode + "d"))
+    x = tf.constant(3.0)
+    for call in function, tf.function(function):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y, text = call(x, tf.constant("square"))
+        assert (tape.gradient(y, x).numpy(), text.numpy()) == (6, b"squared")
+
+
 @pytest.mark.parametrize("summarize", [None, 0, 5, -1])
 def test_a_failed_assertion_shows_what_tensorflow_shows(summarize):
     def function(x, text):
-        halves, wide = tf.cast(x, tf.float16), tf.cast(x, tf.float64) / 3
+        halves, wide = tf.cast(x, tf.float16), tf.cast(x, tf.float64) * 0.3
         data = ["a {} 'b'", x, x[:0], tf.reduce_max(x), halves, wide, x > 0, tf.cast(x, tf.complex64), tf.shape(x)]
         more = [tf.constant(200, tf.uint8), tf.constant([-5], tf.int8), text, ["c", "d"], tf.strings.format("{}", x[0])]
         tf.Assert(x[0, 0] > 0, data + more, summarize)

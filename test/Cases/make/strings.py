@@ -1,5 +1,8 @@
 """Cases for strings, printing, assertions and lookup tables: writes ../recorded/strings/."""
 
+import contextlib
+import tempfile
+
 import keras
 import numpy as np
 import saved_models
@@ -194,6 +197,7 @@ def v1_tables(path, rng):
 
 
 if __name__ == "__main__":
-    case.write()
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):  # TensorFlow does print to the file.
+        case.write()
     for build in keras_lookups, tables_from_files, restored_tables, v1_tables:
         saved_models.write(build, FOLDER)

@@ -63,7 +63,7 @@ def check_bad_files():
     check_refused(good[:-1], "error: InvalidArgument: in0.npy has 11 bytes of values, which cannot be float32[3]")
     check_refused(good.replace(b"(3,), ", b"(-3,),"), "error: InvalidArgument:")
     check_refused(good.replace(b"(3,), }" + b" " * 19, b"(4611686018427387904,2), }"), "error: InvalidArgument:")
-    check_refused(good.replace(b"<f4", b"<U1"), "error: Unimplemented: in0.npy holds the unsupported dtype '<U1'")
+    check_refused(good.replace(b"<f4", b"<m8"), "error: Unimplemented: in0.npy holds the unsupported dtype '<m8'")
     check_refused(good.replace(b"NUMPY\1", b"NUMPY\4"), NOT_PLAIN + "its version is 4, not 1, 2 or 3")
     shape = b"(" + b"1," * 255 + b")"
     header = b"{'descr': '<f4', 'fortran_order': False, 'shape': " + shape + b"}"
