@@ -2,7 +2,7 @@
 
 #include "spool/Import/Source/EntryFunction.h"
 
-#include "spool/Dialect/IR/Strings.h"
+#include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
 #include "spool/Runtime/Host/Instance.h"
 #include "spool/Support/Error.h"

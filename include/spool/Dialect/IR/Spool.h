@@ -20,6 +20,8 @@ namespace spool {
 constexpr llvm::StringLiteral kNameAttr = "spool.name";
 /// A unit: callers see the signless integers as unsigned.
 constexpr llvm::StringLiteral kUnsignedAttr = "spool.unsigned";
+/// A unit: the `i64` are ids, and callers see their strings.
+constexpr llvm::StringLiteral kStringAttr = "spool.string";
 /// On an argument, dense elements: it is a variable with this initial value.
 /// On a result, an integer: it is the new value of that argument.
 constexpr llvm::StringLiteral kVariableAttr = "spool.variable";

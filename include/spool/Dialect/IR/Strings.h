@@ -10,10 +10,6 @@
 
 namespace spool {
 
-/// A unit, on an argument or result of a model's entry function: its `i64` are
-/// ids, and callers see their strings.
-constexpr llvm::StringLiteral kStringAttr = "spool.string";
-
 /// The routine that tells the runtime the strings behind constant ids.
 constexpr llvm::StringLiteral kStringConstants = "string_constants";
 

@@ -12,8 +12,13 @@ def Spool_CheckOp : Spool_Op<"check", [Spool_MayFail]> {
     each `{}` replaced by the next of `values`. The call frees what it
     allocated and the program stays usable.
 
-    - (C1) There is one value for each `{}`. Without values the message is
-      taken as it is.
+    `{:K,R,N}` takes R sizes and then N elements, and shows the start of such a
+    tensor as TensorFlow's `Assert` does. The reading K is `i` for signed
+    integers, `u` for unsigned ones, `b` for bools, `f` or `d` for the bits of a
+    `f32` or `f64`, `s` for the ids of strings, or `?`. `{:}` stands for `{`.
+
+    - (C1) There are as many values as the message takes. Without values the
+      message is taken as it is.
 
     ```mlir
     spool.check %ok, InvalidArgument, "index {} is past the end"(%i : index)
