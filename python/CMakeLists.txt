@@ -15,6 +15,7 @@ nanobind_add_module(_native STABLE_ABI NOMINSIZE NB_DOMAIN spool
   native/TensorFlow/Call.cpp
   native/TensorFlow/Kernels.cpp
   native/TensorFlow/Session.cpp
+  native/TensorFlow/Strings.cpp
   native/TensorFlow/Trace.cpp
   native/TensorFlow/VariableOps.cpp)
 add_dependencies(_native SpoolGenerated)

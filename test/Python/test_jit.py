@@ -275,8 +275,7 @@ def test_what_cannot_be_honoured_is_refused_by_name():
     x, count = tf.constant([1]), tf.Variable(0)
     for function, argument, name in [
         (lambda x: tf.raw_ops.DecodeRaw(bytes="text", out_type=tf.uint8), x, "DecodeRaw.*fallback=True"),
-        (lambda x: tf.identity(count.handle), x, "only tensors of numbers can be outputs"),
-        (lambda x: x, tf.constant("text"), "x: inputs of string"),
+        (lambda x: tf.identity(count.handle), x, "only tensors of numbers or strings can be outputs"),
         (lambda x: tf.TensorArray(tf.int32, 1).unstack(x), x, "TensorList cannot be an output"),
     ]:
         with pytest.raises(spool.Error, match=name) as caught:
