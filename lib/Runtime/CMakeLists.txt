@@ -32,7 +32,11 @@ add_spool_library(SpoolRuntime NO_MLIR
   Host/Runner.cpp
   Host/Symbols.cpp
   Routines/Callback.cpp
+  Routines/Candidates.cpp
+  Routines/RandomCrop.cpp
   Routines/Routine.cpp
+  Routines/Samplers.cpp
+  Routines/TruncatedNormal.cpp
   LINK Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(obj.SpoolRuntime SYSTEM PRIVATE ${SPOOL_OPENCL_HEADERS})
 # Exceptions are on only so that the runtime can catch std::bad_alloc.

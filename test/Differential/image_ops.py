@@ -119,6 +119,16 @@ def convolution(d, op):
     return op(input=d.tensor(image, dtype), filter_sizes=d.sizes(kernel, tf.int32), out_backprop=gradient, **flags)
 
 
+@draws("Conv")
+def generic_convolution(d, op):
+    rank, dtype, batch = d.between(2, 3), d.pick(WIDE_FLOATS), d.shape(0, 2, empty=False)
+    image = image_shape(d, rank, low=3)[1:]
+    kernel = [*spatial(d, 3, rank)[1:-1], image[-1], d.size(empty=False)]
+    return op(
+        input=d.tensor(batch + image, dtype), filter=d.tensor(kernel, dtype), batch_dims=len(batch), **sliding(d, rank)
+    )
+
+
 @draws("AvgPool3D", "AvgPool3DGrad", "MaxPool3D", "MaxPool3DGrad", "MaxPool3DGradGrad")
 @draws("MaxPoolGradGrad", "MaxPoolGradGradV2", "MaxPoolGradV2", "MaxPoolV2")
 def pool(d, op):

@@ -63,7 +63,7 @@ def cast(d, op):
 
 @draws("ClipByValue")
 def clip(d, op):
-    shape, dtype = d.shape(), d.pick(REALS)
+    shape, dtype = d.shape(), d.pick(NUMBERS)
     low, high = (d.tensor(d.pick([shape, []]), dtype) for _ in range(2))
     return op(t=d.tensor(shape, dtype, edges=True), clip_value_min=low, clip_value_max=high)
 
@@ -301,7 +301,7 @@ def bound(d, op):
 @draws("Bitcast")
 def bitcast(d, op):
     # Through the target and on to bytes, which compare exactly whatever they mean.
-    source, target = d.pick(REALS), d.pick(REALS)
+    source, target = d.pick(NUMBERS), d.pick(NUMBERS)
     parts = [target.size // source.size + d.chance(0.05)] if target.size > source.size else []
     return op(input=op(input=d.tensor(d.shape(0, 3) + parts, source), type=target), type=tf.uint8)
 

@@ -140,3 +140,13 @@ def lstm(d, op):
     results = op(seq_len_max=d.sizes(length, tf.int64), x=d.tensor([steps, batch, inputs], tf.float32), **operands)
     # Past the length TensorFlow fills only the cell state and the output.
     return [result if index in (1, 6) else result[:length] for index, result in enumerate(results)]
+
+
+@draws("BlockLSTMGrad", "BlockLSTMGradV2")
+def lstm_grad(d, op):
+    steps, batch, inputs, units = d.between(1, 4), *(d.size(empty=False) for _ in range(3))
+    operands = float_operands(d, cs_prev=[batch, units], h_prev=[batch, units], w=[inputs + units, 4 * units])
+    operands |= float_operands(d, wci=[units], wcf=[units], wco=[units], b=[4 * units], x=[steps, batch, inputs])
+    operands |= {"seq_len_max": d.sizes(d.between(0, steps), tf.int64), "use_peephole": d.chance()}
+    saved = (raw.BlockLSTMV2 if d.op_name.endswith("V2") else raw.BlockLSTM)(**operands)._asdict()
+    return op(**operands, **saved, **float_operands(d, cs_grad=[steps, batch, units], h_grad=[steps, batch, units]))

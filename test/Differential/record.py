@@ -19,6 +19,8 @@ import graph_ops  # noqa: F401
 import image_ops  # noqa: F401
 import math_ops  # noqa: F401
 import nn_ops  # noqa: F401
+import sampler_ops  # noqa: F401
+import set_ops  # noqa: F401
 import sparse_ops  # noqa: F401
 import tensorflow as tf
 import training_ops  # noqa: F401

@@ -210,13 +210,16 @@ def ragged_range(d, op):
 
 @draws("RaggedGather")
 def ragged_gather(d, op):
-    rows = d.size()
-    splits = row_splits(d, rows)
+    rows, index_type = d.size(), d.pick(INDICES)
+    nested = [row_splits(d, rows)]
+    for _ in range(d.between(0, 2)):
+        nested.append(row_splits(d, nested[-1][-1]))
+    shape = d.shape(0, 3)
     return op(
-        params_nested_splits=[d.operand(splits, d.pick(INDICES))],
-        params_dense_values=d.tensor([splits[-1], *d.shape(0, 1)], d.pick(ANY)),
-        indices=d.indices([d.size()], rows),
-        OUTPUT_RAGGED_RANK=1,
+        params_nested_splits=[d.operand(splits, index_type) for splits in nested],
+        params_dense_values=d.tensor([nested[-1][-1], *d.shape(0, 1)], d.pick(ANY)),
+        indices=d.indices(shape, rows),
+        OUTPUT_RAGGED_RANK=len(nested) + len(shape) - 1,
     )
 
 

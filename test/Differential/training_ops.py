@@ -30,11 +30,10 @@ def setting(d, name):
 @draws(*(name for name in dir(raw) if name.startswith(OPTIMIZER_PREFIXES)))
 def optimizer(d, op):
     definition, is_sparse = op_def_registry.get(d.op_name), "Sparse" in d.op_name
-    is_linear = d.op_name.endswith(("Momentum", "ApplyGradientDescent"))
     shape, count = d.shape(1, 3, empty=False) if is_sparse else d.shape(0, 3), d.size()
     # TensorFlow rounds 16-bit floats after each step, which shows in a result whose few elements all cancel.
     narrow = tf.float16 if np.prod(shape) >= 8 else tf.float32
-    dtype = d.pick([*WIDE_FLOATS, tf.complex64 if is_linear else tf.float32, narrow])
+    dtype = d.pick([*WIDE_FLOATS, tf.complex64, narrow])
     operands, variables = {}, []
     for argument in definition.input_arg:
         name = argument.name

@@ -96,7 +96,9 @@ Command CommandLine::getCommand() {
          return checkValue(llvm::to_float(value, seconds) && seconds > 0,
                            "a positive number of seconds");
        }},
-      {"benchmark", "", "also print the compile time and the median run time",
+      {"benchmark", "",
+       "also print the compile time and the median run time; makes up any "
+       "missing inputs, and then gives no outputs",
        &benchmark},
       {"pass-statistics", "", "count how often each optimisation was made",
        &passStatistics}};

@@ -2,6 +2,7 @@
 
 #include "CommandLine.h"
 #include "LastResort.h"
+#include "MadeUpInputs.h"
 
 #include "spool/Compiler/Npy.h"
 #include "spool/Support/Error.h"
@@ -84,6 +85,117 @@ static void printStats(const DeviceStats &stats) {
                << ", \"synchronizations\": " << stats.synchronizations << "}\n";
 }
 
+namespace {
+/// A compiled model, after its first call.
+struct Run {
+  std::unique_ptr<CompiledModel> model;
+  Milliseconds compileTime;
+  std::vector<TensorData> inputs, outputs;
+};
+} // namespace
+
+static llvm::Expected<Run> compileAndCall(const CommandLine &line,
+                                          const CompileOptions &options,
+                                          ArrayRef<TensorData> inputs) {
+  if (line.passStatistics)
+    llvm::EnableStatistics(/*DoPrintOnExit=*/false);
+  auto start = Clock::now();
+  auto model = CompiledModel::compile(line.model, options);
+  if (!model)
+    return model.takeError();
+  Milliseconds compileTime = Clock::now() - start;
+  if (line.passStatistics)
+    llvm::PrintStatistics(llvm::errs());
+  LastResort lastResort(options.limits.timeoutSeconds);
+  auto outputs = (*model)->call(inputs);
+  if (!outputs)
+    return outputs.takeError();
+  return Run{std::move(*model), compileTime, inputs, std::move(*outputs)};
+}
+
+/// None if the model cannot tell them.
+static std::vector<Feed> findDeclaredInputs(const CommandLine &line,
+                                            ImportOptions entry) {
+  entry.feeds.clear();
+  entry.feedDeclaredInputs = true;
+  auto model =
+      llvm::expectedToOptional(LoadedModel::open(line.model, line.options));
+  auto inputs = model
+                    ? llvm::expectedToOptional((*model)->describeInputs(entry))
+                    : std::nullopt;
+  return inputs.value_or(std::vector<Feed>());
+}
+
+/// Whether `run` failed in a way that other inputs may mend.
+static bool hasBadInputs(llvm::Expected<Run> &run) {
+  if (run)
+    return false;
+  bool isBad = false;
+  run = llvm::handleErrors(
+      run.takeError(), [&](std::unique_ptr<CodedError> error) {
+        isBad = error->getCode() == ErrorCode::InvalidArgument;
+        return llvm::Error(std::move(error));
+      });
+  return isBad;
+}
+
+/// Tries each way to make up the missing inputs. If all fail, the error is that
+/// of the first. Only a failed run tells that inputs are missing, since one
+/// that is given may cut others off.
+static llvm::Expected<Run>
+callWithMadeUpInputs(const CommandLine &line, const CompileOptions &given,
+                     ArrayRef<TensorData> givenInputs) {
+  llvm::Expected<Run> run = compileAndCall(line, given, givenInputs);
+  if (!hasBadInputs(run))
+    return run;
+  std::vector<Feed> declared = findDeclaredInputs(line, given.entry);
+  std::vector<Feed> feeds;
+  for (Guess guess : kGuesses) {
+    CompileOptions options = given;
+    std::vector<TensorData> inputs = givenInputs;
+    llvm::Error error = addMadeUpInputs(declared, guess, options.entry, inputs);
+    if (!error && inputs.size() == givenInputs.size())
+      return run;
+    llvm::Expected<Run> next =
+        error ? std::move(error) : compileAndCall(line, options, inputs);
+    bool goesOn = hasBadInputs(next);
+    if (next || feeds.empty()) {
+      llvm::consumeError(run.takeError());
+      run = std::move(next);
+      feeds = options.entry.feeds;
+    } else {
+      llvm::consumeError(next.takeError());
+    }
+    if (!goesOn)
+      break;
+  }
+  for (const Feed &feed : llvm::drop_begin(feeds, givenInputs.size()))
+    llvm::errs() << "made up input " << feed.name << ": "
+                 << feed.type->describeType() << '\n';
+  return run;
+}
+
+/// Prints the outputs that have no file, and gives the others to `files`.
+static llvm::Error deliverOutputs(const CommandLine &line, const Run &run,
+                                  OutputFiles &files) {
+  for (auto [output, tensor] : llvm::zip(line.outputs, run.outputs))
+    if (!output.path.empty())
+      if (llvm::Error error =
+              files.add(output.path, [&tensor = tensor](raw_ostream &os) {
+                writeNpy(tensor, os);
+              }))
+        return error;
+  for (auto [index, tensor] : llvm::enumerate(run.outputs)) {
+    if (!line.outputs.empty() && !line.outputs[index].path.empty())
+      continue;
+    llvm::outs() << run.model->getOutputs()[index].name << ": "
+                 << tensor.getSpec().describeType() << '\n';
+    tensor.print(llvm::outs());
+    llvm::outs() << '\n';
+  }
+  return llvm::Error::success();
+}
+
 static llvm::Error compileAndRun(const CommandLine &line) {
   CompileOptions options = line.options;
   std::vector<TensorData> inputs;
@@ -95,47 +207,27 @@ static llvm::Error compileAndRun(const CommandLine &line) {
   for (const CommandLine::Binding &output : line.outputs)
     options.entry.fetches.push_back(output.name);
 
-  if (line.passStatistics)
-    llvm::EnableStatistics(/*DoPrintOnExit=*/false);
-  auto start = Clock::now();
-  auto model = CompiledModel::compile(line.model, options);
-  if (!model)
-    return model.takeError();
-  Milliseconds compileTime = Clock::now() - start;
-  if (line.passStatistics)
-    llvm::PrintStatistics(llvm::errs());
-  auto outputs = [&] {
-    LastResort lastResort(options.limits.timeoutSeconds);
-    return (*model)->call(inputs);
-  }();
-  if (!outputs)
-    return outputs.takeError();
-
+  llvm::Expected<Run> run = line.benchmark
+                                ? callWithMadeUpInputs(line, options, inputs)
+                                : compileAndCall(line, options, inputs);
+  if (!run)
+    return run.takeError();
   OutputFiles files(line.model);
-  for (auto [output, tensor] : llvm::zip(line.outputs, *outputs))
-    if (!output.path.empty())
-      if (llvm::Error error =
-              files.add(output.path, [&tensor = tensor](raw_ostream &os) {
-                writeNpy(tensor, os);
-              }))
-        return error;
-  for (auto [index, tensor] : llvm::enumerate(*outputs)) {
-    if (!line.outputs.empty() && !line.outputs[index].path.empty())
-      continue;
-    llvm::outs() << (*model)->getOutputs()[index].name << ": "
-                 << tensor.getSpec().describeType() << '\n';
-    tensor.print(llvm::outs());
-    llvm::outs() << '\n';
-  }
+  if (run->inputs.size() > inputs.size())
+    llvm::errs()
+        << "no output is printed or written, since inputs were made up\n";
+  else if (llvm::Error error = deliverOutputs(line, *run, files))
+    return error;
   if (line.stats)
-    printStats((*model)->getDeviceStats());
+    printStats(run->model->getDeviceStats());
   if (line.benchmark)
-    if (llvm::Error error = benchmark(**model, inputs, compileTime))
+    if (llvm::Error error =
+            benchmark(*run->model, run->inputs, run->compileTime))
       return error;
   if (llvm::Error error = flushStandardOutput())
     return error;
   // One of the model's threads would take a Ctrl-C that has to wait.
-  model->reset();
+  run->model.reset();
   return files.commit();
 }
 

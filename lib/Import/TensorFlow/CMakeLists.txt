@@ -12,6 +12,7 @@ add_spool_library(SpoolImportTensorFlow
   Model.cpp
   ModelFile.cpp
   OpContext.cpp
+  OpList.cpp
   OpTable.cpp
   Open.cpp
   Scheduler.cpp
@@ -19,13 +20,16 @@ add_spool_library(SpoolImportTensorFlow
   Graph/Demand.cpp
   Graph/Frames.cpp
   Graph/Graph.cpp
+  Graph/Implementations.cpp
   Ops/Array.cpp
   Ops/Binary.cpp
   Ops/CTC.cpp
+  Ops/Candidates.cpp
   Ops/Cell.cpp
   Ops/Color.cpp
   Ops/ControlFlow.cpp
   Ops/Convolution.cpp
+  Ops/FractionalPooling.cpp
   Ops/Gather.cpp
   Ops/Graph.cpp
   Ops/Layout.cpp
@@ -41,8 +45,10 @@ add_spool_library(SpoolImportTensorFlow
   Ops/Random.cpp
   Ops/Reduction.cpp
   Ops/Resample.cpp
+  Ops/Samplers.cpp
   Ops/Search.cpp
   Ops/Segment.cpp
+  Ops/Sets.cpp
   Ops/Shape.cpp
   Ops/Shared.cpp
   Ops/Slice.cpp

@@ -4,6 +4,7 @@
 
 #include "Constants.h"
 #include "EntryFunction.h"
+#include "Graph/Implementations.h"
 #include "Interface.h"
 #include "ModelFile.h"
 
@@ -21,7 +22,9 @@ using namespace spool;
 using namespace spool::tf;
 using llvm::Expected;
 
-Model::Model(std::unique_ptr<ModelFile> file) : file(std::move(file)) {}
+Model::Model(std::unique_ptr<ModelFile> file) : file(std::move(file)) {
+  selectImplementations(this->file->graph);
+}
 Model::Model(Model &&) noexcept = default;
 Model &Model::operator=(Model &&) noexcept = default;
 Model::~Model() = default;
@@ -271,13 +274,4 @@ Model::describe(MLIRContext &context) const {
     describeOutputs(*this, context, options, interface, description);
   }
   return descriptions;
-}
-
-void spool::printTensorFlowOps(raw_ostream &os) {
-  os << "# Supported TensorFlow ops\n\n"
-        "`spool-translate --list-ops` prints this page from the importer's "
-        "table. [import.md](import.md) gives the limits.\n";
-  for (const OpFamily &family : OpTable::get().getFamilies())
-    os << "\n## " << family.title << "\n\n`" << llvm::join(family.ops, "`, `")
-       << "`\n";
 }

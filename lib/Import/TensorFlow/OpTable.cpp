@@ -97,6 +97,7 @@ OpTable::OpTable() {
       {"Quantization and neighbouring floats", addQuantizeOps},
       {"Convolution", addConvolutionOps},
       {"Pooling, patches and dilation", addPoolingOps},
+      {"Fractional pooling", addFractionalPoolingOps},
       {"Resizing, cropping and warping images", addResampleOps},
       {"Colour", addColorOps},
       {"Non-maximum suppression", addSuppressionOps},
@@ -105,6 +106,9 @@ OpTable::OpTable() {
       {"Sparse tensors", addSparseOps},
       {"Arithmetic on sparse tensors", addSparseMathOps},
       {"Ragged tensors", addRaggedOps},
+      {"Sets, tallies and edit distance", addSetOps},
+      {"Candidates for sampled losses", addCandidateOps},
+      {"Random numbers by rejection", addSamplerOps},
       {"Random numbers", addRandomOps}};
   for (auto [title, addOps] : sources) {
     families.push_back({title, {}});

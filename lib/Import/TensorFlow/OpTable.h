@@ -153,6 +153,10 @@ void addSparseMathOps(OpTable &table);
 void addRaggedOps(OpTable &table);
 void addMatrixOps(OpTable &table);
 void addRandomOps(OpTable &table);
+void addSamplerOps(OpTable &table);
+void addCandidateOps(OpTable &table);
+void addFractionalPoolingOps(OpTable &table);
+void addSetOps(OpTable &table);
 
 } // namespace spool::tf
 

@@ -2,6 +2,8 @@
 
 #include "spool/Runtime/Core/Tensor.h"
 
+#include "spool/Runtime/Core/Float16.h"
+
 #include <cmath>
 #include <cstring>
 #include <new>
@@ -124,13 +126,6 @@ Status runtime::makeVector(Context &context, Element element, int64_t length,
 }
 
 namespace {
-#ifdef __aarch64__
-// GCC 12 has no _Float16 in C++ here.
-using Float16 = __fp16;
-#else
-using Float16 = _Float16;
-#endif
-
 /// The upper half of a float.
 struct BFloat16 {
   uint16_t bits;

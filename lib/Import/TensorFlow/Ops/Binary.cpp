@@ -166,14 +166,23 @@ static void importSelectV2(OpContext &op) {
   }));
 }
 
+static Scalar clip(Scalar x, Scalar low, Scalar high) {
+  if (!isComplex(x.getDType()))
+    return max(min(x, high), low);
+  return makeComplex(
+      x.getEmitter(), x.getDType(),
+      clip(getReal(x), getReal(low), getReal(high)),
+      clip(getImaginary(x), getImaginary(low), getImaginary(high)));
+}
+
 static void importClip(OpContext &op) {
   const Tensor &x = op[0];
   for (const Tensor &bound : op.getInputs().drop_front())
     if (bound.getRank() > 0)
       op.requireShape(bound.shape, x.shape, "a bound that is not a scalar");
   op.yield(generate(op, x.dtype, x.shape, [&](Indices at) {
-    Scalar capped = min(x.at(at), atBroadcast(op[2], at, x.shape));
-    return max(capped, atBroadcast(op[1], at, x.shape));
+    Scalar value = x.at(at), high = atBroadcast(op[2], at, x.shape);
+    return clip(value, atBroadcast(op[1], at, x.shape), high);
   }));
 }
 
@@ -307,5 +316,5 @@ void tf::addBinaryOps(OpTable &table) {
   table.add("AddN", "value value*", kNumbers, importAddN);
   table.add("Select", "bool T T", kAnyDType, importSelect);
   table.add("SelectV2", "bool T T", kAnyDType, importSelectV2);
-  table.add("ClipByValue", "T T T", kReals, importClip);
+  table.add("ClipByValue", "T T T", kNumbers, importClip);
 }

@@ -139,6 +139,120 @@ static void importBlockLstm(OpContext &op) {
   op.yieldAll(Tensors(llvm::drop_begin(last, 2)));
 }
 
+static Tensor transpose(const Tensor &matrix) {
+  return generate(*matrix.emitter, matrix.dtype,
+                  {matrix.shape[1], matrix.shape[0]},
+                  [&](Indices at) { return matrix.at({at[1], at[0]}); });
+}
+
+/// The inputs are the forward op's, then its outputs, and then the gradients of
+/// its cell states and hidden states. As in TensorFlow, clipping is ignored.
+static void importBlockLstmGrad(OpContext &op) {
+  const Tensor &x = op[1], &weights = op[4];
+  ArrayRef<Tensor> peepholes = op.getInputs().slice(5, 3),
+                   saved = op.getInputs().drop_front(9);
+  Index length = op[0].getIndex(), batch = x.shape[1], depth = x.shape[2],
+        width = op[2].shape[1];
+  bool hasPeepholes = op.getBool("use_peephole"),
+       isV2 = op.getNode().op.ends_with("V2");
+  op.requireShape(op[2].shape, {batch, width}, "the cell state");
+  op.requireShape(op[3].shape, {batch, width}, "the hidden state");
+  op.requireShape(weights.shape, {depth + width, width * 4}, "the weights");
+  op.requireShape(op[8].shape, {width * 4}, "the bias");
+  if (hasPeepholes)
+    for (const Tensor &peephole : peepholes)
+      op.requireShape(peephole.shape, {width}, "each peephole");
+  for (const Tensor &steps : saved)
+    op.requireShape(steps.shape, {x.shape[0], batch, width},
+                    "each output and gradient");
+  if (!op.require(length >= 0 && length <= x.shape[0], "cannot take ", length,
+                  " steps of ", x.shape[0]))
+    return;
+  length = max(length, 0);
+  auto prepend = [&](const Tensor &first, const Tensor &steps) {
+    return concatenate({reshape(first, {1, batch, width}), steps}, 0);
+  };
+  Tensor states = prepend(op[2], saved[LstmCell::State]),
+         backWeights = transpose(weights);
+  const std::array<int64_t, 3> peepholeGates = {0, isV2 ? 1 : 2, 3};
+
+  // The gradients of the cell state and the hidden state, and of all steps'
+  // gates and inputs.
+  auto stepBack = [&](Index counter, const Tensors &later) -> Tensors {
+    Index time = length - 1 - counter;
+    // The gradients of the four gates, and then of the earlier cell state.
+    auto getSlopes = [&](Indices at) {
+      auto read = [&](size_t output) {
+        return saved[output].at(join(time, at)).widen();
+      };
+      auto peep = [&](size_t peephole, Scalar slope) {
+        return hasPeepholes ? slope * peepholes[peephole].at(at[1]).widen()
+                            : Scalar(0);
+      };
+      Scalar in = read(LstmCell::Input), forget = read(LstmCell::Forget),
+             out = read(LstmCell::Out), candidate = read(LstmCell::Candidate),
+             squashed = read(LstmCell::Squashed);
+      Scalar dHidden = later[1].at(at).widen() + read(LstmCell::Hidden + 2);
+      Scalar dOut = out * (1 - out) * dHidden * squashed;
+      Scalar dState = (1 - squashed * squashed) * dHidden * out +
+                      later[0].at(at).widen() + read(LstmCell::Hidden + 1) +
+                      peep(2, dOut);
+      Scalar dIn = in * (1 - in) * dState * candidate;
+      Scalar dForget =
+          forget * (1 - forget) * dState * states.at(join(time, at)).widen();
+      Scalar dCandidate = (1 - candidate * candidate) * dState * in;
+      return std::array{dIn, isV2 ? dForget : dCandidate,
+                        isV2 ? dCandidate : dForget, dOut,
+                        dState * forget + peep(0, dIn) + peep(1, dForget)};
+    };
+    Tensors slopes;
+    for (size_t slope : llvm::seq(5))
+      slopes.push_back(generateLike(
+          op[2], [&](Indices at) { return getSlopes(at)[slope]; }));
+    Tensor gates = concatenate(ArrayRef(slopes).drop_back(), 1);
+    Tensor joined = multiplyMatrices(gates, backWeights);
+    auto store = [&](const Tensor &step, const Tensor &all) {
+      return insert(step, all, getRowWindow(all.shape, time));
+    };
+    return {slopes.back(),
+            extract(joined, Window(joined.shape).narrow(1, depth, width)),
+            store(gates, later[2]),
+            store(extract(joined, Window(joined.shape).narrow(1, 0, depth)),
+                  later[3])};
+  };
+  Tensor none = zeros(op, x.dtype, {batch, width});
+  Tensors first =
+      buildFor(op, 0, length,
+               {none, none, zeros(op, x.dtype, {length, batch, width * 4}),
+                zeros(op, x.dtype, x.shape)},
+               stepBack);
+
+  auto getRows = [&](const Tensor &steps, Index start = 0) {
+    return reshape(extract(steps, Window(steps.shape).narrow(0, start, length)),
+                   {length * batch, steps.shape[2]});
+  };
+  Tensor gates = getRows(first[2]);
+  Tensor seen = concatenate(
+      {getRows(x), getRows(prepend(op[3], saved[LstmCell::Hidden]))}, 1);
+  op.yieldAll(
+      {first[3], first[0], first[1], multiplyMatrices(transpose(seen), gates)});
+  for (auto [peephole, gate] : llvm::zip_equal(peepholes, peepholeGates)) {
+    Tensor slopes = getGate(gates, gate, width),
+           state = getRows(states, gate == 3 ? 1 : 0);
+    op.yield(!hasPeepholes
+                 ? zeros(op, x.dtype, peephole.shape)
+                 : sumWidened(op, x.dtype, {width}, {gates.shape[0]},
+                              [&](Indices at, Indices row) {
+                                return slopes.at(join(row, at)).widen() *
+                                       state.at(join(row, at)).widen();
+                              }));
+  }
+  op.yield(sumWidened(op, x.dtype, {width * 4}, {gates.shape[0]},
+                      [&](Indices at, Indices row) {
+                        return gates.at(join(row, at)).widen();
+                      }));
+}
+
 static void importGruCell(OpContext &op) {
   const Tensor &x = op[0], &hidden = op[1];
   Index width = hidden.shape[1], depth = x.shape[1] + width;
@@ -172,6 +286,11 @@ void tf::addCellOps(OpTable &table) {
   table.add("BlockLSTM BlockLSTMV2",
             "i64:0 T:3 T:2 T:2 T:2 T:1 T:1 T:1 T:1 -> i cs f o ci co h",
             kFloats, importBlockLstm);
+  table.add("BlockLSTMGrad BlockLSTMGradV2",
+            "i64:0 T:3 T:2 T:2 T:2 T:1 T:1 T:1 T:1 T:3 T:3 T:3 T:3 T:3 T:3 T:3 "
+            "T:3 T:3 -> x_grad cs_prev_grad h_prev_grad w_grad wci_grad "
+            "wcf_grad wco_grad b_grad",
+            kFloats, importBlockLstmGrad);
   table.add("GRUBlockCell", "T:2 T:2 T:2 T:2 T:1 T:1 -> r u c h", kFloats,
             importGruCell);
 }

@@ -38,20 +38,40 @@ struct Convolution : Geometry {
 };
 } // namespace
 
-static void importConv(OpContext &op) {
+static Tensor convolve(OpContext &op, const Tensor &input) {
   const Tensor &filter = op[1];
-  Convolution conv(op, op[0].shape, filter.shape);
+  Convolution conv(op, input.shape, filter.shape);
   if (!op.require(filter.getNumElements() > 0, "the filter is empty"))
-    return;
-  Tensor image = conv.padImage(op[0], 0);
-  op.yield(sumWidened(
+    return {};
+  Tensor image = conv.padImage(input, 0);
+  return sumWidened(
       op, filter.dtype, conv.outputShape, Indices(filter.shape).drop_back(),
       [&](Indices at, Indices tap) {
         Shape output = conv.normalize(at);
         Index channel = conv.getInputChannel(output.back(), tap.back());
         Scalar pixel = image.at(conv.locate(output, tap, channel));
         return pixel.widen() * filter.at(join(tap, output.back())).widen();
-      }));
+      });
+}
+
+static void importConv(OpContext &op) { op.yield(convolve(op, op[0])); }
+
+/// Takes images or volumes, in a batch of any rank.
+static void importGenericConv(OpContext &op) {
+  int64_t batchRank = op.getInt("batch_dims", 1);
+  op.check(op.getInt("groups", 1) == 1, ErrorCode::Unimplemented,
+           "cannot have groups");
+  if (!op.require(batchRank >= 0 &&
+                      batchRank == op[0].getRank() - op[1].getRank() + 1,
+                  "a filter of shape ", op[1].shape, " does not fit shape ",
+                  op[0].shape))
+    return;
+  Indices batch = Indices(op[0].shape).take_front(batchRank);
+  Tensor result = convolve(
+      op, reshape(op[0], join(product(batch),
+                              Indices(op[0].shape).drop_front(batchRank))));
+  if (!op.isHalted())
+    op.yield(reshape(result, join(batch, Indices(result.shape).drop_front())));
 }
 
 static Tensor buildFilterGrad(OpContext &op, Indices filter) {
@@ -75,9 +95,8 @@ static void importFilterGrad(OpContext &op) {
   op.yield(buildFilterGrad(op, op.getShape(op[1])));
 }
 
-static void yieldInputGrad(OpContext &op, const Tensor &filter) {
+static void yieldInputGrad(OpContext &op, Shape shape, const Tensor &filter) {
   const Tensor &gradient = op[2];
-  Shape shape = op.getShape(op[0]);
   // The batch and the channels of an image may be left to the other inputs.
   if (Geometry layout(op); shape.size() == 2 && layout.getRank() == 4)
     shape = layout.arrange(
@@ -101,7 +120,9 @@ static void yieldInputGrad(OpContext &op, const Tensor &filter) {
       }));
 }
 
-static void importInputGrad(OpContext &op) { yieldInputGrad(op, op[1]); }
+static void importInputGrad(OpContext &op) {
+  yieldInputGrad(op, op.getShape(op[0]), op[1]);
+}
 
 static void importDepthwiseConv(OpContext &op) {
   const Tensor &filter = op[1];
@@ -144,16 +165,22 @@ static void importDepthwiseFilterGrad(OpContext &op) {
 }
 
 static void importDepthwiseInputGrad(OpContext &op) {
-  Shape grouped = groupByChannel(op, op[1].shape, op.getShape(op[0]));
+  Shape shape = op.getShape(op[0]),
+        grouped = groupByChannel(op, op[1].shape, shape);
   if (!op.isHalted())
-    yieldInputGrad(op, reshape(op[1], grouped));
+    yieldInputGrad(op, shape, reshape(op[1], grouped));
 }
 
 void tf::addConvolutionOps(OpTable &table) {
+  table.add("Conv", "T:3+ T:4+", kReals, importGenericConv);
   table.add("Conv2D", "T:4 T:4", kReals, importConv);
   table.add("Conv2DBackpropFilter", "T:4 i32:1 T:4", kReals, importFilterGrad);
   table.add("Conv2DBackpropInput", "i32:1 T:4 T:4", kReals, importInputGrad);
   table.add("Conv3D", "T:5 T:5", kFloats, importConv);
+  table.add("Conv3DBackpropFilter", "T:5 T:5 T:5", kFloats,
+            [](OpContext &op) { op.yield(buildFilterGrad(op, op[1].shape)); });
+  table.add("Conv3DBackpropInput", "T:5 T:5 T:5", kFloats,
+            [](OpContext &op) { yieldInputGrad(op, op[0].shape, op[1]); });
   table.add("Conv3DBackpropFilterV2", "T:5 i32:1 T:5", kFloats,
             importFilterGrad);
   table.add("Conv3DBackpropInputV2", "int:1 T:5 T:5", kFloats, importInputGrad);

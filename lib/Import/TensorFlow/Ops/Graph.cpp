@@ -61,6 +61,11 @@ void tf::addGraphOps(OpTable &table) {
   table.add("IdentityN", "value*", kAnyDType, forward);
   table.add("NoOp", "", kAnyDType, forward);
   table.add("Assert", "bool:0 unused*", kBool, importAssert, Role::Effect);
+  table.add("DeviceIndex", "", kAnyDType, [](OpContext &op) {
+    SmallVector<StringRef> names = op.getStrings("device_names");
+    op.yield(Tensor::fromIndex(op, DType::Int32,
+                               llvm::find(names, "CPU") - names.begin()));
+  });
   table.add("CheckNumerics", "T", kFloats, importCheckNumerics);
   table.add("EnsureShape", "T~", kAnyDType, importEnsureShape);
 }

@@ -314,21 +314,21 @@ void tf::addOptimizerOps(OpTable &table) {
   };
   constexpr DTypeSet kInexact = kFloats | kComplex;
   for (const Optimizer &optimizer : std::initializer_list<Optimizer>{
-           {"Adadelta", "vvvsssg", applyAdadelta},
-           {"Adagrad", "vvsg", applyAdagrad},
+           {"Adadelta", "vvvsssg", applyAdadelta, kInexact},
+           {"Adagrad", "vvsg", applyAdagrad, kInexact},
            {"AdagradDA", "vvvgsssn", applyDualAveraging},
-           {"AdagradV2", "vvssg", applyAdagrad},
-           {"CenteredRMSProp", "vvvvssssg", applyRMSProp},
+           {"AdagradV2", "vvssg", applyAdagrad, kInexact},
+           {"CenteredRMSProp", "vvvvssssg", applyRMSProp, kInexact},
            {"Ftrl", "vvvgr++-", applyFtrl, kFloats, /*checksDense=*/false},
            {"FtrlV2", "vvvgr+++-", applyFtrl, kFloats, /*checksDense=*/false},
            {"Momentum", "vvsgs", applyMomentum, kInexact},
            {"ProximalAdagrad", "vvr++g", applyProximal},
            {"ProximalGradientDescent", "vsssg", applyProximal},
-           {"RMSProp", "vvvssssg", applyRMSProp}})
+           {"RMSProp", "vvvssssg", applyRMSProp, kInexact}})
     add(optimizer, /*hasSparse=*/true);
   for (const Optimizer &optimizer : std::initializer_list<Optimizer>{
            {"AdaMax", "vvvsssssg", applyAdaMax},
-           {"Adam", "vvvssssssg", applyAdam},
+           {"Adam", "vvvssssssg", applyAdam, kInexact},
            {"AddSign", "vvssssg", applyAddSign},
            {"GradientDescent", "vsg", applyGradientDescent, kInexact},
            {"PowerSign", "vvssssg", applyPowerSign}})

@@ -216,7 +216,8 @@ static void importToDense(OpContext &op) {
 }
 
 /// Yields the splits of rows of `lengths`, in the op's dtype for them.
-static Partition yieldSplits(OpContext &op, const Tensor &lengths) {
+static Partition yieldSplits(OpContext &op, const Tensor &lengths,
+                             bool isWanted = true) {
   DType dtype = op.getIndexDType("Tsplits", DType::Int64);
   // Summing floats finds a total that would overflow.
   Scalar estimate = reduceAll(
@@ -226,7 +227,8 @@ static Partition yieldSplits(OpContext &op, const Tensor &lengths) {
                              dtype == DType::Int32 ? INT32_MAX : kMaxElements),
              "the rows have too many values");
   Tensor splits = getSplits(lengths);
-  op.yield(convert(splits, dtype));
+  if (isWanted)
+    op.yield(convert(splits, dtype));
   return Partition::fromSplits(splits, getTotal(op, splits));
 }
 
@@ -275,29 +277,43 @@ static void importRange(OpContext &op) {
                       }));
 }
 
+/// Each ragged dimension turns the rows that are taken into their entries.
 static void importGather(OpContext &op) {
-  if (op.getInputs().size() != 3 || op[2].getRank() != 1)
-    return op.refuseUnsupported(
-        "a RaggedGather whose result has not exactly one ragged dimension");
-  const Tensor &splits = op[0], &values = op[1], &indices = op[2];
-  Index total = getTotal(op, splits);
-  op.require(splits.at({0}) >= 0 && total <= values.shape[0] &&
-                 isSorted(splits),
-             "the row splits must rise from 0 to at most ", values.shape[0]);
-  if (!op.requireInRange(indices, splits.shape[0] - 1, "index"))
+  ArrayRef<Tensor> levels = op.getInputs().drop_back();
+  const Tensor &indices = op.getInputs().back();
+  int64_t numRagged =
+      static_cast<int64_t>(levels.size()) - 2 + indices.getRank();
+  if (!op.require(op.getInt("OUTPUT_RAGGED_RANK") == numRagged,
+                  "the result has ", numRagged, " ragged dimensions"))
     return;
-  Partition partition = yieldSplits(
-      op, map(indices, DType::Int64, [&](Scalar index) {
-        Scalar start = splits.at({index.toIndex()});
-        return (splits.at({index.toIndex() + 1}) - start).to(DType::Int64);
-      }));
-  Tensor sources =
-      generate(op, DType::Int64, partition.rows.shape, [&](Indices at) {
-        auto [row, place] = partition.locate(at[0]);
-        Index start = splits.at({indices.at({row}).toIndex()}).toIndex();
-        return toPosition(op, start + place);
-      });
-  op.yield(gatherRows(values, sources));
+  for (int64_t dim = 1; dim < indices.getRank(); ++dim)
+    yieldSplits(op, fill(op, DType::Int64,
+                         {product(Indices(indices.shape).take_front(dim))},
+                         toPosition(op, indices.shape[dim])));
+  Tensor taken = reshape(indices, {indices.getNumElements()});
+  for (size_t level : llvm::seq(levels.size() - 1)) {
+    const Tensor &splits = levels[level];
+    Index available =
+        levels[level + 1].shape[0] - (level + 2 < levels.size() ? 1 : 0);
+    Index total = getTotal(op, splits);
+    op.require(splits.at({0}) >= 0 && total <= available && isSorted(splits),
+               "the row splits must rise from 0 to at most ", available);
+    if (level == 0 && !op.requireInRange(taken, splits.shape[0] - 1, "index"))
+      return;
+    Tensor lengths = map(taken, DType::Int64, [&](Scalar row) {
+      Scalar start = splits.at({row.toIndex()});
+      return (splits.at({row.toIndex() + 1}) - start).to(DType::Int64);
+    });
+    // A scalar index takes away the outermost dimension.
+    Partition partition =
+        yieldSplits(op, lengths, level > 0 || indices.getRank() > 0);
+    taken = generate(op, DType::Int64, partition.rows.shape, [&](Indices at) {
+      auto [row, place] = partition.locate(at[0]);
+      Index start = splits.at({taken.at({row}).toIndex()}).toIndex();
+      return toPosition(op, start + place);
+    });
+  }
+  op.yield(gatherRows(levels.back(), taken));
 }
 
 void tf::addRaggedOps(OpTable &table) {
@@ -305,7 +321,8 @@ void tf::addRaggedOps(OpTable &table) {
             kIndices | getDTypeSet(DType::Float32, DType::Float64),
             importRange);
   table.add("RaggedGather",
-            "int:1* any:1+ int -> output_nested_splits output_dense_values",
+            "int:1* any:1+ int -> output_nested_splits*OUTPUT_RAGGED_RANK "
+            "output_dense_values",
             kAnyDType, importGather);
   table.add("RaggedTensorToSparse",
             "int:1* T:1+ -> sparse_indices sparse_values sparse_dense_shape",

@@ -1,6 +1,6 @@
 //===- Random.cpp - Random numbers ----------------------------------------===//
 
-#include "Ops/Rows.h"
+#include "Ops/Random.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/Support/MathExtras.h"
@@ -9,12 +9,6 @@ using namespace spool;
 using namespace spool::tf;
 
 namespace {
-/// A place in a stream of Philox4x32-10 (Salmon et al., 2011), the generator
-/// that TensorFlow uses. All three parts are uint64.
-struct Stream {
-  Scalar key, counterLow, counterHigh;
-};
-
 /// Four uint32.
 using Block = std::array<Scalar, 4>;
 
@@ -26,21 +20,27 @@ using Distribution = void (*)(OpContext &, Indices shape, const Stream &);
 enum Algorithm : uint8_t { Philox = 1, Automatic = 3 };
 } // namespace
 
-/// How far a stream moves on for each number that is drawn from it.
-constexpr int64_t kBlocksPerElement = 256;
-
 static Scalar getLow(Scalar word) { return word.to(DType::UInt32); }
 static Scalar getHigh(Scalar word) { return getLow(word >> 32); }
 static Scalar joinWords(Scalar low, Scalar high) {
   return low.to(DType::UInt64) | high.to(DType::UInt64) << 32;
 }
 
+Stream Stream::skip(Scalar blocks) const {
+  Scalar low = counterLow + blocks;
+  return {key, low, select(low < blocks, counterHigh + 1, counterHigh)};
+}
+
+Tensor Stream::toTensor() const {
+  return Tensor::fromElements(
+      key.getEmitter(), DType::UInt64, {3},
+      {key.getValue(), counterLow.getValue(), counterHigh.getValue()});
+}
+
 static Block drawBlock(const Stream &stream, Scalar skipped) {
-  Scalar low = stream.counterLow + skipped;
-  Scalar high =
-      select(low < skipped, stream.counterHigh + 1, stream.counterHigh);
+  auto [key, low, high] = stream.skip(skipped);
   Block block = {getLow(low), getHigh(low), getLow(high), getHigh(high)};
-  Scalar keyLow = getLow(stream.key), keyHigh = getHigh(stream.key);
+  Scalar keyLow = getLow(key), keyHigh = getHigh(key);
   constexpr int kRounds = 10;
   for (int round = 0; round < kRounds; ++round) {
     Scalar first = block[0].to(DType::UInt64) * 0xD2511F53;
@@ -97,8 +97,8 @@ static Scalar getFraction(const Block &block, DType dtype, Index lane) {
       .to(dtype);
 }
 
-static Tensor drawUniform(OpContext &op, DType dtype, Indices shape,
-                          const Stream &stream) {
+Tensor tf::drawUniform(OpContext &op, DType dtype, Indices shape,
+                       const Stream &stream) {
   return draw(op, dtype, shape, stream, [&](const Block &block, Index lane) {
     return getFraction(block, dtype, lane);
   });
@@ -251,15 +251,9 @@ static void yieldCategories(OpContext &op, Source source) {
                   }));
 }
 
-/// Shuffles the rows of input 0 by swapping each with one that is not before
-/// it. `source` is asked for blocks.
-static void yieldShuffled(OpContext &op, Source source) {
-  const Tensor &x = op[0];
-  if (x.getRank() == 0)
-    return op.yield(x);
-  Index size = x.shape[0];
-  Index swaps = select(x.getNumElements() == 0, 0, max(size - 1, 0));
-  Tensor bits = draw(op, DType::UInt32, {swaps}, source(ceilDiv(swaps, 4)),
+Tensor tf::drawOrder(OpContext &op, Index size, Index swaps,
+                     const Stream &stream) {
+  Tensor bits = draw(op, DType::UInt32, {swaps}, stream,
                      [](const Block &block, Index lane) {
                        return getLane(block, DType::UInt32, lane);
                      });
@@ -270,16 +264,25 @@ static void yieldShuffled(OpContext &op, Source source) {
     Scalar here = rows.at(at), there = rows.at({other});
     return rows.with(at, there).with({other}, here);
   };
-  op.yield(gatherRows(x, updateEach({swaps}, order, swap)));
+  return updateEach({swaps}, order, swap);
+}
+
+/// Shuffles the rows of input 0. `source` is asked for blocks.
+static void yieldShuffled(OpContext &op, Source source) {
+  const Tensor &x = op[0];
+  if (x.getRank() == 0)
+    return op.yield(x);
+  Index size = x.shape[0];
+  Index swaps = select(x.getNumElements() == 0, 0, max(size - 1, 0));
+  op.yield(
+      gatherRows(x, drawOrder(op, size, swaps, source(ceilDiv(swaps, 4)))));
 }
 
 //===----------------------------------------------------------------------===//
 // Streams
 //===----------------------------------------------------------------------===//
 
-/// The place in the stream is a variable, so each run and each trip of a loop
-/// draws new numbers.
-static Stream reserveOwnBlocks(OpContext &op, Index count) {
+Stream tf::reserveOwnBlocks(OpContext &op, Index count) {
   uint64_t seeds[] = {static_cast<uint64_t>(op.getInt("seed", 0)),
                       static_cast<uint64_t>(op.getInt("seed2", 0))};
   bool isSeeded = seeds[0] != 0 || seeds[1] != 0;
@@ -300,8 +303,7 @@ static Stream reserveOwnStream(OpContext &op, Index count) {
   return reserveOwnBlocks(op, count * kBlocksPerElement);
 }
 
-/// Scrambles a pair of seeds, so that close ones give unrelated streams.
-static Stream getSeededStream(OpContext &op, const Tensor &seeds) {
+Stream tf::getSeededStream(OpContext &op, const Tensor &seeds) {
   op.requireShape(seeds.shape, {2}, "the seed");
   Scalar zero = Scalar::get(op, DType::UInt64, 0);
   Block mixed = drawBlock(
@@ -324,8 +326,7 @@ static void requirePhilox(OpContext &op, Index algorithm) {
              algorithm, " is not Philox");
 }
 
-/// Inputs 1 to 3 are the key, the counter and the algorithm.
-static std::optional<Stream> getKeyedStream(OpContext &op) {
+std::optional<Stream> tf::getKeyedStream(OpContext &op) {
   const Tensor &key = op[1], &counter = op[2];
   requirePhilox(op, op[3].getIndex());
   op.require(key.dtype == DType::UInt64 && counter.dtype == DType::UInt64,
@@ -342,21 +343,78 @@ static void importWithKey(OpContext &op, Distribution distribution) {
     distribution(op, shape, *stream);
 }
 
-/// The variable of a `tf.random.Generator` holds a counter and then a key.
-static void importReadAndSkip(OpContext &op) {
+static Stream toStream(const Tensor &state) {
+  auto getWord = [&](Index index) {
+    return state.at({index}).to(DType::UInt64);
+  };
+  return {getWord(2), getWord(0), getWord(1)};
+}
+
+/// Moves a generator on by `count` numbers, and gives its counter and its key
+/// as they were. They are in its variable from `first` on, after any algorithm.
+static Tensor advanceGenerator(OpContext &op, Scalar count, int64_t first = 0) {
   constexpr int64_t kStateSize = 3;
-  requirePhilox(op, op[1].getIndex());
+  Tensor old;
   updateVariable(op, DType::Int64, [&](const Tensor &state) {
-    if (!op.require(state.getRank() == 1 ? state.shape[0] >= kStateSize : false,
-                    "expects a state of 3 entries, but got shape ",
-                    state.shape))
+    if (!op.require(state.getRank() == 1 ? state.shape[0] >= first + kStateSize
+                                         : false,
+                    "expects a state of ", first + kStateSize,
+                    " entries, but got shape ", state.shape))
       return state;
-    op.yield(extract(state, Window(state.shape).narrow(0, 0, kStateSize)));
-    Scalar skipped = op[2].getScalar() * kBlocksPerElement;
-    Scalar low = state.at({0}).to(DType::UInt64) + skipped;
-    Scalar high = select(low < skipped, state.at({1}) + 1, state.at({1}));
-    return state.with({0}, low.to(DType::Int64)).with({1}, high);
+    requirePhilox(op, first ? state.getIndex() : op[1].getIndex());
+    old = extract(state, Window(state.shape).narrow(0, first, kStateSize));
+    Stream next =
+        toStream(old).skip(count.to(DType::UInt64) * kBlocksPerElement);
+    return state.with({first}, next.counterLow.to(DType::Int64))
+        .with({first + 1}, next.counterHigh.to(DType::Int64));
   });
+  return op.isHalted() ? Tensor() : old;
+}
+
+std::optional<Stream> tf::reserveFromGenerator(OpContext &op, Index count) {
+  Tensor state = advanceGenerator(op, toPosition(op, count));
+  return state ? std::optional(toStream(state)) : std::nullopt;
+}
+
+static void importWithGenerator(OpContext &op, Distribution distribution) {
+  Shape shape = op.getShape(op[2]);
+  if (std::optional<Stream> stream = reserveFromGenerator(op, product(shape)))
+    distribution(op, shape, *stream);
+}
+
+/// The first version of the op keeps the algorithm in the variable.
+static void importFirstStatefulNormal(OpContext &op) {
+  Shape shape = op.getShape(op[1]);
+  if (Tensor state = advanceGenerator(op, toPosition(op, product(shape)), 1))
+    yieldNormal(op, shape, toStream(state));
+}
+
+static void addGeneratorOps(OpTable &table) {
+  auto add = [&](StringRef name, const std::string &bounds,
+                 Distribution distribution) {
+    table.add(
+        name, "resource i64:0 int:1" + bounds, kIndices,
+        [=](OpContext &op) { importWithGenerator(op, distribution); },
+        Role::Effect);
+  };
+  add("StatefulUniform", "", yieldUniform);
+  add("StatefulStandardNormalV2", "", yieldNormal);
+  add("StatefulTruncatedNormal", "", yieldTruncatedNormal);
+  add("StatefulUniformInt", " int:0 int:0", yieldBoundedIntegers);
+  add("StatefulUniformFullInt", "", yieldBits);
+  table.add("StatefulStandardNormal", "resource int:1", kIndices,
+            importFirstStatefulNormal, Role::Effect);
+  table.add(
+      "RngReadAndSkip", "resource i32:0 T:0", getDTypeSet(DType::UInt64),
+      [](OpContext &op) {
+        if (Tensor state = advanceGenerator(op, op[2].getScalar()))
+          op.yield(state);
+      },
+      Role::Effect);
+  table.add(
+      "RngSkip", "resource i64:0 i64:0", kIndices,
+      [](OpContext &op) { advanceGenerator(op, op[2].getScalar()); },
+      Role::Effect);
 }
 
 void tf::addRandomOps(OpTable &table) {
@@ -402,8 +460,16 @@ void tf::addRandomOps(OpTable &table) {
               if (std::optional<Stream> stream = getKeyedStream(op))
                 yieldShuffled(op, [&](Index) { return *stream; });
             });
-  table.add("RngReadAndSkip", "resource i32:0 T:0", getDTypeSet(DType::UInt64),
-            importReadAndSkip, Role::Effect);
+  addGeneratorOps(table);
+  table.add("NonDeterministicInts", "int:1", kIndices, [](OpContext &op) {
+    Shape shape = op.getShape(op[0]);
+    yieldBits(op, shape, reserveOwnBlocks(op, product(shape)));
+  });
+  table.add("StatelessRandomGetKeyCounterAlg", "int:1 -> key counter alg",
+            kIndices, [](OpContext &op) {
+              importGetKeyCounter(op);
+              op.yield(Tensor::fromIndex(op, DType::Int32, Philox));
+            });
   table.add("StatelessRandomGetKeyCounter", "int:1 -> key counter", kIndices,
             importGetKeyCounter);
   table.add("StatelessRandomGetAlg", "", kIndices, [](OpContext &op) {

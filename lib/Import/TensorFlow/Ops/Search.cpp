@@ -123,6 +123,27 @@ static void importTopK(OpContext &op) {
   op.yield(convert(best, dtype));
 }
 
+static void importNthElement(OpContext &op) {
+  const Tensor &x = op[0];
+  Index size = x.shape.back(), place = op[1].getIndex();
+  if (!op.require(isInRange(place, size), "there is no element ", place,
+                  " among ", size))
+    return;
+  bool isFalling = op.getBool("reverse");
+  Indices rows = Indices(x.shape).drop_back();
+  op.yield(updateEach(
+      rows, zeros(op, x.dtype, rows), [&](Indices row, const Tensor &found) {
+        auto isBefore = [&](Index lhs, Index rhs) {
+          Scalar left = x.at(join(row, isFalling ? lhs : rhs)),
+                 right = x.at(join(row, isFalling ? rhs : lhs));
+          return isGreater(left, right) ||
+                 (!isGreater(right, left) && lhs < rhs);
+        };
+        Tensor best = Ranking(op, isBefore).getBest(size, max(place, 0) + 1);
+        return found.with(row, x.at(join(row, best.at({place}).toIndex())));
+      }));
+}
+
 Scalar tf::compareRows(const Tensor &keys, Index lhs, Index rhs) {
   Scalar order = Scalar::get(*keys.emitter, DType::Int32, 0);
   auto refine = [&](Index column, Scalar earlier) {
@@ -255,8 +276,35 @@ static void importWhere(OpContext &op) {
       }));
 }
 
+static void importUnravelIndex(OpContext &op) {
+  const Tensor &offsets = op[0];
+  Shape shape = op.getShape(op[1]);
+  op.requireAddressable(shape);
+  Index total = product(shape);
+  op.require(offsets.getNumElements() > 0, "there are no indices");
+  op.require(total > 0 &&
+                 total <= Scalar::getHighest(op, offsets.dtype).toIndex(),
+             "cannot index shape ", shape, " with ", offsets.dtype);
+  if (!op.require(holdsEverywhere(op, offsets.shape,
+                                  [&](Indices at) {
+                                    return offsets.at(at).toIndex() < total;
+                                  }),
+                  "an index is outside shape ", shape))
+    return;
+  op.yield(generate(
+      op, offsets.dtype, join(op[1].shape, offsets.shape), [&](Indices at) {
+        // A negative index counts from the end.
+        Index offset = offsets.at(at.drop_front()).toIndex() % max(total, 1);
+        Shape position =
+            delinearize(select(offset < 0, offset + total, offset), shape);
+        return Scalar::fromIndex(op, offsets.dtype,
+                                 position.empty() ? 0 : pick(position, at[0]));
+      }));
+}
+
 /// A row with a value that is not finite, or without the target, says no.
 static void importInTopK(OpContext &op) {
+  Index count = op.getInputs().size() > 2 ? op[2].getIndex() : op.getInt("k");
   const Tensor &scores = op[0], &targets = op[1];
   Index classes = scores.shape[1];
   if (!op.requireShape(targets.shape, {scores.shape[0]}, "the targets"))
@@ -274,7 +322,7 @@ static void importInTopK(OpContext &op) {
   op.yield(generate(op, DType::Bool, targets.shape, [&](Indices row) {
     return Scalar::fromCondition(
         op, isInRange(targets.at(row).toIndex(), classes) &&
-                rivals.at(row).toIndex() < min(op[2].getIndex(), classes));
+                rivals.at(row).toIndex() < min(count, classes));
   }));
 }
 
@@ -322,6 +370,9 @@ void tf::addSearchOps(OpTable &table) {
                    op[0].dtype))
       importInTopK(op);
   });
+  table.add("InTopK", "f32:2 T:1", kIndices, importInTopK);
+  table.add("NthElement", "T:1+ i32:0", kReals, importNthElement);
+  table.add("UnravelIndex", "T:1- T:1", kIndices, importUnravelIndex);
   table.add("LowerBound", "T:2 T:2", kReals,
             [](OpContext &op) { importBound(op, /*isUpper=*/false); });
   table.add("UpperBound", "T:2 T:2", kReals,

@@ -8,6 +8,12 @@ using namespace spool::tf;
 Geometry::Geometry(OpContext &op) : op(op) {
   StringRef name = op.getNode().op;
   bool isVolume = name.contains("3D") || name.contains("Volume");
+  if (name == "Conv") {
+    slides.resize(op.getInts("strides").size() == 5 ? 5 : 4);
+    isChannelFirst = op.getChoice(
+        "data_format", {"CHANNELS_LAST", "CHANNELS_FIRST"}, "CHANNELS_LAST");
+    return;
+  }
   slides.resize(isVolume ? 5 : 4);
   isChannelFirst =
       isVolume ? op.getChoice("data_format", {"NDHWC", "NCDHW"}, "NDHWC")

@@ -202,6 +202,43 @@ static void importSparseConcat(OpContext &op) {
   op.yield(first.with({axis}, toPosition(op, offset)));
 }
 
+/// The first parts are one longer than the rest, if the size does not divide.
+static void importSparseSplit(OpContext &op) {
+  const Tensor &indices = op[1], &values = op[2], &shape = op[3];
+  int64_t count = op.getInt("num_split");
+  Index rank = shape.shape[0], listed = op[0].getIndex();
+  requireSparse(op, indices, values, shape);
+  if (!op.require(isInRange(listed + rank, rank * 2), "axis ", listed,
+                  " does not fit rank ", rank))
+    return;
+  Index axis = select(listed < 0, listed + rank, listed),
+        size = shape.at({axis}).toIndex();
+  if (!op.require(count > 0 && count <= kMaxOutputs && count <= size,
+                  "cannot split ", size, " into ", count, " parts"))
+    return;
+  auto getPlace = [&](Indices entry) { return indices.at({entry[0], axis}); };
+  op.requireInRange(values.shape, getPlace, size, "index");
+  auto getStart = [&](Index part) {
+    return part * (size / count) + min(part, size % count);
+  };
+  Tensors allIndices, allValues, shapes;
+  for (int64_t part : llvm::seq(count)) {
+    Index start = getStart(part), length = getStart(part + 1) - start;
+    Tensor kept = findOffsets(op, values.shape, [&](Indices entry) {
+      return isInRange(getPlace(entry).toIndex() - start, length);
+    });
+    allIndices.push_back(
+        generate(op, DType::Int64, {kept.shape[0], rank}, [&](Indices at) {
+          Scalar index = indices.at({kept.at({at[0]}).toIndex(), at[1]});
+          return index - toPosition(op, select(at[1] == axis, start, 0));
+        }));
+    allValues.push_back(gatherRows(values, kept));
+    shapes.push_back(shape.with({axis}, toPosition(op, length)));
+  }
+  for (const Tensors &outputs : {allIndices, allValues, shapes})
+    op.yieldAll(outputs);
+}
+
 /// Orders the entries by their row, and gives each of `numRows` rows that has
 /// none the value of input 3. The `indices` are a matrix, or only the rows.
 static void yieldFilledRows(OpContext &op, const Tensor &indices,
@@ -285,6 +322,10 @@ void tf::addSparseOps(OpTable &table) {
   table.add("SparseConcat",
             "i64:2* T:1* i64:1* -> output_indices output_values output_shape",
             kAnyDType, importSparseConcat);
+  table.add("SparseSplit",
+            "i64:0 i64:2 T:1 i64:1 -> output_indices*num_split "
+            "output_values*num_split output_shape*num_split",
+            kAnyDType, importSparseSplit);
   table.add("SparseFillEmptyRows",
             "i64:2 T:1 i64:1 T:0 -> output_indices output_values "
             "empty_row_indicator reverse_index_map",

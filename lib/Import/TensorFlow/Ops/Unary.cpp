@@ -144,37 +144,68 @@ static DType getWord(DType dtype) {
 
 /// A last dimension lists the narrow numbers that make up a wide one, the
 /// lowest first.
-static void importBitcast(OpContext &op) {
-  const Tensor &x = op[0];
-  DType target = op.getDType("type");
-  if (!isInteger(target) && !isFloat(target))
-    return op.refuseUnsupported("a bitcast to " + getName(target));
+static Tensor bitcastReals(OpContext &op, const Tensor &x, DType target) {
   int64_t from = 8 * getByteWidth(x.dtype), to = 8 * getByteWidth(target);
   if (from == to)
-    return op.yield(map(
-        x, target, [&](Scalar value) { return reinterpret(value, target); }));
+    return map(x, target,
+               [&](Scalar value) { return reinterpret(value, target); });
   auto getBits = [&](Indices at) {
     return reinterpret(x.at(at), getWord(x.dtype));
   };
   if (from > to)
-    return op.yield(
-        generate(op, target, join(x.shape, Index(from / to)), [&](Indices at) {
+    return generate(
+        op, target, join(x.shape, Index(from / to)), [&](Indices at) {
           Scalar shift =
               Scalar::fromIndex(op, getWord(x.dtype), at.back() * to);
           return reinterpret(
               (getBits(at.drop_back()) >> shift).to(getWord(target)), target);
-        }));
-  if (!op.require(x.shape.empty() ? false : x.shape.back() == to / from,
-                  "expects a last dimension of ", to / from, ", but got shape ",
-                  x.shape))
-    return;
-  op.yield(generate(op, target, Indices(x.shape).drop_back(), [&](Indices at) {
+        });
+  return generate(op, target, Indices(x.shape).drop_back(), [&](Indices at) {
     Scalar bits = 0;
     for (int64_t part : llvm::seq(to / from))
       bits = bits | getBits(join(at, Index(part))).to(getWord(target))
                         << static_cast<double>(part * from);
     return reinterpret(bits, target);
-  }));
+  });
+}
+
+/// A complex number is cast as a pair of floats.
+static void importBitcast(OpContext &op) {
+  Tensor x = op[0];
+  DType target = op.getDType("type");
+  if (!(getDTypeSet(target) & kNumbers))
+    return op.refuseUnsupported("a bitcast to " + getName(target));
+  int64_t from = getByteWidth(x.dtype), to = getByteWidth(target);
+  Shape shape = from > to ? join(x.shape, Index(from / to)) : x.shape;
+  if (from < to &&
+      !op.require(shape.empty() ? false : shape.pop_back_val() == to / from,
+                  "expects a last dimension of ", to / from, ", but got shape ",
+                  x.shape))
+    return;
+  if (!isComplex(x.dtype) && !isComplex(target))
+    return op.yield(bitcastReals(op, x, target));
+
+  auto getPart = [](DType dtype) {
+    if (!isComplex(dtype))
+      return dtype;
+    return dtype == DType::Complex64 ? DType::Float32 : DType::Float64;
+  };
+  if (isComplex(x.dtype))
+    x = generate(
+        op, getPart(x.dtype), join(x.shape, Index(2)), [&](Indices at) {
+          Scalar value = x.at(at.drop_back());
+          return select(at.back() == 0, getReal(value), getImaginary(value));
+        });
+  Shape parts = isComplex(target) ? join(shape, Index(2)) : shape;
+  if (int64_t count = getByteWidth(getPart(target)) / getByteWidth(x.dtype);
+      count > 1)
+    x = reshape(x, join(parts, Index(count)));
+  x = reshape(bitcastReals(op, x, getPart(target)), parts);
+  op.yield(
+      !isComplex(target) ? x : generate(op, target, shape, [&](Indices at) {
+        Scalar real = x.at(join(at, Index(0)));
+        return makeComplex(op, target, real, x.at(join(at, Index(1))));
+      }));
 }
 
 /// Clears the bits of a float that a narrower one has no room for.
@@ -286,7 +317,7 @@ void tf::addUnaryOps(OpTable &table) {
   add("Invert", kIntegers, [](Scalar x) { return x ^ -1; });
   add("LogicalNot", kBool, [](Scalar x) { return x ^ 1; });
   table.add("Cast", "any", kAnyDType, importCast);
-  table.add("Bitcast", "T", kReals, importBitcast);
+  table.add("Bitcast", "T", kNumbers, importBitcast);
 
   auto addTest = [&](StringRef name, Condition (*test)(Scalar)) {
     table.add(name, "T", kFloats, [=](OpContext &op) {
