@@ -40,7 +40,8 @@ def find_gradient_ops(op_name, number):
             sources = [op.outputs[0] for op in graph.get_operations() if op.type in ("Const", "Placeholder")]
             before = list_ops(graph)
             gradients = tf.gradients(results, list(filter(is_inexact, sources)), list(map(tf.ones_like, results)))
-        except (LookupError, NotImplementedError, TypeError, ValueError):  # An invalid draw, or no gradient for it.
+        # The draw is invalid, has an op without a gradient, or is a loop that tf.while_loop did not make.
+        except (AttributeError, LookupError, NotImplementedError, TypeError, ValueError):
             return None
     return list_ops(graph) - before if any(gradient is not None for gradient in gradients) else None
 

@@ -68,7 +68,7 @@ def clip(d, op):
     return op(t=d.tensor(shape, dtype, edges=True), clip_value_min=low, clip_value_max=high)
 
 
-@draws("CheckNumerics")
+@draws("CheckNumerics", "CheckNumericsV2")
 def check_numerics(d, op):
     return op(tensor=d.tensor(d.shape(), d.pick(FLOATS), edges=True), message="checked")
 
@@ -104,6 +104,43 @@ def reduction(d, op):
     axes = [axis - d.pick([0, len(shape)]) for axis in d.rng.permutation(len(shape)) if d.chance(0.6)]
     axes = d.axis(len(shape)) if d.chance(0.25) else axes
     return op(input=d.tensor(shape, d.pick(dtypes), edges=True), axis=d.constant(axes), keep_dims=d.chance())
+
+
+@draws("EuclideanNorm")
+def euclidean_norm(d, op):
+    shape = d.shape()
+    axes = [axis for axis in range(len(shape)) if d.chance(0.6)]
+    dtype = d.pick([*WIDE_FLOATS, *INDICES, tf.complex64])
+    return op(input=d.tensor(shape, dtype), axis=d.constant(axes), keep_dims=d.chance())
+
+
+@draws("Cross")
+def cross(d, op):
+    shape, dtype = [*d.shape(0, 2), 3 + d.chance(0.1)], d.pick(WIDE_FLOATS + INTEGERS)
+    return op(a=d.tensor(shape, dtype), b=d.tensor(shape, dtype))
+
+
+@draws("ApproximateEqual")
+def approximate_equal(d, op):
+    shape, dtype = d.shape(), d.pick(WIDE_FLOATS)
+    x, y = d.tensor(shape, dtype, edges=True), d.tensor(d.pick([shape] * 9 + [[2]]), dtype, edges=True)
+    return op(x=x, y=y, tolerance=d.pick([1e-5, 0.505, 2.005]))
+
+
+@draws("SparseMatMul")
+def sparse_hint_matmul(d, op):
+    (rows, inner, columns), flip_a, flip_b = d.shape(3, 3), d.chance(), d.chance()
+    # With one bfloat16 matrix TensorFlow may round the other too, so these numbers need no rounding.
+    a, b = (
+        d.operand(np.round(d.values(shape, tf.float32)), d.pick([tf.float32, tf.bfloat16]))
+        for shape in ([inner, rows] if flip_a else [rows, inner], [columns, inner] if flip_b else [inner, columns])
+    )
+    return op(a=a, b=b, transpose_a=flip_a, transpose_b=flip_b, a_is_sparse=d.chance(), b_is_sparse=d.chance())
+
+
+@draws("DeepCopy", "GuaranteeConst")
+def copy(d, op):
+    return op(**{"x" if d.op_name == "DeepCopy" else "input": d.tensor(d.shape(), d.pick(ANY))})
 
 
 @draws("ArgMax", "ArgMin")

@@ -2,9 +2,10 @@
 
 import numpy as np
 import tensorflow as tf
-from math_ops import bounds, seed, words
 from draw import FLOATS, INDICES, WIDE_FLOATS, draws, raw
-from graph_ops import read_after, resource
+from graph_ops import read_after
+from math_ops import bounds, seed, words
+from training_ops import variable
 
 PARAMETER_TYPES = [*WIDE_FLOATS, tf.float16]
 COUNT_TYPES = PARAMETER_TYPES + INDICES
@@ -46,7 +47,7 @@ def poisson(d, op):
 
 def generator(d):
     """The variable of a tf.random.Generator, and its algorithm. Rarely one of them is wrong."""
-    state = resource(d, [d.pick([3] * 12 + [2, 4])], tf.int64)
+    state = variable(d, d.values([d.pick([3] * 12 + [2, 4])], tf.int64, edges=True), tf.int64, is_reference=False)
     return {"resource": state, "algorithm": d.sizes(2 if d.chance(0.04) else 1, tf.int64)}
 
 
@@ -108,6 +109,19 @@ def truncated_normal(d, op):
     return op(shape=d.sizes([columns, max(rows, 1)]), stdevs=deviations, **operands, **seeds(d))
 
 
+@draws("RandomIndexShuffle")
+def index_shuffle(d, op):
+    count, dtype = d.between(1, 5), d.pick([*INDICES, tf.uint32, tf.uint64])
+    highest = d.pick([0, 9, 1000, 65535, 65536, 65537, 2**30, dtype.max])
+    index, key, bound = (d.pick([[], [count]]) for _ in range(3))
+    return op(
+        index=d.operand(d.rng.integers(0, min(highest, 1000) + 1, index), dtype),
+        seed=d.tensor([*key, 3], d.pick([*INDICES, tf.uint32]), edges=True),
+        max_index=d.operand(np.full(bound, highest, dtype.as_numpy_dtype), dtype),
+        rounds=d.pick([4, 8]),
+    )
+
+
 @draws("SampleDistortedBoundingBox", "SampleDistortedBoundingBoxV2", "StatelessSampleDistortedBoundingBox")
 def distorted_box(d, op):
     corners = np.sort(d.rng.random([1, d.between(0, 3), 2, 2]), axis=2) + d.chance(0.05)
@@ -140,9 +154,8 @@ def candidates(d, op):
     classes = d.indices([d.size(), flags["num_true"]], size, tf.int64)
     first = list(op(true_classes=classes, **flags))
     # The last of three trips shows how far the others moved the stream, and what they learned.
-    looped = tf.while_loop(
-        lambda *_: True, lambda *_: list(op(true_classes=classes, **flags)), first, maximum_iterations=3
-    )
+    trips = {"maximum_iterations": 3, "parallel_iterations": 1}
+    looped = tf.while_loop(lambda *_: True, lambda *_: list(op(true_classes=classes, **flags)), first, **trips)
     return first, looped
 
 

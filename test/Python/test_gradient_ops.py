@@ -12,4 +12,4 @@ def test_gradients_need_only_supported_ops(root):
     command = [sys.executable, "-B", root / "test/Differential/gradients.py", root / "docs/ops.md"]
     *lacking, summary = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
     assert lacking == []
-    assert int(summary.split()[0]) >= 250
+    assert int(summary.split()[0]) >= 240

@@ -310,6 +310,13 @@ void tf::addBinaryOps(OpTable &table) {
             [](OpContext &op) { importEquality(op, /*isNegated=*/false); });
   table.add("NotEqual", "T T", kAnyDType,
             [](OpContext &op) { importEquality(op, /*isNegated=*/true); });
+  table.add("ApproximateEqual", "T T", kFloats, [](OpContext &op) {
+    if (op.requireShape(op[1].shape, op[0].shape, "the second operand"))
+      op.yield(combine(op, DType::Bool, op[0].shape, [&](Scalar x, Scalar y) {
+        return Scalar::fromCondition(op, abs(x - y) <=
+                                             op.getFloat("tolerance", 1e-5));
+      }));
+  });
 
   table.add("Complex", "T T", getDTypeSet(DType::Float32, DType::Float64),
             importComplex);

@@ -114,19 +114,22 @@ static SmallVector<float> getShardWeights(OpContext &op, int64_t range) {
   int64_t numShards = op.getInt("num_shards", 1), shard = op.getInt("shard", 0);
   int64_t numReserved = std::max<int64_t>(op.getInt("num_reserved_ids", 0), 0);
   SmallVector<float> unigrams = op.getFloats("unigrams"), weights;
-  auto numListed = static_cast<int64_t>(unigrams.size());
-  if (!op.require(
-          shard >= 0 && shard < numShards && numShards <= INT32_MAX &&
-              numReserved <= INT32_MAX && numListed > 0 &&
-              (numReserved + numListed - shard + numShards - 1) / numShards ==
-                  range,
-          "expects a weight for each of the shard's ", range, " classes"))
+  if (!op.require(shard >= 0 && shard < numShards && numShards <= INT32_MAX &&
+                      numReserved <= INT32_MAX &&
+                      numReserved / numShards <= range,
+                  "cannot take shard ", shard, " of ", numShards, " with ",
+                  numReserved, " reserved classes"))
     return {};
+  weights.resize((numReserved - shard + numShards - 1) / numShards);
+  // TensorFlow numbers the rest after this shard's reserved classes, not after
+  // all.
+  auto id = static_cast<int64_t>(weights.size());
   auto distortion = static_cast<float>(op.getFloat("distortion", 1));
-  for (int64_t id = shard; id < numReserved + numListed; id += numShards)
-    weights.push_back(id < numReserved
-                          ? 0
-                          : std::pow(unigrams[id - numReserved], distortion));
+  for (float count : unigrams)
+    if (id++ % numShards == shard)
+      weights.push_back(std::pow(count, distortion));
+  op.require(!unigrams.empty() && static_cast<int64_t>(weights.size()) == range,
+             "expects a weight for each of the shard's ", range, " classes");
   return weights;
 }
 

@@ -55,9 +55,9 @@ void tf::addGraphOps(OpTable &table) {
   // An Identity shares the buffer of a reference variable, and so shows later
   // assignments.
   table.add("Identity", "value~", kAnyDType, forward);
-  table.add(
-      "PlaceholderWithDefault PreventGradient Snapshot StopGradient _Retval",
-      "value", kAnyDType, forward);
+  table.add("DeepCopy GuaranteeConst PlaceholderWithDefault PreventGradient "
+            "Snapshot StopGradient _Retval",
+            "value", kAnyDType, forward);
   table.add("IdentityN", "value*", kAnyDType, forward);
   table.add("NoOp", "", kAnyDType, forward);
   table.add("Assert", "bool:0 unused*", kBool, importAssert, Role::Effect);
@@ -66,6 +66,6 @@ void tf::addGraphOps(OpTable &table) {
     op.yield(Tensor::fromIndex(op, DType::Int32,
                                llvm::find(names, "CPU") - names.begin()));
   });
-  table.add("CheckNumerics", "T", kFloats, importCheckNumerics);
+  table.add("CheckNumerics CheckNumericsV2", "T", kFloats, importCheckNumerics);
   table.add("EnsureShape", "T~", kAnyDType, importEnsureShape);
 }

@@ -363,8 +363,12 @@ static Tensor advanceGenerator(OpContext &op, Scalar count, int64_t first = 0) {
       return state;
     requirePhilox(op, first ? state.getIndex() : op[1].getIndex());
     old = extract(state, Window(state.shape).narrow(0, first, kStateSize));
-    Stream next =
-        toStream(old).skip(count.to(DType::UInt64) * kBlocksPerElement);
+    Scalar blocks = count.to(DType::UInt64) * kBlocksPerElement;
+    Stream start = toStream(old), next = start.skip(blocks);
+    // TensorFlow adds word by word, and loses a carry into a word of all ones.
+    next.counterHigh = select(getHigh(blocks) == UINT32_MAX &&
+                                  getLow(next.counterLow) < getLow(blocks),
+                              start.counterHigh, next.counterHigh);
     return state.with({first}, next.counterLow.to(DType::Int64))
         .with({first + 1}, next.counterHigh.to(DType::Int64));
   });

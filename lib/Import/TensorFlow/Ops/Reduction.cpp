@@ -85,8 +85,8 @@ static Tensor divideByCount(const Tensor &sum, Index count, DType dtype) {
   return map(sum, dtype, [&](Scalar x) { return (x / divisor).to(dtype); });
 }
 
-static void importReduction(OpContext &op, Reducer reducer, bool isMean) {
-  const Tensor &x = op[0];
+static Tensor reduceAxes(OpContext &op, const Tensor &x, Reducer reducer,
+                         bool isMean = false) {
   // Keeping dimensions that a Reshape drops anyway keeps the rank static.
   bool keepsDims = op.getBool("keep_dims") || op.getNode().isOnlyReshaped;
   SmallVector<bool> isReduced = getReducedDims(op, keepsDims);
@@ -97,7 +97,7 @@ static void importReduction(OpContext &op, Reducer reducer, bool isMean) {
       shape.push_back(drops ? 1 : size);
   }
   if (product(reduced).is(1))
-    return op.yield(reshape(x, shape));
+    return reshape(x, shape);
 
   DType working = widen(x.dtype);
   if (isMean && isInteger(x.dtype))
@@ -109,9 +109,19 @@ static void importReduction(OpContext &op, Reducer reducer, bool isMean) {
           at.push_back(drops ? inner.consume_front() : outer.consume_front());
         return x.at(at).to(working);
       });
-  op.yield(reshape(isMean ? divideByCount(result, product(reduced), x.dtype)
-                          : convert(result, x.dtype),
-                   shape));
+  return reshape(isMean ? divideByCount(result, product(reduced), x.dtype)
+                        : convert(result, x.dtype),
+                 shape);
+}
+
+static void importEuclideanNorm(OpContext &op) {
+  DType dtype = op[0].dtype;
+  Tensor squares = map(op[0], widen(dtype), [](Scalar x) {
+    return x.widen() * conjugate(x.widen());
+  });
+  op.yield(map(reduceAxes(op, squares, Reducer::Sum), dtype, [&](Scalar sum) {
+    return sqrt(isInteger(dtype) ? sum.to(DType::Float64) : sum).to(dtype);
+  }));
 }
 
 /// The first position of the best value. As in TensorFlow, a value has to beat
@@ -188,8 +198,9 @@ static void importScan(OpContext &op, Scalar (*combine)(Scalar, Scalar),
 void tf::addReductionOps(OpTable &table) {
   auto add = [&](StringRef name, DTypeSet dtypes, Reducer reducer,
                  bool isMean = false) {
-    table.add(name, "T int:1-", dtypes,
-              [=](OpContext &op) { importReduction(op, reducer, isMean); });
+    table.add(name, "T int:1-", dtypes, [=](OpContext &op) {
+      op.yield(reduceAxes(op, op[0], reducer, isMean));
+    });
   };
   add("Sum", kNumbers, Reducer::Sum);
   add("Mean", kNumbers, Reducer::Sum, /*isMean=*/true);
@@ -198,6 +209,7 @@ void tf::addReductionOps(OpTable &table) {
   add("Max", kReals, Reducer::Max);
   add("All", kBool, Reducer::Min);
   add("Any", kBool, Reducer::Max);
+  table.add("EuclideanNorm", "T int:1-", kNumbers, importEuclideanNorm);
 
   table.add("ArgMin", "T int:0", kReals | kBool,
             [](OpContext &op) { importArgExtreme(op, Reducer::Min); });

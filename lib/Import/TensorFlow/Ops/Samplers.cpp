@@ -172,6 +172,86 @@ static void importStatelessTruncatedNormal(OpContext &op) {
       samples.shape));
 }
 
+/// The Simon cipher (Beaulieu et al., 2013) on two words of `width` bits. All
+/// numbers are uint64, and the first three `keys` are the seed.
+static Scalar encrypt(Scalar block, Scalar width, SmallVector<Scalar> keys,
+                      int64_t rounds) {
+  Emitter &emitter = block.getEmitter();
+  Scalar mask = (1 << width) - 1;
+  auto rotate = [&](Scalar word, Scalar left) {
+    return (word << left | word >> (width - left)) & mask;
+  };
+  constexpr uint64_t kSequence = 0x7369f885192c0ef5;
+  for (int64_t step : llvm::seq(rounds - 3))
+    keys.push_back(
+        Scalar::getBits(emitter, DType::UInt64,
+                        0xfffffffc ^ (step < 64 ? kSequence >> step & 1 : 0)) ^
+        keys[step] ^ rotate(keys.back() & mask, width - 3) ^
+        rotate(keys.back() & mask, width - 4));
+  Scalar left = block >> width & mask, right = block & mask;
+  for (Scalar key : keys) {
+    left = (left ^ key ^ (rotate(right, 1) & rotate(right, 8)) ^
+            rotate(right, 2)) &
+           mask;
+    std::swap(left, right);
+  }
+  return left << width | right;
+}
+
+/// Encrypts each index until it is in range again, which permutes the range.
+static void importIndexShuffle(OpContext &op) {
+  const Tensor &seeds = op[1];
+  int64_t rounds = op.getInt("rounds", 4);
+  constexpr int64_t kMaxRounds = 1000;
+  op.require(rounds >= 4 && rounds <= kMaxRounds && rounds % 2 == 0,
+             "cannot make ", rounds, " rounds");
+  if (!op.require(isInteger(seeds.dtype) && seeds.getRank() <= 2 &&
+                      seeds.shape.back() == 3,
+                  "expects seeds of 3 integers, but got shape ", seeds.shape))
+    return;
+  Indices seedRows = Indices(seeds.shape).drop_back();
+  Shape shape;
+  for (Indices listed :
+       {Indices(op[0].shape), seedRows, Indices(op[2].shape)}) {
+    shape = shape.empty() ? Shape(listed) : shape;
+    if (!listed.empty())
+      op.requireShape(listed, shape, "each list of indices, seeds or bounds");
+  }
+  auto read = [&](size_t input, Indices at) {
+    return op[input].at(at.take_front(op[input].getRank()));
+  };
+  if (!op.require(holdsEverywhere(op, shape,
+                                  [&](Indices at) {
+                                    Scalar index = read(0, at);
+                                    return index >= 0 && index <= read(2, at);
+                                  }),
+                  "each index must be from 0 to max_index"))
+    return;
+  op.yield(updateEach(
+      shape, zeros(op, op[0].dtype, shape),
+      [&](Indices at, const Tensor &found) {
+        Scalar highest = read(2, at).to(DType::UInt64),
+               width = Scalar::get(op, DType::UInt64, 8);
+        for (int bits = 16; bits < 64; bits += 2)
+          width = select(highest > std::ldexp(1, bits), width + 1, width);
+        SmallVector<Scalar> keys;
+        for (Index word : {0, 1, 2})
+          keys.push_back(seeds.at(join(at.take_front(seedRows.size()), word))
+                             .to(DType::UInt64));
+        auto head = [&](const Tensors &values) {
+          Scalar next = encrypt(values[0].getScalar(), width, keys, rounds);
+          return LoopTest{next > highest, {Tensor::get(next)}};
+        };
+        llvm::BitVector varying;
+        Tensors last = buildWhile(op, varying,
+                                  {Tensor::get(read(0, at).to(DType::UInt64))},
+                                  head, [](Tensors values) { return values; });
+        return op.isHalted()
+                   ? found
+                   : found.with(at, last[0].getScalar().to(found.dtype));
+      }));
+}
+
 /// The objects' boxes as a matrix, with the whole image if there are none.
 static Tensor getObjects(OpContext &op) {
   const Tensor &boxes = op[1];
@@ -287,6 +367,10 @@ void tf::addSamplerOps(OpTable &table) {
       });
   table.add("StatelessParameterizedTruncatedNormal", "int:1 int:1 T T T T",
             kTruncated, importStatelessTruncatedNormal);
+
+  table.add("RandomIndexShuffle", "T:1- any:1+ T:1-",
+            kIndices | getDTypeSet(DType::UInt32, DType::UInt64),
+            importIndexShuffle);
 
   std::string outputs = " -> begin size bboxes";
   table.add("SampleDistortedBoundingBox", "T:1 f32:3" + outputs, kIntegers,
