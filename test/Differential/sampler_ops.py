@@ -138,7 +138,7 @@ def distorted_box(d, op):
     )
 
 
-@draws(*(name for name in dir(raw) if name.endswith("CandidateSampler")))
+@draws("AllCandidateSampler", "FixedUnigramCandidateSampler", "LogUniformCandidateSampler", "UniformCandidateSampler")
 def candidates(d, op):
     size, count = d.pick([1, 4, 7, 50, 1000]), d.between(1, 6)
     flags = {"num_true": d.between(1, 3), "num_sampled": count, "unique": d.chance(), **seeds(d)}
@@ -153,7 +153,7 @@ def candidates(d, op):
         flags["range_max"] = size
     classes = d.indices([d.size(), flags["num_true"]], size, tf.int64)
     first = list(op(true_classes=classes, **flags))
-    # The last of three trips shows how far the others moved the stream, and what they learned.
+    # The last of three trips shows how far the others moved the stream.
     trips = {"maximum_iterations": 3, "parallel_iterations": 1}
     looped = tf.while_loop(lambda *_: True, lambda *_: list(op(true_classes=classes, **flags)), first, **trips)
     return first, looped

@@ -92,4 +92,4 @@ def test_a_loaded_model_runs_the_cpus_function(function, tmp_path):
     module = tf.Module()
     module.call = tf.function(lambda x: {"y": tf.stack(function(x))}, input_signature=[tf.TensorSpec([3])])
     tf.saved_model.save(module, tmp_path, module.call)
-    np.testing.assert_allclose(spool.load(tmp_path)(x=X)["y"], module.call(X)["y"], 1e-5)
+    np.testing.assert_allclose(spool.load(tmp_path)(x=X), module.call(X)["y"], 1e-5)

@@ -3,7 +3,6 @@
 #include "Philox.h"
 
 #include <unordered_set>
-#include <vector>
 
 namespace spool::runtime {
 
@@ -63,24 +62,6 @@ SPOOL_DEFINE_ROUTINE(AliasCandidates) {
     float fraction = random.drawFloat();
     auto picked = random.drawBelow<uint32_t>(range);
     return fraction < chances[picked] ? picked : aliases[picked];
-  });
-}
-
-/// A class is as likely as its count plus one.
-SPOOL_DEFINE_ROUTINE(CountedCandidates) {
-  const auto *counts = getData<int64_t>(call[3]);
-  std::vector<uint32_t> ends(countElements(call[3]));
-  int64_t total = 0;
-  for (size_t index = 0; index < ends.size(); ++index) {
-    if (counts[index] < 0 || counts[index] >= INT32_MAX - total)
-      return call.context.refuse("the count of class ", index,
-                                 " is out of range");
-    ends[index] = total += counts[index] + 1;
-  }
-  return drawCandidates(call, countElements(call[3]), [&](RandomWords &random) {
-    return std::upper_bound(ends.begin(), ends.end(),
-                            random.drawBelow<uint32_t>(total)) -
-           ends.begin();
   });
 }
 

@@ -81,34 +81,6 @@ static void importAll(OpContext &op) {
                  fill(op, DType::Float32, {*range}, 1)});
 }
 
-/// A class is as likely as one more than the number of times it has been true.
-static void importLearned(OpContext &op) {
-  std::optional<int64_t> range = getRange(op);
-  constexpr int64_t kMaxRange = 1 << 30;
-  if (!range ||
-      !op.require(*range <= kMaxRange, "cannot learn ", *range, " classes"))
-    return;
-  VariableTable &variables = op.getImporter().variables;
-  Variable &variable = variables.getRandomCounts(
-      op.getRandomState(/*isSeeded=*/true).name + ":counts", *range);
-  Tensor counts = variables.read(variable);
-  Scalar total = reduceAll(op, Reducer::Sum, DType::Int64, counts.shape,
-                           [&](Indices at) { return counts.at(at) + 1; });
-  yieldCandidates(op, "counted_candidates", counts, [&](Scalar id) {
-    return (counts.at({id.toIndex()}) + 1).to(DType::Float32) /
-           total.to(DType::Float32);
-  });
-  // Learning stops when the total reaches the highest int32.
-  Tensor seen = reshape(op[0], {op[0].getNumElements()});
-  variables.assign(
-      variable,
-      updateEach({clamp(INT32_MAX - total.toIndex(), 0, seen.shape[0])}, counts,
-                 [&](Indices at, const Tensor &learned) {
-                   Index id = seen.at(at).toIndex();
-                   return learned.with({id}, learned.at({id}) + 1);
-                 }));
-}
-
 /// The weights of the classes in the op's shard. The reserved ones have none.
 static SmallVector<float> getShardWeights(OpContext &op, int64_t range) {
   int64_t numShards = op.getInt("num_shards", 1), shard = op.getInt("shard", 0);
@@ -220,8 +192,6 @@ void tf::addCandidateOps(OpTable &table) {
   };
   add("AllCandidateSampler", importAll);
   add("FixedUnigramCandidateSampler", importFixed);
-  add("LearnedUnigramCandidateSampler ThreadUnsafeUnigramCandidateSampler",
-      importLearned);
   add("LogUniformCandidateSampler", importLogUniform);
   add("UniformCandidateSampler", importUniform);
   table.add("ComputeAccidentalHits", "i64:2 i64:1 -> indices ids weights",
