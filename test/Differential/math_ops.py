@@ -138,6 +138,11 @@ def sparse_hint_matmul(d, op):
     return op(a=a, b=b, transpose_a=flip_a, transpose_b=flip_b, a_is_sparse=d.chance(), b_is_sparse=d.chance())
 
 
+@draws("DeviceIndex")
+def device_index(d, op):
+    return op(device_names=list(d.rng.permutation(["CPU", "GPU", "TPU"])[: d.between(1, 3)]))
+
+
 @draws("DeepCopy", "GuaranteeConst")
 def copy(d, op):
     return op(**{"x" if d.op_name == "DeepCopy" else "input": d.tensor(d.shape(), d.pick(ANY))})

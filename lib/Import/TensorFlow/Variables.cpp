@@ -100,19 +100,6 @@ Variable &VariableTable::getRandomState(StringRef fullName, bool isSeeded) {
   return variable;
 }
 
-Variable &VariableTable::getRandomCounts(StringRef fullName, int64_t size) {
-  Variable &variable = variables[fullName];
-  if (!variable.name.empty())
-    return variable;
-  variable.name = fullName;
-  variable.dtype = DType::Int64;
-  variable.random = "counter";
-  ownedValues.push_back(std::make_shared<proto::TensorProto>(
-      makeTensorProto({"", DType::Int64, SmallVector<int64_t>{size}}, "")));
-  savedValues[&variable] = ownedValues.back().get();
-  return variable;
-}
-
 Tensor VariableTable::peek(const Variable &variable) {
   if (variable.slot && *variable.slot < emitter.state.size())
     return emitter.state[*variable.slot];

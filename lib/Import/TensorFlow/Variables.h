@@ -37,8 +37,6 @@ public:
   /// How far a random op has got in its stream, as a uint64. Without a seed,
   /// two more follow it, which choose the stream.
   Variable &getRandomState(StringRef fullName, bool isSeeded);
-  /// What a sampler has learned: `size` counts of int64, which start at zero.
-  Variable &getRandomCounts(StringRef fullName, int64_t size);
   /// In the order of their slots.
   ArrayRef<Variable *> getAssigned() const { return assigned; }
 
@@ -64,7 +62,6 @@ private:
   llvm::StringMap<Variable> variables;
   SmallVector<Variable *> assigned;
   llvm::DenseMap<const Variable *, const proto::TensorProto *> savedValues;
-  std::vector<std::shared_ptr<proto::TensorProto>> ownedValues;
   /// Those that a main op which has not run would change.
   llvm::DenseSet<const Variable *> pending;
 };
