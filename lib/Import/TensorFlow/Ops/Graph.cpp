@@ -50,11 +50,16 @@ void tf::addGraphOps(OpTable &table) {
   // An Identity shares the buffer of a reference variable, and so shows later
   // assignments.
   table.add("Identity", "value~", kAnyDType, forward);
-  table.add(
-      "PlaceholderWithDefault PreventGradient Snapshot StopGradient _Retval",
-      "value", kAnyDType, forward);
+  table.add("DeepCopy GuaranteeConst PlaceholderWithDefault PreventGradient "
+            "Snapshot StopGradient _Retval",
+            "value", kAnyDType, forward);
   table.add("IdentityN", "value*", kAnyDType, forward);
   table.add("NoOp", "", kAnyDType, forward);
-  table.add("CheckNumerics", "T", kFloats, importCheckNumerics);
+  table.add("DeviceIndex", "", kAnyDType, [](OpContext &op) {
+    SmallVector<StringRef> names = op.getStrings("device_names");
+    op.yield(Tensor::fromIndex(op, DType::Int32,
+                               llvm::find(names, "CPU") - names.begin()));
+  });
+  table.add("CheckNumerics CheckNumericsV2", "T", kFloats, importCheckNumerics);
   table.add("EnsureShape", "T~", kAnyDType, importEnsureShape);
 }
