@@ -5,9 +5,10 @@ set -euo pipefail
 [[ -f /etc/debian_version ]] || exit 0
 
 packages=(
-  ccache clang-22 cmake dpkg-dev g++ git libgtest-dev libleveldb-dev
-  libprotobuf-dev libsnappy-dev libzstd-dev lld-22 ninja-build opencl-c-headers
-  protobuf-compiler python3-dev python3-numpy python3-venv xz-utils "$@"
+  ccache clang-22 cmake dpkg-dev g++ git libeigen3-dev libgtest-dev
+  libleveldb-dev libprotobuf-dev libsnappy-dev libzstd-dev lld-22 ninja-build
+  opencl-c-headers protobuf-compiler python3-dev python3-numpy python3-venv
+  xz-utils "$@"
 )
 if [[ -z ${MLIR_DIR:-} ]]; then
   packages+=(libmlir-22-dev llvm-22-dev llvm-22-tools mlir-22-tools)

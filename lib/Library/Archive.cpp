@@ -2,8 +2,6 @@
 
 #include "Archive.h"
 
-#include "Embedded.h"
-
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ObjCopy/CommonConfig.h"
 #include "llvm/ObjCopy/ELF/ELFConfig.h"
@@ -16,28 +14,16 @@
 using namespace llvm;
 using namespace spool;
 
-Expected<std::vector<FileContents>> spool::getHostRuntime() {
-  auto archive = object::Archive::create({getRuntimeArchive(), "runtime"});
-  if (!archive)
-    return archive.takeError();
-  std::vector<FileContents> objects;
-  Error error = Error::success();
-  // In an archive, a member need not be aligned.
-  for (const object::Archive::Child &member : (*archive)->children(error))
-    objects.push_back(
-        MemoryBuffer::getMemBufferCopy(cantFail(member.getBuffer())));
-  if (error)
-    return error;
-  return objects;
-}
-
 namespace {
 class RuntimeRenamer {
 public:
-  explicit RuntimeRenamer(ArrayRef<FileContents> runtime) {
+  explicit RuntimeRenamer(ArrayRef<RuntimePart> runtime) {
+    // Libraries with different routines share the rest.
     MD5 hash;
-    for (const FileContents &file : runtime)
-      hash.update(file->getBuffer());
+    hash.update(getRuntimeArchive());
+    for (const RuntimePart &part : runtime)
+      if (!part.isRoutine())
+        hash.update(part.object->getBuffer());
     suffix = "." + utohexstr(hash.final().low(), /*LowerCase=*/true);
     elf.SymbolsToSetVisibility.emplace_back(objcopy::NameMatcher(),
                                             ELF::STV_HIDDEN);
@@ -80,10 +66,10 @@ private:
 } // namespace
 
 Expected<FileContents> spool::buildArchive(StringRef model,
-                                           ArrayRef<FileContents> runtime) {
+                                           ArrayRef<RuntimePart> runtime) {
   SmallVector<MemoryBufferRef> sources{{model, "model"}};
-  for (const FileContents &file : runtime)
-    sources.push_back(*file);
+  for (const RuntimePart &part : runtime)
+    sources.push_back(*part.object);
 
   RuntimeRenamer renamer(runtime);
   std::vector<std::unique_ptr<object::ObjectFile>> files;

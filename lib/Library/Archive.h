@@ -3,12 +3,9 @@
 #ifndef SPOOL_LIB_LIBRARY_ARCHIVE_H
 #define SPOOL_LIB_LIBRARY_ARCHIVE_H
 
-#include "Toolchain.h"
+#include "RuntimeParts.h"
 
 namespace spool {
-
-/// The object files of the runtime that was built for the host.
-llvm::Expected<std::vector<FileContents>> getHostRuntime();
 
 /// Makes a static library of these object files.
 ///
@@ -16,7 +13,7 @@ llvm::Expected<std::vector<FileContents>> getHostRuntime();
 /// in one program, models with the same runtime share a copy, and none meets
 /// the runtime of another version of Spool.
 llvm::Expected<FileContents> buildArchive(llvm::StringRef model,
-                                          llvm::ArrayRef<FileContents> runtime);
+                                          llvm::ArrayRef<RuntimePart> runtime);
 
 } // namespace spool
 

@@ -5,6 +5,7 @@ add_spool_library(SpoolLibrary
   Header.cpp
   Image.cpp
   LibraryFile.cpp
+  RuntimeParts.cpp
   Signatures.cpp
   Toolchain.cpp
   Writer.cpp

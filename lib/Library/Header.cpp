@@ -207,8 +207,10 @@ std::string spool::buildHeader(const LibraryContents &contents) {
      << formatv(" * The model {0}, for {1} on {2}. Its own names are at the "
                 "end. */\n\n",
                 name, escapeForComment(contents.cpu),
-                escapeForComment(contents.triple))
-     << formatv("#ifndef SPOOL_MODEL_{0}_H\n#define SPOOL_MODEL_{0}_H\n\n",
+                escapeForComment(contents.triple));
+  for (StringRef notice : contents.notices)
+    os << "/* " << escapeForComment(notice) << " */\n\n";
+  os << formatv("#ifndef SPOOL_MODEL_{0}_H\n#define SPOOL_MODEL_{0}_H\n\n",
                 name)
      << format->contents << formatv(kOpening, name);
   os << formatv(kLifetime, name);

@@ -2,8 +2,6 @@
 
 #include "Toolchain.h"
 
-#include "Embedded.h"
-
 #include "spool/Support/Error.h"
 
 #include "llvm/Object/ObjectFile.h"
@@ -117,41 +115,38 @@ llvm::Expected<FileContents> Toolchain::run(std::vector<std::string> arguments,
   return std::move(*contents);
 }
 
-llvm::Expected<std::vector<FileContents>> Toolchain::compileRuntime() {
-  SmallVector<StringRef> sources;
-  for (const EmbeddedFile &file : getRuntimeSources()) {
-    if (llvm::Error error = write(file.path, file.contents))
-      return error;
-    if (file.path.ends_with(".cpp"))
-      sources.push_back(file.path);
-  }
+llvm::Error Toolchain::compileRuntime(MutableArrayRef<RuntimePart> parts) {
+  bool hasRoutines = llvm::any_of(parts, std::mem_fn(&RuntimePart::isRoutine));
+  for (const EmbeddedFile &file : getRuntimeSources())
+    if (hasRoutines || !file.path.contains("/Eigen/"))
+      if (llvm::Error error = write(file.path, file.contents))
+        return error;
 
-  std::vector<FileContents> objects(sources.size());
   llvm::Error firstError = llvm::Error::success();
   std::mutex mutex;
-  auto compile = [&](size_t index) {
+  auto compile = [&](RuntimePart *part) {
     if (std::lock_guard lock(mutex); firstError)
       return;
-    auto object = run(
-        {"-c", "-std=c++17", "-O3", "-DNDEBUG", "-fPIC", "-ffunction-sections",
-         "-fdata-sections", "-w", "-ffile-prefix-map=" + folder + "=.",
-         "-I" + folder + "/include", (folder + "/" + sources[index]).str()},
-        (sources[index] + ".o").str());
+    auto object =
+        run({"-c", "-std=c++17", part->isRoutine() ? "-O2" : "-O3", "-DNDEBUG",
+             "-fPIC", "-ffunction-sections", "-fdata-sections", "-w",
+             "-ffile-prefix-map=" + folder + "=.", "-I" + folder + "/include",
+             (folder + "/" + part->path).str()},
+            (part->path + ".o").str());
     std::lock_guard lock(mutex);
     if (object)
-      objects[index] = std::move(*object);
+      part->object = std::move(*object);
     else if (firstError)
       llvm::consumeError(object.takeError());
     else
       firstError = object.takeError();
   };
   llvm::DefaultThreadPool threads;
-  for (size_t index : llvm::seq(sources.size()))
-    threads.async(compile, index);
+  // The routines come last, and take longest.
+  for (RuntimePart &part : llvm::reverse(parts))
+    threads.async(compile, &part);
   threads.wait();
-  if (firstError)
-    return firstError;
-  return objects;
+  return firstError;
 }
 
 llvm::Expected<FileContents> Toolchain::linkShared(StringRef archive,

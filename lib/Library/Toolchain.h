@@ -3,15 +3,13 @@
 #ifndef SPOOL_LIB_LIBRARY_TOOLCHAIN_H
 #define SPOOL_LIB_LIBRARY_TOOLCHAIN_H
 
-#include "llvm/Support/Error.h"
-#include "llvm/Support/MemoryBuffer.h"
+#include "RuntimeParts.h"
+
 #include "llvm/TargetParser/Triple.h"
 
 #include <vector>
 
 namespace spool {
-
-using FileContents = std::unique_ptr<llvm::MemoryBuffer>;
 
 /// Whether code built for this process is also code for `triple`.
 bool isHost(const llvm::Triple &triple);
@@ -26,8 +24,8 @@ public:
   Toolchain &operator=(const Toolchain &) = delete;
   ~Toolchain();
 
-  /// Gives an object file for each of the runtime's sources.
-  llvm::Expected<std::vector<FileContents>> compileRuntime();
+  /// Replaces the object of each of `parts` with one from this compiler.
+  llvm::Error compileRuntime(llvm::MutableArrayRef<RuntimePart> parts);
 
   /// Makes a shared library of the member of `archive` that defines `root`, and
   /// what that needs.

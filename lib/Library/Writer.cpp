@@ -3,6 +3,7 @@
 #include "Archive.h"
 #include "Image.h"
 #include "Signatures.h"
+#include "Toolchain.h"
 
 #include "spool/Library/Writer.h"
 #include "spool/Runtime/Host/Symbols.h"
@@ -70,10 +71,13 @@ llvm::Expected<FileContents> spool::buildLibrary(const ModelSource &source,
       });
   if (!model)
     return session.explain(model.takeError());
-  auto runtime =
-      usesHostRuntime ? getHostRuntime() : toolchain->compileRuntime();
+  auto runtime = selectRuntime(llvm::toStringRef(*model));
   if (!runtime)
     return runtime.takeError();
+  if (!usesHostRuntime)
+    if (llvm::Error error = toolchain->compileRuntime(*runtime))
+      return error;
+  contents.notices = getNotices(*runtime);
   auto archive = buildArchive(llvm::toStringRef(*model), *runtime);
   if (!archive)
     return makeError(ErrorCode::Internal, toString(archive.takeError()));

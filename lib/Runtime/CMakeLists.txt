@@ -1,4 +1,5 @@
 find_path(SPOOL_OPENCL_HEADERS CL/cl_ext.h REQUIRED)
+find_path(SPOOL_EIGEN_HEADERS Eigen/Core PATH_SUFFIXES eigen3 REQUIRED)
 
 add_spool_library(SpoolRuntime NO_MLIR
   Containers/Array.cpp
@@ -31,13 +32,31 @@ add_spool_library(SpoolRuntime NO_MLIR
   Host/Library.cpp
   Host/Runner.cpp
   Host/Symbols.cpp
+  Routines/Batches.cpp
   Routines/Callback.cpp
+  Routines/Integrals.cpp
   Routines/Routine.cpp
+  Routines/Tridiagonal.cpp
   LINK Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(obj.SpoolRuntime SYSTEM PRIVATE ${SPOOL_OPENCL_HEADERS})
 # Exceptions are on only so that the runtime can catch std::bad_alloc.
 target_compile_options(obj.SpoolRuntime PRIVATE
   -O3 -ffunction-sections -fdata-sections)
+
+# These take long to compile, and far longer with a sanitizer. Without one, all
+# builds share their objects through ccache.
+add_library(obj.SpoolEigenRoutines OBJECT
+  Routines/Eigenvalues.cpp
+  Routines/FFT.cpp
+  Routines/LU.cpp
+  Routines/MatrixFunctions.cpp
+  Routines/QR.cpp
+  Routines/SVD.cpp
+  Routines/SpecialFunctions.cpp)
+target_include_directories(obj.SpoolEigenRoutines SYSTEM PRIVATE ${SPOOL_EIGEN_HEADERS})
+target_compile_options(obj.SpoolEigenRoutines PRIVATE
+  -O2 -ffunction-sections -fdata-sections -fvisibility=hidden)
+target_sources(SpoolRuntime PRIVATE $<TARGET_OBJECTS:obj.SpoolEigenRoutines>)
 
 if(SPOOL_SANITIZE)
   target_compile_definitions(obj.SpoolRuntime PRIVATE SPOOL_SANITIZE)

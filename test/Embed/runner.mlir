@@ -18,6 +18,16 @@
 
 func.func private @printMemrefF32(tensor<*xf32>)
 
+// The shared runtime has the routines, Eigen's among them.
+func.func private @routine() {
+  %x = arith.constant dense<0.0> : tensor<f32>
+  %y = spool.routine "bessel_i0"(%x) : (tensor<f32>) -> tensor<f32>
+  %value = tensor.extract %y[] : tensor<f32>
+  vector.print %value : f32
+  return
+}
+// CHECK: {{^}}1{{$}}
+
 // Its own stretch runs while that of its caller has stopped.
 func.func private @twice(%x: f32) -> f32 {
   %limit = arith.constant -1 : index
@@ -139,6 +149,7 @@ func.func @inside() {
 // CHECK-NEXT: error: OutOfRange: guard: step 2 is too late
 
 func.func @main() {
+  call @routine() : () -> ()
   call @stops() : () -> ()
   %matrix = arith.constant dense<[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]> : tensor<2x3xf32>
   %c2 = arith.constant 2 : index

@@ -32,6 +32,8 @@ struct LibraryContents {
   std::vector<TensorSpec> variables;
   /// Of all slots.
   std::vector<TensorData> initialValues;
+  /// Of the licences of others' code in the library.
+  std::vector<std::string> notices;
   bool isShared = false;
 
   /// The function that gives the SpoolLibrary.

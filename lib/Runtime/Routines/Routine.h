@@ -34,7 +34,7 @@ Status runRoutine(const RoutineCall &call,
 /// has a symbol of its own, so that a library holds only those that it uses.
 #define SPOOL_DEFINE_ROUTINE(name)                                             \
   static Status run##name(const RoutineCall &call);                            \
-  extern "C" int32_t spoolRoutine##name(                                       \
+  extern "C" [[gnu::visibility("default")]] int32_t spoolRoutine##name(        \
       abi::Context *context, const char *node, int64_t numInputs,              \
       Tensor *const *inputs, int64_t numOutputs, Tensor **outputs) {           \
     return runRoutine({Context::enter(context, node), numInputs, inputs,       \
@@ -42,5 +42,11 @@ Status runRoutine(const RoutineCall &call,
                       run##name);                                              \
   }                                                                            \
   static Status run##name(const RoutineCall &call)
+
+/// Leaves a licence notice in this file's object, and so in each library that
+/// holds it. spool-compile repeats it in the library's header.
+#define SPOOL_NOTICE(text)                                                     \
+  asm(".pushsection .spool.notices,\"MS\",%progbits,1\n.asciz \"" text         \
+      "\"\n.popsection")
 
 #endif // SPOOL_LIB_RUNTIME_ROUTINES_ROUTINE_H

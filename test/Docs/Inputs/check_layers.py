@@ -7,7 +7,7 @@ from pathlib import Path
 
 page, root = (Path(word).resolve() for word in sys.argv[1:])
 # Only a folder that names one of these may use it.
-LIBRARIES = {"protobuf": "google/", "LevelDB": "leveldb/", "OpenCL": "CL/"}
+LIBRARIES = {"protobuf": "google/", "LevelDB": "leveldb/", "OpenCL": "CL/", "Eigen": ("Eigen/", "unsupported/")}
 PREFIXES = {
     **LIBRARIES,
     "MLIR": ("mlir/", "mlir-c/", "llvm/", "llvm-c/"),
