@@ -312,7 +312,7 @@ def band_part(d, op):
     return op(input=data(d, shape), num_lower=lower, num_upper=upper)
 
 
-@draws("MatrixDiagPartV3", "MatrixDiagV3", "MatrixSetDiagV3")
+@draws("MatrixDiagPartV2", "MatrixDiagPartV3", "MatrixDiagV2", "MatrixDiagV3", "MatrixSetDiagV2", "MatrixSetDiagV3")
 def diagonals(d, op):
     *batch, rows, columns = shape = d.shape(2, 3, empty=False)
     low = d.between(1 - rows, columns - 1) * d.chance()
@@ -323,11 +323,13 @@ def diagonals(d, op):
         "k": d.constant(low if low == high else [low, high], tf.int32),
         "align": d.pick(["LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"]),
     }
+    if d.op_name.endswith("V2"):
+        del common["align"]
     dtype = d.pick(ANY)
-    if d.op_name == "MatrixSetDiagV3":
+    if "Set" in d.op_name:
         return op(input=d.tensor(shape, dtype), diagonal=d.tensor(band, dtype), **common)
     common["padding_value"] = d.tensor([], dtype)
-    if d.op_name == "MatrixDiagPartV3":
+    if "Part" in d.op_name:
         return op(input=d.tensor(shape, dtype), **common)
     return op(diagonal=d.tensor(band, dtype), num_rows=d.pick([rows, -1]), num_cols=d.pick([columns, -1]), **common)
 

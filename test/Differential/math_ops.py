@@ -1,4 +1,4 @@
-"""Draws for element-wise ops, reductions, linear algebra and random numbers."""
+"""Draws for element-wise ops, reductions, products and random numbers."""
 
 import numpy as np
 import tensorflow as tf
@@ -187,42 +187,6 @@ def einsum(d, op):
         sizes["."] = d.broadcastable(batch)
         operands.append(d.tensor([size for label in labels for size in sizes[label]], dtype))
     return op(inputs=operands, equation=equation)
-
-
-def invertible(d):
-    """Well-conditioned square matrices, whose rows are shuffled so that solving needs pivots."""
-    size = min(d.size(), 9)
-    values = d.values([*d.shape(0, 1), size, size], tf.float64) / max(size, 1) + 4 * np.eye(size)
-    return values if d.op_name == "MatrixTriangularSolve" else values[..., d.rng.permutation(size), :]
-
-
-def sometimes_singular(d, values):
-    return d.operand(values * d.chance(0.92), d.pick(WIDE_FLOATS))
-
-
-@draws("Cholesky")
-def cholesky(d, op):
-    factor = invertible(d)
-    product = factor @ np.swapaxes(factor, -1, -2)
-    # Only the lower triangle counts.
-    result = op(input=sometimes_singular(d, product + np.triu(factor, 1)))
-    # Where it fails, TensorFlow gives a triangle of NaN and leaves the rest uninitialised.
-    failed = tf.math.is_nan(result[..., :1, :1])
-    return tf.where(failed, tf.linalg.band_part(result, -1, 0), result)
-
-
-@draws("MatrixInverse")
-def inverse(d, op):
-    return op(input=sometimes_singular(d, invertible(d)), adjoint=d.chance())
-
-
-@draws("MatrixSolve", "MatrixTriangularSolve")
-def solve(d, op):
-    values = invertible(d)
-    matrix, batch, flags = sometimes_singular(d, values), list(values.shape[:-2]), {"adjoint": d.chance()}
-    if d.op_name == "MatrixTriangularSolve":
-        batch, flags["lower"] = d.broadcastable(batch), d.chance()
-    return op(matrix=matrix, rhs=d.tensor([*batch, values.shape[-1], d.size()], matrix.dtype), **flags)
 
 
 def seed(d):

@@ -11,15 +11,18 @@ from pathlib import Path
 # Whether oneDNN is in use depends on the machine, and its kernels break ties differently.
 os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 
+import algebra_ops  # noqa: F401
 import array_ops  # noqa: F401
 import complex_ops  # noqa: F401
 import ctc_ops  # noqa: F401
 import decoding_ops  # noqa: F401
+import fourier_ops  # noqa: F401
 import graph_ops  # noqa: F401
 import image_ops  # noqa: F401
 import math_ops  # noqa: F401
 import nn_ops  # noqa: F401
 import sparse_ops  # noqa: F401
+import special_ops  # noqa: F401
 import tensorflow as tf
 import training_ops  # noqa: F401
 from draw import DRAWERS, Draw

@@ -26,6 +26,8 @@ add_spool_library(SpoolImportTensorFlow
   Ops/Color.cpp
   Ops/ControlFlow.cpp
   Ops/Convolution.cpp
+  Ops/Decomposition.cpp
+  Ops/Fourier.cpp
   Ops/Gather.cpp
   Ops/Graph.cpp
   Ops/Layout.cpp
@@ -49,6 +51,7 @@ add_spool_library(SpoolImportTensorFlow
   Ops/SlidingWindow.cpp
   Ops/Sparse.cpp
   Ops/SparseMath.cpp
+  Ops/Special.cpp
   Ops/Suppression.cpp
   Ops/Unary.cpp
   Ops/Variable.cpp

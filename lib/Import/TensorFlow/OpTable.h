@@ -152,6 +152,9 @@ void addSparseOps(OpTable &table);
 void addSparseMathOps(OpTable &table);
 void addRaggedOps(OpTable &table);
 void addMatrixOps(OpTable &table);
+void addDecompositionOps(OpTable &table);
+void addFourierOps(OpTable &table);
+void addSpecialOps(OpTable &table);
 void addRandomOps(OpTable &table);
 
 } // namespace spool::tf

@@ -1,12 +1,12 @@
 //===- Matrix.cpp - Diagonals and linear systems --------------------------===//
 
+#include "Ops/Matrix.h"
+
+#include "Ops/Routines.h"
 #include "Ops/Shared.h"
 
 using namespace spool;
 using namespace spool::tf;
-
-static Indices getBatch(Indices matrices) { return matrices.drop_back(2); }
-static Index getRow(Indices matrices) { return matrices.end()[-2]; }
 
 static void importBandPart(OpContext &op) {
   const Tensor &x = op[0];
@@ -21,13 +21,22 @@ static void importBandPart(OpContext &op) {
   }));
 }
 
+/// Input `index`, or the value that it has for versions of the op without it.
+static Tensor getInputOr(OpContext &op, size_t index, DType dtype,
+                         double fallback) {
+  return index < op.getInputs().size() ? op[index]
+                                       : fill(op, dtype, {}, fallback);
+}
+
 namespace {
 /// A range of diagonals, packed as rows from the highest diagonal down.
 struct Band {
-  Band(OpContext &op, const Tensor &k) {
+  Band(OpContext &op, size_t input) {
+    Tensor k = getInputOr(op, input, DType::Int32, 0);
     size_t align = op.getChoice(
         "align", {"LEFT_LEFT", "LEFT_RIGHT", "RIGHT_LEFT", "RIGHT_RIGHT"},
-        "RIGHT_LEFT");
+        StringRef(op.getNode().op).ends_with("V3") ? "RIGHT_LEFT"
+                                                   : "LEFT_LEFT");
     padsAbove = align >= 2;
     padsBelow = align % 2 == 1;
     Index count = k.getNumElements();
@@ -90,7 +99,8 @@ struct Band {
 
 static void importDiagPart(OpContext &op) {
   const Tensor &x = op[0];
-  Band band(op, op[1]);
+  Band band(op, 1);
+  Scalar padding = getInputOr(op, 2, x.dtype, 0).getScalar();
   band.requireInside(op, x.shape);
   Indices batch = getBatch(x.shape);
   op.yield(generate(op, x.dtype, band.getPackedShape(batch), [&](Indices at) {
@@ -100,12 +110,12 @@ static void importDiagPart(OpContext &op) {
     Shape source = {select(isInside, place - min(diagonal, 0), 0),
                     select(isInside, place + max(diagonal, 0), 0)};
     return select(isInside, x.at(join(at.take_front(batch.size()), source)),
-                  op[2].getScalar());
+                  padding);
   }));
 }
 
 static void importSetDiag(OpContext &op) {
-  Band band(op, op[2]);
+  Band band(op, 2);
   band.requireInside(op, op[0].shape);
   if (op.requireShape(op[1].shape, band.getPackedShape(getBatch(op[0].shape)),
                       "the diagonals"))
@@ -114,7 +124,7 @@ static void importSetDiag(OpContext &op) {
 
 static void importDiag(OpContext &op) {
   const Tensor &packed = op[0];
-  Band band(op, op[1]);
+  Band band(op, 1);
   if (!op.require(band.isSingle || packed.getRank() >= 2,
                   "several diagonals need a matrix, but got shape ",
                   packed.shape))
@@ -122,7 +132,8 @@ static void importDiag(OpContext &op) {
   // A size of -1 is the least that fits, or for both, the least square.
   Index leastRows = packed.shape.back() - min(band.high, 0);
   Index leastColumns = packed.shape.back() + max(band.low, 0);
-  Index rows = op[2].getIndex(), columns = op[3].getIndex();
+  Index rows = getInputOr(op, 2, DType::Int32, -1).getIndex();
+  Index columns = getInputOr(op, 3, DType::Int32, -1).getIndex();
   Index side =
       select(rows == -1 && columns == -1, max(leastRows, leastColumns), 0);
   band.rows = select(rows == -1, max(leastRows, side), rows);
@@ -137,14 +148,28 @@ static void importDiag(OpContext &op) {
                        "the diagonals"))
     return;
   Shape shape = join(batch, {max(band.rows, 0), max(band.columns, 0)});
-  op.yield(
-      band.unpack(packed, fill(op, packed.dtype, shape, op[4].getScalar())));
+  Scalar padding = getInputOr(op, 4, packed.dtype, 0).getScalar();
+  op.yield(band.unpack(packed, fill(op, packed.dtype, shape, padding)));
 }
 
-static Index requireSquare(OpContext &op, const Tensor &matrices) {
-  op.requireEqual(getRow(matrices.shape), matrices.shape.back(),
-                  "expects square matrices, but got shape ", matrices.shape);
-  return matrices.shape.back();
+static void importTensorDiag(OpContext &op) {
+  const Tensor &x = op[0];
+  Shape shape = join(x.shape, x.shape);
+  op.requireAddressable(shape);
+  op.yield(generate(op, x.dtype, shape, [&](Indices at) {
+    Indices row = at.take_front(x.getRank());
+    return select(linearize(row, x.shape) ==
+                      linearize(at.take_back(x.getRank()), x.shape),
+                  x.at(row), 0);
+  }));
+}
+
+static void importTensorDiagPart(OpContext &op) {
+  const Tensor &x = op[0];
+  Indices half = Indices(x.shape).take_front(x.getRank() / 2);
+  if (op.requireShape(x.shape, join(half, half), "the input"))
+    op.yield(generate(op, x.dtype, half,
+                      [&](Indices at) { return x.at(join(at, at)); }));
 }
 
 static Tensor updateInSteps(Index count, const Tensor &initial,
@@ -160,27 +185,30 @@ static void importCholesky(OpContext &op) {
   Tensor x = convert(op[0], widen(op[0].dtype));
   Indices batch = getBatch(x.shape);
   Shape columnShape = join(batch, size);
+  DType real = getRealDType(x.dtype);
   auto addColumn = [&](Index j, const Tensor &lower) {
-    Tensor known = reduce(op, Reducer::Sum, x.dtype, columnShape, j,
-                          [&](Indices at, Indices k) {
-                            return lower.at(join(at, k)) *
-                                   lower.at(join(at.drop_back(), {j, k[0]}));
-                          });
+    Tensor known = reduce(
+        op, Reducer::Sum, x.dtype, columnShape, j, [&](Indices at, Indices k) {
+          return lower.at(join(at, k)) *
+                 conjugate(lower.at(join(at.drop_back(), {j, k[0]})));
+        });
     Tensor column = generate(op, x.dtype, columnShape, [&](Indices at) {
       auto getRest = [&](Indices row) {
         return x.at(join(row, j)) - known.at(row);
       };
-      return select(at.back() < j, 0,
-                    getRest(at) / sqrt(getRest(join(at.drop_back(), j))));
+      // The imaginary part of a diagonal entry does not count.
+      Scalar square = getRest(join(at.drop_back(), j)).to(real);
+      Scalar rest = select(at.back() == j, square.to(x.dtype), getRest(at));
+      return select(at.back() < j, 0, rest / sqrt(square).to(x.dtype));
     });
     return insert(column, lower, Window(x.shape).pick(x.getRank() - 1, j));
   };
   Tensor lower = updateInSteps(size, zeros(op, x.dtype, x.shape), addColumn);
-  Tensor failed = reduce(op, Reducer::Max, DType::Bool, batch, size,
-                         [&](Indices at, Indices j) {
-                           return Scalar::fromCondition(
-                               op, isNaN(lower.at(join(at, {j[0], j[0]}))));
-                         });
+  Tensor failed = reduce(
+      op, Reducer::Max, DType::Bool, batch, size, [&](Indices at, Indices j) {
+        return Scalar::fromCondition(
+            op, isNaN(lower.at(join(at, {j[0], j[0]})).to(real)));
+      });
   op.yield(generate(op, op[0].dtype, x.shape, [&](Indices at) {
     Condition isLost =
         failed.at(getBatch(at)).isNonZero() && getRow(at) >= at.back();
@@ -253,43 +281,143 @@ static void importInverse(OpContext &op) {
       }));
 }
 
-static void importTriangularSolve(OpContext &op) {
+using Entry = function_ref<Scalar(Indices batch, Index row, Index column)>;
+
+/// Solves triangular systems row by row, for a solution of `shape`. At most
+/// `reach` entries beside a row's diagonal one are not zero.
+static Tensor substitute(OpContext &op, Indices shape, bool goesDown,
+                         Index reach, Entry getCoefficient, Entry getTarget) {
+  Index size = getRow(shape);
+  Shape rowShape = join(getBatch(shape), shape.back());
+  DType dtype = widen(op[0].dtype);
+  auto locate = [&](Index step) { return goesDown ? step : size - 1 - step; };
+  auto solveRow = [&](Index step, const Tensor &solution) {
+    Index row = locate(step);
+    Index first = reach.isIdenticalTo(size) ? 0 : max(step - reach, 0);
+    Tensor known =
+        reduce(op, Reducer::Sum, dtype, rowShape, step - first,
+               [&](Indices at, Indices earlier) {
+                 Index other = locate(first + earlier[0]);
+                 return getCoefficient(at.drop_back(), row, other) *
+                        solution.at(join(at.drop_back(), {other, at.back()}));
+               });
+    Tensor solved = generate(op, dtype, rowShape, [&](Indices at) {
+      return (getTarget(at.drop_back(), row, at.back()) - known.at(at)) /
+             getCoefficient(at.drop_back(), row, row);
+    });
+    return insert(
+        solved, solution,
+        Window(shape).pick(static_cast<int64_t>(shape.size()) - 2, row));
+  };
+  return updateInSteps(size, zeros(op, dtype, shape), solveRow);
+}
+
+/// `getEntry` reads input 0, whose batch broadcasts with that of input 1.
+static void yieldSubstitution(OpContext &op, Index reach, Entry getEntry) {
   const Tensor &rhs = op[1];
-  Index size = requireSquare(op, op[0]);
+  Index size = op[0].shape.back();
   op.requireEqual(size, getRow(rhs.shape), "matrices of shapes ", op[0].shape,
                   " and ", rhs.shape, " do not make a system");
   Shape batch = op.broadcast(getBatch(op[0].shape), getBatch(rhs.shape));
   Shape shape = join(batch, {size, rhs.shape.back()});
-  Shape rowShape = join(batch, rhs.shape.back());
-  DType dtype = widen(rhs.dtype);
-  bool goesDown = op.getBool("lower", true) != op.getBool("adjoint");
-  auto locate = [&](Index step) { return goesDown ? step : size - 1 - step; };
-
-  auto solveRow = [&](Index step, const Tensor &solution) {
-    Index row = locate(step);
-    auto getCoefficient = [&](Indices at, Index column) {
-      return readMatrix(
-          op, unbroadcast(at.drop_back(), getBatch(op[0].shape), batch), row,
-          column);
-    };
-    auto getAt = [](Indices at, Index row) {
-      return join(at.drop_back(), {row, at.back()});
-    };
-    Tensor known = reduce(op, Reducer::Sum, dtype, rowShape, step,
-                          [&](Indices at, Indices earlier) {
-                            Index other = locate(earlier[0]);
-                            return getCoefficient(at, other) *
-                                   solution.at(getAt(at, other));
-                          });
-    Tensor solved = generate(op, dtype, rowShape, [&](Indices at) {
-      Scalar target = atBroadcast(rhs, getAt(at, row), shape).widen();
-      return (target - known.at(at)) / getCoefficient(at, row);
-    });
-    return insert(solved, solution,
-                  Window(shape).pick(static_cast<int64_t>(batch.size()), row));
+  bool isAdjoint = op.getBool("adjoint");
+  auto getCoefficient = [&](Indices at, Index row, Index column) {
+    Shape own = unbroadcast(at, getBatch(op[0].shape), batch);
+    return isAdjoint ? conjugate(getEntry(own, column, row)).widen()
+                     : getEntry(own, row, column).widen();
   };
-  op.yield(convert(updateInSteps(size, zeros(op, dtype, shape), solveRow),
+  auto getTarget = [&](Indices at, Index row, Index column) {
+    return atBroadcast(rhs, join(at, {row, column}), shape).widen();
+  };
+  op.yield(convert(substitute(op, shape, op.getBool("lower", true) != isAdjoint,
+                              reach, getCoefficient, getTarget),
                    rhs.dtype));
+}
+
+static void importTriangularSolve(OpContext &op) {
+  yieldSubstitution(op, requireSquare(op, op[0]),
+                    [&](Indices batch, Index row, Index column) {
+                      return op[0].at(join(batch, {row, column}));
+                    });
+}
+
+/// Each row of input 0 is a diagonal, and each column a row of the matrix.
+static void importBandedSolve(OpContext &op) {
+  const Tensor &bands = op[0];
+  if (!op.require(bands.getNumElements() > 0 && op[1].getNumElements() > 0,
+                  "expects inputs that are not empty, but got shapes ",
+                  bands.shape, " and ", op[1].shape))
+    return;
+  Index reach = getRow(bands.shape) - 1;
+  Index main = op.getBool("lower", true) ? 0 : reach;
+  // TensorFlow looks only at the first matrix.
+  Shape first = join(Shape(bands.shape.size() - 2, 0), main);
+  op.require(holdsEverywhere(
+                 op, bands.shape.back(),
+                 [&](Indices row) { return bands.at(join(first, row)) != 0; }),
+             "the matrix is not invertible");
+  yieldSubstitution(op, reach, [&](Indices batch, Index row, Index column) {
+    return bands.at(join(batch, {main + row - column, row}));
+  });
+}
+
+/// With P the lower triangle of L^T G mirrored, this is L^-T P L^-1 / 2.
+static void importCholeskyGrad(OpContext &op) {
+  Index size = requireSquare(op, op[0]);
+  Indices shape = op[0].shape;
+  if (!op.requireShape(op[1].shape, shape, "the gradient"))
+    return;
+  auto getTransposed = [&](Indices batch, Index row, Index column) {
+    return op[0].at(join(batch, {column, row})).widen();
+  };
+  Tensor inner = sumWidened(
+      op, widen(op[0].dtype), shape, size, [&](Indices at, Indices k) {
+        Index row = max(getRow(at), at.back());
+        Index column = min(getRow(at), at.back());
+        Scalar slope = op[1].at(join(getBatch(at), {k[0], column})).widen();
+        return select(k[0] >= row,
+                      getTransposed(getBatch(at), row, k[0]) * slope, 0);
+      });
+  for ([[maybe_unused]] int side : {0, 1})
+    inner = substitute(op, shape, /*goesDown=*/false, size, getTransposed,
+                       [&](Indices batch, Index row, Index column) {
+                         return inner.at(join(batch, {column, row}));
+                       });
+  op.yield(map(inner, op[0].dtype,
+               [&](Scalar x) { return (0.5 * x).to(op[0].dtype); }));
+}
+
+static void importTridiagonalSolve(OpContext &op) {
+  const Tensor &rhs = op[1];
+  bool pivots = op.getBool("partial_pivoting", true);
+  bool perturbs = op.getBool("perturb_singular");
+  op.require(pivots || !perturbs, "perturb_singular needs partial_pivoting");
+  if (op.requireShape(op[0].shape,
+                      join(getBatch(rhs.shape), {3, getRow(rhs.shape)}),
+                      "the diagonals"))
+    op.yieldAll(callRoutine(
+        op, "tridiagonal_solve",
+        {op[0], rhs, getFlagOperand(op, pivots), getFlagOperand(op, perturbs)},
+        getOutline(rhs.dtype, rhs.shape)));
+}
+
+static void importTridiagonalProduct(OpContext &op) {
+  const Tensor &rhs = op[3];
+  Index size = getRow(rhs.shape);
+  for (const Tensor &diagonal : op.getInputs().drop_back())
+    if (!op.requireShape(diagonal.shape, join(getBatch(rhs.shape), {1, size}),
+                         "each diagonal"))
+      return;
+  op.yield(generate(op, rhs.dtype, rhs.shape, [&](Indices at) {
+    auto getTerm = [&](int64_t input) {
+      Index other = getRow(at) + 1 - input;
+      Scalar term =
+          op[input].at(join(getBatch(at), {0, getRow(at)})) *
+          rhs.at(join(getBatch(at), {clamp(other, 0, size - 1), at.back()}));
+      return select(isInRange(other, size), term, 0);
+    };
+    return getTerm(0) + getTerm(1) + getTerm(2);
+  }));
 }
 
 void tf::addMatrixOps(OpTable &table) {
@@ -298,11 +426,30 @@ void tf::addMatrixOps(OpTable &table) {
   table.add("MatrixDiagV3", "T:1+ i32:1- i32:0 i32:0 T:0", kAnyDType,
             importDiag);
   table.add("MatrixSetDiagV3", "T:2+ T:1+ i32:1-", kAnyDType, importSetDiag);
-  table.add("Cholesky", "T:2+", kFloats, importCholesky);
-  table.add("MatrixInverse", "T:2+", kFloats, importInverse);
-  table.add("MatrixSolve", "T:2+ T:2+", kFloats, [](OpContext &op) {
+  table.add("MatrixDiagPartV2", "T:2+ i32:1- T:0", kAnyDType, importDiagPart);
+  table.add("MatrixDiagV2", "T:1+ i32:1- i32:0 i32:0 T:0", kAnyDType,
+            importDiag);
+  table.add("MatrixSetDiagV2", "T:2+ T:1+ i32:1-", kAnyDType, importSetDiag);
+  table.add("MatrixDiagPart", "T:2+", kAnyDType, importDiagPart);
+  table.add("MatrixDiag", "T:1+", kAnyDType, importDiag);
+  table.add("MatrixSetDiag", "T:2+ T:1+", kAnyDType, importSetDiag);
+  table.add("Diag", "T:1+", kNumbers, importTensorDiag);
+  table.add("DiagPart", "T:2+", kNumbers, importTensorDiagPart);
+
+  constexpr DTypeSet kFields = kFloats | kComplex;
+  constexpr DTypeSet kWideFields =
+      getDTypeSet(DType::Float32, DType::Float64) | kComplex;
+  table.add("Cholesky", "T:2+", kFields, importCholesky);
+  table.add("CholeskyGrad", "T:2+ T:2+", kFloats, importCholeskyGrad);
+  table.add("BandedTriangularSolve", "T:2+ T:2+", kFields, importBandedSolve);
+  table.add("TridiagonalSolve", "T:2+ T:2+", kWideFields,
+            importTridiagonalSolve);
+  table.add("TridiagonalMatMul", "T:2+ T:2+ T:2+ T:2+", kWideFields,
+            importTridiagonalProduct);
+  table.add("MatrixInverse", "T:2+", kFields, importInverse);
+  table.add("MatrixSolve", "T:2+ T:2+", kFields, [](OpContext &op) {
     yieldSolution(op, convert(op[1], widen(op[1].dtype)));
   });
-  table.add("MatrixTriangularSolve", "T:2+ T:2+", kFloats | kComplex,
+  table.add("MatrixTriangularSolve", "T:2+ T:2+", kFields,
             importTriangularSolve);
 }
