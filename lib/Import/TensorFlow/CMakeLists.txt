@@ -32,6 +32,8 @@ add_spool_library(SpoolImportTensorFlow
   Ops/Color.cpp
   Ops/ControlFlow.cpp
   Ops/Convolution.cpp
+  Ops/Decomposition.cpp
+  Ops/Fourier.cpp
   Ops/FractionalPooling.cpp
   Ops/Gather.cpp
   Ops/Graph.cpp
@@ -60,6 +62,7 @@ add_spool_library(SpoolImportTensorFlow
   Ops/SlidingWindow.cpp
   Ops/Sparse.cpp
   Ops/SparseMath.cpp
+  Ops/Special.cpp
   Ops/String.cpp
   Ops/Suppression.cpp
   Ops/Unary.cpp
