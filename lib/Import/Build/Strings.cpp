@@ -37,6 +37,21 @@ Tensor build::joinStrings(const Tensor &parts, StringRef separator) {
       .front();
 }
 
+/// Lists the results of a routine that are new strings, until `releaseStrings`.
+static constexpr StringLiteral kNewStringsAttr = "new_strings";
+
+void build::markNewStrings(ArrayRef<Tensor> results) {
+  SmallVector<int64_t> positions;
+  for (auto [position, result] : llvm::enumerate(results))
+    if (result.dtype == DType::String)
+      positions.push_back(static_cast<int64_t>(position));
+  if (positions.empty())
+    return;
+  Operation *routine = results.front().value.getDefiningOp();
+  routine->setDiscardableAttr(kNewStringsAttr,
+                              Builder(routine).getDenseI64ArrayAttr(positions));
+}
+
 /// Whether `step` makes strings, and no id of one can be in what it leaves.
 static bool makesOnlyTemporaries(Block &step) {
   SetVector<Value> ids;
@@ -45,13 +60,14 @@ static bool makesOnlyTemporaries(Block &step) {
       if (getElementTypeOrSelf(value).isInteger(64))
         ids.insert(value);
   };
-  bool makes = false;
   step.walk([&](RoutineOp routine) {
-    makes |= makesStrings(routine);
-    if (makesStrings(routine) || routine.getCallee() == "callback")
+    if (makesStrings(routine))
       follow(routine.getOutputs());
+    if (auto marks = routine->getAttrOfType<DenseI64ArrayAttr>(kNewStringsAttr))
+      for (int64_t position : marks.asArrayRef())
+        follow(routine->getResult(position));
   });
-  for (size_t next = 0; makes && next < ids.size(); ++next) {
+  for (size_t next = 0; next < ids.size(); ++next) {
     for (Operation *user : ids[next].getUsers()) {
       if (isa<RoutineOp, CheckOp>(user))
         continue;
@@ -64,7 +80,7 @@ static bool makesOnlyTemporaries(Block &step) {
         follow(region.getArguments());
     }
   }
-  return makes;
+  return !ids.empty();
 }
 
 void build::releaseStrings(FunctionOpInterface function) {
@@ -80,6 +96,9 @@ void build::releaseStrings(FunctionOpInterface function) {
       RoutineOp::create(builder, loop.getLoc(), TypeRange(), "string_release",
                         mark.getOutputs());
     }
+  });
+  function.walk([](RoutineOp routine) {
+    routine->removeDiscardableAttr(kNewStringsAttr);
   });
 }
 

@@ -51,11 +51,23 @@ Session::~Session() {
   runLocked([&] { getHandle(object).dec_ref(); });
 }
 
-static nb::object toValue(const Tensor *tensor) {
+static Status appendValue(Context &context, const Tensor *tensor,
+                          bool holdsStrings, nb::list &values) {
   ShapeRef shape = getShape(tensor);
-  return nb::make_tuple(
-      std::vector<int64_t>(shape.begin(), shape.end()),
-      toBytes({getData(tensor), static_cast<size_t>(countBytes(tensor))}));
+  std::vector<int64_t> sizes(shape.begin(), shape.end());
+  if (!holdsStrings) {
+    llvm::StringRef bytes(getData(tensor), countBytes(tensor));
+    values.append(nb::make_tuple(sizes, toBytes(bytes)));
+    return kOk;
+  }
+  nb::list strings;
+  for (int64_t index : llvm::seq(countElements(tensor))) {
+    std::string_view bytes;
+    SPOOL_TRY(context.getString(getData<int64_t>(tensor)[index], bytes));
+    strings.append(toBytes(bytes));
+  }
+  values.append(nb::make_tuple(sizes, strings));
+  return kOk;
 }
 
 Element python::getElement(DType dtype) {
@@ -75,12 +87,22 @@ Status python::makeResult(Context &context, DType dtype,
 }
 
 static Status fromValue(Context &context, nb::handle value, Tensor *&result) {
-  auto [dtype, sizes, data] =
-      nb::cast<std::tuple<std::string, std::vector<int64_t>, nb::bytes>>(value);
-  SPOOL_TRY(makeResult(context, *parseDType(dtype), sizes, result));
-  if (static_cast<int64_t>(data.size()) != countBytes(result))
-    return context.fail(kInternal, "TensorFlow's result has the wrong size");
-  llvm::copy(llvm::StringRef(data.c_str(), data.size()), getData(result));
+  auto [name, sizes, data] =
+      nb::cast<std::tuple<std::string, std::vector<int64_t>, nb::object>>(
+          value);
+  DType dtype = *parseDType(name);
+  SPOOL_TRY(makeResult(context, dtype, sizes, result));
+  auto getBytes = [](nb::handle object) {
+    auto bytes = nb::cast<nb::bytes>(object);
+    return llvm::StringRef(bytes.c_str(), bytes.size());
+  };
+  if (dtype != DType::String) {
+    llvm::copy(getBytes(data).take_front(countBytes(result)), getData(result));
+    return kOk;
+  }
+  for (int64_t index : llvm::seq(countElements(result)))
+    SPOOL_TRY(
+        context.intern(getBytes(data[index]), getData<int64_t>(result)[index]));
   return kOk;
 }
 
@@ -88,12 +110,17 @@ Status Session::run(Context &context, int64_t numInputs, Tensor *const *inputs,
                     int64_t numOutputs, Tensor **outputs) {
   Status status = kOk;
   if (llvm::Error error = usePython([&] {
+        nb::handle session = getHandle(object);
+        int64_t number = *getData<int64_t>(inputs[0]);
+        nb::object areStrings = session.attr("find_strings")(number);
         nb::list values;
-        for (int64_t index : llvm::seq<int64_t>(1, numInputs))
-          values.append(toValue(inputs[index]));
-        auto [code, results] =
-            nb::cast<std::tuple<Status, nb::object>>(getHandle(object).attr(
-                "run")(*getData<int64_t>(inputs[0]), values));
+        for (int64_t index = 1; index < numInputs && status == kOk; ++index)
+          status = appendValue(context, inputs[index],
+                               nb::cast<bool>(areStrings[index - 1]), values);
+        if (status != kOk)
+          return;
+        auto [code, results] = nb::cast<std::tuple<Status, nb::object>>(
+            session.attr("run")(number, values));
         if (code != kOk)
           status = context.fail(code, nb::cast<std::string>(results));
         for (int64_t index = 0; index < numOutputs && status == kOk; ++index)

@@ -19,8 +19,10 @@ from tensorflow.python.framework.ops import EagerTensor
 
 from .. import _native
 
-# A tensor's dtype, shape and bytes.
-Value: TypeAlias = tuple[str, tuple[int, ...], bytes]
+# A tensor's bytes, or its strings.
+Data: TypeAlias = bytes | list[bytes]
+# With its dtype and shape.
+Value: TypeAlias = tuple[str, tuple[int, ...], Data]
 
 REPEAT_SCOPE = "spool_again"
 _HOST = "/job:localhost/replica:0/task:0/device:CPU:0"
@@ -36,7 +38,7 @@ _VARIABLE_OPS = {
 
 def is_foreign(dtype: tf.DType) -> bool:
     """Whether Spool has no tensors of it."""
-    return dtype.name not in _native.DTYPES
+    return dtype.name not in _native.DTYPES and dtype != tf.string
 
 
 def _convert_attr(attr: tf.compat.v1.AttrValue) -> object:
@@ -74,6 +76,7 @@ class Site:
         # The whole of a gradient is in one such scope, and what it repeats in another.
         callers = full_name.split(":")[::2]
         self.is_repeated = len(callers) > 2 and all(name.startswith(REPEAT_SCOPE) for name in callers[:2])
+        self.takes_strings = [dtype == tf.string for dtype in taken]
         self.outlives_step = False
 
 
@@ -151,7 +154,10 @@ class Session:
         self._replaying: dict[int, Iterator[list[Value]]] = {}
         self._logs: dict[int, list[list[Value]]] | None = {} if records else None
 
-    def run(self, number: int, inputs: Sequence[tuple[Sequence[int], bytes]]) -> tuple[int, list[Value] | str]:
+    def find_strings(self, number: int) -> list[bool]:
+        return self._sites[number].takes_strings
+
+    def run(self, number: int, inputs: Sequence[tuple[Sequence[int], Data]]) -> tuple[int, list[Value] | str]:
         """Gives an error code, and the outputs or the message."""
         site = self._sites[number]
         try:
@@ -191,7 +197,7 @@ class Session:
             raise _refuse_gradient("would have to run this op again")
         return outputs
 
-    def _execute(self, number: int, site: Site, inputs: Sequence[tuple[Sequence[int], bytes]]) -> list[Value]:
+    def _execute(self, number: int, site: Site, inputs: Sequence[tuple[Sequence[int], Data]]) -> list[Value]:
         tensors = [self._to_tensor(dtype, *value) for dtype, value in zip(site.taken, inputs, strict=True)]
         eager = context.context()
         # An op that joined the queue of an asynchronous executor would wait for this call.
@@ -199,7 +205,9 @@ class Session:
             outputs = pywrap_tfe.TFE_Py_Execute(eager._handle, "", site.op, tensors, site.attrs, len(site.given))
         return [self._to_value(tensor, number, index) for index, tensor in enumerate(outputs or ())]
 
-    def _to_tensor(self, dtype: tf.DType, shape: Sequence[int], data: bytes) -> EagerTensor:
+    def _to_tensor(self, dtype: tf.DType, shape: Sequence[int], data: Data) -> EagerTensor:
+        if isinstance(data, list):
+            return EagerTensor(np.array(data, object).reshape(shape), _HOST, dtype.as_datatype_enum)
         if not is_foreign(dtype):
             # TensorFlow may share an array's memory, and write to it.
             return EagerTensor(np.frombuffer(data, dtype.as_numpy_dtype).reshape(shape).copy(), _HOST)
@@ -208,6 +216,8 @@ class Session:
         return self._foreign[place]
 
     def _to_value(self, tensor: EagerTensor, number: int, index: int) -> Value:
+        if tensor.dtype == tf.string:
+            return "string", tensor._shape_tuple(), tensor._numpy().ravel().tolist()
         if not is_foreign(tensor.dtype):
             return tensor.dtype.name, tensor._shape_tuple(), tensor._numpy().tobytes()
         place = len(self._foreign)

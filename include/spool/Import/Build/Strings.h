@@ -22,6 +22,9 @@ std::optional<StringRef> findBytes(Scalar string);
 /// Joins the strings along the last dimension of `parts`.
 Tensor joinStrings(const Tensor &parts, StringRef separator);
 
+/// Tells `releaseStrings` which of one callback's `results` are strings.
+void markNewStrings(ArrayRef<Tensor> results);
+
 /// Has a loop forget the strings that a step makes, if none outlives the step.
 void releaseStrings(mlir::FunctionOpInterface function);
 

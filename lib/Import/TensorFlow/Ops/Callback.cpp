@@ -8,6 +8,7 @@
 #include "OpContext.h"
 
 #include "spool/Import/Build/Routines.h"
+#include "spool/Import/Build/Strings.h"
 
 using namespace spool;
 using namespace spool::tf;
@@ -45,8 +46,11 @@ static void importCallback(OpContext &op) {
       return op.refuseUnsupported("the dtype of output " + llvm::Twine(index));
     results.push_back(getDeclaredOutline(op, static_cast<int>(index), *dtype));
   }
-  if (!op.isHalted())
-    op.yieldAll(callRoutine(op, "callback", inputs, results));
+  if (op.isHalted())
+    return;
+  Tensors outputs = callRoutine(op, "callback", inputs, results);
+  markNewStrings(outputs);
+  op.yieldAll(outputs);
 }
 
 void tf::addCallbackOp(OpTable &table) {
