@@ -15,6 +15,7 @@ import array_ops  # noqa: F401
 import complex_ops  # noqa: F401
 import ctc_ops  # noqa: F401
 import decoding_ops  # noqa: F401
+import flow_ops  # noqa: F401
 import graph_ops  # noqa: F401
 import image_ops  # noqa: F401
 import math_ops  # noqa: F401

@@ -4,6 +4,8 @@
 
 #include "spool/Dialect/IR/Containers.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
 namespace spool {
 #define GEN_PASS_DEF_ORDERLISTUPDATESPASS
 #include "spool/Dialect/Transforms/Passes.h.inc"
@@ -47,13 +49,38 @@ static void raiseQuery(ContainerOpInterface query) {
 /// The write that is the only content of `list`, if that is how it was made.
 static ListSetOp matchSingleSlot(Value list) {
   auto set = list.getDefiningOp<ListSetOp>();
-  if (!set || set.getGrow() || !list.hasOneUse() ||
-      !set.getList().hasOneUse() || !isa<TensorType>(set.getValue().getType()))
+  if (!set || set.getGrow() || !list.hasOneUse() || !set.getList().hasOneUse())
     return {};
   auto reserve = set.getList().getDefiningOp<ListReserveOp>();
   auto itemType = dyn_cast<RankedTensorType>(getItemType(list.getType()));
   // A sum takes the merge of both lists' shapes, so this one must add nothing.
+  if (isa<ListType>(set.getValue().getType()))
+    return reserve && reserve.getShape().empty() ? set : nullptr;
   return reserve && itemType && alwaysFits(itemType, reserve) ? set : nullptr;
+}
+
+/// `total` with the item of `set` added to its slot.
+static Value buildAccumulation(OpBuilder &builder, Value total, ListSetOp set) {
+  Location loc = set.getLoc();
+  Value index = set.getIndex(), item = set.getValue();
+  if (isa<TensorType>(item.getType()))
+    return ListAccumulateOp::create(builder, loc, total.getType(), total, index,
+                                    item);
+  Value isSet =
+      ListIsSetOp::create(builder, loc, builder.getI1Type(), total, index);
+  auto sum = scf::IfOp::create(
+      builder, loc, isSet,
+      [&](OpBuilder &inner, Location) {
+        Value old = ListGetOp::create(inner, loc, item.getType(), total, index,
+                                      ValueRange());
+        Value added = ListAddOp::create(inner, loc, item.getType(), old, item);
+        scf::YieldOp::create(inner, loc, added);
+      },
+      [&](OpBuilder &inner, Location) {
+        scf::YieldOp::create(inner, loc, item);
+      });
+  return ListSetOp::create(builder, loc, total.getType(), total, index,
+                           sum.getResult(0));
 }
 
 static bool tryAccumulate(IRRewriter &rewriter, ListAddOp add) {
@@ -71,9 +98,7 @@ static bool tryAccumulate(IRRewriter &rewriter, ListAddOp add) {
                   ListLengthOp::create(rewriter, add.getLoc(),
                                        rewriter.getIndexType(), total),
                   reserve.getSize(), "cannot add lists of lengths {} and {}");
-  rewriter.replaceOp(
-      add, ListAccumulateOp::create(rewriter, set.getLoc(), total.getType(),
-                                    total, set.getIndex(), set.getValue()));
+  rewriter.replaceOp(add, buildAccumulation(rewriter, total, set));
   rewriter.eraseOp(set);
   rewriter.eraseOp(reserve);
   return true;

@@ -124,16 +124,22 @@ void Container::unite(Emitter &emitter, Container &other) {
   Container &absorbed = other.find();
   if (&root == &absorbed)
     return;
+  bool differ = root.dtype && absorbed.dtype && root.dtype != absorbed.dtype;
+  auto isSettled = [](Container &of) {
+    return of.kind != Kind::List || of.isUsed || of.item;
+  };
   if (root.holds(absorbed) || absorbed.holds(root) ||
-      (root.dtype && absorbed.dtype && root.dtype != absorbed.dtype))
+      (differ && isSettled(root) && isSettled(absorbed)))
     return emitter.refuse(ErrorCode::Unimplemented,
                           build::describe(kind) +
                               " whose type of item is chosen at run time is "
                               "not supported");
   emitter.isOutdated = true;
   absorbed.parent = &root;
-  if (!root.dtype)
+  if (!root.dtype || (differ && isSettled(absorbed)))
     root.dtype = absorbed.dtype;
+  root.isUsed |= absorbed.isUsed;
+  root.hasOtherDTypes |= differ || absorbed.hasOtherDTypes;
   root.hasUnsetSlots |= absorbed.hasUnsetSlots;
   root.item.join(emitter, absorbed.item);
   for (const DeclaredShape &shape : absorbed.declared)
@@ -143,6 +149,17 @@ void Container::unite(Emitter &emitter, Container &other) {
   root.hasOptionals |= absorbed.hasOptionals;
   for (auto &[alternative, holders] : absorbed.alternatives)
     addAlternative(emitter, alternative).unite(emitter, *holders);
+}
+
+void Container::useAs(Emitter &emitter, std::optional<DType> used) {
+  Container &root = find();
+  if (emitter.isHalted() || root.isUsed)
+    return;
+  if (root.hasOtherDTypes && !root.item && used && root.dtype != used) {
+    root.dtype = used;
+    emitter.isOutdated = true;
+  }
+  root.isUsed = root.dtype == used;
 }
 
 void Container::declare(Emitter &emitter, DeclaredShape shape) {

@@ -26,6 +26,8 @@ StringRef build::describe(Kind kind) {
     return "a stack";
   case Kind::List:
     return "a TensorList";
+  case Kind::Batch:
+    return "a tensor of variants";
   case Kind::Resource:
     return "a resource variable";
   case Kind::Reference:

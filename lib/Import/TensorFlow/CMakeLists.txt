@@ -18,14 +18,17 @@ add_spool_library(SpoolImportTensorFlow
   Variables.cpp
   Graph/Demand.cpp
   Graph/Frames.cpp
+  Graph/Gradient.cpp
   Graph/Graph.cpp
   Ops/Array.cpp
+  Ops/Batch.cpp
   Ops/Binary.cpp
   Ops/CTC.cpp
   Ops/Cell.cpp
   Ops/Color.cpp
   Ops/ControlFlow.cpp
   Ops/Convolution.cpp
+  Ops/Encoding.cpp
   Ops/Gather.cpp
   Ops/Graph.cpp
   Ops/Layout.cpp
@@ -47,6 +50,7 @@ add_spool_library(SpoolImportTensorFlow
   Ops/Shared.cpp
   Ops/Slice.cpp
   Ops/SlidingWindow.cpp
+  Ops/Slots.cpp
   Ops/Sparse.cpp
   Ops/SparseMath.cpp
   Ops/Suppression.cpp

@@ -53,6 +53,7 @@ std::string Importer::getFullName(CallPath path, const Node &node) const {
 }
 
 Container &Importer::getContainer(CallPath path, const Node &node, Kind kind,
-                                  std::optional<DType> dtype) {
-  return containers.try_emplace({path, &node}, kind, dtype).first->second;
+                                  std::optional<DType> dtype, size_t number) {
+  return containers.try_emplace({path, &node, kind, dtype, number}, kind, dtype)
+      .first->second;
 }

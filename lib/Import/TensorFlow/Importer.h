@@ -40,7 +40,7 @@ public:
 
   /// These remember what earlier attempts have learnt.
   Container &getContainer(CallPath path, const Node &node, Kind kind,
-                          std::optional<DType> dtype);
+                          std::optional<DType> dtype, size_t number);
   llvm::BitVector &getVaryingValues(const void *loop) { return varying[loop]; }
 
   Emitter &emitter;
@@ -54,7 +54,8 @@ protected:
   llvm::DenseMap<const Slice *, std::unique_ptr<Frame>> frames;
 
 private:
-  using Site = std::pair<CallPath, const Node *>;
+  using Site =
+      std::tuple<CallPath, const Node *, Kind, std::optional<DType>, size_t>;
 
   using Call = std::tuple<CallPath, const Node *, size_t>;
   llvm::DenseMap<Call, CallPath> paths;

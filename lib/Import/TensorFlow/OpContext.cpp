@@ -2,6 +2,8 @@
 
 #include "OpContext.h"
 
+#include "Ops/Variants.h"
+
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -67,10 +69,12 @@ void OpContext::import() {
   std::optional<DType> mainDType = findDType("T");
   if (isHalted())
     return;
+  VariantNumbers variants(*this, rules, inputs);
   for (auto [index, rule] : llvm::enumerate(rules))
     if (!checkInput(index, *rule, mainDType))
       return;
   entry.import(*this);
+  variants.restore(outputs);
   for (const Tensor &output : outputs)
     checkShape(emitter, output.shape);
 }
@@ -83,8 +87,9 @@ Tensors OpContext::call(size_t callee, ArrayRef<Tensor> arguments) {
                               importer.extendPath(path, getNode(), callee));
 }
 
-Container &OpContext::getContainer(Kind kind, std::optional<DType> dtype) {
-  return importer.getContainer(path, getNode(), kind, dtype);
+Container &OpContext::getContainer(Kind kind, std::optional<DType> dtype,
+                                   size_t number) {
+  return importer.getContainer(path, getNode(), kind, dtype, number);
 }
 
 Variable &OpContext::getVariable(DType dtype) {

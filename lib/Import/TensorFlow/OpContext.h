@@ -31,8 +31,10 @@ public:
   /// Inlines one of the functions that the node runs.
   Tensors call(size_t callee, ArrayRef<Tensor> arguments);
   size_t getNumCallees() const { return step.call->callees.size(); }
-  /// The class of the containers that this node makes.
-  Container &getContainer(Kind kind, std::optional<DType> dtype);
+  /// The class of the containers that this node makes. `number` tells apart
+  /// several of one kind and dtype.
+  Container &getContainer(Kind kind, std::optional<DType> dtype,
+                          size_t number = 0);
   Variable &getVariable(DType dtype);
   /// See `VariableTable::getRandomState`.
   Variable &getRandomState(bool isSeeded);

@@ -82,6 +82,8 @@ OpTable::OpTable() {
       {"TensorArrays and stacks", addArrayOps},
       {"TensorLists", addListOps},
       {"Optionals", addOptionalOps},
+      {"Tensors of TensorLists", addBatchOps},
+      {"Ragged and sparse tensors as variants", addEncodingOps},
       {"Element-wise, one operand", addUnaryOps},
       {"Element-wise, several operands", addBinaryOps},
       {"Reductions and scans", addReductionOps},

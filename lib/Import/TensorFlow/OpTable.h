@@ -129,6 +129,8 @@ void addOptimizerOps(OpTable &table);
 void addArrayOps(OpTable &table);
 void addListOps(OpTable &table);
 void addOptionalOps(OpTable &table);
+void addBatchOps(OpTable &table);
+void addEncodingOps(OpTable &table);
 void addUnaryOps(OpTable &table);
 void addBinaryOps(OpTable &table);
 void addReductionOps(OpTable &table);

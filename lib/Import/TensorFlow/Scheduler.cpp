@@ -53,7 +53,7 @@ public:
   void runRest(const Tensors &passed, bool proceeds);
 
   /// The value at `port`, which has to be alive.
-  Tensor take(Port port);
+  Tensor take(Port port, bool keepsReference = false);
   Tensors takeResults();
 
 private:
@@ -235,6 +235,12 @@ void Scheduler::importMerge(unsigned id) {
   if (!state.liveness)
     return;
   bool isLoopVariable = step.inputs.size() < step.node->inputs.size();
+  // Which variable a reference means cannot be left until run time.
+  bool keepsReference =
+      step.node->op == "RefMerge" &&
+      llvm::all_equal(llvm::map_range(positions, [&](int64_t position) {
+        return getValue(*step.inputs[position]).variable;
+      }));
   state.outputs = buildCases(
       emitter, alternatives.size(),
       [&](size_t index) {
@@ -242,8 +248,9 @@ void Scheduler::importMerge(unsigned id) {
       },
       [&](size_t index) {
         int64_t position = positions[index];
-        Tensors outputs = {
-            importer.variables.readReference(getValue(*step.inputs[position]))};
+        Tensors outputs = {getValue(*step.inputs[position])};
+        if (!keepsReference)
+          outputs[0] = importer.variables.readReference(outputs[0]);
         if (!isLoopVariable)
           outputs.push_back(Tensor::fromIndex(emitter, DType::Int32, position));
         return outputs;
@@ -338,7 +345,7 @@ void Scheduler::runRest(const Tensors &passed, bool proceeds) {
   run();
 }
 
-Tensor Scheduler::take(Port port) {
+Tensor Scheduler::take(Port port, bool keepsReference) {
   if (emitter.isHalted())
     return {};
   importer.locate(*frame.steps[port.step].node);
@@ -351,13 +358,16 @@ Tensor Scheduler::take(Port port) {
                     Message("its value is needed, but it is in a branch that "
                             "was not taken")))
     return {};
-  return importer.variables.readReference(getValue(port));
+  Tensor value = getValue(port);
+  return keepsReference ? value : importer.variables.readReference(value);
 }
 
 Tensors Scheduler::takeResults() {
   Tensors results;
   for (std::optional<Port> port : frame.results)
-    results.push_back(port ? take(*port) : Tensor());
+    results.push_back(
+        port ? take(*port, frame.steps[port->step].node->op == "RefExit")
+             : Tensor());
   return results;
 }
 
@@ -366,8 +376,9 @@ static Tensors importLoop(Importer &importer, CallPath path, const Frame &frame,
   Emitter &emitter = importer.emitter;
   Tensors initial;
   for (const LoopVariable &variable : frame.variables)
-    initial.push_back(
-        importer.variables.readReference(arguments[variable.argument]));
+    initial.push_back(variable.isReference ? arguments[variable.argument]
+                                           : importer.variables.readReference(
+                                                 arguments[variable.argument]));
 
   std::optional<Scheduler> afterHead;
   auto head = [&](const Tensors &carried) -> LoopTest {
@@ -385,7 +396,7 @@ static Tensors importLoop(Importer &importer, CallPath path, const Frame &frame,
     trip.runRest(passed, /*proceeds=*/true);
     Tensors next;
     for (const LoopVariable &variable : frame.variables)
-      next.push_back(trip.take(variable.next));
+      next.push_back(trip.take(variable.next, variable.isReference));
     return next;
   };
   Tensors last = buildWhile(emitter, importer.getVaryingValues(&frame), initial,
@@ -415,5 +426,7 @@ static Tensors importFrame(Importer &importer, CallPath path,
 Tensors SchedulingImporter::importSlice(const Slice &slice, Tensors arguments,
                                         CallPath path) {
   llvm::SaveAndRestore callerLoc(emitter.loc);
+  if (path == 0)
+    variables.beginCall();
   return importFrame(*this, path, *frames.at(&slice), std::move(arguments));
 }

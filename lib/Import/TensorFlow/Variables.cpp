@@ -139,4 +139,24 @@ void VariableTable::assign(Variable &variable, const Tensor &value) {
   addToState(variable);
   if (*variable.slot < emitter.state.size())
     emitter.state[*variable.slot] = value;
+  if (auto *flag = flags.find(&variable); flag != flags.end())
+    assign(*flag->second, Tensor::get(Scalar::fromCondition(emitter, true)));
+}
+
+Condition VariableTable::isInitialized(const Variable &variable) {
+  // It may still have been assigned on some of the paths that lead here.
+  if (peek(variable))
+    return true;
+  std::unique_ptr<Variable> &flag = flags[&variable];
+  if (!flag) {
+    flag = std::make_unique<Variable>();
+    addToState(*flag);
+  }
+  Tensor value = peek(*flag);
+  return value ? value.getScalar().isNonZero() : false;
+}
+
+void VariableTable::beginCall() {
+  for (auto &[variable, flag] : flags)
+    assign(*flag, Tensor::get(Scalar::fromCondition(emitter, false)));
 }

@@ -49,6 +49,9 @@ public:
   /// The value behind `tensor` if it is a reference, or else `tensor`.
   Tensor readReference(const Tensor &tensor);
   void assign(Variable &variable, const Tensor &value);
+  Condition isInitialized(const Variable &variable);
+  /// Sets up the state that lasts for one call.
+  void beginCall();
 
 private:
   std::string getKey(const proto::NodeDef &node, StringRef fullName) const;
@@ -61,6 +64,9 @@ private:
   llvm::StringMap<const proto::NodeDef *> nodes;
   llvm::StringMap<Variable> variables;
   SmallVector<Variable *> assigned;
+  /// Whether it has been assigned, for each variable that starts without a
+  /// value and that the model asks this of.
+  llvm::MapVector<const Variable *, std::unique_ptr<Variable>> flags;
   llvm::DenseMap<const Variable *, const proto::TensorProto *> savedValues;
   /// Those that a main op which has not run would change.
   llvm::DenseSet<const Variable *> pending;

@@ -43,3 +43,16 @@ func.func @term_is_used_again(%total: !list, %n: index, %i: index, %x: !row) -> 
   %sum = spool.list_add %total, %one : !list
   return %sum, %one : !list, !list
 }
+
+// CHECK-LABEL: @sum_with_one_inner_list
+// CHECK-NOT:     spool.list_reserve
+// CHECK:         spool.list_is_set %arg0[%arg2]
+// CHECK:         %[[SUM:.*]] = scf.if
+// CHECK:           spool.list_add %{{.*}}, %arg3
+// CHECK:         spool.list_set %[[SUM]], %arg0[%arg2]
+func.func @sum_with_one_inner_list(%total: !spool.list<!list>, %n: index, %i: index, %x: !list) -> !spool.list<!list> {
+  %blank = spool.list_reserve %n : !spool.list<!list>
+  %one = spool.list_set %x, %blank[%i] : !list, !spool.list<!list>
+  %sum = spool.list_add %total, %one : !spool.list<!list>
+  return %sum : !spool.list<!list>
+}

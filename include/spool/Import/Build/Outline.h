@@ -84,6 +84,11 @@ public:
   Container(Kind kind, std::optional<DType> dtype) : kind(kind), dtype(dtype) {}
 
   std::optional<DType> getDType() { return find().dtype; }
+  /// Whether the class has lists that were made for another dtype than its own.
+  /// Those can be passed on, but not used.
+  bool isMixed() { return find().hasOtherDTypes; }
+  /// Records a use with items of `used`. The first decides for a mixed class.
+  void useAs(Emitter &emitter, std::optional<DType> used);
   /// Covers all that can be taken out.
   const Outline &getItem() { return find().item; }
   ArrayRef<DeclaredShape> getDeclaredShapes() { return find().declared; }
@@ -137,6 +142,7 @@ private:
   Outline item;
   SmallVector<DeclaredShape, 1> declared;
   bool hasUnsetSlots = false;
+  bool isUsed = false, hasOtherDTypes = false;
   std::map<std::string, std::unique_ptr<Container>> gradients;
   bool hasOptionals = false;
   Alternatives alternatives;

@@ -35,6 +35,8 @@ enum class Kind : uint8_t {
   Array,
   Stack,
   List,
+  /// A tensor of variants with a rank of 1 or more, held as a list of its rows.
+  Batch,
   /// A handle to a resource variable.
   Resource,
   /// A reference variable, which most ops read when they run.

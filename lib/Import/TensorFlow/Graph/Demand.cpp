@@ -72,13 +72,23 @@ Error DemandAnalysis::updateCall(const Node &node, CallDemand &call) {
     return callees.takeError();
   bool isLoop = node.getRole() == Role::Loop;
   unsigned firstArgument = node.getRole() == Role::Branch ? 1 : 0;
+  // The body of a For takes its counter in place of the last of three bounds.
+  bool isFor = node.op == "For";
+  if (isFor && node.inputs.size() < 3)
+    return makeNodeError(node.name, "lacks its start, limit or delta");
+  if (isFor)
+    firstArgument = 2;
   if (node.inputs.size() < firstArgument)
     return makeNodeError(node.name, "has no input to choose a branch by");
   size_t numArguments = node.inputs.size() - firstArgument;
   size_t numResults = isLoop ? numArguments : callees->front()->results.size();
-  call.outputs.resize(numResults);
+  call.outputs.resize(isFor ? numArguments - 1 : numResults);
   call.inputs.resize(node.inputs.size());
   call.inputs.set(0, firstArgument);
+  if (isFor) {
+    call.inputs.set();
+    call.outputs.set();
+  }
 
   // A loop variable is needed for its final value, or for the next trip.
   do {

@@ -217,7 +217,8 @@ Error FrameBuilder::addLoopVariable(unsigned merge, Edge next) {
     return makeNodeError(nodes[merge].name,
                          "a loop variable merges one Enter with one "
                          "NextIteration of the same loop");
-  frame.variables.push_back({*enter->argument, getPort(next)});
+  frame.variables.push_back(
+      {*enter->argument, getPort(next), nodes[merge].op == "RefMerge"});
   return Error::success();
 }
 

@@ -46,6 +46,8 @@ struct LoopVariable {
   unsigned argument;
   /// Its value for the next trip.
   Port next;
+  /// Whether it stays a reference to a variable, and is not read.
+  bool isReference;
 };
 
 struct Frame {

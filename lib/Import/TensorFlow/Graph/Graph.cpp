@@ -2,6 +2,7 @@
 
 #include "Graph/Graph.h"
 
+#include "Graph/Gradient.h"
 #include "spool_graph.pb.h"
 
 #include "spool/Support/Error.h"
@@ -257,6 +258,8 @@ static SmallVector<StringRef> getCalleeNames(const Node &node) {
   };
   if (node.getRole() == Role::Loop)
     return {get("cond"), get("body")};
+  if (node.op == "For")
+    return {get("body")};
   if (node.getRole() == Role::Call)
     return {node.op.ends_with("PartitionedCall") ? get("f") : node.op};
   const proto::AttrValue *branches = findAttr(*node.def, "branches");
@@ -268,8 +271,58 @@ static SmallVector<StringRef> getCalleeNames(const Node &node) {
   return names;
 }
 
+Expected<const Graph &>
+Library::getFunction(const proto::FunctionDef &function) {
+  auto graph = GraphReader(*this, /*isFunction=*/true).readFunction(function);
+  if (!graph)
+    return graph.takeError();
+  return *graphs.emplace_back(std::move(*graph));
+}
+
+Expected<const Graph &> Library::getGradient(const Node &node) {
+  const proto::AttrValue *f = findAttr(*node.def, "f");
+  const proto::AttrValue *types = findAttr(*node.def, "Tout");
+  if (!f || !f->has_func() || !types)
+    return makeNodeError(node.name, "expects the attributes 'f' and 'Tout'");
+  const std::string &name = f->func().name();
+  for (const proto::GradientDef &entry : def.library().gradient())
+    if (const proto::FunctionDef *given = findFunction(entry.gradient_func());
+        given && entry.function_name() == name)
+      return getFunction(*given);
+
+  auto keep = [&](proto::FunctionDef function) -> const proto::FunctionDef & {
+    return *derived.emplace_back(
+        std::make_shared<proto::FunctionDef>(std::move(function)));
+  };
+  const proto::FunctionDef *function = findFunction(name);
+  if (!function)
+    function = &keep(wrapOp(f->func(), types->list().type_size(),
+                            static_cast<int>(node.inputs.size())));
+  Expected<const Graph &> forward = getFunction(*function);
+  if (!forward)
+    return forward.takeError();
+  auto gradient = differentiate(node, *function, *forward, *this);
+  if (!gradient)
+    return gradient.takeError();
+  return getFunction(keep(std::move(*gradient)));
+}
+
 Expected<SmallVector<const Graph *>> Library::getCallees(const Node &node) {
   SmallVector<const Graph *> callees;
+  if (node.op == "SymbolicGradient") {
+    // The gradient of an op depends on its attributes.
+    const proto::AttrValue *f = findAttr(*node.def, "f");
+    const Graph *&callee = gradients[f && findFunction(f->func().name())
+                                         ? f->func().name()
+                                         : node.def->SerializeAsString()];
+    if (!callee) {
+      Expected<const Graph &> gradient = getGradient(node);
+      if (!gradient)
+        return gradient.takeError();
+      callee = &*gradient;
+    }
+    return SmallVector<const Graph *>{callee};
+  }
   for (StringRef name : getCalleeNames(node)) {
     const proto::FunctionDef *definition = findFunction(name);
     if (!definition && name.empty())
@@ -281,11 +334,10 @@ Expected<SmallVector<const Graph *>> Library::getCallees(const Node &node) {
                            name + "'");
     const Graph *&callee = functions[name];
     if (!callee) {
-      auto graph =
-          GraphReader(*this, /*isFunction=*/true).readFunction(*definition);
+      Expected<const Graph &> graph = getFunction(*definition);
       if (!graph)
         return graph.takeError();
-      callee = graphs.emplace_back(std::move(*graph)).get();
+      callee = &*graph;
     }
     callees.push_back(callee);
   }

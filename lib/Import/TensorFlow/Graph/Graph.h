@@ -82,7 +82,14 @@ public:
   }
 
 private:
+  llvm::Expected<const Graph &> getFunction(const proto::FunctionDef &function);
+  /// The function that a SymbolicGradient calls.
+  llvm::Expected<const Graph &> getGradient(const Node &node);
+
   const proto::GraphDef &def;
+  /// The gradients that the model does not spell out.
+  std::vector<std::shared_ptr<proto::FunctionDef>> derived;
+  llvm::StringMap<const Graph *> gradients;
   llvm::StringMap<const proto::FunctionDef *> definitions;
   llvm::StringMap<const Graph *> functions;
   std::vector<std::unique_ptr<Graph>> graphs;

@@ -157,8 +157,9 @@ static void importGrad(OpContext &op) {
 static void importStack(OpContext &op) {
   Container &stacks =
       op.getContainer(Kind::Stack, op.getItemDType("elem_type"));
+  Index limit = op.getInputs().empty() ? -1 : op[0].getIndex();
   auto create = op.emitter.create<StackCreateOp>(stacks.getType(op),
-                                                 getIndexValue(op, 0));
+                                                 limit.materialize(op));
   op.yield(stacks.describe(op, create));
 }
 
@@ -208,9 +209,11 @@ void tf::addArrayOps(OpTable &table) {
   table.add("TensorArrayGradWithShape",
             "array value i32:1 -> grad_handle flow_out", kAnyDType, importGrad);
 
+  table.add("Stack", "", kAnyDType, importStack);
   table.add("StackV2", "i32:0", kAnyDType, importStack);
-  table.add("StackPushV2", "stack value", kAnyDType, importPush, Role::Effect);
-  table.add("StackPopV2", "stack", kAnyDType, importPop);
-  table.add("StackCloseV2", "stack", kAnyDType, importClose<StackCloseOp>,
+  table.add("StackPush StackPushV2", "stack value", kAnyDType, importPush,
             Role::Effect);
+  table.add("StackPop StackPopV2", "stack", kAnyDType, importPop);
+  table.add("StackClose StackCloseV2", "stack", kAnyDType,
+            importClose<StackCloseOp>, Role::Effect);
 }

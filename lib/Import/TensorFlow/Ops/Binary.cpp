@@ -121,11 +121,12 @@ static Scalar passIf(Condition condition, Scalar gradient) {
 static void importAddN(OpContext &op) {
   for (const Tensor &term : op.getInputs())
     op.require(term.kind == op[0].kind && term.dtype == op[0].dtype &&
-                   (term.kind == Kind::Data || term.kind == Kind::List),
+                   (term.kind == Kind::Data || term.kind == Kind::List ||
+                    term.kind == Kind::Batch),
                "expects lists, or tensors of one dtype");
   if (op.isHalted() || op.getInputs().size() == 1)
     return op.yield(op[0]);
-  if (op[0].kind == Kind::List) {
+  if (op[0].kind != Kind::Data) {
     Tensor sum = op[0];
     for (const Tensor &term : op.getInputs().drop_front())
       sum = addLists(op, sum, term);

@@ -300,7 +300,8 @@ void tf::addGatherOps(OpTable &table) {
     });
   };
   addScatter("TensorScatterUpdate", kAnyDType, nullptr);
-  addScatter("TensorScatterAdd", kAnyDType, tf::operator+);
+  addScatter("TensorScatterAdd ScatterNdNonAliasingAdd", kAnyDType,
+             tf::operator+);
   addScatter("TensorScatterSub", kNumbers, tf::operator-);
   addScatter("TensorScatterMin", kReals, keepLower);
   addScatter("TensorScatterMax", kReals, keepHigher);
@@ -320,10 +321,10 @@ void tf::addGatherOps(OpTable &table) {
   addRowUpdate("ResourceScatterMin", kReals, keepLower);
   addRowUpdate("ResourceScatterMax", kReals, keepHigher);
   auto addUpdate = [&](StringRef name, DTypeSet dtypes, Combiner combine) {
-    table.add(
-        name, "resource int:1+ T", dtypes,
-        [=](OpContext &op) { importResourceScatterNd(op, combine); },
-        Role::Effect);
+    auto import = [=](OpContext &op) { importResourceScatterNd(op, combine); };
+    table.add(name, "resource int:1+ T", dtypes, import, Role::Effect);
+    table.add(name.substr(name.find("Scatter")), "ref int:1+ T", dtypes, import,
+              Role::Effect);
   };
   addUpdate("ResourceScatterNdUpdate", kAnyDType, nullptr);
   addUpdate("ResourceScatterNdAdd", kNumbers, tf::operator+);

@@ -1,6 +1,7 @@
 //===- List.cpp - TensorLists ---------------------------------------------===//
 
-#include "Ops/Shared.h"
+#include "Ops/Rows.h"
+#include "Ops/Variants.h"
 
 #include "spool/Dialect/IR/Builders.h"
 #include "spool/Dialect/IR/Spool.h"
@@ -39,13 +40,75 @@ static Value createUpdate(OpContext &op, const Tensor &list, Args... args) {
   return op.emitter.create<OpT>(list.value.getType(), list.value, args...);
 }
 
-static Index getLength(OpContext &op, const Tensor &list) {
-  if (list.length)
-    return *list.length;
-  Value length = op.emitter.create<ListLengthOp>(
-      op.emitter.builder.getIndexType(), list.value);
-  op.emitter.markNonNegative(length);
-  return {op, length};
+/// That `rows` is a tensor, of variants or not, with a rank of 1 or more.
+static bool requireRows(OpContext &op, const Tensor &rows) {
+  return op.require(
+      rows.kind == Kind::Batch ||
+          (rows.kind == Kind::Data && (!rows.isRanked() || rows.getRank() > 0)),
+      "expects a tensor of rank 1 or more");
+}
+
+//===----------------------------------------------------------------------===//
+// The element shape that a list has at run time
+//===----------------------------------------------------------------------===//
+
+/// The one size in the element shape of a list that has another dtype than its
+/// class. No item has it.
+constexpr int64_t kOtherDType = kMaxElements + 1;
+
+/// The element shape for a new list of `dtype`, which was declared as `shape`.
+static DeclaredShape getStoredShape(Container &lists,
+                                    std::optional<DType> dtype,
+                                    const DeclaredShape &shape) {
+  if (dtype && lists.isMixed() && lists.getDType() != dtype)
+    return PartialShape{Index(kOtherDType)};
+  // To the runtime a batch is one list, and so a scalar.
+  return lists.getItem().kind == Kind::Batch ? std::nullopt : shape;
+}
+
+static Value askElementShape(const Tensor &list) {
+  Emitter &emitter = *list.emitter;
+  return emitter.create<ListElementShapeOp>(
+      mlir::UnrankedTensorType::get(emitter.getType(DType::Int64)), list.value);
+}
+
+static Condition
+testElementShape(const Tensor &list,
+                 function_ref<Condition(const Tensor &)> test) {
+  Emitter &emitter = *list.emitter;
+  Outline any(DType::Int64, {});
+  any.join(emitter, {DType::Int64, PartialShape(1)});
+  Tensors answer = withRank(
+      any.describe(emitter, askElementShape(list)),
+      [&](const Tensor &shape) -> Tensors {
+        return {Tensor::get(Scalar::fromCondition(emitter, test(shape)))};
+      });
+  return answer.empty() ? Condition(false) : answer[0].getScalar().isNonZero();
+}
+
+bool tf::requireOwnDType(OpContext &op, const Tensor &list) {
+  if (!list.container->isMixed() || op.isHalted())
+    return !op.isHalted();
+  Condition isOwn = testElementShape(list, [&](const Tensor &shape) {
+    return holdsEverywhere(op, shape.shape, [&](Indices at) {
+      return shape.at(at).toIndex() != kOtherDType;
+    });
+  });
+  return op.require(isOwn, "a TensorList of another dtype is used as one of ",
+                    *list.container->getDType());
+}
+
+Condition tf::haveOneElementShape(const Tensor &lhs, const Tensor &rhs) {
+  return testElementShape(lhs, [&](const Tensor &left) {
+    return testElementShape(rhs, [&](const Tensor &right) -> Condition {
+      if (left.getRank() == 0 || right.getRank() == 0)
+        return left.getRank() == right.getRank();
+      return left.shape[0] == right.shape[0] &&
+             holdsEverywhere(
+                 *lhs.emitter, min(left.shape[0], right.shape[0]),
+                 [&](Indices at) { return left.at(at) == right.at(at); });
+    });
+  });
 }
 
 //===----------------------------------------------------------------------===//
@@ -61,25 +124,51 @@ static Container &declareLists(OpContext &op, std::optional<DType> dtype,
 
 static void importEmpty(OpContext &op) {
   DeclaredShape shape = readElementShape(op, op[0]);
-  Container &lists = declareLists(op, op.getItemDType("element_dtype"), shape);
-  Value list = createWithShape<ListEmptyOp>(op, shape, lists.getType(op),
-                                            op[1].getIndex().materialize(op));
+  std::optional<DType> dtype = op.getItemDType("element_dtype");
+  Container &lists = declareLists(op, dtype, shape);
+  Value list = createWithShape<ListEmptyOp>(
+      op, getStoredShape(lists, dtype, shape), lists.getType(op),
+      op[1].getIndex().materialize(op));
   op.yield(lists.describe(op, list, 0));
+}
+
+static Tensor reserve(OpContext &op, std::optional<DType> dtype,
+                      const DeclaredShape &shape, Index length) {
+  Container &lists = declareLists(op, dtype, shape);
+  lists.allowUnsetSlots(op);
+  Value list =
+      createWithShape<ListReserveOp>(op, getStoredShape(lists, dtype, shape),
+                                     lists.getType(op), length.materialize(op));
+  return lists.describe(op, list, max(length, 0));
 }
 
 static void importReserve(OpContext &op) {
   DeclaredShape shape = readElementShape(op, op[0]);
-  Container &lists = declareLists(op, op.getItemDType("element_dtype"), shape);
-  lists.allowUnsetSlots(op);
-  Index length = op[1].getIndex();
-  Value list = createWithShape<ListReserveOp>(op, shape, lists.getType(op),
-                                              length.materialize(op));
-  op.yield(lists.describe(op, list, max(length, 0)));
+  op.yield(
+      reserve(op, op.getItemDType("element_dtype"), shape, op[1].getIndex()));
+}
+
+/// Puts the rows of `batch` in slots that `list` has.
+static Tensor scatterVariants(OpContext &op, const Tensor &batch,
+                              const Tensor &slots, const Tensor &list) {
+  op.requireShape(slots.shape, getLength(batch), "the indices");
+  op.requireInRange(slots, getLength(list), "slot");
+  return copySlots(batch, list, slots.shape[0], [&](Index row) {
+    return std::pair(row, slots.at({row}).toIndex());
+  });
 }
 
 static void importFromTensor(OpContext &op) {
   const Tensor &rows = op[0];
   DeclaredShape shape = readElementShape(op, op[1]);
+  if (!requireRows(op, rows))
+    return;
+  if (rows.kind == Kind::Batch) {
+    Index count = getLength(rows);
+    return op.yield(copySlots(rows, reserve(op, std::nullopt, shape, count),
+                              count,
+                              [](Index row) { return std::pair(row, row); }));
+  }
   Container &lists = declareLists(op, rows.dtype, shape);
   lists.store(op, getResolvedOutline(rows).getRows());
   Value list = createWithShape<ListFromTensorOp>(op, shape, lists.getType(op),
@@ -91,8 +180,15 @@ static void importFromTensor(OpContext &op) {
 static void importScatter(OpContext &op) {
   const Tensor &rows = op[0];
   DeclaredShape shape = readElementShape(op, op[2]);
-  requireOneIndexPerRow(op, op[1], rows);
+  if (!requireRows(op, rows))
+    return;
   Index length = op.getInputs().size() == 4 ? op[3].getIndex() : -1;
+  if (rows.kind == Kind::Batch) {
+    length = select(length == -1, findHighest(op[1]) + 1, length);
+    return op.yield(scatterVariants(op, rows, op[1],
+                                    reserve(op, std::nullopt, shape, length)));
+  }
+  requireOneIndexPerRow(op, op[1], rows);
   Container &lists = declareLists(op, rows.dtype, shape);
   lists.allowUnsetSlots(op);
   lists.store(op, getResolvedOutline(rows).getRows());
@@ -157,10 +253,17 @@ static void importResize(OpContext &op) {
 }
 
 static void importScatterInto(OpContext &op) {
-  requireOneIndexPerRow(op, op[2], op[1]);
-  if (!requireStorable(op, op[0], op[1]))
+  if (!requireRows(op, op[1]) || !requireStorable(op, op[0], op[1]))
     return;
   op[0].container->allowUnsetSlots(op);
+  if (op[1].kind == Kind::Batch) {
+    Index length = max(getLength(op[0]), findHighest(op[2]) + 1);
+    Value longer =
+        createUpdate<ListResizeOp>(op, op[0], length.materialize(op));
+    return op.yield(scatterVariants(
+        op, op[1], op[2], op[0].container->describe(op, longer, length)));
+  }
+  requireOneIndexPerRow(op, op[2], op[1]);
   op[0].container->store(op, getResolvedOutline(op[1]).getRows());
   yieldUpdated(
       op, createUpdate<ListScatterIntoOp>(op, op[0], op[2].value, op[1].value),
@@ -255,6 +358,14 @@ static void importPop(OpContext &op) {
 
 static void importGather(OpContext &op) {
   DeclaredShape asked = readElementShape(op, op[2]);
+  if (!op.getItemDType("element_dtype")) {
+    if (requireItemDType(op, op[0], std::nullopt) &&
+        op.requireInRange(op[1], getLength(op[0]), "slot"))
+      op.yield(stackVariants(op, op[0], op[1].shape[0], [&](Index row) {
+        return op[1].at({row}).toIndex();
+      }));
+    return;
+  }
   yieldRead(op, op[0], getRows(op, asked, op[1].shape[0]),
             [&](mlir::Type type) {
               return createWithShape<ListGatherOp>(op, asked, type, op[0].value,
@@ -267,7 +378,15 @@ static void importStack(OpContext &op) {
   int64_t expected = op.getInt("num_elements", -1);
   op.require(expected >= -1, "num_elements must be -1 or more, but is ",
              expected);
-  Index count = expected >= 0 ? expected : getLength(op, op[0]);
+  Index count = expected >= 0 ? expected : getLength(op[0]);
+  if (!op.getItemDType("element_dtype")) {
+    Index length = getLength(op[0]);
+    if (requireItemDType(op, op[0], std::nullopt) &&
+        op.require(length == count, "expects a list of length ", count,
+                   ", but got one of length ", length))
+      op.yield(stackVariants(op, op[0], count, [](Index row) { return row; }));
+    return;
+  }
   yieldRead(op, op[0], getRows(op, asked, count), [&](mlir::Type type) {
     auto stack = createWithShape<ListStackOp>(op, asked, type, op[0].value);
     if (expected >= 0)
@@ -294,9 +413,10 @@ static Tensor getElementShape(OpContext &op) {
     outline.join(op, spell(op, shape));
   if (!outline.travels())
     return outline.receive(op, nullptr);
-  Value asked = op.emitter.create<ListElementShapeOp>(
-      mlir::UnrankedTensorType::get(op.emitter.getType(DType::Int64)),
-      op[0].value);
+  if (op[0].container->getItem().kind == Kind::Batch)
+    return Tensor::fromIndex(op, DType::Int64, -1);
+  requireOwnDType(op, op[0]);
+  Value asked = askElementShape(op[0]);
   return op.getRanked(
       outline.describe(op, buildCast(op.emitter.builder, op.emitter.loc, asked,
                                      outline.getType(op))));
@@ -310,7 +430,7 @@ static void requireShapedSlots(OpContext &op) {
   Tensor shape = getElementShape(op);
   Condition isFull = holdsEverywhere(
       op, shape.shape, [&](Indices at) { return shape.at(at) >= 0; });
-  Index count = select(isFull, getLength(op, op[0]), 0);
+  Index count = select(isFull, getLength(op[0]), 0);
   buildFor(op, 0, count, {}, [&](Index slot, const Tensors &) {
     op.require(isSlotSet(op[0], slot), "slot ", slot, " is unset");
     return Tensors();
@@ -344,7 +464,7 @@ static void importConcat(OpContext &op) {
 }
 
 static void importLength(OpContext &op) {
-  op.yield(Tensor::fromIndex(op, DType::Int32, getLength(op, op[0])));
+  op.yield(Tensor::fromIndex(op, DType::Int32, getLength(op[0])));
 }
 
 static void importElementShape(OpContext &op) {
@@ -361,15 +481,15 @@ void tf::addListOps(OpTable &table) {
   };
   add("EmptyTensorList", "int:1- i32:0", importEmpty);
   add("TensorListReserve", "int:1- i32:0", importReserve);
-  add("TensorListFromTensor", "T:1+~ int:1-", importFromTensor);
-  add("TensorListScatter", "T:1+~ i32:1 int:1-", importScatter);
-  add("TensorListScatterV2", "T:1+~ i32:1 int:1- i32:0", importScatter);
+  add("TensorListFromTensor", "value int:1-", importFromTensor);
+  add("TensorListScatter", "value i32:1 int:1-", importScatter);
+  add("TensorListScatterV2", "value i32:1 int:1- i32:0", importScatter);
   add("TensorListSplit", "T:1+~ int:1- i64:1", importSplit);
 
   add("TensorListSetItem", "list i32:0 value", importSet);
   add("TensorListPushBack", "list value", importPush);
   add("TensorListResize", "list i32:0", importResize);
-  add("TensorListScatterIntoExistingList", "list T:1+~ i32:1",
+  add("TensorListScatterIntoExistingList", "list value i32:1",
       importScatterInto);
 
   add("TensorListGetItem", "list i32:0 int:1-", importGet);

@@ -7,33 +7,79 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Ops/Shared.h"
+#include "Ops/Variants.h"
 
 #include "spool/Dialect/IR/Spool.h"
 
 using namespace spool;
 using namespace spool::tf;
 
-using Alternative = Container::Alternative;
-
-static Value castList(OpContext &op, Value list, mlir::Type type) {
-  return op.emitter.create<mlir::UnrealizedConversionCastOp>(type, list)
+static Value castList(Emitter &emitter, Value list, mlir::Type type) {
+  return emitter.create<mlir::UnrealizedConversionCastOp>(type, list)
       .getResult(0);
 }
 
-static Value reserve(OpContext &op, Container &lists, int64_t length) {
-  return op.emitter.create<ListReserveOp>(
-      lists.getType(op), Index(length).materialize(op), mlir::ValueRange());
+Container &tf::getOptionals(OpContext &op) {
+  Container &optionals = op.getContainer(Kind::List, std::nullopt);
+  optionals.declare(op, std::nullopt);
+  optionals.makeOptional();
+  return optionals;
 }
 
-static Value setSlot(OpContext &op, Value list, int64_t slot, Value item) {
-  return op.emitter.create<ListSetOp>(list.getType(), list,
-                                      Index(slot).materialize(op), item);
+Tensor tf::makeHolder(Container &optionals, const Alternative &alternative,
+                      const Tensor &item) {
+  Emitter &emitter = *item.emitter;
+  Container &holders = optionals.addAlternative(emitter, alternative);
+  return setSlot(reserveSlots(emitter, holders, 1), 0, item);
 }
 
-static Value getSlot(OpContext &op, Value list, int64_t slot, mlir::Type type) {
-  return op.emitter.create<ListGetOp>(type, list, Index(slot).materialize(op),
-                                      mlir::ValueRange());
+static Index findSlot(Container &optionals, const Alternative &alternative) {
+  const auto &alternatives = optionals.getAlternatives();
+  return std::distance(alternatives.begin(), alternatives.find(alternative));
+}
+
+Tensor tf::makeOptional(Emitter &emitter, Container &optionals,
+                        ArrayRef<std::pair<Alternative, Tensor>> holders) {
+  Index length(optionals.getAlternatives().size());
+  Value optional = reserveSlots(emitter, optionals, length).value;
+  for (const auto &[alternative, holder] : holders)
+    optional = emitter.create<ListSetOp>(
+        optional.getType(), optional,
+        findSlot(optionals, alternative).materialize(emitter),
+        castList(emitter, holder.value, optionals.getItemType(emitter)));
+  return optionals.describe(emitter, optional, length);
+}
+
+/// Null unless `optional` may hold a value of that kind.
+static Container *findHolders(const Tensor &optional,
+                              const Alternative &alternative) {
+  if (optional.kind != Kind::List)
+    return nullptr;
+  const auto &alternatives = optional.container->getAlternatives();
+  auto found = alternatives.find(alternative);
+  return found != alternatives.end() && found->second->getItem() ? found->second
+                                                                 : nullptr;
+}
+
+Condition tf::hasHolder(const Tensor &optional,
+                        const Alternative &alternative) {
+  if (!findHolders(optional, alternative))
+    return false;
+  return isSlotSet(optional, findSlot(*optional.container, alternative));
+}
+
+Tensor tf::getHolder(const Tensor &optional, const Alternative &alternative) {
+  Container *holders = findHolders(optional, alternative);
+  if (!holders)
+    return {};
+  Emitter &emitter = *optional.emitter;
+  Container &optionals = *optional.container;
+  Value hidden = emitter.create<ListGetOp>(
+      optionals.getItemType(emitter), optional.value,
+      findSlot(optionals, alternative).materialize(emitter),
+      mlir::ValueRange());
+  return holders->describe(
+      emitter, castList(emitter, hidden, holders->getType(emitter)));
 }
 
 /// Nothing says which type of list a reader wants, but it is in the branch of
@@ -44,31 +90,17 @@ static Alternative getAlternative(OpContext &op, size_t component,
 }
 
 static void importOptional(OpContext &op) {
-  Container &optionals = op.getContainer(Kind::List, std::nullopt);
-  optionals.declare(op, std::nullopt);
-  optionals.makeOptional();
-  SmallVector<Alternative> kinds;
+  Container &optionals = getOptionals(op);
+  SmallVector<std::pair<Alternative, Tensor>, 1> holders;
   for (auto [component, item] : llvm::enumerate(op.getInputs())) {
-    if (item.kind != Kind::Data && item.kind != Kind::List)
+    if (item.kind != Kind::Data && !isVariant(item))
       return op.refuseUnsupported(describe(item.kind) + " inside an optional");
-    kinds.push_back(getAlternative(
+    Alternative kind = getAlternative(
         op, component,
-        item.kind == Kind::Data ? std::optional(item.dtype) : std::nullopt));
-    optionals.addAlternative(op, kinds.back())
-        .include(op, getResolvedOutline(item));
+        item.kind == Kind::Data ? std::optional(item.dtype) : std::nullopt);
+    holders.emplace_back(kind, makeHolder(optionals, kind, item));
   }
-  if (op.isHalted())
-    return;
-
-  const auto &alternatives = optionals.getAlternatives();
-  Value optional = reserve(op, optionals, alternatives.size());
-  for (auto [kind, item] : llvm::zip_equal(kinds, op.getInputs())) {
-    auto found = alternatives.find(kind);
-    Value holder = setSlot(op, reserve(op, *found->second, 1), 0, item.value);
-    optional = setSlot(op, optional, std::distance(alternatives.begin(), found),
-                       castList(op, holder, optionals.getItemType(op)));
-  }
-  op.yield(optionals.describe(op, optional, Index(alternatives.size())));
+  op.yield(makeOptional(op, optionals, holders));
 }
 
 static Condition hasValue(const Tensor &optional) {
@@ -93,18 +125,12 @@ static void importGetValue(OpContext &op) {
         return entry.first.component == wanted.component &&
                entry.first.dtype == wanted.dtype;
       });
-    int64_t slot = std::distance(alternatives.begin(), found);
-    bool isKnown = found != alternatives.end() && found->second->getItem();
-    if (!op.require(isKnown ? isSlotSet(optional, slot) : false, "component ",
-                    Index(component), " of the optional has another type"))
+    if (found != alternatives.end())
+      wanted = found->first;
+    if (!op.require(hasHolder(optional, wanted), "component ", Index(component),
+                    " of the optional has another type"))
       return;
-    Container &holders = *found->second;
-    Value holder = castList(
-        op,
-        getSlot(op, optional.value, slot, optional.container->getItemType(op)),
-        holders.getType(op));
-    const Outline &item = holders.getItem();
-    op.yield(item.describe(op, getSlot(op, holder, 0, item.getType(op))));
+    op.yield(getSlot(getHolder(optional, wanted), 0));
   }
 }
 

@@ -114,6 +114,8 @@ static void importFill(OpContext &op) {
 }
 
 static void importZerosLike(OpContext &op) {
+  if (!op.require(op[0].kind != Kind::Batch, "expects variants to be scalars"))
+    return;
   if (op[0].kind == Kind::List)
     return op.yield(getZerosLikeList(op, op[0]));
   if (op[0].kind != Kind::Data)

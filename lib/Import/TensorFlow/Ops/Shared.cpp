@@ -2,6 +2,8 @@
 
 #include "Ops/Shared.h"
 
+#include "Ops/Variants.h"
+
 using namespace spool;
 using namespace spool::tf;
 
@@ -12,14 +14,19 @@ bool tf::requireItemDType(OpContext &op, const Tensor &container,
   };
   op.require(!container.container->isOptional(),
              "expects a TensorList, but got an optional");
+  container.container->useAs(op, dtype);
   std::optional<DType> held = container.container->getDType();
+  if (held != dtype && container.container->isMixed())
+    op.refuseUnsupported(
+        "a TensorList whose type of item is chosen at run time");
   return op.require(held == dtype, describe(container.kind), " of ", name(held),
-                    " is used as one of ", name(dtype));
+                    " is used as one of ", name(dtype)) &&
+         (!container.value || requireOwnDType(op, container));
 }
 
 bool tf::requireStorable(OpContext &op, const Tensor &container,
                          const Tensor &item) {
-  bool isStorable = item.kind == Kind::Data || item.kind == Kind::List ||
+  bool isStorable = item.kind == Kind::Data || isVariant(item) ||
                     (item.kind == Kind::Array && container.kind == Kind::Stack);
   if (!isStorable)
     op.refuseUnsupported(describe(item.kind) + " inside " +

@@ -230,14 +230,15 @@ void tf::addSliceOps(OpTable &table) {
             [](OpContext &op) {
               op.yield(assignSlice(op, op[0], /*broadcasts=*/true));
             });
-  table.add(
-      "ResourceStridedSliceAssign", "resource int:1 int:1 int:1 T", kAnyDType,
-      [](OpContext &op) {
-        updateVariable(op, op[4].dtype, [&](const Tensor &old) {
-          return assignSlice(op, old, /*broadcasts=*/true);
-        });
-      },
-      Role::Effect);
+  auto assign = [](OpContext &op) {
+    updateVariable(op, op[4].dtype, [&](const Tensor &old) {
+      return assignSlice(op, old, /*broadcasts=*/true);
+    });
+  };
+  table.add("ResourceStridedSliceAssign", "resource int:1 int:1 int:1 T",
+            kAnyDType, assign, Role::Effect);
+  table.add("StridedSliceAssign", "ref int:1 int:1 int:1 T", kAnyDType, assign,
+            Role::Effect);
   table.add("XlaDynamicSlice", "T int:1 int:1", kAnyDType, importDynamicSlice);
   table.add("XlaDynamicUpdateSlice", "T T int:1", kAnyDType,
             importDynamicUpdateSlice);

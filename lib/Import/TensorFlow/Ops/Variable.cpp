@@ -71,7 +71,44 @@ static void importUpdate(OpContext &op, Scalar (*combine)(Scalar, Scalar)) {
   });
 }
 
+static void importIsInitialized(OpContext &op) {
+  op.yield(Tensor::get(Scalar::fromCondition(
+      op, getVariables(op).isInitialized(*op[0].variable))));
+}
+
+static void importCountUpTo(OpContext &op) {
+  Tensor count = readVariable(op, op.getIndexDType("T"));
+  int64_t limit = op.getInt("limit");
+  if (!count || !op.requireShape(count.shape, {}, "the counter"))
+    return;
+  op.check(count.getIndex() < limit, ErrorCode::OutOfRange,
+           "the counter has reached its limit of ", limit);
+  getVariables(op).assign(*op[0].variable, Tensor::get(count.getScalar() + 1));
+  op.yield(count);
+}
+
+static void importTemporary(OpContext &op) {
+  std::optional<SmallVector<int64_t>> sizes = op.getShapeAttr("shape");
+  if (!op.require(sizes && !llvm::is_contained(*sizes, -1),
+                  "expects a shape that is fully known"))
+    return;
+  DType dtype = op.getDType("dtype");
+  getVariables(op).assign(
+      op.getVariable(dtype),
+      zeros(op, dtype, Shape(sizes->begin(), sizes->end())));
+  importHandle(op, Kind::Reference);
+}
+
 void tf::addVariableOps(OpTable &table) {
+  table.add("TemporaryVariable", "", kAnyDType, importTemporary);
+  table.add("DestroyTemporaryVariable", "ref", kAnyDType, [](OpContext &op) {
+    op.yield(getVariables(op).readReference(op[0]));
+  });
+  table.add("VarIsInitializedOp", "resource", kAnyDType, importIsInitialized);
+  table.add("IsVariableInitialized", "ref", kAnyDType, importIsInitialized);
+  table.add("ResourceCountUpTo", "resource", kIndices, importCountUpTo,
+            Role::Effect);
+  table.add("CountUpTo", "ref", kIndices, importCountUpTo, Role::Effect);
   table.add("VarHandleOp", "", kAnyDType,
             [](OpContext &op) { importHandle(op, Kind::Resource); });
   table.add("Variable VariableV2", "", kAnyDType,

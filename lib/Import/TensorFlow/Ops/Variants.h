@@ -1,0 +1,111 @@
+//===- Variants.h - Lists, optionals and tensors of them --------*- C++ -*-===//
+//
+// Each of TensorFlow's variants is a list here. A tensor of variants, a batch,
+// is a list of its rows, and an unset slot stands for empty variants.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SPOOL_LIB_IMPORT_TENSORFLOW_OPS_VARIANTS_H
+#define SPOOL_LIB_IMPORT_TENSORFLOW_OPS_VARIANTS_H
+
+#include "Ops/Shared.h"
+
+namespace spool::tf {
+
+inline bool isVariant(const Tensor &tensor) {
+  return tensor.kind == Kind::List || tensor.kind == Kind::Batch;
+}
+
+//===----------------------------------------------------------------------===//
+// The slots of a list or the rows of a batch, in Slots.cpp
+//===----------------------------------------------------------------------===//
+
+Index getLength(const Tensor &list);
+/// A member of `lists` with `length` unset slots, and no element shape.
+Tensor reserveSlots(Emitter &emitter, Container &lists, Index length);
+/// Absent if the class holds nothing, in which case no slot is set.
+Tensor getSlot(const Tensor &list, Index slot);
+Tensor setSlot(const Tensor &list, Index slot, const Tensor &item);
+/// `list` with what lies at `position` in `source` in `slot`, if that is set.
+Tensor copySlot(const Tensor &source, Indices position, const Tensor &list,
+                Index slot);
+/// The same for `count` slots. `locate` gives each one's source and target.
+Tensor copySlots(const Tensor &source, const Tensor &list, Index count,
+                 function_ref<std::pair<Index, Index>(Index)> locate);
+
+/// What `use` makes of `tensor`, in a branch for each rank that it may have.
+/// Unlike `NodeBuilder::getRanked`, this works in the middle of an op.
+Tensors withRank(const Tensor &tensor,
+                 function_ref<Tensors(const Tensor &)> use);
+
+//===----------------------------------------------------------------------===//
+// Lists, in List.cpp
+//===----------------------------------------------------------------------===//
+
+/// That `list`, of a mixed class, was made for the dtype of the class.
+bool requireOwnDType(OpContext &op, const Tensor &list);
+Condition haveOneElementShape(const Tensor &lhs, const Tensor &rhs);
+
+//===----------------------------------------------------------------------===//
+// Optionals, in Optional.cpp
+//===----------------------------------------------------------------------===//
+
+using Alternative = Container::Alternative;
+
+/// The class of the optionals that the node makes.
+Container &getOptionals(OpContext &op);
+/// A list of `item` alone, to be put in one of `optionals`.
+Tensor makeHolder(Container &optionals, const Alternative &alternative,
+                  const Tensor &item);
+Tensor makeOptional(Emitter &emitter, Container &optionals,
+                    ArrayRef<std::pair<Alternative, Tensor>> holders);
+Condition hasHolder(const Tensor &optional, const Alternative &alternative);
+/// The caller has checked `hasHolder`. Absent if that is certainly false.
+Tensor getHolder(const Tensor &optional, const Alternative &alternative);
+
+//===----------------------------------------------------------------------===//
+// Tensors of variants, in Batch.cpp
+//===----------------------------------------------------------------------===//
+
+/// Empty for a single list. After a size of 0, those that are not known when
+/// importing are 0 too.
+Shape getBatchShape(const Tensor &variants);
+/// Absent if there is certainly none. Fails at run time if it is unset.
+Tensor getVariant(const Tensor &variants, Indices position);
+/// A tensor of variants. `put` gives `row` with the one for `position` in
+/// `slot`, or leaves that unset.
+Tensor generateVariants(
+    OpContext &op, Indices shape,
+    function_ref<Tensor(Indices position, const Tensor &row, Index slot)> put);
+/// A batch of `count` slots of `list`, which holds variants of one shape.
+Tensor stackVariants(OpContext &op, const Tensor &list, Index count,
+                     function_ref<Index(Index)> getSource);
+
+/// Lets an op that only moves elements work on variants. It moves their
+/// numbers, counted from 1, and the variants then follow. So the zeros that an
+/// op fills in stay unset, as TensorFlow leaves them empty.
+class VariantNumbers {
+public:
+  /// Replaces the variants among `inputs`, if the op is of that sort.
+  VariantNumbers(OpContext &op, ArrayRef<const OperandRule *> rules,
+                 Tensors &inputs);
+  void restore(Tensors &outputs) const;
+
+private:
+  struct Source {
+    Tensor variants;
+    Shape shape;
+    /// Its numbers are above `before`, and up to `last`.
+    Index before, last;
+  };
+
+  Tensor put(Index number, const Tensor &row, Index slot) const;
+
+  OpContext &op;
+  SmallVector<Source, 0> sources;
+  bool givesNumbers = false;
+};
+
+} // namespace spool::tf
+
+#endif // SPOOL_LIB_IMPORT_TENSORFLOW_OPS_VARIANTS_H
