@@ -96,7 +96,8 @@ def sparse_variant(d, op):
     else:
         encoded = tf.stack([raw.SerializeSparse(**sparse(d, rank + d.chance(0.05), dtype)) for _ in range(2)])
         encoded = tf.stack([encoded, encoded[::-1]]) if d.chance() else encoded
-    return raw.DeserializeSparse(serialized_sparse=encoded, dtype=tf.int16 if d.chance(0.05) else dtype)
+        dtype = tf.int16 if d.chance(0.05) else dtype
+    return raw.DeserializeSparse(serialized_sparse=encoded, dtype=dtype)
 
 
 # Functions
@@ -149,6 +150,11 @@ DIFFERENTIABLE = [
 ]
 
 
+def defun(function, dtype, name):
+    # Defun refuses a function whose arguments have defaults.
+    return Defun(dtype, dtype, func_name=name)(lambda x, v: function(x, v))
+
+
 @draws("SymbolicGradient")
 def symbolic_gradient(d, _):
     dtype = d.pick(WIDE_FLOATS)
@@ -156,7 +162,7 @@ def symbolic_gradient(d, _):
     gradients = []
     for index in d.rng.choice(len(DIFFERENTIABLE), 12, replace=False):
         name = unique_name().replace("/", "_")
-        y = Defun(dtype, dtype, func_name=name)(lambda x, v, f=DIFFERENTIABLE[index]: f(x, v))(x, v)
+        y = defun(DIFFERENTIABLE[index], dtype, name)(x, v)
         gradients += tf.gradients(tf.sin(y), [x, v])
     return gradients
 
@@ -221,7 +227,9 @@ def scatter_into_reference(d, op):
 def assign_slice(d, op):
     shape, dtype = d.shape(1, 3, empty=False), d.pick(ANY)
     begin, end, stride = d.between(-shape[0], shape[0]), d.between(-shape[0], shape[0]), d.pick([1, 1, 2, -1])
-    value = d.tensor(d.broadcastable([len(range(shape[0])[begin:end:stride]), *shape[1:]]), dtype)
+    # TensorFlow does not look at the value for an empty slice.
+    part = [len(range(shape[0])[begin:end:stride]), *shape[1:]]
+    value = d.tensor(d.broadcastable(part) if part[0] else part, dtype)
     begins, ends, strides = (d.sizes([entry], tf.int32) for entry in (begin, end, stride))
     return tf.identity(op(ref=reference(d, shape, dtype), begin=begins, end=ends, strides=strides, value=value))
 

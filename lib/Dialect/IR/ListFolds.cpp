@@ -311,6 +311,12 @@ LogicalResult ListElementShapeOp::canonicalize(ListElementShapeOp op,
     return failure();
   Value known = arith::ConstantOp::create(
       rewriter, op.getLoc(), DenseElementsAttr::get(type, ArrayRef(*sizes)));
+  // Upstream looks through the cast for sizes, but not for the rank. A branch
+  // for the other rank would be left asking for a size that there is not.
+  for (Operation *user : llvm::make_early_inc_range(op->getUsers()))
+    if (isa<tensor::RankOp>(user))
+      rewriter.replaceOp(user, arith::ConstantIndexOp::create(
+                                   rewriter, op.getLoc(), type.getRank()));
   rewriter.replaceOp(op, buildCast(rewriter, op.getLoc(), known, op.getType()));
   return success();
 }

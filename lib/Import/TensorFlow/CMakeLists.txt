@@ -56,6 +56,7 @@ add_spool_library(SpoolImportTensorFlow
   Ops/Suppression.cpp
   Ops/Unary.cpp
   Ops/Variable.cpp
+  Ops/VariantPool.cpp
   SavedModel/Checkpoint.cpp
   SavedModel/Index.cpp
   SavedModel/MainOp.cpp

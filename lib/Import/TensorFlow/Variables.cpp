@@ -139,24 +139,32 @@ void VariableTable::assign(Variable &variable, const Tensor &value) {
   addToState(variable);
   if (*variable.slot < emitter.state.size())
     emitter.state[*variable.slot] = value;
-  if (auto *flag = flags.find(&variable); flag != flags.end())
-    assign(*flag->second, Tensor::get(Scalar::fromCondition(emitter, true)));
+  if (auto *flag = locals.find(&variable); flag != locals.end())
+    assign(flag->second->variable,
+           Tensor::get(Scalar::fromCondition(emitter, true)));
 }
 
 Condition VariableTable::isInitialized(const Variable &variable) {
-  // It may still have been assigned on some of the paths that lead here.
   if (peek(variable))
     return true;
-  std::unique_ptr<Variable> &flag = flags[&variable];
-  if (!flag) {
-    flag = std::make_unique<Variable>();
-    addToState(*flag);
+  // It may still have been assigned on some of the paths that lead here.
+  Tensor flag = peek(getLocal(&variable, [this] {
+    return Tensor::get(Scalar::fromCondition(emitter, false));
+  }));
+  return flag ? flag.getScalar().isNonZero() : false;
+}
+
+Variable &VariableTable::getLocal(const void *key,
+                                  std::function<Tensor()> start) {
+  std::unique_ptr<Local> &local = locals[key];
+  if (!local) {
+    local = std::make_unique<Local>(Local{{}, std::move(start)});
+    addToState(local->variable);
   }
-  Tensor value = peek(*flag);
-  return value ? value.getScalar().isNonZero() : false;
+  return local->variable;
 }
 
 void VariableTable::beginCall() {
-  for (auto &[variable, flag] : flags)
-    assign(*flag, Tensor::get(Scalar::fromCondition(emitter, false)));
+  for (auto &[key, local] : locals)
+    assign(local->variable, local->start());
 }

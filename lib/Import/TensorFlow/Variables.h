@@ -50,7 +50,9 @@ public:
   Tensor readReference(const Tensor &tensor);
   void assign(Variable &variable, const Tensor &value);
   Condition isInitialized(const Variable &variable);
-  /// Sets up the state that lasts for one call.
+  /// State of the importer's own, which each call starts afresh from `start`.
+  /// It has no value in the attempt that first asks for it.
+  Variable &getLocal(const void *key, std::function<Tensor()> start);
   void beginCall();
 
 private:
@@ -64,9 +66,12 @@ private:
   llvm::StringMap<const proto::NodeDef *> nodes;
   llvm::StringMap<Variable> variables;
   SmallVector<Variable *> assigned;
-  /// Whether it has been assigned, for each variable that starts without a
-  /// value and that the model asks this of.
-  llvm::MapVector<const Variable *, std::unique_ptr<Variable>> flags;
+  struct Local {
+    Variable variable;
+    std::function<Tensor()> start;
+  };
+  /// One whose key is a variable says whether that has been assigned.
+  llvm::MapVector<const void *, std::unique_ptr<Local>> locals;
   llvm::DenseMap<const Variable *, const proto::TensorProto *> savedValues;
   /// Those that a main op which has not run would change.
   llvm::DenseSet<const Variable *> pending;

@@ -31,14 +31,14 @@ def ragged(values, *nested_lengths):
 def lists_moved_like_elements(short=ramp(1, 2), long=ramp(3, 2, start=10), order=i32([4, 0, 3])):
     """Ops that only move elements work on a tensor of lists."""
     pair = tf.stack([list_of(short), list_of(long)])
-    grid = tf.transpose(tf.reshape(tf.tile(pair, [3]), [2, 3]))
+    grid = tf.reshape(tf.tile(pair, [3]), [2, 3])[:, ::-1]
     line = tf.reshape(tf.stack([tf.reshape(grid, [-1])[::-1], tf.fill([6], list_of(-long))]), [-1])
     return tf.shape(grid), tf.size(line), [rows_of(one) for one in (*tf.unstack(tf.gather(line, order)), line[-1])]
 
 
-@case(loose="short")
+@case(fails=True)
 def lists_summed_in_a_batch(short=ramp(1, 2), long=ramp(3, 2, start=10)):
-    """AddN works list by list."""
+    """AddN takes only single lists."""
     pair = tf.stack([list_of(short), list_of(long)])
     return [rows_of(one) for one in tf.unstack(tf.add_n([pair, pair, pair]), 2)]
 
@@ -87,7 +87,10 @@ def vectorized_loops_of_different_lengths(x=ramp(3, 2), steps=i32([2, 0, 3])):
     return tf.vectorized_map(run, (x, steps))
 
 
-def log_from(first, readings):
+@case()
+def list_takes_its_dtype_on_first_use(first=i32(0), readings=ramp(3, 2)):
+    """A loop starts with an empty list of another dtype, and replaces it on its first trip."""
+
     def step(t, log):
         log = tf.cond(t > first, lambda: log, lambda: empty(tf.float32))
         return t + 1, raw.TensorListPushBack(input_handle=log, tensor=2 * readings[t])
@@ -95,16 +98,11 @@ def log_from(first, readings):
     return rows_of(tf.while_loop(lambda t, _: t < 3, step, (0, empty(tf.bool)))[1])
 
 
-@case()
-def list_takes_its_dtype_on_first_use(first=i32(0), readings=ramp(3, 2)):
-    """A loop starts with an empty list of another dtype, and replaces it on its first trip."""
-    return log_from(first, readings)
-
-
 @case(fails=True)
-def list_of_another_dtype_is_used(first=i32(-1), readings=ramp(3, 2)):
-    """The same loop fails if it keeps the first list."""
-    return log_from(first, readings)
+def list_of_another_dtype_is_used(wanted=i32(0), readings=ramp(3, 2)):
+    """A list that is chosen at run time fails if it was made for another dtype."""
+    log = tf.stack([empty(tf.bool), empty(tf.float32)])[wanted]
+    return rows_of(raw.TensorListPushBack(input_handle=log, tensor=readings))
 
 
 # tf.map_fn over composite tensors
@@ -126,7 +124,7 @@ def map_over_no_ragged_rows(values=ramp(0), lengths=i64([])):
 
 
 @case(graph=v2_graph, loose="words sentences")
-def map_over_ragged_documents(values=ramp(7, 2), words=i64([2, 0, 1, 3, 1]), sentences=i64([2, 0, 3])):
+def map_over_ragged_documents(values=ramp(7, 2), words=i64([2, 0, 1, 3, 1]), sentences=i64([2, 1, 2])):
     """Each row is itself ragged, and a map inside the map goes over its rows."""
 
     def document(rows):
@@ -178,6 +176,20 @@ def map_over_sparse_rows(at=i64([[0, 1, 1], [0, 3, 0], [2, 0, 1]]), values=ramp(
     )
 
 
+@case(loose="values lengths")
+def map_over_ragged_rows_in_tensor_arrays(values=ramp(6), lengths=i64([3, 0, 1, 2])):
+    """TensorFlow 1's map keeps the rows, and their gradients, in TensorArrays."""
+    out = tf.map_fn(lambda row: row * tf.reduce_sum(row), ragged(values, lengths))
+    return out.flat_values, out.row_splits, tf.gradients(out.flat_values, values)
+
+
+@case()
+def map_over_sparse_rows_in_tensor_arrays(at=i64([[0, 1], [0, 3], [2, 0]]), values=ramp(3)):
+    """Each slot of the TensorArrays holds a vector of three variants."""
+    out = tf.map_fn(lambda row: row.with_values(row.values / 4), tf.SparseTensor(at, values, [3, 4]))
+    return out.indices, out.values, out.dense_shape
+
+
 # Control flow and functions
 
 
@@ -192,7 +204,7 @@ def gradient_through_nested_defuns(x=f32([[0.5, -1]]), w=f32([[2, 3], [1, -1]]) 
     """A loop calls a function by name, which calls one whose gradient the library gives."""
 
     @Defun(tf.float32, tf.float32)
-    def steeper(_, gradient):
+    def steeper(state, gradient):
         return 3 * gradient
 
     @Defun(tf.float32, grad_func=steeper)

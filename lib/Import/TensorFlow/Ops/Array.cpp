@@ -12,6 +12,11 @@ static mlir::DenseI64ArrayAttr getShapeAttr(OpContext &op, StringRef name) {
   return shape ? op.emitter.builder.getDenseI64ArrayAttr(*shape) : nullptr;
 }
 
+/// An array of variants holds tickets for them. See VariantPool.cpp.
+static DType getStoredDType(OpContext &op) {
+  return op.getItemDType("dtype").value_or(DType::Int64);
+}
+
 static Value getIndexValue(OpContext &op, size_t input) {
   return op[input].getIndex().materialize(op);
 }
@@ -28,7 +33,7 @@ static void declare(OpContext &op, Container &arrays,
 }
 
 static void importCreate(OpContext &op) {
-  DType dtype = op.getDType("dtype");
+  DType dtype = getStoredDType(op);
   Container &arrays = op.getContainer(Kind::Array, dtype);
   DeclaredShape shape = toDeclaredShape(op.getShapeAttr("element_shape"));
   declare(op, arrays, shape);
@@ -81,7 +86,7 @@ static void importSplit(OpContext &op) {
 }
 
 static void importRead(OpContext &op) {
-  if (!requireItemDType(op, op[0], op.getDType("dtype")))
+  if (!requireItemDType(op, op[0], getStoredDType(op)))
     return;
   yieldRead(op, op[0], op[0].container->getItem(), [&](mlir::Type type) {
     return op.emitter.create<ArrayReadOp>(type, op[0].value,
@@ -90,7 +95,7 @@ static void importRead(OpContext &op) {
 }
 
 static void importGather(OpContext &op) {
-  if (!requireItemDType(op, op[0], op.getDType("dtype")))
+  if (!requireItemDType(op, op[0], getStoredDType(op)))
     return;
   Container &arrays = *op[0].container;
   DeclaredShape asked = toDeclaredShape(op.getShapeAttr("element_shape"));
@@ -106,7 +111,7 @@ static void importGather(OpContext &op) {
 }
 
 static void importConcat(OpContext &op) {
-  DType dtype = op.getDType("dtype");
+  DType dtype = getStoredDType(op);
   if (!requireItemDType(op, op[0], dtype))
     return;
   StringRef attr = "element_shape_except0";

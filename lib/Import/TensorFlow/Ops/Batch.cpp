@@ -120,6 +120,10 @@ VariantNumbers::VariantNumbers(OpContext &op,
   if (moved.empty())
     return;
   StringRef name = op.getNode().op;
+  if (name.starts_with("TensorArray")) {
+    *moved.front() = depositVariants(op, *moved.front());
+    return;
+  }
   givesNumbers = movesElements(name);
   if (!givesNumbers &&
       !llvm::is_contained({"Rank", "Shape", "ShapeN", "Size"}, name))
@@ -154,6 +158,11 @@ Tensor VariantNumbers::put(Index number, const Tensor &row, Index slot) const {
 }
 
 void VariantNumbers::restore(Tensors &outputs) const {
+  StringRef name = op.getNode().op;
+  if (!op.isHalted() && name.consume_front("TensorArray") &&
+      llvm::is_contained({"Concat", "Gather", "Read"}, name.drop_back(2)) &&
+      !op.getItemDType("dtype"))
+    outputs[0] = redeemVariants(op, outputs[0]);
   if (!givesNumbers)
     return;
   for (Tensor &output : outputs) {
@@ -205,8 +214,7 @@ static void importPushBatch(OpContext &op) {
     Tensor vacated = setSlot(current, at[0], reserveSlots(op, *lists, 0));
     // Unlike a push, this op ignores the list's limit.
     Index length = getLength(list);
-    Value longer = op.emitter.create<ListResizeOp>(
-        list.value.getType(), list.value, (length + 1).materialize(op));
+    Value longer = resizeSlots(list, length + 1).value;
     Value pushed = op.emitter.create<ListSetOp>(
         longer.getType(), longer, length.materialize(op),
         extract(rows, getRowWindow(rows.shape, at)).value);
@@ -221,10 +229,7 @@ static Tensor joinLists(OpContext &op, const Tensor &front,
   op.require(haveOneElementShape(front, back),
              "the lists have different element shapes");
   Index start = getLength(front), count = getLength(back);
-  Value longer = op.emitter.create<ListResizeOp>(
-      front.value.getType(), front.value, (start + count).materialize(op));
-  return copySlots(back, front.container->describe(op, longer, start + count),
-                   count,
+  return copySlots(back, resizeSlots(front, start + count), count,
                    [&](Index slot) { return std::pair(slot, start + slot); });
 }
 

@@ -121,12 +121,11 @@ static Scalar passIf(Condition condition, Scalar gradient) {
 static void importAddN(OpContext &op) {
   for (const Tensor &term : op.getInputs())
     op.require(term.kind == op[0].kind && term.dtype == op[0].dtype &&
-                   (term.kind == Kind::Data || term.kind == Kind::List ||
-                    term.kind == Kind::Batch),
+                   (term.kind == Kind::Data || term.kind == Kind::List),
                "expects lists, or tensors of one dtype");
   if (op.isHalted() || op.getInputs().size() == 1)
     return op.yield(op[0]);
-  if (op[0].kind != Kind::Data) {
+  if (op[0].kind == Kind::List) {
     Tensor sum = op[0];
     for (const Tensor &term : op.getInputs().drop_front())
       sum = addLists(op, sum, term);

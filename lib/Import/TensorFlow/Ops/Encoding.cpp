@@ -391,7 +391,7 @@ static void importDeserialize(OpContext &op) {
     return;
   Tensors lists = collect(op, shape, dtypes, decode);
   if (!op.require(static_cast<bool>(lists[0].container->getItem()),
-                  "expects variants that hold sparse tensors"))
+                  "expects variants that hold sparse tensors of ", dtypes[1]))
     return;
   Tensor shapes = stackItems(op, lists[2]);
   auto [indices, lengths] = joinItems(op, lists[0]);

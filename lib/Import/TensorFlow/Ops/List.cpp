@@ -258,10 +258,8 @@ static void importScatterInto(OpContext &op) {
   op[0].container->allowUnsetSlots(op);
   if (op[1].kind == Kind::Batch) {
     Index length = max(getLength(op[0]), findHighest(op[2]) + 1);
-    Value longer =
-        createUpdate<ListResizeOp>(op, op[0], length.materialize(op));
-    return op.yield(scatterVariants(
-        op, op[1], op[2], op[0].container->describe(op, longer, length)));
+    return op.yield(
+        scatterVariants(op, op[1], op[2], resizeSlots(op[0], length)));
   }
   requireOneIndexPerRow(op, op[2], op[1]);
   op[0].container->store(op, getResolvedOutline(op[1]).getRows());

@@ -14,11 +14,6 @@
 using namespace spool;
 using namespace spool::tf;
 
-static Value castList(Emitter &emitter, Value list, mlir::Type type) {
-  return emitter.create<mlir::UnrealizedConversionCastOp>(type, list)
-      .getResult(0);
-}
-
 Container &tf::getOptionals(OpContext &op) {
   Container &optionals = op.getContainer(Kind::List, std::nullopt);
   optionals.declare(op, std::nullopt);

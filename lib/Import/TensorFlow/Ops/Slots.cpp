@@ -23,6 +23,18 @@ Tensor tf::reserveSlots(Emitter &emitter, Container &lists, Index length) {
   return lists.describe(emitter, list, length);
 }
 
+Tensor tf::resizeSlots(const Tensor &list, Index length) {
+  Emitter &emitter = *list.emitter;
+  Value resized = emitter.create<ListResizeOp>(list.value.getType(), list.value,
+                                               length.materialize(emitter));
+  return list.container->describe(emitter, resized, length);
+}
+
+Value tf::castList(Emitter &emitter, Value list, mlir::Type type) {
+  return emitter.create<mlir::UnrealizedConversionCastOp>(type, list)
+      .getResult(0);
+}
+
 Tensor tf::getSlot(const Tensor &list, Index slot) {
   if (!list || !list.container->getItem())
     return {};

@@ -23,6 +23,10 @@ inline bool isVariant(const Tensor &tensor) {
 Index getLength(const Tensor &list);
 /// A member of `lists` with `length` unset slots, and no element shape.
 Tensor reserveSlots(Emitter &emitter, Container &lists, Index length);
+/// Adds unset slots, whatever limit the list has.
+Tensor resizeSlots(const Tensor &list, Index length);
+/// Hides or reveals the type of a list's items.
+Value castList(Emitter &emitter, Value list, mlir::Type type);
 /// Absent if the class holds nothing, in which case no slot is set.
 Tensor getSlot(const Tensor &list, Index slot);
 Tensor setSlot(const Tensor &list, Index slot, const Tensor &item);
@@ -81,9 +85,15 @@ Tensor generateVariants(
 Tensor stackVariants(OpContext &op, const Tensor &list, Index count,
                      function_ref<Index(Index)> getSource);
 
+/// In VariantPool.cpp. The TensorArray that is input 0 holds tickets in place
+/// of variants.
+Tensor depositVariants(OpContext &op, const Tensor &variants);
+Tensor redeemVariants(OpContext &op, const Tensor &tickets);
+
 /// Lets an op that only moves elements work on variants. It moves their
 /// numbers, counted from 1, and the variants then follow. So the zeros that an
-/// op fills in stay unset, as TensorFlow leaves them empty.
+/// op fills in stay unset, as TensorFlow leaves them empty. The
+/// ops on TensorArrays get tickets for numbers.
 class VariantNumbers {
 public:
   /// Replaces the variants among `inputs`, if the op is of that sort.
