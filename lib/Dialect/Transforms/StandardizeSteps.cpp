@@ -83,7 +83,9 @@ static LogicalResult readRow(tensor::ExtractSliceOp slice,
                              PatternRewriter &rewriter) {
   Operation *loop = getLoop(slice);
   Value rows = slice.getSource();
+  // A row of nothing has no standard form, and would be rewritten for ever.
   if (!loop || !isDefinedOutside(rows, loop) ||
+      llvm::is_contained(getType(rows).getShape(), 0) ||
       getRowIndex(slice, getType(rows), slice.getType()))
     return failure();
   std::optional<unsigned> dim = findPickedDim(slice, getType(rows));
@@ -108,6 +110,7 @@ static LogicalResult writeRow(tensor::InsertSliceOp slice,
                               PatternRewriter &rewriter) {
   if (!getLoop(slice) || !isa<BlockArgument>(slice.getDest()) ||
       !slice.getSourceType().hasStaticShape() ||
+      llvm::is_contained(slice.getType().getShape(), 0) ||
       getRowIndex(slice, slice.getType(), slice.getSourceType()) ||
       findPickedDim(slice, slice.getType()) != 0U)
     return failure();

@@ -55,6 +55,13 @@ def batch_of_lists_grows_in_a_loop(news=ramp(4, 3, 2)):
     return rows_of(lists[0]), rows_of(lists[2])
 
 
+@case()
+def lists_of_empty_rows_joined(front=ramp(2, 0), back=ramp(3, 0)):
+    """A loop that copies rows with no elements compiles."""
+    front, back = (raw.TensorListFromTensor(tensor=rows, element_shape=[0]) for rows in (front, back))
+    return rows_of(raw.TensorListConcatLists(input_a=front, input_b=back, element_dtype=tf.float32))
+
+
 @case(graph=v2_graph)
 def gradient_through_a_list_of_lists(short=ramp(1, 2), long=ramp(3, 2, start=10), at=i32(1)):
     """A list of lists is made from a tensor of them, updated, stacked and differentiated."""

@@ -59,14 +59,12 @@ static const llvm::StringMap<StringRef> &getRules() {
         {"Sinh", "Mul(g,Cosh(a))"},
         {"Cosh", "Mul(g,Sinh(a))"},
         {"Tanh", "Mul(g,Sub(1,Square(y)))"},
-        {"Asinh", "RealDiv(g,Cosh(y))"},
-        {"Acosh", "RealDiv(g,Sinh(y))"},
+        // TensorFlow's rules multiply where the derivatives divide.
+        {"Asinh", "Mul(g,Cosh(y))"},
+        {"Acosh", "Mul(g,Sinh(y))"},
         {"Atanh", "RealDiv(g,Sub(1,Square(a)))"},
         {"Sigmoid", "Mul(g,Mul(y,Sub(1,y)))"},
-        {"Real", "Cast<T(g)"},
-        {"Imag", "Complex'(ZerosLike(g),g)"},
         {"Conj", "Conj(g)"},
-        {"Complex", "~Real'(g);~Imag'(g)"},
         {"Add AddV2", "~g;~g"},
         {"Sub", "~g;~Neg(g)"},
         {"Mul", "~Mul(g,b);~Mul(a,g)"},
@@ -289,9 +287,6 @@ Names Differentiator::evaluate(StringRef &text) {
   google::protobuf::Map<std::string, proto::AttrValue> attrs;
   if (text.consume_front("'")) {
     attrs = node->def->attr();
-    // A complex op and its gradient have these two the other way round.
-    if (attrs.count("Tout"))
-      attrs["Tout"] = getAttr(*node, "T");
     attrs.erase("T");
   }
   while (text.consume_front("!"))
