@@ -52,6 +52,44 @@ struct DimOfSlice : OpRewritePattern<tensor::DimOp> {
   }
 };
 
+/// Computes the few elements that are read of a tensor such as a range, which
+/// a loop would otherwise fill on every step.
+struct ExtractOfRange : OpRewritePattern<tensor::ExtractOp> {
+  using OpRewritePattern::OpRewritePattern;
+
+  LogicalResult matchAndRewrite(tensor::ExtractOp read,
+                                PatternRewriter &rewriter) const override {
+    auto range = read.getTensor().getDefiningOp<linalg::GenericOp>();
+    if (!range || range->getNumOperands() != 1 ||
+        read.getTensor().getType().hasStaticShape() ||
+        !range.getIndexingMapsArray()[0].isIdentity() ||
+        !range.getBody()->getArgument(0).use_empty())
+      return failure();
+    auto isRead = [&](Operation *user) {
+      return isa<tensor::ExtractOp>(user) &&
+             user->getBlock() == range->getBlock();
+    };
+    auto isArithmetic = [](Operation &op) {
+      return isa<linalg::IndexOp>(op) ||
+             isa_and_present<arith::ArithDialect>(op.getDialect());
+    };
+    if (!llvm::all_of(range->getUsers(), isRead) ||
+        !llvm::all_of(range.getBody()->without_terminator(), isArithmetic))
+      return failure();
+    IRMapping values;
+    for (Operation &op : range.getBody()->without_terminator()) {
+      if (auto index = dyn_cast<linalg::IndexOp>(op))
+        values.map(index.getResult(), read.getIndices()[index.getDim()]);
+      else
+        rewriter.clone(op, values);
+    }
+    rewriter.replaceOp(read,
+                       values.lookupOrDefault(
+                           range.getBody()->getTerminator()->getOperand(0)));
+    return success();
+  }
+};
+
 /// A kernel on buffers folds the casts of its operands, and is invalid if that
 /// shows sizes to differ. Their check then always fails, and it never runs.
 struct EraseKernelsAfterFailure : OpRewritePattern<CheckOp> {
@@ -88,7 +126,8 @@ struct Simplify : spool::impl::SimplifyPassBase<Simplify> {
     tensor::EmptyOp::getCanonicalizationPatterns(all, context);
     tensor::ExtractOp::getCanonicalizationPatterns(all, context);
     tensor::FromElementsOp::getCanonicalizationPatterns(all, context);
-    all.add<DimOfDestination, DimOfSlice, EraseKernelsAfterFailure>(context);
+    all.add<DimOfDestination, DimOfSlice, EraseKernelsAfterFailure,
+            ExtractOfRange>(context);
     // A cast proves nothing about its source.
     OperationName cast(tensor::CastOp::getOperationName(), context);
     llvm::erase_if(all.getNativePatterns(), [&](const auto &pattern) {

@@ -60,3 +60,18 @@ func.func @whole_values_are_chosen_by_a_branch(%p: i1, %a: !list, %b: !list, %x:
   }
   return %chosen#0, %chosen#1, %chosen#2 : f32, !list, !list
 }
+
+// CHECK-LABEL: @one_element_of_a_range
+// CHECK-NEXT:    %[[ELEMENT:.+]] = arith.index_cast %arg1
+// CHECK-NEXT:    return %[[ELEMENT]]
+func.func @one_element_of_a_range(%n: index, %i: index) -> i64 {
+  %empty = tensor.empty(%n) : tensor<?xi64>
+  %range = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]} outs(%empty : tensor<?xi64>) {
+  ^bb0(%out: i64):
+    %at = linalg.index 0 : index
+    %number = arith.index_cast %at : index to i64
+    linalg.yield %number : i64
+  } -> tensor<?xi64>
+  %element = tensor.extract %range[%i] : tensor<?xi64>
+  return %element : i64
+}
