@@ -2,7 +2,7 @@
 
 #include "OpContext.h"
 
-#include "Ops/Variants.h"
+#include "VariantNumbers.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 

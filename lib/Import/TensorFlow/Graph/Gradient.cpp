@@ -6,7 +6,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Graph/Gradient.h"
+#include "Graph/Graph.h"
+
+#include "spool_graph.pb.h"
 
 #include "spool/Support/Error.h"
 
@@ -442,8 +444,9 @@ llvm::Error Differentiator::run() {
   return llvm::Error::success();
 }
 
-proto::FunctionDef tf::wrapOp(const proto::NameAttrList &op, int numInputs,
-                              int numValues) {
+/// A function of one node. `numValues` counts its inputs and outputs together.
+static proto::FunctionDef wrapOp(const proto::NameAttrList &op, int numInputs,
+                                 int numValues) {
   proto::FunctionDef function;
   proto::NodeDef &node = *function.add_node_def();
   node.set_name(op.name());
@@ -463,13 +466,33 @@ proto::FunctionDef tf::wrapOp(const proto::NameAttrList &op, int numInputs,
   return function;
 }
 
-llvm::Expected<proto::FunctionDef>
-tf::differentiate(const Node &caller, const proto::FunctionDef &function,
-                  const Graph &graph, const Library &library) {
-  proto::FunctionDef result = function;
-  result.mutable_signature()->clear_output_arg();
-  result.clear_ret();
-  if (llvm::Error error = Differentiator(caller, graph, library, result).run())
+llvm::Expected<const Graph &> Library::getGradient(const Node &node) {
+  const proto::AttrValue *f = findAttr(*node.def, "f");
+  const proto::AttrValue *types = findAttr(*node.def, "Tout");
+  if (!f || !f->has_func() || !types)
+    return makeNodeError(node.name, "expects the attributes 'f' and 'Tout'");
+  const std::string &name = f->func().name();
+  for (const proto::GradientDef &entry : def.library().gradient())
+    if (const proto::FunctionDef *given = findFunction(entry.gradient_func());
+        given && entry.function_name() == name)
+      return getFunction(*given);
+
+  auto keep = [&](proto::FunctionDef function) -> const proto::FunctionDef & {
+    return *derived.emplace_back(
+        std::make_shared<proto::FunctionDef>(std::move(function)));
+  };
+  const proto::FunctionDef *function = findFunction(name);
+  if (!function)
+    function = &keep(wrapOp(f->func(), types->list().type_size(),
+                            static_cast<int>(node.inputs.size())));
+  llvm::Expected<const Graph &> forward = getFunction(*function);
+  if (!forward)
+    return forward.takeError();
+  // It takes the arguments and the gradients of the results.
+  proto::FunctionDef gradient = *function;
+  gradient.mutable_signature()->clear_output_arg();
+  gradient.clear_ret();
+  if (llvm::Error error = Differentiator(node, *forward, *this, gradient).run())
     return error;
-  return result;
+  return getFunction(keep(std::move(gradient)));
 }

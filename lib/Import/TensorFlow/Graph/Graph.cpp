@@ -2,7 +2,6 @@
 
 #include "Graph/Graph.h"
 
-#include "Graph/Gradient.h"
 #include "spool_graph.pb.h"
 
 #include "spool/Support/Error.h"
@@ -277,34 +276,6 @@ Library::getFunction(const proto::FunctionDef &function) {
   if (!graph)
     return graph.takeError();
   return *graphs.emplace_back(std::move(*graph));
-}
-
-Expected<const Graph &> Library::getGradient(const Node &node) {
-  const proto::AttrValue *f = findAttr(*node.def, "f");
-  const proto::AttrValue *types = findAttr(*node.def, "Tout");
-  if (!f || !f->has_func() || !types)
-    return makeNodeError(node.name, "expects the attributes 'f' and 'Tout'");
-  const std::string &name = f->func().name();
-  for (const proto::GradientDef &entry : def.library().gradient())
-    if (const proto::FunctionDef *given = findFunction(entry.gradient_func());
-        given && entry.function_name() == name)
-      return getFunction(*given);
-
-  auto keep = [&](proto::FunctionDef function) -> const proto::FunctionDef & {
-    return *derived.emplace_back(
-        std::make_shared<proto::FunctionDef>(std::move(function)));
-  };
-  const proto::FunctionDef *function = findFunction(name);
-  if (!function)
-    function = &keep(wrapOp(f->func(), types->list().type_size(),
-                            static_cast<int>(node.inputs.size())));
-  Expected<const Graph &> forward = getFunction(*function);
-  if (!forward)
-    return forward.takeError();
-  auto gradient = differentiate(node, *function, *forward, *this);
-  if (!gradient)
-    return gradient.takeError();
-  return getFunction(keep(std::move(*gradient)));
 }
 
 Expected<SmallVector<const Graph *>> Library::getCallees(const Node &node) {

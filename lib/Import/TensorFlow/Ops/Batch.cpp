@@ -2,6 +2,7 @@
 
 #include "Ops/Rows.h"
 #include "Ops/Variants.h"
+#include "VariantNumbers.h"
 
 #include "spool/Dialect/IR/Spool.h"
 

@@ -7,6 +7,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Ops/Shared.h"
 #include "Ops/Variants.h"
 
 #include "spool/Dialect/IR/Spool.h"

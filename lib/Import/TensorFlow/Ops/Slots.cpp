@@ -1,5 +1,6 @@
 //===- Slots.cpp - Read and write the slots of any list -------------------===//
 
+#include "Ops/Shared.h"
 #include "Ops/Variants.h"
 
 #include "spool/Dialect/IR/Spool.h"

@@ -8,7 +8,7 @@
 #ifndef SPOOL_LIB_IMPORT_TENSORFLOW_OPS_VARIANTS_H
 #define SPOOL_LIB_IMPORT_TENSORFLOW_OPS_VARIANTS_H
 
-#include "Ops/Shared.h"
+#include "OpContext.h"
 
 namespace spool::tf {
 
@@ -89,32 +89,6 @@ Tensor stackVariants(OpContext &op, const Tensor &list, Index count,
 /// of variants.
 Tensor depositVariants(OpContext &op, const Tensor &variants);
 Tensor redeemVariants(OpContext &op, const Tensor &tickets);
-
-/// Lets an op that only moves elements work on variants. It moves their
-/// numbers, counted from 1, and the variants then follow. So the zeros that an
-/// op fills in stay unset, as TensorFlow leaves them empty. The
-/// ops on TensorArrays get tickets for numbers.
-class VariantNumbers {
-public:
-  /// Replaces the variants among `inputs`, if the op is of that sort.
-  VariantNumbers(OpContext &op, ArrayRef<const OperandRule *> rules,
-                 Tensors &inputs);
-  void restore(Tensors &outputs) const;
-
-private:
-  struct Source {
-    Tensor variants;
-    Shape shape;
-    /// Its numbers are above `before`, and up to `last`.
-    Index before, last;
-  };
-
-  Tensor put(Index number, const Tensor &row, Index slot) const;
-
-  OpContext &op;
-  SmallVector<Source, 0> sources;
-  bool givesNumbers = false;
-};
 
 } // namespace spool::tf
 
