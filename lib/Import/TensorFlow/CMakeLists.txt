@@ -21,9 +21,11 @@ add_spool_library(SpoolImportTensorFlow
   Variables.cpp
   Graph/Demand.cpp
   Graph/Frames.cpp
+  Graph/Gradient.cpp
   Graph/Graph.cpp
   Graph/Implementations.cpp
   Ops/Array.cpp
+  Ops/Batch.cpp
   Ops/Binary.cpp
   Ops/CTC.cpp
   Ops/Callback.cpp
@@ -33,6 +35,7 @@ add_spool_library(SpoolImportTensorFlow
   Ops/ControlFlow.cpp
   Ops/Convolution.cpp
   Ops/Decomposition.cpp
+  Ops/Encoding.cpp
   Ops/Fourier.cpp
   Ops/FractionalPooling.cpp
   Ops/Gather.cpp
@@ -60,6 +63,7 @@ add_spool_library(SpoolImportTensorFlow
   Ops/Shared.cpp
   Ops/Slice.cpp
   Ops/SlidingWindow.cpp
+  Ops/Slots.cpp
   Ops/Sparse.cpp
   Ops/SparseMath.cpp
   Ops/Special.cpp
@@ -67,6 +71,7 @@ add_spool_library(SpoolImportTensorFlow
   Ops/Suppression.cpp
   Ops/Unary.cpp
   Ops/Variable.cpp
+  Ops/VariantPool.cpp
   SavedModel/Assets.cpp
   SavedModel/Checkpoint.cpp
   SavedModel/Index.cpp

@@ -139,4 +139,32 @@ void VariableTable::assign(Variable &variable, const Tensor &value) {
   addToState(variable);
   if (*variable.slot < emitter.state.size())
     emitter.state[*variable.slot] = value;
+  if (auto *flag = locals.find(&variable); flag != locals.end())
+    assign(flag->second->variable,
+           Tensor::get(Scalar::fromCondition(emitter, true)));
+}
+
+Condition VariableTable::isInitialized(const Variable &variable) {
+  if (peek(variable))
+    return true;
+  // It may still have been assigned on some of the paths that lead here.
+  Tensor flag = peek(getLocal(&variable, [this] {
+    return Tensor::get(Scalar::fromCondition(emitter, false));
+  }));
+  return flag ? flag.getScalar().isNonZero() : false;
+}
+
+Variable &VariableTable::getLocal(const void *key,
+                                  std::function<Tensor()> start) {
+  std::unique_ptr<Local> &local = locals[key];
+  if (!local) {
+    local = std::make_unique<Local>(Local{{}, std::move(start)});
+    addToState(local->variable);
+  }
+  return local->variable;
+}
+
+void VariableTable::beginCall() {
+  for (auto &[key, local] : locals)
+    assign(local->variable, local->start());
 }

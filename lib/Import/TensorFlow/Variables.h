@@ -49,6 +49,11 @@ public:
   /// The value behind `tensor` if it is a reference, or else `tensor`.
   Tensor readReference(const Tensor &tensor);
   void assign(Variable &variable, const Tensor &value);
+  Condition isInitialized(const Variable &variable);
+  /// State of the importer's own, which each call starts afresh from `start`.
+  /// It has no value in the attempt that first asks for it.
+  Variable &getLocal(const void *key, std::function<Tensor()> start);
+  void beginCall();
 
 private:
   std::string getKey(const proto::NodeDef &node, StringRef fullName) const;
@@ -61,6 +66,12 @@ private:
   llvm::StringMap<const proto::NodeDef *> nodes;
   llvm::StringMap<Variable> variables;
   SmallVector<Variable *> assigned;
+  struct Local {
+    Variable variable;
+    std::function<Tensor()> start;
+  };
+  /// One whose key is a variable says whether that has been assigned.
+  llvm::MapVector<const void *, std::unique_ptr<Local>> locals;
   llvm::DenseMap<const Variable *, const proto::TensorProto *> savedValues;
   /// Those that a main op which has not run would change.
   llvm::DenseSet<const Variable *> pending;

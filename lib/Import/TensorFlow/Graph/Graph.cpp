@@ -255,6 +255,8 @@ static SmallVector<StringRef> getCalleeNames(const Node &node) {
   };
   if (node.getRole() == Role::Loop)
     return {get("cond"), get("body")};
+  if (node.op == "For")
+    return {get("body")};
   if (node.getRole() == Role::Call)
     return {node.op.ends_with("PartitionedCall") ? get("f") : node.op};
   const proto::AttrValue *branches = findAttr(*node.def, "branches");
@@ -266,8 +268,30 @@ static SmallVector<StringRef> getCalleeNames(const Node &node) {
   return names;
 }
 
+Expected<const Graph &>
+Library::getFunction(const proto::FunctionDef &function) {
+  auto graph = GraphReader(*this, /*isFunction=*/true).readFunction(function);
+  if (!graph)
+    return graph.takeError();
+  return *graphs.emplace_back(std::move(*graph));
+}
+
 Expected<SmallVector<const Graph *>> Library::getCallees(const Node &node) {
   SmallVector<const Graph *> callees;
+  if (node.op == "SymbolicGradient") {
+    // The gradient of an op depends on its attributes.
+    const proto::AttrValue *f = findAttr(*node.def, "f");
+    const Graph *&callee = gradients[f && findFunction(f->func().name())
+                                         ? f->func().name()
+                                         : node.def->SerializeAsString()];
+    if (!callee) {
+      Expected<const Graph &> gradient = getGradient(node);
+      if (!gradient)
+        return gradient.takeError();
+      callee = &*gradient;
+    }
+    return SmallVector<const Graph *>{callee};
+  }
   for (StringRef name : getCalleeNames(node)) {
     const proto::FunctionDef *definition = findFunction(name);
     if (!definition && name.empty())
@@ -279,11 +303,10 @@ Expected<SmallVector<const Graph *>> Library::getCallees(const Node &node) {
                            name + "'");
     const Graph *&callee = functions[name];
     if (!callee) {
-      auto graph =
-          GraphReader(*this, /*isFunction=*/true).readFunction(*definition);
+      Expected<const Graph &> graph = getFunction(*definition);
       if (!graph)
         return graph.takeError();
-      callee = graphs.emplace_back(std::move(*graph)).get();
+      callee = &*graph;
     }
     callees.push_back(callee);
   }
