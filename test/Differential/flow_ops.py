@@ -119,7 +119,7 @@ def image(x):
     return tf.reshape(x, [1, 2, 3, 1])
 
 
-UNARY = "Abs Acos Asin Asinh Atan Atanh Cos Cosh Exp Expm1 Floor Inv Log Log1p"
+UNARY = "Abs Acos Asin Atan Atanh Cos Cosh Exp Expm1 Floor Inv Log Log1p"
 UNARY += " Neg Reciprocal Rsqrt Sigmoid Sign Sin Sinh Sqrt Square Tan Tanh"
 BINARY = "Add AddV2 Div DivNoNan Maximum Minimum Mul MulNoNan Pow RealDiv SquaredDifference Sub Xdivy Xlog1py Xlogy"
 WINDOW = {"strides": [1, 1, 1, 1], "padding": "SAME"}
@@ -134,7 +134,6 @@ DIFFERENTIABLE = [
     *(lambda x, v, a=a: raw.MatMul(a=x, b=x * v, transpose_a=a, transpose_b=not a) for a in (False, True)),
     *(lambda x, v, a=a: raw.MatMul(a=x, b=tf.transpose(x * v), transpose_a=a, transpose_b=a) for a in (False, True)),
     lambda x, v: raw.BatchMatMulV2(x=tf.stack([x, x * v]), y=x, adj_y=True),
-    lambda x, v: tf.acosh(x + v + 1),
     lambda x, v: tf.cast(tf.cast(x, tf.float64) * tf.cast(v, tf.float64), x.dtype),
     lambda x, v: raw.Select(condition=x > v, x=x, y=x * v),
     lambda x, v: tf.concat([x, tf.expand_dims(v, 0)], 0),

@@ -1,5 +1,7 @@
 """Programs on the topics of Keras's guides and examples, at small sizes."""
 
+import types
+
 import numpy as np
 from comparing import compared, integers, keras, normal, tf, train
 
@@ -51,7 +53,8 @@ def test_variational_autoencoder(decorate):
         divergence = ops.sum(ops.square(mean) + ops.exp(spread) - spread - 1)
         return ops.sum(keras.losses.binary_crossentropy(images, decoder(code), from_logits=True)) + divergence
 
-    return train(decorate, keras.Sequential([encoder, decoder]), keras.optimizers.Adam(), loss, normal(2, 8, 8, 1) ** 2)
+    both = types.SimpleNamespace(trainable_variables=encoder.trainable_variables + decoder.trainable_variables)
+    return train(decorate, both, keras.optimizers.Adam(), loss, normal(2, 8, 8, 1) ** 2)
 
 
 @compared

@@ -217,7 +217,7 @@ class Session:
 
     def _to_value(self, tensor: EagerTensor, number: int, index: int) -> Value:
         if tensor.dtype == tf.string:
-            return "string", tensor._shape_tuple(), tensor._numpy().ravel().tolist()
+            return "string", tensor._shape_tuple(), np.array(tensor._numpy(), object).ravel().tolist()
         if not is_foreign(tensor.dtype):
             return tensor.dtype.name, tensor._shape_tuple(), tensor._numpy().tobytes()
         place = len(self._foreign)

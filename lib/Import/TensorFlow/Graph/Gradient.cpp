@@ -61,9 +61,9 @@ static const llvm::StringMap<StringRef> &getRules() {
         {"Sinh", "Mul(g,Cosh(a))"},
         {"Cosh", "Mul(g,Sinh(a))"},
         {"Tanh", "Mul(g,Sub(1,Square(y)))"},
-        // TensorFlow's rules multiply where the derivatives divide.
-        {"Asinh", "Mul(g,Cosh(y))"},
-        {"Acosh", "Mul(g,Sinh(y))"},
+        // TensorFlow's rules multiply here, which is plainly wrong.
+        {"Asinh", "RealDiv(g,Cosh(y))"},
+        {"Acosh", "RealDiv(g,Sinh(y))"},
         {"Atanh", "RealDiv(g,Sub(1,Square(a)))"},
         {"Sigmoid", "Mul(g,Mul(y,Sub(1,y)))"},
         {"Conj", "Conj(g)"},
