@@ -44,6 +44,7 @@ add_spool_library(SpoolRuntime NO_MLIR
   Routines/Routine.cpp
   Routines/Samplers.cpp
   Routines/Strings.cpp
+  Routines/Text.cpp
   Routines/Tridiagonal.cpp
   Routines/TruncatedNormal.cpp
   LINK Threads::Threads ${CMAKE_DL_LIBS})

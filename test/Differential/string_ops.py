@@ -59,6 +59,67 @@ def hash_bucket(d, op):
     return op(input=noise(d, d.shape()), num_buckets=d.pick([1, 7, 1000, 2**63 - 1]))
 
 
+def prose(d, shape):
+    """With every kind of space, and with bytes that are not UTF-8 or only look like it."""
+    pieces = [*(each.encode() for each in "aabAZz@[`{09_,,--]\\.     \t\n\v\f\ré¿€😀"), b"<br />", b"\xff", b"\x80"]
+    pieces += [b"\xc3", b"\xc0\x80", b"\xe0\x80\x80", b"\xed\xa0\x80", b"\xf4\x90\x80\x80"]
+    texts = [b"".join(d.pick(pieces) for _ in range(d.pick([0, 2, 9, 30]))) for _ in np.ndindex(*shape)]
+    return d.operand(np.array(texts, object).reshape(shape), tf.string)
+
+
+@draws("StringLower", "StringUpper", "StringStrip")
+def clean(d, op):
+    return op(input=prose(d, d.shape()))
+
+
+@draws("StringSplit", "StringSplitV2")
+def split(d, op):
+    texts = prose(d, [d.size()])
+    separator = d.operand(np.array(d.pick([b"", b"", b" ", b", ", b"a-"]), object), tf.string, constant=0.5)
+    if d.op_name == "StringSplit":
+        return op(input=texts, delimiter=separator, skip_empty=d.chance())
+    return op(input=texts, sep=separator, maxsplit=d.pick([-1, -1, 0, 1, 3]))
+
+
+@draws("StaticRegexReplace")
+def regex_replace(d, op):
+    steps = ["a", " ", "é", "<br />", ".", "]", "-", r"\.", r"\\", r"\n", r"\s", r"\S", r"\d", r"\w", r"\W"]
+    steps += ["[^ a-z.?!,¿]", "[^a]", "[]a-]", r"[\d-z]", r"[^\s\S]", "[é-😀]", r"[!-/:-@\[-`{-~]", r"[\t-\r]"]
+    pattern = "".join(d.pick(steps) for _ in range(d.pick([1, 1, 2]))) + d.pick(["", "+"])
+    rewrite = d.pick(["", " ", r"<\0\\\0>"])
+    if d.chance(0.2):
+        pattern, rewrite = f"({pattern})", r" \1 "
+    return op(input=prose(d, d.shape(0, 2)), pattern=pattern, rewrite=rewrite, replace_global=d.chance(0.8))
+
+
+@draws("SparseCross", "SparseCrossV2")
+def sparse_cross(d, op):
+    batch, dtypes = d.size(), [d.pick([tf.string, tf.int64]) for _ in range(d.between(1, 3))]
+    num_sparse, columns = d.between(0, len(dtypes)), {"indices": [], "values": [], "shapes": [], "dense_inputs": []}
+    for position, dtype in enumerate(dtypes):
+        shape = [batch + d.chance(0.03), d.between(1, 3)]
+        if position >= num_sparse:
+            columns["dense_inputs"].append(tensor(d, shape, dtype, edges=True))
+            continue
+        indices = np.argwhere(d.rng.random(shape) < 0.7)
+        if d.chance(0.15):
+            indices = d.rng.permutation(indices) if d.chance() else indices + d.pick([-1, 1])
+        columns["indices"].append(d.operand(indices, tf.int64))
+        columns["values"].append(tensor(d, [len(indices)], dtype, edges=True))
+        columns["shapes"].append(d.sizes(shape, tf.int64))
+    if d.op_name == "SparseCrossV2":
+        return op(**columns, sep=tensor(d, [], tf.string))
+    hashed = d.chance(0.6)
+    return op(
+        **columns,
+        hashed_output=hashed,
+        num_buckets=d.pick([0, 5, 1000]),
+        hash_key=d.pick([0xDECAFCAFFE, -3]),
+        out_type=tf.int64 if hashed else tf.string,
+        internal_type=tf.int64 if hashed or (tf.int64 in dtypes and d.chance(0.9)) else tf.string,
+    )
+
+
 def printable(d):
     return [tensor(d, d.shape(), d.pick([*ANY, tf.string, tf.string]), edges=True) for _ in range(d.between(0, 3))]
 

@@ -278,12 +278,13 @@ def test_a_signal_repeats_no_effect(run_python):
 def test_fallback_runs_only_what_spool_lacks(caplog):
     def function(x):
         for _ in tf.range(2):
-            x = x * x + tf.cast(tf.strings.length(tf.strings.regex_replace(tf.strings.as_string(x), "0", "")), x.dtype)
+            text = tf.strings.regex_replace(tf.strings.as_string(x), "0*$", "")
+            x = x * x + tf.cast(tf.strings.length(text), x.dtype)
             rounded, low, high = tf.quantization.quantize(x, 0, 1000, tf.quint8)
             x += tf.quantization.dequantize(rounded, low, high)
         return x
 
-    with pytest.raises(tf.errors.UnimplementedError, match=r"StaticRegexReplace.*fallback=True"):
+    with pytest.raises(tf.errors.UnimplementedError, match=r"QuantizeV2.*fallback=True"):
         spool.jit(function)(floats(1, 2))
     assert_same(spool.jit(function, fallback=True)(floats(1, 2)), tf.function(function)(floats(1, 2)))
     assert "StaticRegexReplace (node" in caplog.text and "Mul" not in caplog.text

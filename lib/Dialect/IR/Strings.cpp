@@ -13,8 +13,12 @@ static StringRef getRoutineName(Operation *op) {
 }
 
 bool spool::makesStrings(Operation *op) {
-  return llvm::is_contained(
-      {"string_format", "string_join", "string_of_number"}, getRoutineName(op));
+  StringRef name = getRoutineName(op);
+  return llvm::is_contained({"string_case", "string_format", "string_join",
+                             "string_of_number", "string_replace",
+                             "string_split", "string_split_at_bytes",
+                             "string_strip"},
+                            name);
 }
 
 bool spool::onlyComputes(Operation *op) {

@@ -34,6 +34,7 @@ add_spool_library(SpoolImportTensorFlow
   Ops/Color.cpp
   Ops/ControlFlow.cpp
   Ops/Convolution.cpp
+  Ops/Cross.cpp
   Ops/Decomposition.cpp
   Ops/Encoding.cpp
   Ops/Fourier.cpp
@@ -47,6 +48,7 @@ add_spool_library(SpoolImportTensorFlow
   Ops/Network.cpp
   Ops/Optimizer.cpp
   Ops/Optional.cpp
+  Ops/Pattern.cpp
   Ops/Pooling.cpp
   Ops/Print.cpp
   Ops/Product.cpp
@@ -69,6 +71,7 @@ add_spool_library(SpoolImportTensorFlow
   Ops/Special.cpp
   Ops/String.cpp
   Ops/Suppression.cpp
+  Ops/Text.cpp
   Ops/Unary.cpp
   Ops/Variable.cpp
   Ops/VariantPool.cpp

@@ -109,6 +109,8 @@ OpTable::OpTable() {
       {"Connectionist temporal classification", addCTCOps},
       {"Fused recurrent cells", addCellOps},
       {"Strings", addStringOps},
+      {"Cleaning and splitting text", addTextOps},
+      {"Feature crosses", addCrossOps},
       {"Printing and assertions", addPrintOps},
       {"Lookup tables", addLookupOps},
       {"Sparse tensors", addSparseOps},

@@ -153,6 +153,8 @@ void addCTCOps(OpTable &table);
 void addCellOps(OpTable &table);
 void addSearchOps(OpTable &table);
 void addStringOps(OpTable &table);
+void addTextOps(OpTable &table);
+void addCrossOps(OpTable &table);
 void addPrintOps(OpTable &table);
 void addLookupOps(OpTable &table);
 void addSparseOps(OpTable &table);

@@ -13,7 +13,7 @@ namespace spool {
 /// The routine that tells the runtime the strings behind constant ids.
 constexpr llvm::StringLiteral kStringConstants = "string_constants";
 
-/// Whether the results of `op` are strings that it makes.
+/// Whether `op` gives strings that it makes.
 bool makesStrings(mlir::Operation *op);
 
 /// Whether `op` has no effect that anything but its results would show.

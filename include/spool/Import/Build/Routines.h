@@ -17,6 +17,14 @@ inline Outline getOutline(DType dtype, Indices shape) {
   return {dtype, PartialShape(shape.begin(), shape.end())};
 }
 
+/// Runs a routine that gives one tensor, of the shape of its first input.
+inline Tensor mapOnHost(StringRef routine, ArrayRef<Tensor> inputs,
+                        DType dtype) {
+  return callRoutine(*inputs[0].emitter, routine, inputs,
+                     getOutline(dtype, inputs[0].shape))
+      .front();
+}
+
 } // namespace spool::build
 
 #endif // SPOOL_IMPORT_BUILD_ROUTINES_H

@@ -129,6 +129,18 @@ struct Nesting {
 };
 } // namespace
 
+Tensors tf::getSparseRows(const Tensor &lengths, const Tensor &values) {
+  Emitter &emitter = *values.emitter;
+  Index count = values.shape[0];
+  Nesting nesting{lengths.shape[0],
+                  {Partition::fromSplits(getSplits(lengths), count)}};
+  Tensor indices = generate(emitter, DType::Int64, {count, 2}, [&](Indices at) {
+    return toPosition(emitter, pick(nesting.locate(at[0]), at[1]));
+  });
+  return {indices, values,
+          Tensor::fromIndices(emitter, DType::Int64, nesting.findBounds())};
+}
+
 static void importToSparse(OpContext &op) {
   const Tensor &values = op.getInputs().back();
   Nesting nesting{max(op[0].shape[0] - 1, 0), {}};

@@ -99,6 +99,9 @@ Tensor getSplits(const Tensor &lengths);
 bool requireSplits(OpContext &op, const Tensor &splits, Index count);
 /// The row of each of the `count` values that `splits` divides.
 Tensor getRowIds(const Tensor &splits, Index count);
+/// The indices, values and shape of a sparse matrix whose rows have `lengths`
+/// of the `values`, at their starts.
+Tensors getSparseRows(const Tensor &lengths, const Tensor &values);
 
 } // namespace spool::tf
 

@@ -77,6 +77,11 @@ Window getRowWindow(Indices shape, Indices position);
 Tensor joinBroadcast(ArrayRef<Tensor> parts, Indices shape,
                      StringRef separator);
 
+/// In String.cpp. Writes int64 or float64 `numbers` as `printf` would. A `flag`
+/// of zero and a negative width or precision are left out.
+Tensor spellNumbers(const Tensor &numbers, char flag, char conversion,
+                    int64_t width, int64_t precision);
+
 /// In Product.cpp. The caller has checked that the matrices fit.
 Tensor multiplyMatrices(const Tensor &lhs, const Tensor &rhs);
 

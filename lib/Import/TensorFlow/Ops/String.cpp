@@ -39,8 +39,8 @@ static void importReduceJoin(OpContext &op) {
   Shape reduced, kept, keptWithOnes = x.shape;
   Shape listed = op.getIndices(op[1]);
   for (Index given : listed)
-    op.check(given >= -x.getRank() && given < x.getRank(), ErrorCode::OutOfRange,
-             "shape ", x.shape, " has no axis ", given);
+    op.check(given >= -x.getRank() && given < x.getRank(),
+             ErrorCode::OutOfRange, "shape ", x.shape, " has no axis ", given);
   for (Index given : llvm::reverse(listed)) {
     std::optional<int64_t> axis = op.getAxis(given, x.getRank());
     if (!axis || !op.require(!llvm::is_contained(axes, *axis), "axis ", *axis,
@@ -67,11 +67,15 @@ static void importReduceJoin(OpContext &op) {
   op.yield(op.getBool("keep_dims") ? reshape(joined, keptWithOnes) : joined);
 }
 
-static Tensor mapOnHost(StringRef routine, ArrayRef<Tensor> inputs,
-                        DType dtype) {
-  return callRoutine(*inputs[0].emitter, routine, inputs,
-                     getOutline(dtype, inputs[0].shape))
-      .front();
+Tensor tf::spellNumbers(const Tensor &numbers, char flag, char conversion,
+                        int64_t width, int64_t precision) {
+  Emitter &emitter = *numbers.emitter;
+  return mapOnHost("string_of_number",
+                   {numbers, Tensor::fromIndex(emitter, DType::Int8, flag),
+                    Tensor::fromIndex(emitter, DType::Int8, conversion),
+                    Tensor::fromIndex(emitter, DType::Int64, width),
+                    Tensor::fromIndex(emitter, DType::Int64, precision)},
+                   DType::String);
 }
 
 static void importAsString(OpContext &op) {
@@ -103,14 +107,9 @@ static void importAsString(OpContext &op) {
                     : isShortest   ? 'g'
                                    : 'f';
   auto spell = [&](const Tensor &numbers) {
-    return mapOnHost(
-        "string_of_number",
-        {convert(numbers, isReal ? DType::Float64 : DType::Int64),
-         Tensor::fromIndex(op, DType::Int8, fill.empty() ? 0 : fill.front()),
-         Tensor::fromIndex(op, DType::Int8, conversion),
-         Tensor::fromIndex(op, DType::Int64, width),
-         Tensor::fromIndex(op, DType::Int64, precision)},
-        DType::String);
+    return spellNumbers(
+        convert(numbers, isReal ? DType::Float64 : DType::Int64),
+        fill.empty() ? '\0' : fill.front(), conversion, width, precision);
   };
   if (!isComplex(x.dtype))
     return op.yield(spell(x));
