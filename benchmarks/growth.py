@@ -147,7 +147,20 @@ def differentiate(function: Function) -> Function:
     return slope
 
 
+def assert_after_update(x: tf.Tensor) -> tf.Tensor:
+    def step(i: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+        old = rows[i]
+        rows = tf.tensor_scatter_nd_update(rows, [[i]], [old + 1])
+        with tf.control_dependencies(
+            [tf.debugging.assert_greater(rows[i], old - 1), tf.Assert(rows[i, 0] < 99, [old[0]])]
+        ):
+            return tf.identity(rows)
+
+    return repeat(tf.shape(x)[0], step, x)
+
+
 CARRIED = {
+    "assertions that show what was overwritten": assert_after_update,
     "rest[1:]": drain(lambda rest: rest[1:]),
     "rest[1:], and its gradient": differentiate(drain(lambda rest: rest[1:])),
     "rest[:-1]": drain(lambda rest: rest[:-1]),

@@ -57,3 +57,26 @@ def test_other_objects_are_refused():
         spool.load(tf.function(tf.square))
     with pytest.raises(spool.Error, match="cannot be an argument"):
         spool.load(tf.function(lambda v: v + 1).get_concrete_function(tf.Variable(1)))
+
+
+def test_inputs_are_named_after_their_keys(tmp_path):
+    function = spool.jit(lambda batch, p, q: batch["mask"] * 100 + batch["ids"] * 10 + p - q)
+    spec = tf.TensorSpec([])
+    named = tf.TensorSpec([], name="x/y"), tf.TensorSpec([], name="x_y")
+    function.save_library(tmp_path / "libf.so", {"mask": spec, "ids": spec}, *named)
+    assert spool.load(tmp_path / "libf.so")(batch_mask=1, batch_ids=2, x_y=4, x_y_1=1) == 123
+
+
+def test_what_a_library_cannot_hold_is_named(tmp_path):
+    writer, total = tf.summary.create_file_writer(str(tmp_path / "logs")), tf.Variable(0.0)
+
+    def log(x):
+        with writer.as_default():
+            return tf.summary.write("x", x, step=0)
+
+    def add(x):
+        total.assign_add(x)
+
+    for function, cause in (log, "summary writer"), (add, "returns no tensor"):
+        with pytest.raises(spool.Error, match=cause):
+            spool.jit(function).save_library(tmp_path / "libf.so", tf.TensorSpec([]))

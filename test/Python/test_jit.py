@@ -372,7 +372,7 @@ def test_an_error_keeps_its_class_through_keras_layers(root):
         (choose, tf.errors.InvalidArgumentError, "InvalidArgument", "choice"),
         (lambda x: model(x.numpy()), spool.Error, "OutOfRange", "guard"),
     ]:
-        with pytest.raises(kind, match=f"{node}: ") as caught:
+        with pytest.raises(kind, match=rf"{node}( at .+:\d+)?: ") as caught:
             Layer(Layer(function))(tf.constant([-60]))
         assert isinstance(caught.value, spool.Error) and (caught.value.code, caught.value.node) == (code, node)
 

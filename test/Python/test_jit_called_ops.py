@@ -225,6 +225,42 @@ def test_a_called_op_fails_with_its_own_error():
         spool.jit(lambda: tf.py_function(lambda: 1 / 0, [], tf.float32))()
 
 
+def test_an_exception_has_the_class_that_tensorflow_gives_it():
+    with pytest.raises(tf.errors.UnknownError, match="KeyError"):
+        spool.jit(lambda: tf.py_function(lambda: {}["missing"], [], tf.float32))()
+
+
+def test_a_queue_may_wait_for_a_thread_that_reads_a_variable():
+    queue, total = tf.queue.FIFOQueue(1, tf.float32, []), tf.Variable(1.0)
+
+    @spool.jit
+    def consume():
+        for _ in tf.range(4):
+            total.assign_add(queue.dequeue())
+
+    def produce():
+        for _ in range(4):
+            queue.enqueue(total * 0 + 2)
+
+    threads = [threading.Thread(target=work, daemon=True) for work in (consume, produce)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join(120)
+    assert not any(thread.is_alive() for thread in threads) and total.numpy() == 9
+
+
+@pytest.mark.parametrize("make", [tf.RaggedTensor.from_tensor, tf.sparse.from_dense])
+def test_a_dataset_takes_ragged_and_sparse_rows(make):
+    def function(x):
+        total = 0.0
+        for row in tf.data.Dataset.from_tensor_slices(make(x)):
+            total = total * 10 + tf.reduce_sum(getattr(row, "values", row))
+        return total
+
+    assert spool.jit(function)(tf.constant([[1.0, 0], [2, 3]])).numpy() == 15
+
+
 def test_a_dataset_is_no_result():
     with pytest.raises(tf.errors.UnimplementedError, match="cannot be an output"):
         spool.jit(lambda: tf.data.Dataset.range(3))()

@@ -134,9 +134,9 @@ def test_effects_keep_their_order_and_streams_restart_with_the_seed():
 
 
 def test_what_spool_lacks_is_an_error_when_the_graph_runs():
-    outer = tf.function(spool.jit(lambda x: tf.strings.length(tf.strings.upper(tf.as_string(x)))))
+    outer = tf.function(spool.jit(lambda x: tf.strings.length(tf.io.encode_base64(tf.as_string(x)))))
     concrete = outer.get_concrete_function(tf.TensorSpec([]))
-    with pytest.raises(tf.errors.UnimplementedError, match="StringUpper"):
+    with pytest.raises(tf.errors.UnimplementedError, match="EncodeBase64"):
         concrete(tf.constant(1.0))
 
 

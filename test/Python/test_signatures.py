@@ -229,7 +229,7 @@ def test_what_train_learns_reaches_infer(tf, save):
 
 def test_a_signature_that_cannot_run_blocks_no_other(tf, tmp_path):
     spec = [tf.TensorSpec([])]
-    text = tf.function(lambda x: tf.strings.length(tf.strings.upper(tf.as_string(x))), input_signature=spec)
+    text = tf.function(lambda x: tf.strings.length(tf.io.encode_base64(tf.as_string(x))), input_signature=spec)
     signatures = {"serving_default": text, "negate": tf.function(lambda x: -x, input_signature=spec)}
     tf.saved_model.save(tf.Module(), tmp_path / "some", signatures=signatures)
     tf.saved_model.save(tf.Module(), tmp_path / "none", signatures={"serving_default": text, "serve": text})
@@ -240,7 +240,7 @@ def test_a_signature_that_cannot_run_blocks_no_other(tf, tmp_path):
         lambda: spool.load(tmp_path / "some", signature="serving_default"),
         lambda: spool.load(tmp_path / "none"),
     ):
-        with pytest.raises(spool.Error, match="StringUpper"):
+        with pytest.raises(spool.Error, match="EncodeBase64"):
             action()
 
 

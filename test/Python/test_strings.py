@@ -59,3 +59,56 @@ def test_a_failed_assertion_shows_what_tensorflow_shows(summarize):
         return str(caught.value).split("assertion failed: ")[1].splitlines()[0]
 
     assert get_message(spool.jit) == get_message(tf.function)
+
+
+def grow_one(n):
+    text = tf.constant("")
+    for i in tf.range(n):
+        text += tf.as_string(i % 10)
+    return text
+
+
+def grow_some(n):
+    texts, previous, count = tf.constant(["a", "b", "a"]), tf.constant(["", "", ""]), tf.constant(0, tf.int64)
+    while tf.strings.length(texts[0] + "!") < n:
+        previous = texts
+        texts = tf.where([True, count % 2 == 0, True], texts + "x", texts)
+        if count % 3 == 0:
+            texts, count = texts + "y", count + 1
+        count += 1
+    return texts, previous, texts[0] == texts[2], count
+
+
+def grow_nested(n):
+    text, first = tf.constant(""), tf.as_string(n)
+    for i in tf.range(n // 4):
+        word = tf.as_string(i % 10)
+        for _ in tf.range(3):
+            text += word
+        text += "."
+    return text, first
+
+
+@pytest.mark.parametrize("function", [grow_one, grow_some, grow_nested])
+def test_a_loop_keeps_only_the_strings_that_it_carries(function):
+    n = tf.constant(8000)
+    got, wanted = spool.jit(function, memory_limit=1 << 20)(n), tf.function(function)(n)
+    assert [np.array(x).tolist() for x in tf.nest.flatten(got)] == [
+        np.array(x).tolist() for x in tf.nest.flatten(wanted)
+    ]
+
+
+def test_a_carried_string_lasts_once_it_is_stored():
+    @spool.jit
+    def function(n):
+        text, texts, slots = tf.constant(""), tf.TensorArray(tf.string, n), tf.fill([n], "")
+        for i in tf.range(n):
+            texts = texts.write(i, text)
+            text += "x"
+        for i in tf.range(n):
+            slots = tf.tensor_scatter_nd_update(slots, [[i]], [tf.as_string(i) + tf.as_string(i)])
+        return texts.stack(), slots
+
+    texts, slots = function(tf.constant(50))
+    assert texts.numpy().tolist() == [b"x" * i for i in range(50)]
+    assert slots.numpy().tolist() == [b"%d%d" % (i, i) for i in range(50)]

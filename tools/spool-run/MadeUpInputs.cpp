@@ -33,6 +33,8 @@ static const llvm::fltSemantics *getSemantics(DType dtype) {
 /// valid. A scalar bool is false, as for `training`, and a mask is true.
 static void fill(const TensorData &tensor, Guess guess,
                  std::minstd_rand &random) {
+  if (tensor.dtype == DType::String)
+    return llvm::fill(tensor.getStrings(), std::to_string(guess.integer));
   const llvm::fltSemantics *semantics = getSemantics(tensor.dtype);
   size_t width = semantics ? APFloat::getSizeInBits(*semantics) / 8
                            : getByteWidth(tensor.dtype);

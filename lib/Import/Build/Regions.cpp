@@ -4,8 +4,10 @@
 
 #include "spool/Import/Build/Kernels.h"
 #include "spool/Import/Build/Outline.h"
+#include "spool/Import/Build/Strings.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Interfaces/DestinationStyleOpInterface.h"
 
 using namespace mlir;
 using namespace spool;
@@ -30,6 +32,17 @@ struct Border {
       if (outline.travels())
         types.push_back(outline.getTravelType(emitter));
     return types;
+  }
+
+  /// The positions among those types of the strings that have ranks.
+  SmallVector<int64_t> findStrings(Emitter &emitter) const {
+    SmallVector<int64_t> positions;
+    for (auto [position, outline] : llvm::enumerate(
+             llvm::make_filter_range(outlines, std::mem_fn(&Outline::travels))))
+      if (outline.dtype == DType::String &&
+          isa<IntegerType, RankedTensorType>(outline.getTravelType(emitter)))
+        positions.push_back(static_cast<int64_t>(position));
+    return positions;
   }
 
   /// Values missing from the end of `tensors` count as absent.
@@ -206,6 +219,7 @@ public:
                                            carried.send(emitter, initial));
     op.getBefore().push_back(before.release());
     op.getAfter().push_back(after.release());
+    markCarriedStrings(op, carried.findStrings(emitter));
     if (headEnds)
       return takeState(emitter, passed.receive(emitter, op.getResults()));
     emitter.halt();
@@ -333,6 +347,15 @@ Scalar build::accumulate(Index begin, Index end, Scalar initial,
                   update)
       .front()
       .getScalar();
+}
+
+bool build::isUpdatedBy(OpOperand &use) {
+  Operation *user = use.getOwner();
+  if (!isa<TensorType>(use.get().getType()))
+    return false;
+  if (auto styled = dyn_cast<DestinationStyleOpInterface>(user))
+    return styled.isDpsInit(&use);
+  return isa<LoopLikeOpInterface>(user);
 }
 
 Tensors build::updateIf(Emitter &emitter, Condition condition,

@@ -103,6 +103,27 @@ void build::finishMessage(Message &message) {
     message.text = llvm::join(llvm::split(message.text, kEscapedBrace), "{");
 }
 
+/// Whether `op` reads a tensor that is updated on the way to `branch`. Reading
+/// it there would take a copy of the whole.
+static bool readsUpdatedTensor(Operation *op, scf::IfOp branch) {
+  Block *block = op->getBlock();
+  Operation *end = block->findAncestorOpInBlock(*branch);
+  auto isOnTheWay = [&](OpOperand &use) {
+    Operation *user = block->findAncestorOpInBlock(*use.getOwner());
+    return user && isUpdatedBy(use) && op->isBeforeInBlock(user) &&
+           (user == end || user->isBeforeInBlock(end));
+  };
+  return op
+      ->walk([&](Operation *reader) {
+        for (Value operand : reader->getOperands())
+          if (isa<TensorType>(operand.getType()) &&
+              llvm::any_of(operand.getUses(), isOnTheWay))
+            return WalkResult::interrupt();
+        return WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
 /// Moves the ops that only `branch` uses into it, but into no other loop.
 static void sinkInto(scf::IfOp branch) {
   Block *block = branch.thenBlock();
@@ -120,7 +141,7 @@ static void sinkInto(scf::IfOp branch) {
                         [&](Operation *user) {
                           return branch->isProperAncestor(user);
                         }) ||
-          !onlyComputes(op))
+          !onlyComputes(op) || readsUpdatedTensor(op, branch))
         continue;
       op->moveBefore(&block->front());
       pending.push_back(op);

@@ -45,6 +45,7 @@ int64_t TensorData::getNumElements() const {
 }
 
 MutableArrayRef<char> TensorData::getBytes() const {
+  assert(dtype != DType::String && "strings are objects, not bytes");
   return {static_cast<char *>(data.get()),
           static_cast<size_t>(getNumElements()) * getByteWidth(dtype)};
 }

@@ -62,6 +62,13 @@ int64_t StringTable::intern(std::string_view text) {
   return id;
 }
 
+size_t StringTable::countBytesAfter(int64_t count) const {
+  if (count >= countAdded())
+    return 0;
+  return bytes.size() - (count == 0 ? 0 : ends[count - 1]) +
+         (countAdded() - count) * sizeof(int64_t);
+}
+
 void StringTable::truncate(int64_t count) {
   // No probe for an older string passes the slot of the newest.
   for (; countAdded() > count; ends.pop_back())

@@ -179,7 +179,8 @@ static Status checkTimeout(Context &context, Status code,
 CallResult Runner::call(abi::EntryPoint entryPoint,
                         const std::vector<HostTensor> &inputs,
                         size_t numOutputs, const std::vector<Update> &updates,
-const std::vector<size_t> &stringOutputs, Callback *callback) {
+                        const std::vector<size_t> &stringOutputs,
+                        Callback *callback) {
   CallResult result;
   std::unique_lock lock(state->mutex);
   CallLimits limits = state->limits;

@@ -152,13 +152,15 @@ std::unique_ptr<Plan> PlanCache::take(int64_t length) {
 
 void PlanCache::keep(std::unique_ptr<Plan> plan) {
   constexpr size_t kMaxPlans = 128;
-  constexpr int64_t kMaxOlderLength = 1 << 20;
+  constexpr int64_t kMaxTotalLength = 1 << 21;
+  if (plan->length > kMaxTotalLength)
+    return;
   std::lock_guard lock(mutex);
-  int64_t olderLength = 0;
+  int64_t totalLength = plan->length;
   for (const std::unique_ptr<Plan> &older : plans)
-    olderLength += older->length;
-  while (plans.size() >= kMaxPlans || olderLength > kMaxOlderLength) {
-    olderLength -= plans.front()->length;
+    totalLength += older->length;
+  while (plans.size() >= kMaxPlans || totalLength > kMaxTotalLength) {
+    totalLength -= plans.front()->length;
     plans.erase(plans.begin());
   }
   plans.push_back(std::move(plan));
@@ -187,7 +189,8 @@ static Status transformLines(const RoutineCall &call, Kind kind, int64_t axis) {
     return call.context.fail(kResourceExhausted, "expects a length of at most ",
                              kMaxLength, ", but got ", length);
 
-  static PlanCache cache;
+  // Never destroyed, since another thread may be in a call at exit.
+  static PlanCache &cache = *new PlanCache;
   int64_t stride = inner.ref().countElements();
   auto transform = [&](int64_t begin, int64_t end) {
     std::unique_ptr<Plan> plan = cache.take(length);

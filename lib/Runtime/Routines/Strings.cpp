@@ -58,12 +58,55 @@ SPOOL_DEFINE_ROUTINE(StringMark) {
   return kOk;
 }
 
+/// Calls `visit` on each id in the outputs that is newer than `mark`.
+template <typename Visit>
+static Status visitNewIds(const RoutineCall &call, int64_t mark, Visit visit) {
+  for (int64_t index = 0; index < call.numOutputs; ++index) {
+    auto *ids = getData<int64_t>(call.outputs[index]);
+    for (int64_t at = 0, end = countElements(call.outputs[index]); at < end;
+         ++at)
+      if (ids[at] < -mark)
+        SPOOL_TRY(visit(ids[at]));
+  }
+  return kOk;
+}
+
 SPOOL_DEFINE_ROUTINE(StringRelease) {
+  Context &context = call.context;
   int64_t mark = *getData<int64_t>(call[0]);
   if (mark < 0)
-    return call.context.refuse("a mark cannot be ", mark);
-  call.context.strings.truncate(mark);
-  return kOk;
+    return context.refuse("a mark cannot be ", mark);
+  if (call.numOutputs != call.numInputs - 1)
+    return context.refuse("expects a result for each tensor of ids");
+  for (int64_t index = 0; index < call.numOutputs; ++index) {
+    const Tensor *old = call[1 + index];
+    SPOOL_TRY(call.makeOutput(index, Element::I64, getShape(old)));
+    std::copy_n(getData(old), countBytes(old), getData(call.outputs[index]));
+  }
+
+  std::vector<std::string_view, HeapAllocator<std::string_view>> kept(
+      context.heap);
+  size_t keptBytes = 0;
+  SPOOL_TRY(visitNewIds(call, mark, [&](int64_t id) -> Status {
+    SPOOL_TRY(context.getString(id, kept.emplace_back()));
+    keptBytes += kept.back().size() + sizeof(id);
+    return kOk;
+  }));
+  // Waiting until half is garbage bounds the copies by the bytes made.
+  if (context.strings.countBytesAfter(mark) < 2 * keptBytes)
+    return kOk;
+
+  Text copy(context.heap);
+  copy.reserve(keptBytes);
+  for (std::string_view &text : kept) {
+    const char *start = copy.data() + copy.size();
+    copy += text;
+    text = {start, text.size()};
+  }
+  context.strings.truncate(mark);
+  auto next = kept.begin();
+  return visitNewIds(call, mark,
+                     [&](int64_t &id) { return context.intern(*next++, id); });
 }
 
 SPOOL_DEFINE_ROUTINE(StringJoin) {

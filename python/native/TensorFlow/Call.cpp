@@ -408,9 +408,10 @@ Error Call::Run::run(Streams &streams) {
   if (call.called && !call.records &&
       !llvm::is_contained(call.accesses, Access::Replay))
     callback = &shortcut.emplace(*call.called, context, *session);
-  CallResult result = call.runner.call(
-      executable.code.entryPoint, operands,
-      executable.outputs.size() + updates.size(), updates, stringOutputs, callback);
+  CallResult result =
+      call.runner.call(executable.code.entryPoint, operands,
+                       executable.outputs.size() + updates.size(), updates,
+                       stringOutputs, callback);
   if (Error error = toError(result.code, result.message))
     return error;
   for (size_t index : llvm::seq(executable.outputs.size()))

@@ -1,5 +1,6 @@
 """Writes a trace as a SavedModel, which is what `spool.load` and the writer of libraries read."""
 
+import itertools
 import re
 
 import tensorflow as tf
@@ -17,6 +18,32 @@ def _name_outputs(concrete: Trace, count: int) -> list[str]:
     return [f"output_{index}" for index in range(count)]
 
 
+def _name_inputs(concrete: Trace, arguments: list[tf.Tensor]) -> list[str]:
+    """Only the signature names a tensor after its key in a dictionary."""
+    leaves = tf.nest.flatten(concrete.structured_input_signature, expand_composites=True)
+    given = [leaf.name for leaf in leaves if isinstance(leaf, tf.TensorSpec)]
+    names: dict[str, None] = {}
+    for position, argument in enumerate(arguments):
+        stem = re.sub(r"\W", "_", (len(given) == len(arguments) and given[position]) or argument.op.name)
+        choices = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(1)))
+        names[next(name for name in choices if name not in names)] = None
+    return list(names)
+
+
+def _find_owners(concrete: Trace) -> list[object]:
+    """The variables and tables that the trace captures."""
+    owners = list(concrete.variables)
+    handles = {id(variable.handle) for variable in owners}
+    for capture in concrete.captured_inputs:
+        if (owner := getattr(capture, "_parent_trackable", lambda: None)()) is not None:
+            owners.append(owner)
+        elif capture.dtype in (tf.resource, tf.variant) and id(capture) not in handles:
+            raise Error(
+                "Unimplemented", "the function uses a summary writer, dataset or the like, which needs spool.jit"
+            )
+    return owners
+
+
 def export(concrete: Trace, folder: str) -> list[str]:
     """Saves the trace with the variables and tables that it captures. Gives the names of its inputs, in order."""
     captures = concrete.captured_inputs
@@ -24,15 +51,16 @@ def export(concrete: Trace, folder: str) -> list[str]:
     for argument in arguments:
         if argument.dtype in (tf.resource, tf.variant):
             raise Error("Unimplemented", f"{argument.op.name}: a variable, table or dataset cannot be an argument here")
-    names = [re.sub(r"\W", "_", argument.op.name) for argument in arguments]
+    if not concrete.function_type.flat_outputs:
+        raise Error("InvalidArgument", "the function returns no tensor, but a model needs an output")
+    names = _name_inputs(concrete, arguments)
 
     def flat(*inputs: tf.Tensor) -> dict[str, tf.Tensor]:
         outputs = call_flat(concrete, [*inputs, *captures])
         return dict(zip(_name_outputs(concrete, len(outputs)), outputs, strict=True))
 
     root = tf.Module()
-    owners = (each._parent_trackable() for each in captures if hasattr(each, "_parent_trackable"))
-    root.captured = [*concrete.variables, *(owner for owner in owners if owner is not None)]
+    root.captured = _find_owners(concrete)
     specs = [tf.TensorSpec(each.shape, each.dtype, name) for each, name in zip(arguments, names, strict=True)]
     with tracing():
         tf.saved_model.save(root, folder, tf.function(flat, autograph=False).get_concrete_function(*specs))

@@ -7,6 +7,7 @@ under which `called.Session` keeps it. Any op that needs one is called too, unle
 import functools
 import graphlib
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -25,6 +26,10 @@ _CALLS = {"PartitionedCall", "StatefulPartitionedCall"}
 _BRANCHES = {"If", "StatelessIf", "Case", "StatelessCase"}
 _LOOPS = {"While", "StatelessWhile"}
 _PYTHON = {"EagerPyFunc", "PyFunc", "PyFuncStateless"}
+# Spool holds what these give in a form of its own, which TensorFlow cannot read.
+_ENCODERS = {"OptionalFromValue", "OptionalNone", "RaggedTensorToVariant", "SerializeManySparse", "SerializeSparse"}
+# These run no code of the user's, and wait for no other thread, which might itself wait for a variable.
+_SELF_CONTAINED = re.compile("Summary|Table|Print|File|Timestamp")
 
 
 def _is_about_data(op: str) -> bool:
@@ -81,7 +86,7 @@ class Rewriter:
 
     Attributes:
         sites: The ops that are called, by the numbers that their callbacks give.
-        sees_variables: Whether one of them may use a variable that is not foreign.
+        sees_variables: Whether one of them may use, or wait for a user of, a variable that is not foreign.
     """
 
     def __init__(
@@ -108,13 +113,14 @@ class Rewriter:
             for node in self._functions[name].node_def
         )
 
-    def _rewrite(self, nodes: Iterable[NodeDef], values: dict[str, Makers], path: str) -> dict[str, str]:
+    def _rewrite(self, nodes: Sequence[NodeDef], values: dict[str, Makers], path: str) -> dict[str, str]:
         """Adds the foreign tensors to `values`, and gives the new names of the outputs of called nodes."""
         renamed: dict[str, str] = {}
+        encoded = {name.partition(":")[0] for node in nodes if self._is_called(node) for name in node.input}
         for node in _sort(nodes):
             inputs = [values.get(name) for name in node.input if name[0] != "^"]
             node.input[:] = [renamed.get(name, name) for name in node.input]
-            is_called = self._is_called(node)
+            is_called = self._is_called(node) or (node.op in _ENCODERS and node.name in encoded)
             if not is_called and not _list_callees(node) and _join(inputs) is None:
                 continue
             # In a function, an output is known by its name in the op's definition.
@@ -171,7 +177,7 @@ class Rewriter:
             for side in (definition.input_arg, definition.output_arg)
         )
         self.sees_variables |= (
-            node.op in _PYTHON
+            (has_effect(node.op) and not _SELF_CONTAINED.search(node.op))
             or _is_about_data(node.op)
             or any("func" in attr.type for attr in definition.attr)
             or any(dtype == tf.resource and makers is None for dtype, makers in zip(taken, inputs, strict=True))

@@ -98,9 +98,11 @@ def Spool_Lengths : 1DTensorOf<[I64]>;
 
 def Spool_ErrorCode : I32EnumAttr<"ErrorCode", "TensorFlow error code", [
     I32EnumAttrCase<"Cancelled", 1>,
+    I32EnumAttrCase<"Unknown", 2>,
     I32EnumAttrCase<"InvalidArgument", 3>,
     I32EnumAttrCase<"DeadlineExceeded", 4>,
     I32EnumAttrCase<"NotFound", 5>,
+    I32EnumAttrCase<"AlreadyExists", 6>,
     I32EnumAttrCase<"PermissionDenied", 7>,
     I32EnumAttrCase<"ResourceExhausted", 8>,
     I32EnumAttrCase<"FailedPrecondition", 9>,
@@ -109,7 +111,8 @@ def Spool_ErrorCode : I32EnumAttr<"ErrorCode", "TensorFlow error code", [
     I32EnumAttrCase<"Unimplemented", 12>,
     I32EnumAttrCase<"Internal", 13>,
     I32EnumAttrCase<"Unavailable", 14>,
-    I32EnumAttrCase<"DataLoss", 15>]> {
+    I32EnumAttrCase<"DataLoss", 15>,
+    I32EnumAttrCase<"Unauthenticated", 16>]> {
   let cppNamespace = "::spool";
 }
 

@@ -65,6 +65,8 @@ public:
   int64_t intern(std::string_view text);
 
   int64_t countAdded() const { return static_cast<int64_t>(ends.size()); }
+  /// The memory of all but the first `count` strings that were added.
+  size_t countBytesAfter(int64_t count) const;
   /// Forgets all but the first `count` strings that were added.
   void truncate(int64_t count);
   /// Takes over a block of the heap that holds constants.

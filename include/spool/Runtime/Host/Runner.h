@@ -68,8 +68,8 @@ public:
   CallResult call(abi::EntryPoint entryPoint,
                   const std::vector<HostTensor> &inputs, size_t numOutputs,
                   const std::vector<Update> &updates = {},
-const std::vector<size_t> &stringOutputs = {},
-runtime::Callback *callback = nullptr);
+                  const std::vector<size_t> &stringOutputs = {},
+                  runtime::Callback *callback = nullptr);
 
   /// For code that was compiled for a GPU. The first call fixes the device. The
   /// runner keeps that code and its constants there, so it must not outlive

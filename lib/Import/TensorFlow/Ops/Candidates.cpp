@@ -1,8 +1,7 @@
 //===- Candidates.cpp - Classes for sampled losses ------------------------===//
 
 #include "Ops/Random.h"
-
-#include "spool/Import/Build/Routines.h"
+#include "Ops/Routines.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -39,7 +38,7 @@ static void yieldCandidates(OpContext &op, StringRef routine,
   Tensors inputs = {
       reserveOwnBlocks(op, count * kBlocksPerCandidate).toTensor(),
       Tensor::get(toPosition(op, count)),
-      Tensor::get(Scalar::fromCondition(op, op.getBool("unique")))};
+      getFlagOperand(op, op.getBool("unique"))};
   inputs.append(distribution.begin(), distribution.end());
   Tensors drawn = callRoutine(
       op, routine, inputs,
@@ -83,6 +82,8 @@ static void importAll(OpContext &op) {
 
 /// The weights of the classes in the op's shard. The reserved ones have none.
 static SmallVector<float> getShardWeights(OpContext &op, int64_t range) {
+  // They take room in the tables, but none in the file.
+  constexpr int64_t kMaxReserved = 1 << 20;
   int64_t numShards = op.getInt("num_shards", 1), shard = op.getInt("shard", 0);
   int64_t numReserved = std::max<int64_t>(op.getInt("num_reserved_ids", 0), 0);
   SmallVector<float> unigrams = op.getFloats("unigrams"), weights;
@@ -92,6 +93,11 @@ static SmallVector<float> getShardWeights(OpContext &op, int64_t range) {
                   "cannot take shard ", shard, " of ", numShards, " with ",
                   numReserved, " reserved classes"))
     return {};
+  if (numReserved / numShards > kMaxReserved) {
+    op.refuseUnsupported("a sampler with over " + llvm::Twine(kMaxReserved) +
+                         " reserved classes");
+    return {};
+  }
   weights.resize((numReserved - shard + numShards - 1) / numShards);
   // TensorFlow numbers the rest after this shard's reserved classes, not after
   // all.
@@ -147,7 +153,8 @@ static void importFixed(OpContext &op) {
     return;
   SmallVector<float> weights = getShardWeights(op, *range);
   int64_t numPossible = llvm::count_if(weights, [](float x) { return x > 0; });
-  if (!op.require(!op.getBool("unique") ||
+  if (op.isHalted() ||
+      !op.require(!op.getBool("unique") ||
                       numPossible >= op.getInt("num_sampled"),
                   "only ", numPossible, " classes have any weight"))
     return;

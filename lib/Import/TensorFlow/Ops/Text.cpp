@@ -1,23 +1,19 @@
 //===- Text.cpp - Cleaning and splitting text -----------------------------===//
 
 #include "Ops/Pattern.h"
+#include "Ops/Routines.h"
 #include "Ops/Rows.h"
 
-#include "spool/Import/Build/Routines.h"
 #include "spool/Runtime/Patterns.h"
 
 using namespace spool;
 using namespace spool::tf;
 
-static Tensor getFlag(OpContext &op, bool flag) {
-  return Tensor::get(Scalar::fromCondition(op, flag));
-}
-
 static void importCase(OpContext &op, bool toUpper) {
   if (op.getChoice("encoding", {"", "utf-8"}, "") != 0)
     return op.refuseUnsupported("changing the case of letters beyond ASCII");
-  op.yield(
-      mapOnHost("string_case", {op[0], getFlag(op, toUpper)}, DType::String));
+  op.yield(mapOnHost("string_case", {op[0], getFlagOperand(op, toUpper)},
+                     DType::String));
 }
 
 static void yieldParts(OpContext &op, StringRef routine, const Tensor &option) {
@@ -68,9 +64,9 @@ static void importRegexReplace(OpContext &op) {
                 {op[0], Tensor::fromIndices(op, DType::Int64, bounds),
                  Tensor::fromIndex(op, DType::Int64,
                                    static_cast<int64_t>(pattern->steps.size())),
-                 getFlag(op, pattern->repeatsLast),
+                 getFlagOperand(op, pattern->repeatsLast),
                  Tensor::fromIndices(op, DType::Int64, ids),
-                 getFlag(op, op.getBool("replace_global", true))},
+                 getFlagOperand(op, op.getBool("replace_global", true))},
                 DType::String));
 }
 
@@ -86,7 +82,7 @@ void tf::addTextOps(OpTable &table) {
   StringRef splitting = "T:1 T:0 -> indices values shape";
   table.add("StringSplit", splitting, kString, [](OpContext &op) {
     yieldParts(op, "string_split_at_bytes",
-               getFlag(op, op.getBool("skip_empty", true)));
+               getFlagOperand(op, op.getBool("skip_empty", true)));
   });
   table.add("StringSplitV2", splitting, kString, [](OpContext &op) {
     yieldParts(op, "string_split",
