@@ -8,6 +8,7 @@ add_spool_library(SpoolImportBuild
   Regions.cpp
   Routines.cpp
   Scalar.cpp
+  StringLifetimes.cpp
   Strings.cpp
   Summaries.cpp
   Tensor.cpp

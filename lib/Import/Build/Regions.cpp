@@ -4,10 +4,9 @@
 
 #include "spool/Import/Build/Kernels.h"
 #include "spool/Import/Build/Outline.h"
-#include "spool/Import/Build/Strings.h"
+#include "spool/Import/Build/StringLifetimes.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Interfaces/DestinationStyleOpInterface.h"
 
 using namespace mlir;
 using namespace spool;
@@ -347,15 +346,6 @@ Scalar build::accumulate(Index begin, Index end, Scalar initial,
                   update)
       .front()
       .getScalar();
-}
-
-bool build::isUpdatedBy(OpOperand &use) {
-  Operation *user = use.getOwner();
-  if (!isa<TensorType>(use.get().getType()))
-    return false;
-  if (auto styled = dyn_cast<DestinationStyleOpInterface>(user))
-    return styled.isDpsInit(&use);
-  return isa<LoopLikeOpInterface>(user);
 }
 
 Tensors build::updateIf(Emitter &emitter, Condition condition,

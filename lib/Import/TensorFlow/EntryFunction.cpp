@@ -9,6 +9,7 @@
 #include "spool/Dialect/IR/Guards.h"
 #include "spool/Dialect/IR/Strings.h"
 #include "spool/Import/Build/Kernels.h"
+#include "spool/Import/Build/StringLifetimes.h"
 #include "spool/Import/Build/Strings.h"
 #include "spool/Import/Build/Summaries.h"
 #include "spool/Import/Source/EntryFunction.h"

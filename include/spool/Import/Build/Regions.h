@@ -63,9 +63,6 @@ Scalar accumulate(Index begin, Index end, Scalar initial,
 Tensors updateIf(Emitter &emitter, Condition condition, Tensors unchanged,
                  function_ref<Tensors()> update);
 
-/// Whether the op of `use` makes its result by changing that tensor in place.
-bool isUpdatedBy(mlir::OpOperand &use);
-
 } // namespace spool::build
 
 #endif // SPOOL_IMPORT_BUILD_REGIONS_H

@@ -22,16 +22,6 @@ std::optional<StringRef> findBytes(Scalar string);
 /// Joins the strings along the last dimension of `parts`.
 Tensor joinStrings(const Tensor &parts, StringRef separator);
 
-/// Tells `releaseStrings` which of one callback's `results` are strings.
-void markNewStrings(ArrayRef<Tensor> results);
-
-/// Tells `releaseStrings` which operands of an `scf.while` are strings.
-void markCarriedStrings(mlir::Operation *loop, ArrayRef<int64_t> positions);
-
-/// Has a loop forget the strings that it made and no longer carries, if it
-/// stores none.
-void releaseStrings(mlir::FunctionOpInterface function);
-
 /// Tells the runtime the `constants` of `Emitter::getStrings`, if it has to
 /// read any string.
 void declareStrings(mlir::FunctionOpInterface function,

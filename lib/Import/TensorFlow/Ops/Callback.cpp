@@ -8,7 +8,7 @@
 #include "OpContext.h"
 
 #include "spool/Import/Build/Routines.h"
-#include "spool/Import/Build/Strings.h"
+#include "spool/Import/Build/StringLifetimes.h"
 
 using namespace spool;
 using namespace spool::tf;
