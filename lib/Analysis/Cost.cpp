@@ -14,8 +14,11 @@ static double getCost(Operation &op) {
   if (isa<arith::DivFOp, arith::MaximumFOp, arith::MinimumFOp, math::RsqrtOp,
           math::SqrtOp>(op))
     return 4;
-  if (isa<math::ExpOp, math::LogOp, math::TanhOp>(op))
+  if (isa<math::ExpOp, math::ExpM1Op, math::LogOp, math::Log1pOp, math::TanhOp>(
+          op))
     return 20;
+  if (isa<math::ErfOp, math::ErfcOp>(op) && !op.getResult(0).getType().isF64())
+    return 40;
   // These go lane by lane, most of them through the C library.
   if (isa<math::MathDialect>(op.getDialect()) ||
       isa<arith::DivSIOp, arith::DivUIOp, arith::RemFOp, arith::RemSIOp,

@@ -5,6 +5,7 @@ add_spool_library(SpoolCompiler
   LibraryModel.cpp
   Npy.cpp
   Open.cpp
+  Profile.cpp
   SourceModel.cpp
   Targets.cpp
   WriteLibrary.cpp
@@ -13,5 +14,5 @@ add_spool_library(SpoolCompiler
     SpoolTargetGPU)
 
 # A call catches std::bad_alloc.
-set_source_files_properties(Compiler.cpp LibraryModel.cpp SourceModel.cpp PROPERTIES
-  COMPILE_OPTIONS -fexceptions SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(Compiler.cpp LibraryModel.cpp Profile.cpp
+  SourceModel.cpp PROPERTIES COMPILE_OPTIONS -fexceptions SKIP_PRECOMPILE_HEADERS ON)

@@ -25,7 +25,12 @@ importProgram(const ModelSource &source, const CompileOptions &options,
 llvm::Expected<std::unique_ptr<Executable>>
 Executable::compile(const ModelSource &source, const CompileOptions &options,
                     bool holdsVariables) {
-  auto target = createTarget({options.target, options.cpu, "", ""});
+  CodeGenOptions code = options.cpu;
+  code.timesNodes = options.profile != nullptr;
+  if (code.timesNodes && options.target.name != "cpu")
+    return makeError(ErrorCode::InvalidArgument,
+                     "a profile needs the target cpu");
+  auto target = createTarget({options.target, code, "", ""});
   if (!target)
     return target.takeError();
   Session session;

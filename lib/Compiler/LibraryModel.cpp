@@ -335,6 +335,9 @@ llvm::Error LibraryModel::setLimits(const CallLimits &limits) {
 
 llvm::Expected<std::shared_ptr<LoadedModel>>
 spool::openLibrary(StringRef path, const CompileOptions &options) {
+  if (options.profile)
+    return makeError(ErrorCode::InvalidArgument,
+                     path + " is compiled already; profile its model instead");
   auto library = loadLibraryFile(path);
   if (!library)
     return library.takeError();

@@ -96,6 +96,7 @@ public:
       : model(std::move(model)), entry(std::move(entry)),
         runner(this->model->options.threads) {
     runner.setDeviceOptions({this->model->options.target.device});
+    runner.setSpanSink(this->model->options.profile);
   }
 
   /// Compiles the version after `stale`, unless another thread has.

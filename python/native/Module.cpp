@@ -39,6 +39,42 @@ static void makeOptions(CompileOptions *self, bool optimize, unsigned threads,
   new (self) CompileOptions(std::move(options));
 }
 
+namespace {
+/// Options share the C++ object, since a thread of TensorFlow's may drop them
+/// without the GIL.
+struct SharedProfile {
+  std::shared_ptr<Profile> profile = std::make_shared<Profile>();
+};
+} // namespace
+
+static void bindProfile(nb::module_ &module) {
+  auto getText = [](auto write) {
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    write(stream);
+    return toBytes(text);
+  };
+  nb::class_<SharedProfile>(module, "Profile")
+      .def(nb::init<>())
+      .def("clear", [](SharedProfile &self) { self.profile->clear(); })
+      .def("get_table",
+           [=](SharedProfile &self) {
+             return getText([&](auto &os) { self.profile->print(os); });
+           })
+      .def("get_trace",
+           [=](SharedProfile &self) {
+             return getText([&](auto &os) { self.profile->writeTrace(os); });
+           })
+      .def("get_rows", [](SharedProfile &self) {
+        nb::list rows;
+        for (const Profile::Row &row : self.profile->getRows())
+          rows.append(nb::make_tuple(toBytes(row.node), row.what, row.runs,
+                                     row.seconds, row.ownSeconds, row.flops,
+                                     row.bytes));
+        return rows;
+      });
+}
+
 template <int (*Main)(int, char **)>
 static int runCommand(const std::vector<nb::bytes> &arguments) {
   std::vector<char *> argv;
@@ -74,7 +110,12 @@ NB_MODULE(_native, module) {
   module.def("spool_run", runCommand<runSpoolRun>);
   module.def("spool_translate", runCommand<runSpoolTranslate>);
 
-  nb::class_<CompileOptions>(module, "Options").def("__init__", makeOptions);
+  bindProfile(module);
+  nb::class_<CompileOptions>(module, "Options")
+      .def("__init__", makeOptions)
+      .def("set_profile", [](CompileOptions &self, SharedProfile &shared) {
+        self.profile = shared.profile;
+      });
   bindModels(module);
   bindTensorFlow(module);
 }

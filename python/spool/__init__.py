@@ -14,9 +14,10 @@ if TYPE_CHECKING:
     from ._executables import STAGES, TensorSpec
     from ._jit import Function, jit
     from ._model import Model, load
+    from ._profile import Profile
     from ._signature import Outputs, Signature
 
-__all__ = ["STAGES", "Error", "Function", "Model", "Outputs", "Signature", "TensorSpec", "jit", "load"]
+__all__ = ["STAGES", "Error", "Function", "Model", "Outputs", "Profile", "Signature", "TensorSpec", "jit", "load"]
 __version__: str = _native.VERSION
 
 if not TYPE_CHECKING:
@@ -25,7 +26,7 @@ if not TYPE_CHECKING:
         if name not in __all__:
             raise AttributeError(f"module 'spool' has no attribute {name!r}")
         homes = {"STAGES": "._executables", "TensorSpec": "._executables", "Function": "._jit", "jit": "._jit"}
-        homes |= {"Outputs": "._signature", "Signature": "._signature"}
+        homes |= {"Outputs": "._signature", "Profile": "._profile", "Signature": "._signature"}
         globals()[name] = getattr(import_module(homes.get(name, "._model"), __name__), name)
         return globals()[name]
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from . import _native
 from ._arrays import Array, get_dtype_name, to_array
 from ._errors import Error
+from ._profile import Profile
 from ._recompiling import Watch
 
 STAGES: tuple[str, ...] = tuple(_native.STAGES)
@@ -48,6 +49,7 @@ class Settings:
     gpu_arch: str | None
     memory_limit: float | None = None
     timeout: float | None = None
+    profile: Profile | None = None
     fallback: bool = False
 
     def __post_init__(self) -> None:
@@ -55,6 +57,8 @@ class Settings:
             raise ValueError(f"threads must be from 1 to {_MAX_THREADS}, but is {self.threads}")
         if not 0 <= operator.index(self.device) < 2**31:
             raise ValueError(f"device must be a number from 0, but is {self.device}")
+        if not isinstance(self.profile, Profile | None):
+            raise TypeError(f"profile must be a spool.Profile, but is {self.profile!r}")
         for name, unit, value in ("memory_limit", "bytes", self.memory_limit), ("timeout", "seconds", self.timeout):
             if value is not None and not isinstance(value, numbers.Real):
                 raise TypeError(f"{name} must be a number of {unit}, but is {value!r}")
@@ -63,9 +67,12 @@ class Settings:
 
     def get_native(self) -> _native.Options:
         limits = math.ceil(min(self.memory_limit or 0, sys.maxsize)), float(self.timeout or 0)
-        return _native.Options(
+        options = _native.Options(
             bool(self.optimize), self.threads or 0, self.target, self.device, self.gpu_arch or "", *limits
         )
+        if self.profile:
+            options.set_profile(self.profile._native)
+        return options
 
 
 def print_ir(stage: str, printer: Callable[[str], bytes]) -> str:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast, overload
 
 from . import _native
 from ._executables import Settings, TensorSpec
+from ._profile import Profile
 
 Result = TypeVar("Result")
 
@@ -147,6 +148,7 @@ def jit(
     gpu_arch: str | None = None,
     memory_limit: float | None = None,
     timeout: float | None = None,
+    profile: Profile | None = None,
 ) -> Function[Result]: ...
 @overload
 def jit(
@@ -163,6 +165,7 @@ def jit(
     gpu_arch: str | None = None,
     memory_limit: float | None = None,
     timeout: float | None = None,
+    profile: Profile | None = None,
 ) -> Callable[[Callable[..., Result]], Function[Result]]: ...
 def jit(
     function: Callable[..., Result] | None = None,
@@ -180,6 +183,7 @@ def jit(
     gpu_arch: str | None = None,
     memory_limit: float | None = None,
     timeout: float | None = None,
+    profile: Profile | None = None,
 ) -> Function[Result] | Callable[[Callable[..., Result]], Function[Result]]:
     """Compile a function, a method or a Keras model with Spool, in place of `tf.function(jit_compile=True)`.
 
@@ -202,8 +206,9 @@ def jit(
         memory_limit: How many bytes a call may hold at one time. Past that it fails with `ResourceExhausted`.
         timeout: How many seconds a call may take, not counting compilation. Past that it fails with
             `DeadlineExceeded`.
+        profile: Gets the time of each node in each call.
     """
-    settings = Settings(optimize, threads, target, device, gpu_arch, memory_limit, timeout, bool(fallback))
+    settings = Settings(optimize, threads, target, device, gpu_arch, memory_limit, timeout, profile, bool(fallback))
     tracing = {"input_signature": input_signature, "autograph": autograph, "reduce_retracing": reduce_retracing}
 
     def decorate(function: Callable[..., Result]) -> Function[Result]:

@@ -11,6 +11,7 @@ from typing import Any
 from . import _native, _variables
 from ._errors import Error
 from ._executables import Entry, Settings, TensorSpec
+from ._profile import Profile
 from ._signature import Signature
 from ._variables import StrPath, Variables
 
@@ -116,6 +117,7 @@ def load(
     gpu_arch: str | None = None,
     memory_limit: float | None = None,
     timeout: float | None = None,
+    profile: Profile | None = None,
 ) -> Model:
     """Compile a model for this machine. This needs no TensorFlow.
 
@@ -139,12 +141,13 @@ def load(
         memory_limit: How many bytes a call may hold at one time. Past that it fails with `ResourceExhausted`.
         timeout: How many seconds a call may take, not counting compilation. Past that it fails with
             `DeadlineExceeded`.
+        profile: Gets the time of each node in each call.
 
     Raises:
         Error: The model cannot be read, or needs something that Spool lacks. If no signature was asked for and another
             may run, an error in the default one waits for its first use.
     """
-    settings = Settings(optimize, threads, target, device, gpu_arch, memory_limit, timeout)
+    settings = Settings(optimize, threads, target, device, gpu_arch, memory_limit, timeout, profile)
     if operator.index(cache_size) < 1:
         raise ValueError(f"cache_size must be at least 1, but is {cache_size}")
     model, order = _open(path, settings)

@@ -100,6 +100,11 @@ Command CommandLine::getCommand() {
        "also print the compile time and the median run time; makes up any "
        "missing inputs, and then gives no outputs",
        &benchmark},
+      {"profile", "",
+       "print where the time of a call goes, by node; makes up inputs as "
+       "--benchmark does",
+       &profile},
+      {"trace", "FILE.json", "also write that profile for Perfetto", &trace},
       {"pass-statistics", "", "count how often each optimisation was made",
        &passStatistics}};
   return {"spool-run", kUsage,

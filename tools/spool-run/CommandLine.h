@@ -17,6 +17,9 @@ struct CommandLine : CommonFlags {
 
   std::vector<Binding> inputs;
   std::vector<Binding> outputs;
+  /// Where the trace of a profile goes, if anywhere.
+  std::string trace;
+  bool profile = false;
   bool benchmark = false;
   bool describe = false;
   bool passStatistics = false;

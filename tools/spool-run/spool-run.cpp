@@ -196,6 +196,19 @@ static llvm::Error deliverOutputs(const CommandLine &line, const Run &run,
   return llvm::Error::success();
 }
 
+/// Times one more call, since the first also pays for touching its memory.
+static llvm::Error profile(const CommandLine &line, const Run &run,
+                           Profile &times, OutputFiles &files) {
+  times.clear();
+  run.model->resetVariables();
+  if (llvm::Error error = run.model->call(run.inputs).takeError())
+    return error;
+  times.print(llvm::outs());
+  if (line.trace.empty())
+    return llvm::Error::success();
+  return files.add(line.trace, [&](raw_ostream &os) { times.writeTrace(os); });
+}
+
 static llvm::Error compileAndRun(const CommandLine &line) {
   CompileOptions options = line.options;
   std::vector<TensorData> inputs;
@@ -207,7 +220,10 @@ static llvm::Error compileAndRun(const CommandLine &line) {
   for (const CommandLine::Binding &output : line.outputs)
     options.entry.fetches.push_back(output.name);
 
-  llvm::Expected<Run> run = line.benchmark
+  if (line.profile || !line.trace.empty())
+    options.profile = std::make_shared<Profile>();
+
+  llvm::Expected<Run> run = line.benchmark || options.profile
                                 ? callWithMadeUpInputs(line, options, inputs)
                                 : compileAndCall(line, options, inputs);
   if (!run)
@@ -223,6 +239,9 @@ static llvm::Error compileAndRun(const CommandLine &line) {
   if (line.benchmark)
     if (llvm::Error error =
             benchmark(*run->model, run->inputs, run->compileTime))
+      return error;
+  if (options.profile)
+    if (llvm::Error error = profile(line, *run, *options.profile, files))
       return error;
   if (llvm::Error error = flushStandardOutput())
     return error;

@@ -12,6 +12,7 @@
 #ifndef SPOOL_COMPILER_COMPILER_H
 #define SPOOL_COMPILER_COMPILER_H
 
+#include "spool/Compiler/Profile.h"
 #include "spool/Compiler/TensorData.h"
 #include "spool/Import/Source/ModelSource.h"
 #include "spool/Library/LibraryFile.h"
@@ -31,6 +32,9 @@ struct CompileOptions {
   TargetOptions target;
   /// For each call, and not for compiling. `writeLibrary` does not store them.
   CallLimits limits = {};
+  /// If set, gets the time of each node in each call. It takes a model that is
+  /// compiled here, for the CPU. `writeLibrary` ignores it.
+  std::shared_ptr<Profile> profile = nullptr;
 };
 
 /// Reads a GraphDef, a SavedModel, or MLIR in a `.mlir` or `.mlirbc` file.

@@ -112,8 +112,8 @@ def ExpandMathPass : Pass<"spool-expand-math", "mlir::ModuleOp"> {
   let summary = "Internal: expand the math that a target has no instruction for";
   let description = [{
     16-bit floats are computed in `f32` and rounded after each op. The
-    exponential, logarithm and hyperbolic tangent become polynomials that
-    vectorise, and the rest calls to the C library.
+    exponentials, logarithms, hyperbolic tangent and `f32` error functions become
+    polynomials that vectorise, and the rest calls to the C library.
     Example: test/Conversion/expand-math.mlir
   }];
   let options = [Option<"approximate", "approximate", "bool", "true",

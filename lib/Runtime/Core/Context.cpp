@@ -75,6 +75,24 @@ int32_t abi::spoolCountThreads(abi::Context *context, const char *,
   return runtime::kOk;
 }
 
+int32_t abi::spoolSpanBegin(abi::Context *call, const char *node,
+                            const char *what, int64_t flops, int64_t bytes) {
+  runtime::Context &context = runtime::Context::enter(call, node);
+  try {
+    if (context.spans)
+      context.spans->begin(node, what, flops, bytes);
+    return runtime::kOk;
+  } catch (const std::bad_alloc &) {
+    return context.runOutOfMemory("the profile");
+  }
+}
+
+int32_t abi::spoolSpanEnd(abi::Context *call, const char *, int64_t) {
+  if (auto &spans = static_cast<runtime::Context *>(call)->spans)
+    spans->end();
+  return runtime::kOk;
+}
+
 void abi::spoolParallelFor(Context *context, int64_t count, ParallelBody body,
                            void *captures) {
   static_cast<runtime::Context *>(context)->threads.parallelFor(count, body,

@@ -33,6 +33,7 @@ struct Runner::State {
   CallLimits limits;
   DeviceOptions deviceOptions;
   DeviceStats deviceStats;
+  std::shared_ptr<SpanSink> spanSink;
   std::mutex mutex;
   /// A context moves between these, and keeps its pool of memory.
   std::list<Context> idle;
@@ -46,6 +47,10 @@ Runner::~Runner() = default;
 void Runner::setDeviceOptions(const DeviceOptions &options) {
   std::lock_guard lock(state->mutex);
   state->deviceOptions = options;
+}
+
+void Runner::setSpanSink(std::shared_ptr<SpanSink> sink) {
+  state->spanSink = std::move(sink);
 }
 
 const char *Runner::trySetLimits(const CallLimits &limits) {
@@ -214,11 +219,14 @@ CallResult Runner::call(abi::EntryPoint entryPoint,
 
   context->heap.beginCall(limits.memoryBytes);
   try {
+    if (state->spanSink)
+      context->spans = state->spanSink->beginCall();
     result.code = invoke(*context, entryPoint, inputs, updates, stringOutputs,
                          result.outputs);
   } catch (const std::bad_alloc &) {
     result.code = context->fail(kResourceExhausted, kNoMemoryMessage);
   }
+  context->spans.reset();
   DeviceStats stats;
   // The device's failure comes first, since it makes all later results void.
   if (context->device)

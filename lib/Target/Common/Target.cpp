@@ -82,6 +82,8 @@ void Target::addBufferizeStage(OpPassManager &module) const {
   }
   buffers.addPass(createCountReferencesPass());
   buffers.addPass(createPollCancellationPass());
+  if (request.code.timesNodes)
+    buffers.addPass(createTimeNodesPass());
 }
 
 void Target::addScalarLowering(OpPassManager &module, bool approximate) {

@@ -9,6 +9,7 @@ add_spool_library(SpoolBufferTransforms
   PlanBuffers.cpp
   PollCancellation.cpp
   ThreadRows.cpp
+  TimeNodes.cpp
   UseSlotsInPlace.cpp
   Versions.cpp
   LINK SpoolTransforms)

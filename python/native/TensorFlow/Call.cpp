@@ -451,6 +451,7 @@ Call::Call(std::shared_ptr<Trace> traced, std::vector<Access> accesses,
       called(std::move(called)), runner(trace->options.threads) {
   runner.setDeviceOptions({trace->options.target.device});
   runner.trySetLimits(trace->options.limits);
+  runner.setSpanSink(trace->options.profile);
 }
 
 Error Call::compute(capi::OpKernelContext *context, Streams &streams) {

@@ -12,6 +12,7 @@
 #include "spool/Runtime/Core/Heap.h"
 #include "spool/Runtime/Core/Journal.h"
 #include "spool/Runtime/Core/Shape.h"
+#include "spool/Runtime/Core/Spans.h"
 #include "spool/Runtime/Core/StringTable.h"
 #include "spool/Runtime/Core/ThreadPool.h"
 
@@ -126,6 +127,8 @@ public:
   DeviceOptions deviceOptions;
   /// Null unless the caller has given one.
   Callback *callback = nullptr;
+  /// Null unless the call is profiled.
+  std::unique_ptr<Spans> spans;
 
 private:
   void beginError(Status code);

@@ -13,6 +13,7 @@ namespace spool {
 
 namespace runtime {
 class Callback;
+class SpanSink;
 } // namespace runtime
 
 /// A contiguous row-major tensor that the host holds.
@@ -75,6 +76,9 @@ public:
   /// runner keeps that code and its constants there, so it must not outlive
   /// them.
   void setDeviceOptions(const DeviceOptions &options);
+
+  /// Comes before any call. `sink` may be null.
+  void setSpanSink(std::shared_ptr<runtime::SpanSink> sink);
 
   /// For calls that start later. If a limit is invalid, changes nothing and
   /// says why. Otherwise gives null.

@@ -35,6 +35,8 @@ struct CodeGenOptions {
   llvm::raw_ostream *printStream = nullptr;
   /// If set, gets a line for each optimisation and each choice of storage.
   llvm::raw_ostream *remarkStream = nullptr;
+  /// Internal: whether the code reports to a `Profile`.
+  bool timesNodes = false;
   /// Internal: if set, may change the program after `import` and each stage.
   std::function<llvm::LogicalResult(llvm::StringRef stage, mlir::Operation *)>
       afterStage;

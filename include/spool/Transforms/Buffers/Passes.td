@@ -138,4 +138,14 @@ def PollCancellationPass
   let dependentDialects = ["spool::SpoolDialect", "spool::rt::RuntimeDialect"];
 }
 
+def TimeNodesPass : Pass<"spool-time-nodes", "mlir::func::FuncOp"> {
+  let summary = "Internal: tell a profile what runs, and how much work it is";
+  let description = [{
+    Puts runtime calls around each loop, routine and kernel that is large enough
+    to time. Example: test/Transforms/Buffers/time-nodes.mlir
+  }];
+  let dependentDialects = ["spool::rt::RuntimeDialect",
+                           "mlir::affine::AffineDialect"];
+}
+
 #endif // SPOOL_TRANSFORMS_BUFFERS_PASSES_TD

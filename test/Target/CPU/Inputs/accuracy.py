@@ -1,11 +1,15 @@
 """Hold the inline math functions to the bound that docs/architecture.md gives."""
 
+import math
+
 import numpy as np
 from harness import run, type_of
 
 # The largest relative error, in units of the type's epsilon.
 BOUND = 3
-REFERENCES = {"exp": np.exp, "log": np.log, "tanh": np.tanh, "sigmoid": lambda x: 1 / (1 + np.exp(-x))}
+FUNCTIONS = {"exp": np.exp, "expm1": np.expm1, "log": np.log, "log1p": np.log1p, "tanh": np.tanh}
+FUNCTIONS |= {name: np.vectorize(getattr(math, name)) for name in ("erf", "erfc")}
+REFERENCES = FUNCTIONS | {"sigmoid": lambda x: 1 / (1 + np.exp(-x))}
 
 
 def sample(dtype):
@@ -20,22 +24,22 @@ def sample(dtype):
 def check(dtype):
     x = sample(dtype)
     kind = type_of(x)
-    text = f"""func.func @main(%x: {kind}) -> ({", ".join([kind] * 4)}) {{
-      %exp = math.exp %x : {kind}
-      %log = math.log %x : {kind}
-      %tanh = math.tanh %x : {kind}
+    kinds = ", ".join([kind] * len(REFERENCES))
+    text = f"""func.func @main(%x: {kind}) -> ({kinds}) {{
+      {" ".join(f"%{name} = math.{name} %x : {kind}" for name in FUNCTIONS)}
       %one = arith.constant dense<1.0> : {kind}
       %0 = arith.negf %x : {kind}
       %1 = math.exp %0 : {kind}
       %2 = arith.addf %one, %1 : {kind}
       %sigmoid = arith.divf %one, %2 : {kind}
-      return %exp, %log, %tanh, %sigmoid : {", ".join([kind] * 4)}
+      return {", ".join(f"%{name}" for name in REFERENCES)} : {kinds}
     }}"""
     limits = np.finfo(dtype)
-    for (name, reference), got in zip(REFERENCES.items(), run(text, [x], 4), strict=False):
+    for (name, reference), got in zip(REFERENCES.items(), run(text, [x], len(REFERENCES)), strict=True):
         want = reference(x.astype(np.longdouble))
         finite = np.isfinite(want.astype(dtype))
         np.testing.assert_array_equal(got[~finite], want[~finite].astype(dtype), err_msg=name)
+        assert (np.signbit(got) == np.signbit(want))[x == 0].all(), name
         # Results below the smallest normal number are flushed to zero.
         error = np.maximum(np.abs(got[finite] - want[finite]) - limits.tiny, 0)
         worst = np.max(error / np.maximum(np.abs(want[finite]), limits.tiny)) / limits.eps
