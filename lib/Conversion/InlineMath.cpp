@@ -32,6 +32,7 @@ public:
   Value doubleTanh(Value x);
   Value singleErf(Value x);
   Value singleErfc(Value x);
+  Value singlePower(Value x, int exponent);
   Value expMinusOne(Value x);
   /// The logarithm of `x`, or with `addsOne` that of 1 + `x`.
   Value log(Value x, bool addsOne);
@@ -272,11 +273,25 @@ Value MathBuilder::singleErf(Value x) {
                 math::CopySignOp::create(builder, far, x));
 }
 
-static bool isOne(Value value) {
+/// In `f64`, so that it rounds once, as the C library's does.
+Value MathBuilder::singlePower(Value x, int exponent) {
+  Value wide = arith::ExtFOp::create(
+      builder, withElement(type, builder.getF64Type()), x);
+  Value power = wide;
+  while (--exponent > 0)
+    power = arith::MulFOp::create(builder, power, wide);
+  return arith::TruncFOp::create(builder, type, power);
+}
+
+static bool isConstant(Value value, double number) {
   if (auto lanes = value.getDefiningOp<vector::BroadcastOp>())
     value = lanes.getSource();
-  return matchPattern(value, m_OneFloat());
+  APFloat constant(0.0);
+  return matchPattern(value, m_ConstantFloat(&constant)) &&
+         constant.isExactlyValue(number);
 }
+
+static bool isOne(Value value) { return isConstant(value, 1); }
 
 /// Whether `power` only goes into 1 / (1 + power), which is flushed to zero
 /// well before `power` overflows.
@@ -301,6 +316,16 @@ static bool isInlined(Operation *op) {
 }
 
 void spool::inlineMath(Operation *op) {
+  if (auto power = dyn_cast<math::PowFOp>(op);
+      power && getElementTypeOrSelf(power).isF32()) {
+    for (int exponent : {2, 3, 4}) {
+      if (isConstant(power.getRhs(), exponent)) {
+        power.replaceAllUsesWith(
+            MathBuilder(op).singlePower(power.getLhs(), exponent));
+        return op->erase();
+      }
+    }
+  }
   if (!isInlined(op))
     return;
   Value x = op->getOperand(0), result = op->getResult(0);

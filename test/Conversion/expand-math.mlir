@@ -20,8 +20,17 @@ func.func @tanh(%x: vector<4xf64>) -> vector<4xf64> {
 }
 
 // CHECK-LABEL: @exact_near_zero
-// CHECK:         call @log1pf
+// CHECK:         call @asinhf
 func.func @exact_near_zero(%x: f32) -> f32 {
-  %0 = math.log1p %x : f32
+  %0 = math.asinh %x : f32
+  return %0 : f32
+}
+
+// CHECK-LABEL: @cube
+// FAST-COUNT-2:  arith.mulf {{.*}} : f64
+// PLAIN:         math.powf
+func.func @cube(%x: f32) -> f32 {
+  %three = arith.constant 3.0 : f32
+  %0 = math.powf %x, %three : f32
   return %0 : f32
 }

@@ -66,6 +66,8 @@ add_spool_library(SpoolImportTensorFlow
   Ops/Slice.cpp
   Ops/SlidingWindow.cpp
   Ops/Slots.cpp
+  Ops/Solve.cpp
+  Ops/Sort.cpp
   Ops/Sparse.cpp
   Ops/SparseMath.cpp
   Ops/Special.cpp

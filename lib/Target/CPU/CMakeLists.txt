@@ -1,11 +1,13 @@
 add_spool_library(SpoolTargetCPU
   CPUTarget.cpp
   GenerateKernels.cpp
+  LiftWindows.cpp
   Machine.cpp
   PackMatmuls.cpp
   SkipEmptyKernels.cpp
   SplitReductions.cpp
   WidenSums.cpp
+  Kernel/Blocking.cpp
   Kernel/BodyEmitter.cpp
   Kernel/Kernel.cpp
   Kernel/LoopEmitter.cpp

@@ -29,6 +29,7 @@ private:
     if (!optimizes())
       return functions.addPass(createWidenSumsPass());
     functions.addPass(createHoistInvariantsPass());
+    functions.addPass(createLiftWindowsPass());
     functions.addPass(createPackMatmulsPass({request.triple, request.cpu}));
     functions.addPass(createSplitReductionsPass());
     addCleanUp(functions);

@@ -1,5 +1,6 @@
 //===- GenerateKernels.cpp - Turn linalg ops into vector loops ------------===//
 
+#include "Kernel/Blocking.h"
 #include "Kernel/Schedule.h"
 
 #include "spool/Analysis/Aliasing.h"
@@ -24,6 +25,7 @@ using namespace spool;
 
 #define DEBUG_TYPE "spool-cpu-generate-kernels"
 ALWAYS_ENABLED_STATISTIC(numVectorized, "Kernels vectorised");
+ALWAYS_ENABLED_STATISTIC(numBlocked, "Products cut into blocks");
 ALWAYS_ENABLED_STATISTIC(numThreaded, "Kernels given to threads");
 
 using linalg::GenericOp;
@@ -107,8 +109,8 @@ class KernelLibrary {
 public:
   explicit KernelLibrary(ModuleOp module) : symbols(module) {}
 
-  void emitCall(OpBuilder &builder, const Kernel &kernel,
-                const Schedule &schedule);
+  void emitCall(OpBuilder &builder, Location loc,
+                function_ref<void(OpBuilder &)> emitBody);
 
 private:
   func::FuncOp intern(func::FuncOp function);
@@ -139,14 +141,14 @@ func::FuncOp KernelLibrary::intern(func::FuncOp function) {
   return function;
 }
 
-void KernelLibrary::emitCall(OpBuilder &builder, const Kernel &kernel,
-                             const Schedule &schedule) {
-  auto function = func::FuncOp::create(kernel.loc, "kernel",
-                                       builder.getFunctionType({}, {}));
+void KernelLibrary::emitCall(OpBuilder &builder, Location loc,
+                             function_ref<void(OpBuilder &)> emitBody) {
+  auto function =
+      func::FuncOp::create(loc, "kernel", builder.getFunctionType({}, {}));
   Block *entry = function.addEntryBlock();
   auto inside = OpBuilder::atBlockEnd(entry);
-  emitKernel(inside, kernel, schedule);
-  func::ReturnOp::create(inside, kernel.loc);
+  emitBody(inside);
+  func::ReturnOp::create(inside, loc);
 
   // The function is in no region yet, so what is outside it is not "above".
   IRMapping passed;
@@ -159,14 +161,14 @@ void KernelLibrary::emitCall(OpBuilder &builder, const Kernel &kernel,
       if (!passed.contains(value) && matchPattern(value, m_Constant())) {
         OpBuilder::atBlockBegin(entry).clone(*value.getDefiningOp(), passed);
       } else if (!passed.contains(value)) {
-        passed.map(value, entry->addArgument(value.getType(), kernel.loc));
+        passed.map(value, entry->addArgument(value.getType(), loc));
         arguments.push_back(value);
       }
       use.set(passed.lookup(value));
     }
   });
   function.setType(builder.getFunctionType(entry->getArgumentTypes(), {}));
-  func::CallOp::create(builder, kernel.loc, intern(function), arguments);
+  func::CallOp::create(builder, loc, intern(function), arguments);
 }
 
 namespace {
@@ -188,6 +190,16 @@ struct GenerateKernels : spool::impl::GenerateKernelsPassBase<GenerateKernels> {
       threads = Threads::Taken;
     else if (heavySteps.contains(op->getBlock()))
       threads = Threads::Near;
+    if (std::optional<Blocking> blocking = Blocking::plan(kernel, machine);
+        blocking && threads != Threads::Taken) {
+      library.emitCall(rewriter, op.getLoc(), [&](OpBuilder &inside) {
+        blocking->emit(inside, kernel, machine);
+      });
+      ++numBlocked;
+      explain(op.getLoc(), "pack",
+              "right operand packed on each use, block by block");
+      return rewriter.eraseOp(op);
+    }
     Schedule schedule(kernel, machine, threads);
     // A buffer whose address goes to a function cannot live in registers.
     auto isHot = [&](Value buffer) { return usedInLoops.contains(buffer); };
@@ -196,7 +208,9 @@ struct GenerateKernels : spool::impl::GenerateKernelsPassBase<GenerateKernels> {
          llvm::any_of(op->getOperands(), isHot)))
       emitKernel(rewriter, kernel, schedule);
     else
-      library.emitCall(rewriter, kernel, schedule);
+      library.emitCall(rewriter, op.getLoc(), [&](OpBuilder &inside) {
+        emitKernel(inside, kernel, schedule);
+      });
 
     if (schedule.vectorLoop)
       ++numVectorized;

@@ -54,16 +54,16 @@ static double estimateCycles(int64_t rows, int64_t vectors) {
 }
 
 RegisterTile Machine::chooseTile(int64_t rows, int64_t vectors) const {
-  constexpr int64_t kMaxSide = 8;
+  const int64_t maxSide = getWidestTile();
   if (ShapedType::isDynamic(vectors))
-    vectors = kMaxSide;
+    vectors = maxSide;
   RegisterTile best{1, 1};
   double leastCycles = std::numeric_limits<double>::infinity();
   // A whole row that fits in registers is read in one pass.
   if (rows == 1 && vectors + 2 <= numRegisters)
     return {1, vectors};
-  for (int64_t across = 1; across <= std::min(vectors, kMaxSide); ++across) {
-    for (int64_t down = 1; down <= kMaxSide; ++down) {
+  for (int64_t across = 1; across <= std::min(vectors, maxSide); ++across) {
+    for (int64_t down = 1; down <= maxSide; ++down) {
       // The shorter side's operands stay loaded while the other's pass through.
       if (down * across + std::min(down, across) + 1 > numRegisters ||
           (ShapedType::isStatic(rows) && down > rows))

@@ -3,9 +3,8 @@
 // C[m, n] += A[m, k] * B[k, n] becomes C[m, p, j] += A[m, k] * P[p, k, j],
 // where n = p * width + j.
 //
-// `linalg.pack` lays out an operand at run time. It folds no constant but a
-// splat, so weights are laid out here: see @constant_is_packed_now in
-// test/Target/CPU/pack-matmuls.mlir.
+// `linalg.pack` folds no constant but a splat, and its lowering pads a copy of
+// the whole operand. So weights are laid out here.
 //
 //===----------------------------------------------------------------------===//
 
@@ -32,10 +31,9 @@ using namespace spool;
 
 #define DEBUG_TYPE "spool-cpu-pack-matmuls"
 ALWAYS_ENABLED_STATISTIC(numPacked, "Operands packed");
-ALWAYS_ENABLED_STATISTIC(numBlocked, "Deep products cut into blocks");
 
-/// With fewer rows, packing on every use costs more than it saves.
-constexpr int64_t kMinRowsToRepack = 16;
+/// From this many rows on, threads share out the rows of small weights.
+constexpr int64_t kManyRows = 128;
 
 namespace {
 struct Panels {
@@ -80,12 +78,12 @@ static DenseElementsAttr foldPanels(const MatmulOperand &right, int64_t columns,
   return DenseElementsAttr::getFromRawBuffer(type, packed);
 }
 
-/// `matrix` with zeros after its end in `dim`, up to a whole number of panels.
+/// `matrix` with zeros after each row, up to a whole number of panels.
 static Value buildPadded(OpBuilder &builder, Location loc, Value matrix,
-                         unsigned dim, const Panels &panels) {
+                         const Panels &panels) {
   SmallVector<OpFoldResult> sizes = tensor::getMixedSizes(builder, loc, matrix);
   SmallVector<OpFoldResult> padded = sizes;
-  padded[dim] = builder.getIndexAttr(panels.count * panels.width);
+  padded[1] = builder.getIndexAttr(panels.count * panels.width);
   Value zeros =
       buildSplat(builder, loc, padded,
                  buildZero(builder, loc, getElementTypeOrSelf(matrix)));
@@ -101,20 +99,43 @@ static Value buildPanels(IRRewriter &rewriter, Location loc,
   if (DenseElementsAttr folded = foldPanels(right, columns, panels))
     return arith::ConstantOp::create(rewriter, loc, folded);
 
-  int64_t dim = right.isTransposed ? 0 : 1;
-  Value source = right.tensor;
-  if (panels.count * panels.width != columns)
-    source = buildPadded(rewriter, loc, source, dim, panels);
-  Value empty = tensor::EmptyOp::create(rewriter, loc, panels.getShape(),
-                                        getElementTypeOrSelf(source));
-  auto pack = linalg::PackOp::create(rewriter, loc, source, empty, {dim},
-                                     {rewriter.getIndexAttr(panels.width)},
-                                     /*paddingValue=*/std::nullopt,
-                                     /*outerDimsPerm=*/{dim, 1 - dim});
-  auto lowered =
-      linalg::lowerPack(rewriter, pack, /*lowerPadLikeWithInsertSlice=*/false);
-  return linalg::generalizeNamedOp(rewriter, lowered->transposeOp)
-      ->getResult(0);
+  Type element = getElementTypeOrSelf(right.tensor);
+  Value packed =
+      tensor::EmptyOp::create(rewriter, loc, panels.getShape(), element);
+  auto getIndices = [&](ArrayRef<int64_t> numbers) {
+    return getAsIndexOpFoldResult(rewriter.getContext(), numbers);
+  };
+  // Fills `width` lanes of `count` panels, from the one at `first`.
+  auto put = [&](int64_t first, int64_t count, int64_t width, bool isZero) {
+    auto offsets = getIndices({first, 0, 0}), strides = getIndices({1, 1, 1});
+    auto sizes = getIndices({count, panels.depth, width});
+    Value part = tensor::ExtractSliceOp::create(rewriter, loc, packed, offsets,
+                                                sizes, strides);
+    AffineExpr panel, k, lane;
+    bindDims(rewriter.getContext(), panel, k, lane);
+    SmallVector<AffineExpr> source{k, (panel + first) * panels.width + lane};
+    if (right.isTransposed)
+      std::swap(source[0], source[1]);
+    auto maps = AffineMap::inferFromExprList(
+        ArrayRef<ArrayRef<AffineExpr>>{source, {panel, k, lane}},
+        rewriter.getContext());
+    Operation *filled =
+        isZero ? linalg::FillOp::create(rewriter, loc,
+                                        buildZero(rewriter, loc, element), part)
+               : buildKernel(rewriter, loc, right.tensor, part, maps,
+                             [](OpBuilder &, ValueRange scalars) {
+                               return scalars[0];
+                             });
+    packed = tensor::InsertSliceOp::create(rewriter, loc, filled->getResult(0),
+                                           packed, offsets, sizes, strides);
+  };
+  int64_t numFull = columns / panels.width;
+  put(0, numFull, panels.width, /*isZero=*/false);
+  if (numFull != panels.count) {
+    put(numFull, 1, panels.width, /*isZero=*/true);
+    put(numFull, 1, columns % panels.width, /*isZero=*/false);
+  }
+  return packed;
 }
 
 /// The outermost loop around `op` in which `value` does not change, or `op`.
@@ -149,7 +170,7 @@ static void rewriteWithPanels(IRRewriter &rewriter, const Matmul &matmul,
     init = buildSplat(rewriter, loc, split, fill.getInputs()[0]);
   } else {
     if (panels.count * panels.width != matmul.columns)
-      init = buildPadded(rewriter, loc, init, /*dim=*/1, panels);
+      init = buildPadded(rewriter, loc, init, panels);
     init = tensor::ExpandShapeOp::create(
         rewriter, loc, resultType.clone(decomposeMixedValues(split).first),
         init, groups, split);
@@ -179,10 +200,12 @@ static bool pack(IRRewriter &rewriter, const Matmul &matmul,
   const MatmulOperand &right = matmul.right;
   auto type = cast<RankedTensorType>(right.tensor.getType());
   if (!type.hasStaticShape() || matmul.columns < 2 || matmul.depth < 2 ||
-      matmul.rows == 0)
+      matmul.rows == 0 || !isReused(matmul))
     return false;
-  if (!isReused(matmul) && ShapedType::isStatic(matmul.rows) &&
-      matmul.rows < kMinRowsToRepack)
+  // One row reads a large transposed variable straight through as it lies.
+  if (matmul.rows == 1 && right.isTransposed &&
+      getByteSize(type) > 2 * machine.level2Bytes &&
+      !matchPattern(right.tensor, m_Constant()))
     return false;
 
   int64_t lanes = machine.vectorBytes / getByteSize(type.getElementType());
@@ -210,61 +233,12 @@ static bool pack(IRRewriter &rewriter, const Matmul &matmul,
   rewriter.setInsertionPoint(getInvariantScope(op, right.tensor));
   Value packed =
       buildPanels(rewriter, op.getLoc(), right, matmul.columns, panels);
-  explain(op.getLoc(), "pack",
-          isReused(matmul) ? "weights packed once"
-                           : "right operand packed on each use");
+  explain(op.getLoc(), "pack", "weights packed once");
   // Threads share out the outer loop, and should not each read all weights.
-  bool rowsGoOutside = matmul.rows >= 8 * kMinRowsToRepack &&
-                       getByteSize(type) <= machine.level2Bytes / 2;
+  bool rowsGoOutside =
+      matmul.rows >= kManyRows && getByteSize(type) <= machine.level2Bytes / 2;
   rewriteWithPanels(rewriter, matmul, packed, panels, rowsGoOutside);
   return true;
-}
-
-/// Adds the product of `count` of the depth's steps, from `first` on.
-static Value buildDepthBlock(OpBuilder &builder, const Matmul &matmul,
-                             Value first, OpFoldResult count, Value total) {
-  Location loc = matmul.op->getLoc();
-  MatmulOperand left = matmul.left, right = matmul.right;
-  left.tensor =
-      buildSlice(builder, loc, left.tensor, !left.isTransposed, first, count);
-  right.tensor =
-      buildSlice(builder, loc, right.tensor, right.isTransposed, first, count);
-  return buildMatmul(builder, loc, left, right, total);
-}
-
-/// Goes through a deep product block by block, so that the panels of one block
-/// stay in cache. Weights that are packed once are left whole.
-static void blockDepth(IRRewriter &rewriter, const Matmul &matmul) {
-  constexpr int64_t kBlockDepth = 256;
-  linalg::GenericOp op = matmul.op;
-  if (matmul.rows < kMinRowsToRepack || matmul.columns < 2 ||
-      (ShapedType::isStatic(matmul.depth) && matmul.depth <= 2 * kBlockDepth) ||
-      isReused(matmul))
-    return;
-  Location loc = op.getLoc();
-  rewriter.setInsertionPoint(op);
-  Value size = arith::ConstantIndexOp::create(rewriter, loc, kBlockDepth);
-  auto depth = rewriter.createOrFold<tensor::DimOp>(
-      loc, matmul.right.tensor, matmul.right.isTransposed ? 1 : 0);
-  auto rest = rewriter.createOrFold<arith::RemUIOp>(loc, depth, size);
-  auto end = rewriter.createOrFold<arith::SubIOp>(loc, depth, rest);
-  Value total =
-      scf::ForOp::create(
-          rewriter, loc, arith::ConstantIndexOp::create(rewriter, loc, 0), end,
-          size, op.getOutputs(),
-          [&](OpBuilder &body, Location, Value first, ValueRange totals) {
-            scf::YieldOp::create(body, loc,
-                                 buildDepthBlock(body, matmul, first,
-                                                 body.getIndexAttr(kBlockDepth),
-                                                 totals[0]));
-          })
-          .getResult(0);
-  if (!isConstantIntValue(rest, 0))
-    total =
-        buildDepthBlock(rewriter, matmul, end, getAsOpFoldResult(rest), total);
-  rewriter.replaceOp(op, total);
-  ++numBlocked;
-  explain(loc, "split", "split: a deep product goes block by block");
 }
 
 namespace {
@@ -278,10 +252,6 @@ struct PackMatmuls : spool::impl::PackMatmulsPassBase<PackMatmuls> {
       return signalPassFailure();
     }
     IRRewriter rewriter(&getContext());
-    getOperation().walk([&](linalg::GenericOp op) {
-      if (std::optional<Matmul> matmul = Matmul::match(op))
-        blockDepth(rewriter, *matmul);
-    });
     getOperation().walk([&](linalg::GenericOp op) {
       if (std::optional<Matmul> matmul = Matmul::match(op))
         if (pack(rewriter, *matmul, *machine))

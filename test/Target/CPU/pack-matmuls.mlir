@@ -4,9 +4,8 @@
 // RUN: %{pack}='triple=aarch64-linux-gnu cpu=neoverse-n1' | FileCheck %s -DPANELS=64x256x16
 
 // CHECK-LABEL: @weights_are_packed_before_the_loop
-// CHECK:         %[[WHOLE:.+]] = tensor.pad %arg1 low[0, 0] high[0, 0]
-// CHECK:         %[[SPLIT:.+]] = tensor.expand_shape %[[WHOLE]]
-// CHECK:         %[[PACKED:.+]] = linalg.generic {{.*}} ins(%[[SPLIT]] {{.*}} tensor<[[PANELS]]xf32>
+// CHECK:         %[[PANEL:.+]] = linalg.generic {{.*}} ins(%arg1 {{.*}} tensor<[[PANELS]]xf32>
+// CHECK:         %[[PACKED:.+]] = tensor.insert_slice %[[PANEL]]
 // CHECK:         scf.for
 // CHECK:           linalg.generic {{.*}} ins(%arg0, %[[PACKED]]
 func.func @weights_are_packed_before_the_loop(%x: tensor<30x256xf32>, %w: tensor<256x1024xf32>, %start: tensor<30x1024xf32>, %n: index) -> tensor<30x1024xf32> {
@@ -33,15 +32,4 @@ func.func @constant_is_packed_now(%x: tensor<1x3xf32>, %start: tensor<1x2xf32>) 
       indexing_maps = [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (n, k)>, affine_map<(m, n, k) -> (m, n)>]
       ins(%x, %w : tensor<1x3xf32>, tensor<2x3xf32>) outs(%start : tensor<1x2xf32>) -> tensor<1x2xf32>
   return %0 : tensor<1x2xf32>
-}
-
-// CHECK-LABEL: @deep_product_goes_in_blocks
-// CHECK:         scf.for {{.*}} step %c256
-// CHECK:           tensor.extract_slice %arg1[%{{.+}}, 0] [256, 128]
-// CHECK:           tensor.empty() : tensor<{{[0-9]+}}x256x{{[0-9]+}}xf32>
-// CHECK:           scf.yield
-// CHECK:         tensor.extract_slice %arg1[%{{.+}}, 0] [%{{.+}}, 128]
-func.func @deep_product_goes_in_blocks(%a: tensor<32x?xf32>, %b: tensor<?x128xf32>, %c: tensor<32x128xf32>) -> tensor<32x128xf32> {
-  %r = linalg.matmul ins(%a, %b : tensor<32x?xf32>, tensor<?x128xf32>) outs(%c : tensor<32x128xf32>) -> tensor<32x128xf32>
-  return %r : tensor<32x128xf32>
 }

@@ -23,6 +23,9 @@ struct Machine {
   static llvm::Expected<Machine> get(llvm::StringRef triple,
                                      llvm::StringRef cpu);
 
+  /// The most vectors across a tile that has several rows.
+  static int64_t getWidestTile() { return 8; }
+
   /// The fastest tile for a matrix product with `rows` of `vectors` each.
   /// Either may be dynamic.
   RegisterTile chooseTile(int64_t rows, int64_t vectors) const;

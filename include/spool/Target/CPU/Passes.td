@@ -9,13 +9,24 @@ defvar MachineOptions = [
   Option<"triple", "triple", "std::string", "", "Target triple, if not the host's">,
   Option<"cpu", "cpu", "std::string", "", "Target CPU, if not the host's">];
 
+def LiftWindowsPass : Pass<"spool-cpu-lift-windows", "mlir::func::FuncOp"> {
+  let summary = "Internal: read a reduction's windows through indexing maps";
+  let description = [{
+    A `tensor.extract` whose subscripts are linear in the loops becomes an input.
+    A convolution is then a product like any other.
+    Example: test/Target/CPU/lift-windows.mlir
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect",
+    "mlir::tensor::TensorDialect"];
+}
+
 def PackMatmulsPass : Pass<"spool-cpu-pack-matmuls", "mlir::func::FuncOp"> {
-  let summary = "Internal: lay out a product's right operand in panels";
+  let summary = "Internal: lay out a product's weights in panels";
   let description = [{
     A panel is as wide as the register tile, and is read straight through. An
     operand that is the same on every step is packed before the loop, and a
-    constant at compile time. Declines if too few rows would share the work.
-    Any other operand that is deep is packed block by block.
+    constant at compile time. Any other is left to its kernel, which packs it
+    block by block.
     Example: test/Target/CPU/pack-matmuls.mlir
   }];
   let options = MachineOptions;
@@ -67,7 +78,8 @@ def GenerateKernelsPass : Pass<"spool-cpu-generate-kernels", "mlir::ModuleOp"> {
   let summary = "Internal: turn linalg ops into tiled, threaded vector loops";
   let description = [{
     A tiny kernel is unrolled in place, so that its operands can live in
-    registers. Any other becomes a function, shared by all that are alike.
+    registers. Any other becomes a function, shared by all that are alike. A
+    large product copies one input to the stack, a panel at a time.
     Expects buffers. Example: test/Target/CPU/generate-kernels.mlir
   }];
   let options = MachineOptions;

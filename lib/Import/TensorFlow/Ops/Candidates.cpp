@@ -174,7 +174,7 @@ static void importAccidentalHits(OpContext &op) {
   Tensor reversed = generate(op, DType::Int64, drawn.shape, [&](Indices at) {
     return drawn.at({count - 1 - at[0]});
   });
-  Groups groups(toColumn(concatenate({reversed, truths}, 0)));
+  auto groups = Groups::hash(toColumn(concatenate({reversed, truths}, 0)));
   auto findPlace = [&](Index truth) {
     return count - 1 - groups.getFirstEqual(count + truth);
   };

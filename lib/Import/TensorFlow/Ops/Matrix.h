@@ -18,6 +18,8 @@ inline Index requireSquare(OpContext &op, const Tensor &matrices) {
   return matrices.shape.back();
 }
 
+void addSolveOps(OpTable &table);
+
 } // namespace spool::tf
 
 #endif // SPOOL_LIB_IMPORT_TENSORFLOW_OPS_MATRIX_H

@@ -53,7 +53,7 @@ Index findHighest(const Tensor &ids);
 Tensor countIds(const Tensor &ids, Index count);
 
 //===----------------------------------------------------------------------===//
-// In Search.cpp
+// In Sort.cpp
 //===----------------------------------------------------------------------===//
 
 /// -1, 0 or 1 as row `lhs` of the matrix `keys` is before, equal to or after
@@ -64,9 +64,12 @@ Scalar compareRows(const Tensor &keys, Index lhs, Index rhs);
 /// Takes linear time if they are sorted already.
 Tensor sortRows(const Tensor &keys);
 
-/// Sets of equal rows, numbered by rising value.
+/// Sets of equal rows.
 struct Groups {
-  explicit Groups(const Tensor &keys);
+  /// Numbers them by rising value.
+  static Groups sort(const Tensor &keys);
+  /// Numbers them by their first occurrence, in linear time.
+  static Groups hash(const Tensor &keys);
 
   /// The first row that equals `row`.
   Index getFirstEqual(Index row) const {
@@ -76,6 +79,8 @@ struct Groups {
   /// The group of each row, and the first row of each group.
   Tensor ids, firsts;
 };
+
+void addSortOps(OpTable &table);
 
 //===----------------------------------------------------------------------===//
 // In Sparse.cpp

@@ -134,7 +134,7 @@ static void importSparseSegmentGrad(OpContext &op, Combiner scale,
   if (!isCompact)
     return op.yield(
         convert(addListedRows(scaled, ids, indices, count), gradient.dtype));
-  Groups groups(toColumn(indices));
+  auto groups = Groups::sort(toColumn(indices));
   Tensor sums = addListedRows(scaled, ids, groups.ids, groups.firsts.shape[0]);
   op.yieldAll(
       {convert(sums, gradient.dtype), gatherRows(indices, groups.firsts)});

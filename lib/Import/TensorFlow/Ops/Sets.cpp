@@ -109,7 +109,7 @@ static void importSetOperation(OpContext &op, bool isLeftSparse,
     return;
   Index numLeft = left.owners.shape[0];
   Tensor keys = concatenate({left.getKeys(), right.getKeys()}, 0);
-  Groups distinct(keys);
+  auto distinct = Groups::sort(keys);
   Tensor inRight = countIds(
       extract(distinct.ids,
               Window(keys.shape[0]).narrow(0, numLeft, right.owners.shape[0])),
@@ -141,7 +141,7 @@ static void importSetSize(OpContext &op) {
   Members sets = getSets(op, 0, /*isSparse=*/true);
   if (op.isHalted())
     return;
-  Tensor owners = gatherRows(sets.owners, Groups(sets.getKeys()).firsts);
+  Tensor owners = gatherRows(sets.owners, Groups::sort(sets.getKeys()).firsts);
   op.yield(reshape(convert(countIds(owners, product(sets.shape)), DType::Int32),
                    sets.shape));
 }
@@ -161,7 +161,7 @@ static void yieldTallies(OpContext &op, const Members &all,
     return limit < 0 || all.values.at(at).toIndex() < limit;
   });
   Tensor keys = gatherRows(all.getKeys(), kept);
-  Groups bins(keys);
+  auto bins = Groups::sort(keys);
   Tensor tallies = fill(op, weights.dtype, bins.firsts.shape, 1);
   if (!op.getBool("binary_output"))
     tallies = scatterById(

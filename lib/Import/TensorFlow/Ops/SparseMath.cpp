@@ -107,7 +107,7 @@ static void importReduce(OpContext &op, bool isMax, bool givesSparse) {
       op.yield(combine(shape, keys));
     return;
   }
-  Groups groups(keys);
+  auto groups = Groups::sort(keys);
   op.yieldAll({gatherRows(keys, groups.firsts),
                combine(groups.firsts.shape, toColumn(groups.ids)),
                Tensor::fromIndices(op, DType::Int64, shape)});
@@ -123,7 +123,7 @@ static void importSoftmax(OpContext &op) {
   Tensor order = sortRows(op[0]);
   Tensor indices = gatherRows(op[0], order);
   Tensor logits = convert(gatherRows(op[1], order), working);
-  Groups rows(
+  auto rows = Groups::sort(
       extract(indices, Window(indices.shape).narrow(1, 0, max(rank - 1, 0))));
   auto getRow = [&](Indices at) { return rows.ids.at(at).toIndex(); };
   Tensor highest = scatterById(fill(op, working, rows.firsts.shape, -INFINITY),
@@ -228,7 +228,7 @@ static void importAddGrad(OpContext &op) {
     op.requireShape(indices.shape, {indices.shape[0], rank}, "the indices");
   if (op.isHalted())
     return;
-  Groups groups(concatenate({summed, op[1], op[2]}, 0));
+  auto groups = Groups::sort(concatenate({summed, op[1], op[2]}, 0));
   Tensor padded = pad(gradient, {0}, {1}, 0);
   Index start = count;
   for (const Tensor &indices : op.getInputs().slice(1, 2)) {

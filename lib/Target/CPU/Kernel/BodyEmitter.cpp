@@ -179,6 +179,38 @@ BodyEmitter::Lanes BodyEmitter::loadInput(const Cursor &cursor,
   return lanes;
 }
 
+void BodyEmitter::loadTurned(const Cursor &cursor, unsigned operand,
+                             int64_t rows, int64_t width) {
+  SmallVector<Value> square;
+  for (int64_t lane : llvm::seq(width)) {
+    Cursor column =
+        advance(cursor, vectorLoop.value_or(0), builder.getIndexAttr(lane));
+    square.push_back(loadLanes(kernel.operands[operand],
+                               {materialize(column.operands[operand]), 1}, rows)
+                         .value);
+  }
+  square.resize(rows, Value(square.back()));
+  // Each round swaps one bit of the row's number with that of the lane's.
+  for (int64_t bit = 1; bit < rows; bit *= 2) {
+    SmallVector<Value> old = square;
+    for (int64_t row : llvm::seq(rows)) {
+      auto mask = llvm::map_to_vector(llvm::seq(rows), [&](int64_t lane) {
+        return (lane & ~bit) + (row & bit) + (lane & bit ? rows : 0);
+      });
+      square[row] = vector::ShuffleOp::create(builder, loc, old[row & ~bit],
+                                              old[row | bit], mask);
+    }
+  }
+  for (auto [row, value] : llvm::enumerate(square)) {
+    if (width != rows)
+      value = vector::ShuffleOp::create(builder, loc, value, value,
+                                        llvm::to_vector(llvm::seq(width)));
+    Offset offset = cursor.operands[operand];
+    loads[{operand, offset.variable,
+           offset.constant + static_cast<int64_t>(row), width}] = {value};
+  }
+}
+
 void BodyEmitter::prefetch(const Cursor &cursor, unsigned operand,
                            int64_t distance, int64_t count) {
   constexpr int64_t kLineBytes = 64;

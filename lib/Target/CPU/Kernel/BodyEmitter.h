@@ -38,6 +38,11 @@ public:
   void store(const Cursor &cursor, unsigned operand, int64_t width,
              mlir::Value value);
 
+  /// Loads a tile of an input that is contiguous along the rows, for `evaluate`
+  /// to find. `rows` is a power of two, and no less than `width`.
+  void loadTurned(const Cursor &cursor, unsigned operand, int64_t rows,
+                  int64_t width);
+
   /// Asks for the cache lines of `count` elements, `distance` ahead.
   void prefetch(const Cursor &cursor, unsigned operand, int64_t distance,
                 int64_t count);

@@ -34,6 +34,16 @@ int64_t KernelLoop::getStaticSize() const {
   return getConstantIntValue(size).value_or(ShapedType::kDynamic);
 }
 
+int64_t KernelLoop::getLargestSize() const {
+  return getConstantIntValue(size).value_or(bound);
+}
+
+int64_t KernelLoop::getLikelySize() const {
+  constexpr int64_t kTypicalSize = 128;
+  int64_t largest = getLargestSize();
+  return ShapedType::isStatic(largest) ? largest : kTypicalSize;
+}
+
 bool KernelLoop::hasStride(unsigned operand, int64_t stride) const {
   return isConstantIntValue(strides[operand], stride);
 }

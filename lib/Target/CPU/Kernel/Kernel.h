@@ -20,6 +20,10 @@ struct FlatBuffer {
 struct KernelLoop {
   /// The size, or `ShapedType::kDynamic`.
   int64_t getStaticSize() const;
+  /// The size, or else `bound`.
+  int64_t getLargestSize() const;
+  /// The size, or what stands for it in costs.
+  int64_t getLikelySize() const;
   bool hasStride(unsigned operand, int64_t stride) const;
 
   mlir::OpFoldResult size;
@@ -29,6 +33,8 @@ struct KernelLoop {
   std::optional<unsigned> indexedAs;
   /// How far one step moves through each operand.
   llvm::SmallVector<mlir::OpFoldResult> strides;
+  /// What a dynamic size is at most, and mostly.
+  int64_t bound = mlir::ShapedType::kDynamic;
 };
 
 /// The loops of a `linalg.generic` on buffers, without those of size 1, and
@@ -56,6 +62,8 @@ struct Kernel {
   llvm::DenseMap<mlir::Value, FlatBuffer> loaded;
   /// What the output starts as, if not what its buffer holds.
   mlir::Value initial;
+  /// If set, `initial` counts only where this holds.
+  mlir::Value isInitial;
   /// The op that folds a term into the only output, if any order will do.
   mlir::Operation *combiner;
   /// The same, if it is a sum that rounds. A complex sum has no `combiner`.

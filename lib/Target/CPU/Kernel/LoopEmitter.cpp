@@ -115,7 +115,10 @@ SmallVector<Segment> LoopEmitter::cutIntoSegments(unsigned loop) {
             {body.getConstant(start), body.getConstant(count), extent});
       start += count * extent;
     };
-    if (loop == schedule.rowLoop && size != 0) {
+    if (loop == schedule.rowLoop && !schedule.turnedInputs.empty()) {
+      append(size / tile, tile);
+      append(size % tile, 1);
+    } else if (loop == schedule.rowLoop && size != 0) {
       // A last tile of very few rows would wait on its own results.
       int64_t count = llvm::divideCeilSigned(size, tile);
       append(size % count, size / count + 1);
@@ -223,8 +226,14 @@ Cursor LoopEmitter::moveTo(Cursor cursor, const Piece &piece) {
 }
 
 Values LoopEmitter::loadOutputs(const Cursor &cursor, int64_t width) {
-  if (kernel.initial)
-    return {body.broadcast(kernel.initial, width)};
+  if (kernel.initial) {
+    Value initial = body.broadcast(kernel.initial, width);
+    if (!kernel.isInitial)
+      return {initial};
+    return {
+        arith::SelectOp::create(builder, loc, kernel.isInitial, initial,
+                                body.load(cursor, kernel.numInputs, width))};
+  }
   Values outputs;
   for (unsigned operand = kernel.numInputs; operand < kernel.operands.size();
        ++operand)
@@ -238,7 +247,7 @@ bool LoopEmitter::isLongSum(ArrayRef<unsigned> loops) const {
     return false;
   int64_t allowed = kTilesInBlock;
   for (unsigned loop : loops) {
-    int64_t size = kernel.loops[loop].getStaticSize();
+    int64_t size = kernel.loops[loop].getLargestSize();
     if (ShapedType::isDynamic(size))
       return true;
     allowed /= std::max<int64_t>(size / schedule.getTileSize(loop), 1);
@@ -302,8 +311,8 @@ void LoopEmitter::emitParallelLanes(const Cursor &cursor, int64_t rows,
   size_t numOutputs = kernel.operands.size() - kernel.numInputs;
   // Terms that went one by one into a large running total would be rounded
   // away. Whether a fill was taken into the kernel must change no bit.
-  bool startsAtZero =
-      kernel.initial && matchPattern(kernel.initial, m_AnyZeroFloat());
+  bool startsAtZero = kernel.initial && !kernel.isInitial &&
+                      matchPattern(kernel.initial, m_AnyZeroFloat());
   bool addsInTheEnd = !startsAtZero && kernel.hasReduction() && kernel.adder;
   Values totals;
   for (const Piece &piece : pieces)
@@ -316,6 +325,9 @@ void LoopEmitter::emitParallelLanes(const Cursor &cursor, int64_t rows,
         if (schedule.streamedInput)
           body.prefetch(inner, *schedule.streamedInput,
                         schedule.prefetchDistance, columns);
+        if (rows == schedule.lanes && columns > 1)
+          for (unsigned input : schedule.turnedInputs)
+            body.loadTurned(inner, input, rows, columns);
         Values next;
         for (const Piece &piece : pieces)
           next.append(

@@ -14,8 +14,6 @@
 using namespace mlir;
 using namespace spool;
 
-/// Stands for a dynamic size in costs.
-constexpr int64_t kTypicalSize = 128;
 /// Below this, threads cost more than they save.
 constexpr double kMinThreadedCycles = 16'000;
 constexpr double kMinCyclesNearThreads = 1'500;
@@ -24,16 +22,11 @@ constexpr double kMaxUnrolledCost = 320;
 constexpr double kMaxUnrolledBytes = 1024;
 constexpr double kHorizontalCost = 8;
 
-static int64_t getLikelySize(const KernelLoop &loop) {
-  int64_t size = loop.getStaticSize();
-  return ShapedType::isDynamic(size) ? kTypicalSize : size;
-}
-
 static double countPoints(const Kernel &kernel, bool withReductions) {
   double points = 1;
   for (const KernelLoop &loop : kernel.loops)
     if (withReductions || !loop.isReduction)
-      points *= static_cast<double>(getLikelySize(loop));
+      points *= static_cast<double>(loop.getLikelySize());
   return points;
 }
 
@@ -42,7 +35,7 @@ static double countBytes(const Kernel &kernel, unsigned operand) {
       static_cast<double>(getByteSize(kernel.operands[operand].elementType));
   for (const KernelLoop &loop : kernel.loops)
     if (!loop.hasStride(operand, 0))
-      bytes *= static_cast<double>(getLikelySize(loop));
+      bytes *= static_cast<double>(loop.getLikelySize());
   return bytes;
 }
 
@@ -53,8 +46,7 @@ static bool isPadded(Type type) {
          type.getIntOrFloatBitWidth() != 8 * getByteSize(type);
 }
 
-/// How many lanes fit in a register: 1 if the body cannot work on vectors.
-static int64_t countLanes(const Kernel &kernel, const Machine &machine) {
+int64_t spool::countLanes(const Kernel &kernel, const Machine &machine) {
   SmallVector<Type> types(kernel.body->getArgumentTypes());
   for (Operation &op : kernel.body->without_terminator()) {
     auto load = dyn_cast<memref::LoadOp>(op);
@@ -126,7 +118,8 @@ static std::optional<unsigned> findRowLoop(const Kernel &kernel,
     for (unsigned input : llvm::seq(kernel.numInputs))
       if (loop.hasStride(input, 0) &&
           !kernel.loops[vectorLoop].hasStride(input, 0) &&
-          (!best || getLikelySize(loop) >= getLikelySize(kernel.loops[*best])))
+          (!best ||
+           loop.getLikelySize() >= kernel.loops[*best].getLikelySize()))
         best = number;
   }
   return best;
@@ -135,7 +128,7 @@ static std::optional<unsigned> findRowLoop(const Kernel &kernel,
 static double estimateCost(const Kernel &kernel, unsigned vectorLoop,
                            int64_t lanes) {
   const KernelLoop &loop = kernel.loops[vectorLoop];
-  int64_t size = std::max<int64_t>(getLikelySize(loop), 1);
+  int64_t size = std::max<int64_t>(loop.getLikelySize(), 1);
   auto width = static_cast<double>(std::min(size, lanes));
   std::optional<unsigned> rowLoop = findRowLoop(kernel, vectorLoop);
   double perStep =
@@ -153,7 +146,7 @@ static double estimateCost(const Kernel &kernel, unsigned vectorLoop,
       double uses = 1;
       if (rowLoop && kernel.loops[*rowLoop].hasStride(operand, 0))
         uses = std::clamp<double>(
-            static_cast<double>(getLikelySize(kernel.loops[*rowLoop])), 1, 6);
+            static_cast<double>(kernel.loops[*rowLoop].getLikelySize()), 1, 6);
       perStep += 1.5 * width / uses;
     }
   }
@@ -185,10 +178,49 @@ static double chooseVectorLoop(Schedule &schedule, const Kernel &kernel,
   return least;
 }
 
+/// Has a transposing kernel go by squares, which registers can turn.
+static bool chooseSquares(Schedule &schedule, const Kernel &kernel,
+                          const Machine &machine) {
+  constexpr double kMaxCost = 8, kMinPoints = 1024;
+  int64_t lanes = countLanes(kernel, machine);
+  // A wider square would not fit in the registers.
+  lanes = std::min(lanes, machine.numRegisters / 2);
+  auto findRun = [&](unsigned operand) -> std::optional<unsigned> {
+    for (auto [number, loop] : llvm::enumerate(kernel.loops))
+      if (loop.hasStride(operand, 1) && 2 * loop.getLikelySize() > lanes)
+        return number;
+    return std::nullopt;
+  };
+  std::optional<unsigned> across = findRun(kernel.numInputs), down;
+  if (lanes < 4 || !across || kernel.hasReduction() || !kernel.loaded.empty() ||
+      getBodyCost(*kernel.body) > kMaxCost ||
+      countPoints(kernel, /*withReductions=*/false) < kMinPoints)
+    return false;
+  const KernelLoop &loop = kernel.loops[*across];
+  SmallVector<unsigned, 1> turned;
+  for (unsigned operand : llvm::seq<unsigned>(kernel.operands.size())) {
+    if (loop.hasStride(operand, 0) || loop.hasStride(operand, 1))
+      continue;
+    std::optional<unsigned> run = findRun(operand);
+    if (kernel.isOutput(operand) || !run || run != down.value_or(*run) ||
+        kernel.loops[*run].getLikelySize() < lanes)
+      return false;
+    down = run;
+    turned.push_back(operand);
+  }
+  if (turned.empty())
+    return false;
+  schedule.vectorLoop = across;
+  schedule.rowLoop = down;
+  schedule.lanes = schedule.lanesInRegister = schedule.rows = lanes;
+  schedule.turnedInputs = turned;
+  return true;
+}
+
 static void chooseTile(Schedule &schedule, const Kernel &kernel,
                        const Machine &machine, unsigned vectorLoop) {
   const KernelLoop &loop = kernel.loops[vectorLoop];
-  int64_t available = loop.getStaticSize();
+  int64_t available = loop.getLargestSize();
   if (ShapedType::isStatic(available))
     available =
         std::max<int64_t>(llvm::divideCeilSigned(available, schedule.lanes), 1);
@@ -208,24 +240,34 @@ static void chooseTile(Schedule &schedule, const Kernel &kernel,
 
   schedule.rowLoop = findRowLoop(kernel, vectorLoop);
   int64_t rows =
-      schedule.rowLoop ? kernel.loops[*schedule.rowLoop].getStaticSize() : 1;
+      schedule.rowLoop ? kernel.loops[*schedule.rowLoop].getLargestSize() : 1;
+  // Loops that go outside the rows would each read all of the rows.
+  bool hasOuterLoops =
+      schedule.rowLoop &&
+      llvm::any_of(ArrayRef(kernel.loops).take_front(*schedule.rowLoop),
+                   [](const KernelLoop &outer) { return !outer.isReduction; });
   if (loop.isReduction) {
     // Each accumulator costs a horizontal step, so keep only enough to hide the
     // latency.
     schedule.rows = schedule.rowLoop ? 4 : 1;
     schedule.vectors = schedule.rowLoop ? 2 : 4;
+    // Rows that do not fit in the cache are read once for all the outer loops.
+    for (unsigned input : llvm::seq(kernel.numInputs))
+      if (hasOuterLoops &&
+          countBytes(kernel, input) >
+              static_cast<double>(machine.level2Bytes) &&
+          llvm::all_of(ArrayRef(kernel.loops).take_front(*schedule.rowLoop),
+                       [&](const KernelLoop &outer) {
+                         return outer.hasStride(input, 0);
+                       }))
+        schedule.rowTilesInBlock = 1;
     return;
   }
   RegisterTile tile = machine.chooseTile(rows == 0 ? 1 : rows, available);
   schedule.rows = tile.rows;
   schedule.vectors = tile.vectors;
 
-  // Panels that go outside the rows would each read all of the rows.
-  bool hasOuterPanels =
-      schedule.rowLoop &&
-      llvm::any_of(ArrayRef(kernel.loops).take_front(*schedule.rowLoop),
-                   [](const KernelLoop &outer) { return !outer.isReduction; });
-  if (!hasOuterPanels)
+  if (!hasOuterLoops)
     return;
   double rowBytes = countPoints(kernel, /*withReductions=*/true) /
                     countPoints(kernel, /*withReductions=*/false) *
@@ -287,7 +329,7 @@ static void chooseThreads(Schedule &schedule, const Kernel &kernel,
   // Threads take a few tiles at a time, which should not cut up a block.
   constexpr int64_t kEnoughBlocks = 16;
   if (schedule.rowTilesInBlock != 0 && schedule.rowLoop &&
-      getLikelySize(kernel.loops[*schedule.rowLoop]) >=
+      kernel.loops[*schedule.rowLoop].getLikelySize() >=
           kEnoughBlocks * schedule.rowTilesInBlock * schedule.rows) {
     schedule.threadedLoops = {*schedule.rowLoop};
     return;
@@ -298,7 +340,7 @@ static void chooseThreads(Schedule &schedule, const Kernel &kernel,
   constexpr int64_t kEnoughTiles = 32;
   int64_t total = 1;
   for (auto [number, loop] : llvm::enumerate(kernel.loops)) {
-    int64_t tiles = llvm::divideCeilSigned(getLikelySize(loop),
+    int64_t tiles = llvm::divideCeilSigned(loop.getLikelySize(),
                                            schedule.getTileSize(number));
     if (loop.isReduction || tiles < 2 || total >= kEnoughTiles ||
         schedule.threadedLoops.size() == 2)
@@ -313,7 +355,7 @@ static void chooseThreads(Schedule &schedule, const Kernel &kernel,
 Schedule::Schedule(const Kernel &kernel, const Machine &machine,
                    Threads threads) {
   double cost = chooseVectorLoop(*this, kernel, machine);
-  if (vectorLoop) {
+  if (!chooseSquares(*this, kernel, machine) && vectorLoop) {
     chooseTile(*this, kernel, machine, *vectorLoop);
     choosePrefetch(*this, kernel, machine, *vectorLoop);
   }

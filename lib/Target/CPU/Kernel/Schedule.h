@@ -31,9 +31,11 @@ struct Schedule {
   /// How many of the lanes fit in one register.
   int64_t lanesInRegister = 1;
   int64_t vectors = 1;
-  /// A parallel loop along which loaded vectors are used again.
+  /// A parallel loop along which loaded vectors are used again, or turned.
   std::optional<unsigned> rowLoop;
   int64_t rows = 1;
+  /// Inputs that run along the rows, so that a tile loads them turned.
+  llvm::SmallVector<unsigned, 1> turnedInputs;
   /// If not 0, blocks of this many row tiles go outermost, to stay in cache.
   int64_t rowTilesInBlock = 0;
 
@@ -50,6 +52,9 @@ struct Schedule {
   /// Small enough to unroll whole.
   bool isTiny = false;
 };
+
+/// How many lanes fit in a register: 1 if the body cannot work on vectors.
+int64_t countLanes(const Kernel &kernel, const Machine &machine);
 
 /// Emits the loops of `kernel` where `builder` is.
 void emitKernel(mlir::OpBuilder &builder, const Kernel &kernel,

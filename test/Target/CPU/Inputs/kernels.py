@@ -27,6 +27,17 @@ LARGE = [
     ("mk,nk->mn", {"m": 700, "k": 300, "n": 500}),
     ("km,kn->mn", {"m": 200, "k": 33, "n": 100}),
     ("mk,kn->mn", {"m": 1, "k": 300, "n": 700}),
+    # Blocks: a last one of each kind, several loops of each kind, and an output that is turned.
+    ("mk,kn->mn", {"m": 401, "k": 1100, "n": 70}),
+    ("mk,nk->mn", {"m": 11, "k": 531, "n": 203}),
+    ("mk,kn->nm", {"m": 45, "k": 290, "n": 99}),
+    ("mk,kn->mn", {"m": 600, "k": 0, "n": 600}),
+    ("mbk,nbk->bmn", {"b": 3, "m": 67, "k": 40, "n": 131}),
+    ("abck,kcn->abn", {"a": 5, "b": 7, "c": 150, "k": 3, "n": 90}),
+    ("mk,nk->mn", {"m": 3, "k": 700, "n": 1001}),
+    # Squares that registers turn.
+    ("nm,mn->mn", {"m": 83, "n": 45}),
+    ("abc,c->cab", {"a": 3, "b": 21, "c": 50}),
     ("abc,abc->c", {"a": 9, "b": 1000, "c": 19}),
     ("ab,ab->b", {"a": 8192, "b": 19}),
     ("a,a->", {"a": 100_003}),
@@ -78,6 +89,8 @@ def main():
     dtypes = [np.float32, np.float32, np.float64, np.int32, np.int8]
     cases = [(form, {loop: rng.choice(SIZES) for loop in "abckmn"}, dtype) for form in FORMS for dtype in dtypes]
     cases += [(form, sizes, np.float32) for form, sizes in LARGE]
+    cases += [("mk,nk->mn", {"m": 50, "k": 300, "n": 141}, dtype) for dtype in dtypes[2:]]
+    cases += [("nm,mn->mn", {"m": 70, "n": 75}, dtype) for dtype in dtypes[2:]]
     for dynamic in (False, True):
         check(cases, dynamic, rng)
 

@@ -1,0 +1,35 @@
+//===- Blocking.h - Run a product block by block ----------------*- C++ -*-===//
+//
+// A product is any reduction of two inputs, of which only one moves along the
+// output's rows: a matrix product, a batch of them, or a convolution. A thread
+// copies a panel of that input to its stack, and then runs many rows over it.
+// So the layout of the input does not matter, and no copy of the whole is made.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SPOOL_LIB_TARGET_CPU_KERNEL_BLOCKING_H
+#define SPOOL_LIB_TARGET_CPU_KERNEL_BLOCKING_H
+
+#include "Kernel.h"
+
+#include "spool/Target/CPU/Machine.h"
+
+namespace spool {
+
+struct Blocking {
+  /// Without a value if `kernel` is no product, or runs as fast as it is.
+  static std::optional<Blocking> plan(const Kernel &kernel,
+                                      const Machine &machine);
+
+  void emit(mlir::OpBuilder &builder, const Kernel &kernel,
+            const Machine &machine) const;
+
+  /// The input that is copied, and the loop across one of its panels.
+  unsigned input = 0, columnLoop = 0;
+  /// How many steps of each loop a block covers.
+  llvm::SmallVector<int64_t> tiles;
+};
+
+} // namespace spool
+
+#endif // SPOOL_LIB_TARGET_CPU_KERNEL_BLOCKING_H
