@@ -35,7 +35,7 @@ endif()
 # half of the time that it takes to run a precompiled model.
 add_library(SpoolUpstreamInParts INTERFACE)
 if(TARGET MLIR AND TARGET LLVM)
-  target_link_libraries(SpoolUpstreamInParts INTERFACE MLIRParser
+  target_link_libraries(SpoolUpstreamInParts INTERFACE MLIRParser MLIRBytecodeWriter
     MLIRRegisterAllDialects MLIRRegisterAllExtensions MLIRRegisterAllPasses
     MLIRToLLVMIRTranslationRegistration LLVM)
 else()

@@ -47,6 +47,8 @@ for variable in "CUDA_HOME", "OCL_ICD_FILENAMES", "OCL_ICD_VENDORS":
     if variable in os.environ:
         config.environment[variable] = os.environ[variable]
 config.environment["POCL_CACHE_DIR"] = os.path.join(config.test_exec_root, "pocl-cache")
+# Each test compiles for itself, and leaves nothing in the home folder.
+config.environment["SPOOL_CACHE_DIR"] = ""
 cuda_home = os.environ.get("CUDA_HOME", "/usr/local/cuda")
 config.substitutions.append(("%cuda_home", cuda_home))
 if os.path.isfile(os.path.join(cuda_home, "bin", "ptxas")):

@@ -5,6 +5,7 @@
 #include "Targets.h"
 
 #include "spool/Import/Source/EntryFunction.h"
+#include "spool/Support/Progress.h"
 #include "spool/Target/Common/Session.h"
 
 using namespace mlir;
@@ -13,8 +14,10 @@ using namespace spool;
 static llvm::Expected<ImportedProgram>
 importProgram(const ModelSource &source, const CompileOptions &options,
               Session &session) {
+  ImportOptions entry = options.entry;
+  entry.sharesWeights = true;
   llvm::Expected<ImportedProgram> program =
-      source.loadProgram(session.context, options.entry);
+      source.loadProgram(session.context, entry);
   if (!program)
     return session.explain(program.takeError());
   if (options.cpu.printAfter == kImportStage)
@@ -26,6 +29,8 @@ llvm::Expected<std::unique_ptr<Executable>>
 Executable::compile(const ModelSource &source, const CompileOptions &options,
                     bool holdsVariables) {
   CodeGenOptions code = options.cpu;
+  Progress progress(!code.isWatched());
+  code.progress = &progress;
   code.timesNodes = options.profile != nullptr;
   if (code.timesNodes && options.target.name != "cpu")
     return makeError(ErrorCode::InvalidArgument,

@@ -8,6 +8,7 @@
 #include "spool/Library/Header.h"
 #include "spool/Library/Writer.h"
 #include "spool/Support/OutputFiles.h"
+#include "spool/Support/Progress.h"
 
 #include "llvm/Support/Path.h"
 #include "llvm/TargetParser/Triple.h"
@@ -72,6 +73,8 @@ llvm::Error spool::writeLibrary(StringRef modelPath,
   if (!headerPath)
     return headerPath.takeError();
   TargetRequest request{options.target, options.cpu, "", ""};
+  Progress progress(!options.cpu.isWatched());
+  request.code.progress = &progress;
   if (!library.triple.empty())
     request.triple = llvm::Triple::normalize(library.triple);
   if (library.cpu != "native" || !library.triple.empty())

@@ -66,7 +66,8 @@ private:
 } // namespace
 
 Expected<FileContents> spool::buildArchive(StringRef model,
-                                           ArrayRef<RuntimePart> runtime) {
+                                           ArrayRef<RuntimePart> runtime,
+                                           std::vector<FileContents> weights) {
   SmallVector<MemoryBufferRef> sources{{model, "model"}};
   for (const RuntimePart &part : runtime)
     sources.push_back(*part.object);
@@ -93,6 +94,8 @@ Expected<FileContents> spool::buildArchive(StringRef model,
     name = index == 0 ? "model.o" : "runtime" + std::to_string(index) + ".o";
     members.emplace_back(MemoryBufferRef(toStringRef(bytes), name));
   }
+  for (const FileContents &object : weights)
+    members.emplace_back(*object);
   return writeArchiveToBuffer(members, SymtabWritingMode::NormalSymtab,
                               object::Archive::K_GNU, /*Deterministic=*/true,
                               /*Thin=*/false);

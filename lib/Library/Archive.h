@@ -13,7 +13,8 @@ namespace spool {
 /// in one program, models with the same runtime share a copy, and none meets
 /// the runtime of another version of Spool.
 llvm::Expected<FileContents> buildArchive(llvm::StringRef model,
-                                          llvm::ArrayRef<RuntimePart> runtime);
+                                          llvm::ArrayRef<RuntimePart> runtime,
+                                          std::vector<FileContents> weights);
 
 } // namespace spool
 

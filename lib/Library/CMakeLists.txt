@@ -8,6 +8,7 @@ add_spool_library(SpoolLibrary
   RuntimeParts.cpp
   Signatures.cpp
   Toolchain.cpp
+  WeightsObjects.cpp
   Writer.cpp
   LINK SpoolImportSource SpoolTargetCommon ${CMAKE_DL_LIBS})
 

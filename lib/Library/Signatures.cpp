@@ -19,7 +19,8 @@ static llvm::Expected<std::vector<std::string>>
 findAssigned(const ModelSource &source, MLIRContext &context,
              ArrayRef<ImportOptions> entries) {
   std::set<std::string> names;
-  for (const ImportOptions &entry : entries) {
+  for (ImportOptions entry : entries) {
+    entry.sharesWeights = true;
     auto program = source.loadProgram(context, entry);
     if (!program)
       return program.takeError();
@@ -93,6 +94,7 @@ spool::loadSignatures(const ModelSource &source, MLIRContext &context,
   llvm::StringSet<> keys;
   for (ImportOptions entry : entries) {
     llvm::append_range(entry.keptVariables, kept);
+    entry.sharesWeights = true;
     LibrarySignatureContents &signature = contents.signatures.emplace_back();
     if (llvm::Error error =
             source.describeOrder(entry).moveInto(signature.order))

@@ -4,6 +4,7 @@
 #include "Image.h"
 #include "Signatures.h"
 #include "Toolchain.h"
+#include "WeightsObjects.h"
 
 #include "spool/Library/Writer.h"
 #include "spool/Runtime/Host/Symbols.h"
@@ -65,8 +66,10 @@ llvm::Expected<FileContents> spool::buildLibrary(const ModelSource &source,
                                plan.keepsVariables, contents);
   if (!module)
     return session.explain(module.takeError());
+  std::vector<Weights> weights = takeWeights(**module, target);
   auto model =
       compileToObject(**module, target, sanitize, [&](llvm::Module &code) {
+        referToWeights(code, weights, contents.name);
         addLibraryImage(code, contents, **machine);
       });
   if (!model)
@@ -78,7 +81,10 @@ llvm::Expected<FileContents> spool::buildLibrary(const ModelSource &source,
     if (llvm::Error error = toolchain->compileRuntime(*runtime))
       return error;
   contents.notices = getNotices(*runtime);
-  auto archive = buildArchive(llvm::toStringRef(*model), *runtime);
+  auto objects = writeWeights(weights, contents.name, triple);
+  auto archive = objects ? buildArchive(llvm::toStringRef(*model), *runtime,
+                                        std::move(*objects))
+                         : objects.takeError();
   if (!archive)
     return makeError(ErrorCode::Internal, toString(archive.takeError()));
   if (!contents.isShared)

@@ -3,6 +3,7 @@ add_spool_library(SpoolSupport
   InputFiles.cpp
   MLIRText.cpp
   OutputFiles.cpp
+  Progress.cpp
   TensorSpec.cpp
   Tool.cpp
   LINK SpoolDialect)

@@ -12,6 +12,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 sys.path += [str(ROOT / "test/Cases"), str(ROOT / "test/Cases/make")]
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+os.environ["SPOOL_CACHE_DIR"] = ""
 
 
 @pytest.fixture(scope="session")

@@ -80,3 +80,26 @@ def test_what_a_library_cannot_hold_is_named(tmp_path):
     for function, cause in (log, "summary writer"), (add, "returns no tensor"):
         with pytest.raises(spool.Error, match=cause):
             spool.jit(function).save_library(tmp_path / "libf.so", tf.TensorSpec([]))
+
+
+def test_large_weights_are_shared_by_signatures_and_may_be_set(tmp_path, monkeypatch):
+    monkeypatch.setenv("SPOOL_CACHE_DIR", str(tmp_path / "cache"))
+    x = np.ones([2, 1500], np.float32)
+
+    def save(scale):
+        module, table = tf.Module(), tf.fill([100, 1500], scale) + tf.range(100.0)[:, None]
+        module.weights = tf.Variable(tf.fill([1500, 1500], scale), name="weights")
+        trace = tf.function(input_signature=[tf.TensorSpec([None, 1500])])
+        signatures = {
+            "serving_default": trace(lambda x: x @ module.weights + table[3]),
+            "back": trace(lambda x: tf.matmul(x, module.weights, transpose_b=True)),
+        }
+        tf.saved_model.save(module, tmp_path / "model", signatures)
+
+    for scale in 1.0, 2.0:
+        save(scale)
+        model = spool.load(tmp_path / "model")
+        assert (model(x) == 1501 * scale + 3).all() and (model.signatures["back"](x) == 1500 * scale).all()
+    assert len(model.ir("llvm-ir")) < 1_000_000 and "dense_resource" not in model.ir("fuse")
+    model.variables["weights"] = np.zeros([1500, 1500], np.float32)
+    assert (model(x) == 5).all()

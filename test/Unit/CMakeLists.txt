@@ -27,6 +27,7 @@ add_spool_tool(spool-compiler-tests
   Compiler/LibraryTest.cpp
   Compiler/LimitsTest.cpp
   Compiler/OutputFilesTest.cpp
+  Compiler/ProgressTest.cpp
   Compiler/SignaturesTest.cpp
   ${PROJECT_SOURCE_DIR}/examples/extending/PlainTarget.cpp
   ${PROJECT_SOURCE_DIR}/examples/extending/PolynomialSource.cpp

@@ -211,6 +211,7 @@ static llvm::Error profile(const CommandLine &line, const Run &run,
 
 static llvm::Error compileAndRun(const CommandLine &line) {
   CompileOptions options = line.options;
+  options.cpu.usesCache = !line.benchmark && !line.passStatistics;
   std::vector<TensorData> inputs;
   for (const CommandLine::Binding &input : line.inputs) {
     if (llvm::Error error = readNpy(input.path).moveInto(inputs.emplace_back()))

@@ -9,5 +9,6 @@ add_spool_library(SpoolDialect
   Sizes.cpp
   SpoolDialect.cpp
   Strings.cpp
+  Weights.cpp
   TensorOps.cpp
   Verification.cpp)

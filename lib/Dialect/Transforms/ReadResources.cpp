@@ -1,5 +1,6 @@
 //===- ReadResources.cpp - Turn resources into ordinary constants ---------===//
 
+#include "spool/Dialect/IR/Weights.h"
 #include "spool/Dialect/Transforms/Passes.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -12,15 +13,6 @@ namespace spool {
 
 using namespace mlir;
 
-/// The bytes that a resource has for an element, or 0 if it can hold none.
-static uint64_t getStoredBytes(Type type) {
-  if (auto complex = dyn_cast<ComplexType>(type))
-    return 2 * getStoredBytes(complex.getElementType());
-  if (type.isIntOrFloat())
-    return llvm::divideCeil(type.getIntOrFloatBitWidth(), 8);
-  return type.isIndex() ? sizeof(int64_t) : 0;
-}
-
 static FailureOr<DenseElementsAttr> read(DenseResourceElementsAttr resource,
                                          Location loc) {
   auto refuse = [&] {
@@ -31,12 +23,7 @@ static FailureOr<DenseElementsAttr> read(DenseResourceElementsAttr resource,
     return refuse() << "has no data";
   ArrayRef<char> data = resource.getData();
   ShapedType type = resource.getType();
-  uint64_t bytes = getStoredBytes(type.getElementType());
-  bool isNumbers = bytes > 0 && type.hasStaticShape();
-  if (isNumbers)
-    for (int64_t size : type.getShape())
-      bytes = llvm::SaturatingMultiply<uint64_t>(bytes, size);
-  if (!isNumbers || bytes != data.size())
+  if (!spool::hasAllData(resource))
     return refuse() << "has " << data.size() << " bytes, which do not fit "
                     << type;
   // A `dense` constant packs these into bits.
@@ -53,7 +40,7 @@ struct ReadResources : spool::impl::ReadResourcesPassBase<ReadResources> {
     WalkResult result = getOperation().walk([](Operation *op) -> WalkResult {
       for (StringAttr name : op->getName().getAttributeNames()) {
         auto resource = op->getAttrOfType<DenseResourceElementsAttr>(name);
-        if (!resource)
+        if (!resource || !spool::getWeightsSymbol(resource).empty())
           continue;
         FailureOr<DenseElementsAttr> dense = read(resource, op->getLoc());
         if (failed(dense))

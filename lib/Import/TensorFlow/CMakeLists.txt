@@ -18,6 +18,7 @@ add_spool_library(SpoolImportTensorFlow
   OpTable.cpp
   Open.cpp
   Scheduler.cpp
+  SharedWeights.cpp
   Variables.cpp
   Graph/Demand.cpp
   Graph/Frames.cpp

@@ -158,8 +158,11 @@ static DenseElementsAttr makeAttr(RankedTensorType type, StringRef bytes) {
 
 static Tensor makeConstant(Emitter &emitter, DType dtype, Indices shape,
                            StringRef bytes) {
-  DenseElementsAttr attr =
-      makeAttr(getTensorType(emitter, dtype, shape), bytes);
+  RankedTensorType type = getTensorType(emitter, dtype, shape);
+  if (TypedAttr shared =
+          emitter.shareBytes ? emitter.shareBytes(type, bytes) : nullptr)
+    return Tensor::get(emitter, emitter.getConstant(shared), dtype, shape);
+  DenseElementsAttr attr = makeAttr(type, bytes);
   Tensor constant =
       Tensor::get(emitter, emitter.getConstant(attr), dtype, shape);
   if (attr.isSplat() && !isComplex(dtype))

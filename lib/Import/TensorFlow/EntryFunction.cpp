@@ -4,6 +4,7 @@
 
 #include "Constants.h"
 #include "Scheduler.h"
+#include "SharedWeights.h"
 
 #include "spool/Dialect/IR/FaultyPatterns.h"
 #include "spool/Dialect/IR/Guards.h"
@@ -23,6 +24,7 @@
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/Verifier.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace spool;
@@ -35,7 +37,10 @@ public:
                const ImportOptions &options)
       : function(function), entry(*function.addEntryBlock()),
         emitter(entry, function.getLoc(), state),
-        importer(emitter, file, options) {}
+        importer(emitter, file, options) {
+    if (options.sharesWeights)
+      shareWeights(emitter, file);
+  }
 
   llvm::Error build(const Slice &slice, ArrayRef<TensorSpec> inputs,
                     ArrayRef<TensorSpec> heldVariables,
@@ -95,6 +100,8 @@ void EntryBuilder::addVariableArguments() {
       continue;
     }
     locate(variable->name);
+    // The first value of an argument is a dense attribute.
+    llvm::SaveAndRestore copies(emitter.shareBytes, {nullptr});
     Tensor value = importer.variables.readSaved(*variable);
     if (value && value.dtype == DType::String) {
       emitter.refuse(ErrorCode::Unimplemented,

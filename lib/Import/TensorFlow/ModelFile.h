@@ -49,7 +49,7 @@ struct TableContents {
   std::string obstacle;
 };
 
-struct ModelFile {
+struct ModelFile : std::enable_shared_from_this<ModelFile> {
   std::string getVariableName(llvm::StringRef node) const {
     std::string name = variableNames.lookup(node);
     return name.empty() ? node.str() : name;

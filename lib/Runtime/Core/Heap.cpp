@@ -32,14 +32,18 @@ static unsigned getSizeClass(size_t bytes) {
   return 4 * shift + ((units - 1) >> shift) + 1;
 }
 
+void runtime::preferHugePages(void *memory, size_t bytes) {
+  if (std::align(kHugePageBytes, kHugePageBytes, memory, bytes))
+    madvise(memory, bytes, MADV_HUGEPAGE);
+}
+
 void *runtime::allocateAligned(size_t bytes) {
   bool isHuge = !kSanitized && bytes >= 2 * kHugePageBytes;
   void *memory = nullptr;
   if (posix_memalign(&memory, isHuge ? kHugePageBytes : abi::kAlignment, bytes))
     return nullptr;
-  // Only advice: it spares large tensors most of their TLB misses.
   if (isHuge)
-    madvise(memory, bytes, MADV_HUGEPAGE);
+    preferHugePages(memory, bytes);
   return memory;
 }
 

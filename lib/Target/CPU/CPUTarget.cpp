@@ -3,6 +3,7 @@
 #include "spool/Conversion/Passes.h"
 #include "spool/Dialect/Transforms/Passes.h"
 #include "spool/Support/Error.h"
+#include "spool/Target/CPU/Machine.h"
 #include "spool/Target/CPU/Passes.h"
 #include "spool/Transforms/Buffers/Passes.h"
 
@@ -21,6 +22,10 @@ public:
   using Target::Target;
 
 private:
+  std::optional<std::string> describeForCache() const override {
+    Machine host = cantFail(Machine::get("", ""));
+    return (Twine(host.level1Bytes) + " " + Twine(host.level2Bytes)).str();
+  }
   bool hasFastFloat64() const override { return true; }
   bool updatesInPlace() const override { return true; }
 

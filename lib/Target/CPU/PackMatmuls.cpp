@@ -149,9 +149,15 @@ static Operation *getInvariantScope(Operation *op, Value value) {
   return scope;
 }
 
+/// Whether `tensor` can be packed now. The weights of a large model cannot.
+static bool isDense(Value tensor) {
+  DenseElementsAttr elements;
+  return matchPattern(tensor, m_Constant(&elements));
+}
+
 static bool isReused(const Matmul &matmul) {
   return getInvariantScope(matmul.op, matmul.right.tensor) != matmul.op ||
-         matchPattern(matmul.right.tensor, m_Constant());
+         isDense(matmul.right.tensor);
 }
 
 static void rewriteWithPanels(IRRewriter &rewriter, const Matmul &matmul,
@@ -202,10 +208,9 @@ static bool pack(IRRewriter &rewriter, const Matmul &matmul,
   if (!type.hasStaticShape() || matmul.columns < 2 || matmul.depth < 2 ||
       matmul.rows == 0 || !isReused(matmul))
     return false;
-  // One row reads a large transposed variable straight through as it lies.
+  // One row reads a large transposed matrix straight through as it lies.
   if (matmul.rows == 1 && right.isTransposed &&
-      getByteSize(type) > 2 * machine.level2Bytes &&
-      !matchPattern(right.tensor, m_Constant()))
+      getByteSize(type) > 2 * machine.level2Bytes && !isDense(right.tensor))
     return false;
 
   int64_t lanes = machine.vectorBytes / getByteSize(type.getElementType());

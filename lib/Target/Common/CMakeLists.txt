@@ -1,5 +1,6 @@
 add_spool_library(SpoolTargetCommon
   Backend.cpp
+  CodeCache.cpp
   Dialects.cpp
   JIT.cpp
   Object.cpp

@@ -2,6 +2,8 @@
 
 #include "spool/Target/Common/JIT.h"
 
+#include "CodeCache.h"
+
 #include "spool/Conversion/Passes.h"
 #include "spool/Runtime/Host/Symbols.h"
 
@@ -12,11 +14,26 @@
 using namespace mlir;
 using namespace spool;
 
+static llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+findOrCompile(ModuleOp module, const Target &target) {
+  std::optional<CacheEntry> entry = CacheEntry::find(module, target);
+  if (auto known = entry ? entry->read() : nullptr)
+    return known;
+  auto object = compileToObject(module, target, isRuntimeSanitized());
+  if (!object)
+    return object.takeError();
+  if (entry)
+    entry->write(llvm::toStringRef(*object));
+  return std::make_unique<llvm::SmallVectorMemoryBuffer>(
+      std::move(*object), /*RequiresNullTerminator=*/false);
+}
+
 llvm::Expected<JITFunction> spool::compileInProcess(ModuleOp module,
                                                     StringRef function,
                                                     const Target &target) {
   std::string symbol = (kEntryPointPrefix + function).str();
-  auto object = compileToObject(module, target, isRuntimeSanitized());
+  std::vector<Weights> weights = takeWeights(module, target);
+  auto object = findOrCompile(module, target);
   if (!object)
     return object.takeError();
 
@@ -24,19 +41,26 @@ llvm::Expected<JITFunction> spool::compileInProcess(ModuleOp module,
   if (!jit)
     return jit.takeError();
   llvm::orc::SymbolMap runtime;
-  for (const RuntimeSymbol &known : getRuntimeSymbols())
-    runtime[(*jit)->mangleAndIntern(known.name)] = {
-        llvm::orc::ExecutorAddr::fromPtr(known.address),
+  auto define = [&](StringRef name, const void *address) {
+    runtime[(*jit)->mangleAndIntern(name)] = {
+        llvm::orc::ExecutorAddr::fromPtr(address),
         llvm::JITSymbolFlags::Exported};
+  };
+  for (const RuntimeSymbol &known : getRuntimeSymbols())
+    define(known.name, known.address);
+  for (const Weights &each : weights)
+    define(each.symbol, each.data.getData().data());
   if (llvm::Error error = (*jit)->getMainJITDylib().define(
           llvm::orc::absoluteSymbols(std::move(runtime))))
     return error;
-  if (llvm::Error error =
-          (*jit)->addObjectFile(std::make_unique<llvm::SmallVectorMemoryBuffer>(
-              std::move(*object), /*RequiresNullTerminator=*/false)))
+  if (llvm::Error error = (*jit)->addObjectFile(std::move(*object)))
     return error;
   auto address = (*jit)->lookup(symbol);
   if (!address)
     return address.takeError();
-  return JITFunction{address->toPtr<abi::EntryPoint>(), std::move(*jit)};
+  using Loaded =
+      std::pair<std::vector<Weights>, std::unique_ptr<llvm::orc::LLJIT>>;
+  return JITFunction{
+      address->toPtr<abi::EntryPoint>(),
+      std::make_shared<Loaded>(std::move(weights), std::move(*jit))};
 }

@@ -5,10 +5,13 @@
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Runtime/Host/Symbols.h"
 #include "spool/Support/Error.h"
+#include "spool/Support/Progress.h"
 #include "spool/Target/Common/Backend.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Remarks.h"
 #include "mlir/IR/Verifier.h"
+#include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/IR/IRBuilder.h"
@@ -50,6 +53,12 @@ llvm::Error spool::requestPrinting(CodeGenOptions &options, StringRef stage,
   return llvm::Error::success();
 }
 
+std::vector<Weights> spool::takeWeights(ModuleOp module, const Target &target) {
+  if (llvm::is_contained(getPipelineStages(), target.request.code.printAfter))
+    return {};
+  return detachWeights(module);
+}
+
 namespace {
 class RemarkPrinter : public remark::detail::MLIRRemarkStreamerBase {
 public:
@@ -64,6 +73,19 @@ public:
 
 private:
   raw_ostream &os;
+};
+
+class PassReporter : public PassInstrumentation {
+public:
+  explicit PassReporter(Progress &progress) : progress(progress) {}
+
+  void runBeforePass(Pass *pass, Operation *) override {
+    if (!pass->getArgument().empty())
+      progress.setStep(pass->getArgument());
+  }
+
+private:
+  Progress &progress;
 };
 } // namespace
 
@@ -88,6 +110,9 @@ static LogicalResult lower(ModuleOp module, const Target &target) {
         !options.afterStage)
       continue;
     PassManager manager(module.getContext());
+    if (options.progress)
+      manager.addInstrumentation(
+          std::make_unique<PassReporter>(*options.progress));
     // Verifying after every pass would double their time.
     manager.enableVerifier(isRuntimeSanitized() || options.afterStage);
     if (failed(target.addStages(manager, *first, stage,
@@ -100,6 +125,31 @@ static LogicalResult lower(ModuleOp module, const Target &target) {
     first = &stage + 1;
   }
   return verify(module);
+}
+
+/// Translates `module`, and leaves it to a linker to give its detached weights.
+static std::unique_ptr<llvm::Module> translate(ModuleOp module,
+                                               llvm::LLVMContext &context) {
+  SmallVector<std::pair<StringRef, StringRef>> symbols;
+  for (auto global : module.getOps<LLVM::GlobalOp>()) {
+    StringRef symbol = getWeightsSymbol(global.getValueOrNull());
+    if (symbol.empty())
+      continue;
+    symbols.emplace_back(global.getSymName(), symbol);
+    global.removeValueAttr();
+    global.setLinkage(LLVM::Linkage::External);
+  }
+  std::unique_ptr<llvm::Module> code = translateModuleToLLVMIR(module, context);
+  if (!code)
+    return code;
+  // Constants of several types may have the same data.
+  for (auto [name, symbol] : symbols) {
+    llvm::GlobalVariable *typed = code->getNamedGlobal(name);
+    typed->replaceAllUsesWith(code->getOrInsertGlobal(
+        symbol, llvm::ArrayType::get(llvm::Type::getInt8Ty(context), 0)));
+    typed->eraseFromParent();
+  }
+  return code;
 }
 
 /// The scheduler relates each access in a block to all that it may pass, which
@@ -146,13 +196,15 @@ spool::compileToObject(ModuleOp module, const Target &target, bool sanitize,
   const CodeGenOptions &options = target.request.code;
   if (failed(lower(module, target)))
     return makeError(ErrorCode::Unimplemented, "cannot compile the model");
+  if (options.progress)
+    options.progress->setStep("machine code");
   auto machine = createTargetMachine(target.request.triple, target.request.cpu);
   if (!machine)
     return machine.takeError();
   (*machine)->setOptLevel(options.optimize ? llvm::CodeGenOptLevel::Default
                                            : llvm::CodeGenOptLevel::None);
   llvm::LLVMContext context;
-  std::unique_ptr<llvm::Module> code = translateModuleToLLVMIR(module, context);
+  std::unique_ptr<llvm::Module> code = translate(module, context);
   if (!code)
     return makeError(ErrorCode::Internal, "cannot translate to LLVM IR");
   code->setTargetTriple((*machine)->getTargetTriple());

@@ -250,7 +250,8 @@ def ReadResourcesPass : Pass<"spool-read-resources", "mlir::ModuleOp"> {
   let summary = "Internal: turn `dense_resource` constants into `dense` ones";
   let description = [{
     Upstream lowers only some resources, and folds none. Fails on one that has
-    no data, or not as much as its type needs.
+    no data, or not as much as its type needs. Leaves the weights that the
+    compiler keeps outside the code.
     Example: test/Dialect/Transforms/read-resources.mlir
   }];
 }

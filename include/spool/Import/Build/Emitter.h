@@ -53,6 +53,10 @@ public:
   }
 
   Value getConstant(mlir::TypedAttr constant);
+  /// If set, may give a constant that refers to `bytes` instead of copying
+  /// them.
+  std::function<mlir::TypedAttr(mlir::RankedTensorType, StringRef bytes)>
+      shareBytes;
   /// The id that compiled code holds for a constant string.
   int64_t getStringId(StringRef bytes);
   /// The constant strings, by their ids.

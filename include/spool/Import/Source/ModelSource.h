@@ -39,6 +39,8 @@ struct ImportOptions {
   std::vector<std::string> keptVariables;
   /// Nodes that run for their effects. With any, there is no default fetch.
   std::vector<std::string> targets;
+  /// Internal: lets large constants be resources that share the model's memory.
+  bool sharesWeights = false;
 };
 
 /// A variable, and the value that it starts with.

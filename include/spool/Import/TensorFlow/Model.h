@@ -48,7 +48,8 @@ public:
 private:
   explicit Model(std::unique_ptr<ModelFile> file);
 
-  std::unique_ptr<ModelFile> file;
+  /// Code that was compiled from it may go on using its weights.
+  std::shared_ptr<ModelFile> file;
 };
 
 } // namespace tf

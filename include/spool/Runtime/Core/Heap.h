@@ -19,6 +19,8 @@ constexpr bool kSanitized = false;
 
 /// Memory for a tensor, to be released with `free`, or null if there is none.
 void *allocateAligned(size_t bytes);
+/// Spares a large tensor most of its TLB misses, if it is not yet written.
+void preferHugePages(void *memory, size_t bytes);
 
 /// Hands out aligned blocks to one thread at a time. Freed blocks wait in lists
 /// by size, so a repeated call asks the system for nothing. A sanitized build

@@ -8,7 +8,7 @@
 
 namespace spool {
 
-/// Keeps its code loaded for as long as it, or a copy, lives.
+/// Keeps its code and weights for as long as it, or a copy, lives.
 struct JITFunction {
   abi::EntryPoint entryPoint = nullptr;
   std::shared_ptr<void> code;

@@ -3,6 +3,7 @@
 #ifndef SPOOL_TARGET_COMMON_OBJECT_H
 #define SPOOL_TARGET_COMMON_OBJECT_H
 
+#include "spool/Dialect/IR/Weights.h"
 #include "spool/Target/Common/Target.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -23,6 +24,10 @@ llvm::ArrayRef<llvm::StringRef> getPrintableStages();
 /// no such stage.
 llvm::Error requestPrinting(CodeGenOptions &options, llvm::StringRef stage,
                             llvm::raw_ostream &os);
+
+/// Takes a large model's weights out of `module`, unless it is to be printed as
+/// MLIR, which should be whole. The code then needs their symbols.
+std::vector<Weights> takeWeights(mlir::ModuleOp module, const Target &target);
 
 /// Lowers `module` in place and gives position-independent code for it. A pass
 /// that fails says why through the context's diagnostics. `sanitize` adds

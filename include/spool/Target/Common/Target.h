@@ -15,6 +15,8 @@
 
 namespace spool {
 
+class Progress;
+
 /// Where a model runs.
 struct TargetOptions {
   /// `cpu`, `cuda` or `opencl`.
@@ -35,11 +37,21 @@ struct CodeGenOptions {
   llvm::raw_ostream *printStream = nullptr;
   /// If set, gets a line for each optimisation and each choice of storage.
   llvm::raw_ostream *remarkStream = nullptr;
+  /// Whether code may come from the cache of compiled code, and go into it. It
+  /// does neither if anything is printed.
+  bool usesCache = true;
+  /// Internal: if set, hears of each step.
+  Progress *progress = nullptr;
   /// Internal: whether the code reports to a `Profile`.
   bool timesNodes = false;
   /// Internal: if set, may change the program after `import` and each stage.
   std::function<llvm::LogicalResult(llvm::StringRef stage, mlir::Operation *)>
       afterStage;
+
+  /// Whether anything shows the work of compiling.
+  bool isWatched() const {
+    return !printAfter.empty() || remarkStream || afterStage;
+  }
 };
 
 struct TargetRequest {
@@ -67,6 +79,12 @@ public:
   llvm::LogicalResult addStages(mlir::OpPassManager &module,
                                 llvm::StringRef from, llvm::StringRef to,
                                 bool isOpen = true) const;
+
+  /// All that decides this target's code, beside the request and the host's
+  /// CPU. Without a value, its code is not cached.
+  virtual std::optional<std::string> describeForCache() const {
+    return std::nullopt;
+  }
 
   const TargetRequest request;
 

@@ -5,6 +5,7 @@
 #include "Constants.h"
 #include "SavedModel/Index.h"
 
+#include "spool/Runtime/Core/Heap.h"
 #include "spool/Support/Error.h"
 #include "spool/Support/InputFiles.h"
 #include "spool/Support/Limits.h"
@@ -323,7 +324,10 @@ llvm::Expected<proto::TensorProto> Checkpoint::read(StringRef key,
     return refuseDamaged(key, "its slices do not cover it");
 
   std::string &content = *tensor.mutable_tensor_content();
-  content.resize(getVolume(*wanted) * width);
+  size_t numBytes = getVolume(*wanted) * width;
+  content.reserve(numBytes);
+  runtime::preferHugePages(content.data(), numBytes);
+  content.resize(numBytes);
   for (const Piece &piece : pieces)
     copyBox(intersect(piece.box, *wanted), piece.box, piece.bytes.data(),
             *wanted, content.data(), width);

@@ -12,6 +12,7 @@
 #include "spool/Support/Limits.h"
 
 #include "llvm/Support/DataExtractor.h"
+#include "llvm/Support/Endian.h"
 
 #include <leveldb/env.h>
 #include <leveldb/iterator.h>
@@ -23,19 +24,29 @@ using llvm::DataExtractor;
 using llvm::StringRef;
 
 uint32_t tf::computeChecksum(StringRef bytes) {
-  static constexpr auto kTable = [] {
-    std::array<uint32_t, 256> table{};
-    for (uint32_t byte = 0; byte < table.size(); ++byte) {
+  // Table n is for a byte that n more follow, so a word takes one step.
+  static constexpr auto kTables = [] {
+    std::array<std::array<uint32_t, 256>, sizeof(uint64_t)> tables{};
+    for (uint32_t byte = 0; byte < 256; ++byte) {
       uint32_t remainder = byte;
-      for (int bit = 0; bit < 8; ++bit)
-        remainder = (remainder >> 1) ^ (remainder & 1 ? 0x82f63b78 : 0);
-      table[byte] = remainder;
+      for (auto &table : tables) {
+        for (int bit = 0; bit < 8; ++bit)
+          remainder = (remainder >> 1) ^ (remainder & 1 ? 0x82f63b78 : 0);
+        table[byte] = remainder;
+      }
     }
-    return table;
+    return tables;
   }();
   uint32_t crc = UINT32_MAX;
+  for (; bytes.size() >= sizeof(uint64_t);
+       bytes = bytes.drop_front(sizeof(uint64_t))) {
+    uint64_t word = llvm::support::endian::read64le(bytes.data()) ^ crc;
+    crc = 0;
+    for (size_t place = 0; place < kTables.size(); ++place)
+      crc ^= kTables[kTables.size() - 1 - place][(word >> (8 * place)) & 0xff];
+  }
   for (uint8_t byte : bytes.bytes())
-    crc = (crc >> 8) ^ kTable[(crc ^ byte) & 0xff];
+    crc = (crc >> 8) ^ kTables[0][(crc ^ byte) & 0xff];
   return llvm::rotr(~crc, 15) + 0xa282ead8;
 }
 

@@ -289,14 +289,18 @@ static void choosePrefetch(Schedule &schedule, const Kernel &kernel,
     return;
   for (unsigned input : llvm::seq(kernel.numInputs)) {
     int64_t elementBytes = getByteSize(kernel.operands[input].elementType);
-    if (kernel.loops[vectorLoop].hasStride(input, 1) &&
-        kernel.loops.back().hasStride(input,
-                                      schedule.getTileSize(vectorLoop)) &&
-        countBytes(kernel, input) >
-            static_cast<double>(machine.level2Bytes) / 4) {
-      schedule.streamedInput = input;
-      schedule.prefetchDistance = kPrefetchBytes / elementBytes;
-    }
+    int64_t width = schedule.getTileSize(vectorLoop);
+    int64_t stride =
+        getConstantIntValue(kernel.loops.back().strides[input]).value_or(0);
+    bool isPacked = stride == width;
+    if (!kernel.loops[vectorLoop].hasStride(input, 1) || stride < width ||
+        countBytes(kernel, input) <=
+            static_cast<double>(machine.level2Bytes) * (isPacked ? 0.25 : 4))
+      continue;
+    int64_t ahead = kPrefetchBytes / elementBytes;
+    schedule.streamedInput = input;
+    schedule.prefetchDistance =
+        isPacked ? ahead : stride * llvm::divideCeilSigned(2 * ahead, width);
   }
 }
 

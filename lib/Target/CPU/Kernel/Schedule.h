@@ -39,7 +39,7 @@ struct Schedule {
   /// If not 0, blocks of this many row tiles go outermost, to stay in cache.
   int64_t rowTilesInBlock = 0;
 
-  /// A large input that the reduction reads straight through,
+  /// A large input that the reduction reads from end to end,
   /// and how many elements ahead to fetch it.
   std::optional<unsigned> streamedInput;
   int64_t prefetchDistance = 0;
