@@ -71,11 +71,10 @@ bool spool::mayHaveAliases(ArrayRef<BufferAccess> accesses) {
   return false;
 }
 
-bool spool::canAbsorb(linalg::LinalgOp kernel, linalg::FillOp fill) {
-  Value output = fill.getOutputs()[0];
+/// Whether `kernel` writes all of `output`, and uses it only as its output.
+static bool isOnlyOutput(linalg::LinalgOp kernel, Value output) {
   if (kernel.getNumDpsInits() != 1 || kernel.getDpsInits()[0] != output ||
-      !kernel.getIndexingMapsArray().back().isProjectedPermutation() ||
-      fill.getInputs()[0].getType() != getElementTypeOrSelf(output))
+      !kernel.getIndexingMapsArray().back().isProjectedPermutation())
     return false;
   // No other operand or load may reach that memory.
   SmallVector<BufferAccess> accesses = collectAccesses(kernel);
@@ -84,6 +83,31 @@ bool spool::canAbsorb(linalg::LinalgOp kernel, linalg::FillOp fill) {
                           return access.base == getViewBase(output);
                         }) == 1 &&
          !mayHaveAliases(accesses);
+}
+
+bool spool::canAbsorb(linalg::LinalgOp kernel, linalg::FillOp fill) {
+  Value output = fill.getOutputs()[0];
+  return fill.getInputs()[0].getType() == getElementTypeOrSelf(output) &&
+         isOnlyOutput(kernel, output);
+}
+
+Operation *spool::findAbsorbed(linalg::LinalgOp kernel) {
+  if (auto fill = dyn_cast_if_present<linalg::FillOp>(kernel->getPrevNode()))
+    return canAbsorb(kernel, fill) ? fill : nullptr;
+  auto copy = dyn_cast_if_present<memref::CopyOp>(kernel->getPrevNode());
+  if (!copy || kernel.getNumReductionLoops() == 0 ||
+      !isOnlyOutput(kernel, copy.getTarget()) ||
+      !areApart(copy.getSource(), copy.getTarget()))
+    return nullptr;
+  auto source = dyn_cast<MemRefType>(copy.getSource().getType());
+  auto target = cast<MemRefType>(copy.getTarget().getType());
+  if (!source || !source.isStrided() || !target.isStrided())
+    return nullptr;
+  SmallVector<int64_t> strides = source.getStridesAndOffset().first;
+  return ShapedType::isStaticShape(strides) &&
+                 strides == target.getStridesAndOffset().first
+             ? copy
+             : nullptr;
 }
 
 bool spool::mayReach(Operation *op, rt::SlotOp slot) {

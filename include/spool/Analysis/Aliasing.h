@@ -20,6 +20,10 @@ bool mayHaveAliases(llvm::ArrayRef<BufferAccess> accesses);
 /// `fill`, in place of it.
 bool canAbsorb(mlir::linalg::LinalgOp kernel, mlir::linalg::FillOp fill);
 
+/// The fill or copy just before `kernel`, if that can start from its source
+/// instead. A copy's source has the strides of the output.
+mlir::Operation *findAbsorbed(mlir::linalg::LinalgOp kernel);
+
 /// Whether `op`, or anything in it, may work on the container of `slot`.
 bool mayReach(mlir::Operation *op, rt::SlotOp slot);
 

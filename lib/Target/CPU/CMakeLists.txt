@@ -6,6 +6,7 @@ add_spool_library(SpoolTargetCPU
   PackMatmuls.cpp
   SkipEmptyKernels.cpp
   SplitReductions.cpp
+  TileChains.cpp
   WidenSums.cpp
   Kernel/Blocking.cpp
   Kernel/BodyEmitter.cpp

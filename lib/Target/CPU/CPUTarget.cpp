@@ -37,6 +37,7 @@ private:
     functions.addPass(createLiftWindowsPass());
     functions.addPass(createPackMatmulsPass({request.triple, request.cpu}));
     functions.addPass(createSplitReductionsPass());
+    functions.addPass(createTileChainsPass());
     addCleanUp(functions);
   }
 

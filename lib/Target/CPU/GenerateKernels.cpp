@@ -61,15 +61,15 @@ static GenericOp generalize(IRRewriter &rewriter, Operation *op) {
   return kernel;
 }
 
-/// Erases the fill that gives `kernel`'s output its first value, and gives
-/// that.
+/// Erases the fill or copy that gives `kernel`'s output its first value, and
+/// gives its source.
 static Value takeInitialValue(GenericOp kernel) {
-  auto fill = dyn_cast_if_present<linalg::FillOp>(kernel->getPrevNode());
-  if (!fill || !canAbsorb(kernel, fill))
+  Operation *absorbed = findAbsorbed(kernel);
+  if (!absorbed)
     return {};
-  Value scalar = fill.getInputs()[0];
-  fill.erase();
-  return scalar;
+  Value source = absorbed->getOperand(0);
+  absorbed->erase();
+  return source;
 }
 
 /// Whether `kernel` is sure to be threaded, on any machine.
@@ -183,6 +183,8 @@ struct GenerateKernels : spool::impl::GenerateKernelsPassBase<GenerateKernels> {
     });
     rewriter.setInsertionPoint(op);
     Kernel kernel(rewriter, op);
+    if (initial && isa<MemRefType>(initial.getType()))
+      initial = FlatBuffer::get(rewriter, op.getLoc(), initial).memory;
     kernel.initial = initial;
     allowFastMath(kernel);
     Threads threads = Threads::Idle;

@@ -105,12 +105,15 @@ static std::pair<Value, Value> buildWork(ImplicitLocOpBuilder &builder,
   return {flops, bytes};
 }
 
+static Operation *findAbsorbedBy(Operation *op) {
+  auto kernel = dyn_cast_if_present<linalg::GenericOp>(op);
+  return kernel ? findAbsorbed(kernel) : nullptr;
+}
+
 static void time(Operation *op, StringRef what) {
-  // A fill must stay next to the kernel that takes it in.
-  auto kernel = dyn_cast<linalg::GenericOp>(op);
-  auto fill = dyn_cast_if_present<linalg::FillOp>(op->getPrevNode());
-  ImplicitLocOpBuilder builder(
-      op->getLoc(), kernel && fill && canAbsorb(kernel, fill) ? fill : op);
+  // What a kernel takes in must stay next to it.
+  Operation *absorbed = findAbsorbedBy(op);
+  ImplicitLocOpBuilder builder(op->getLoc(), absorbed ? absorbed : op);
   auto [flops, bytes] = buildWork(builder, op);
   rt::CallOp::create(
       builder, TypeRange(), rt::Function::SpanBegin,
@@ -125,10 +128,8 @@ struct TimeNodes : spool::impl::TimeNodesPassBase<TimeNodes> {
   void runOnOperation() override {
     SmallVector<std::pair<Operation *, std::string>> timed;
     getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {
-      auto fill = dyn_cast<linalg::FillOp>(op);
-      auto next = dyn_cast_if_present<linalg::GenericOp>(op->getNextNode());
       if (std::string what = describe(op);
-          !what.empty() && !(fill && next && canAbsorb(next, fill)))
+          !what.empty() && !findAbsorbedBy(op->getNextNode()))
         timed.emplace_back(op, std::move(what));
       // Only the call's own thread has a profile.
       return isKernel(op) || isa<rt::ParallelOp>(op) ? WalkResult::skip()

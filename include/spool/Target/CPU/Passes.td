@@ -35,6 +35,19 @@ def PackMatmulsPass : Pass<"spool-cpu-pack-matmuls", "mlir::func::FuncOp"> {
     "mlir::tensor::TensorDialect"];
 }
 
+def TileChainsPass : Pass<"spool-cpu-tile-chains", "mlir::func::FuncOp"> {
+  let summary = "Internal: keep large temporaries in cache";
+  let description = [{
+    Where a reduction makes a small result of a large temporary, it and the
+    kernels before it run on one tile of rows at a time. So attention never holds
+    all its scores. Needs static shapes, and that nothing else uses the
+    temporaries. Example: test/Target/CPU/tile-chains.mlir
+  }];
+  let dependentDialects = ["mlir::affine::AffineDialect",
+    "mlir::arith::ArithDialect", "mlir::scf::SCFDialect",
+    "mlir::tensor::TensorDialect"];
+}
+
 def SplitReductionsPass
     : Pass<"spool-cpu-split-reductions", "mlir::func::FuncOp"> {
   let summary = "Internal: reduce in two stages, so that threads can share it";

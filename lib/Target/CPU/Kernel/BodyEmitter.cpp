@@ -167,6 +167,16 @@ Value BodyEmitter::load(const Cursor &cursor, unsigned operand, int64_t width) {
                      width);
 }
 
+Value BodyEmitter::loadInitial(const Cursor &cursor, int64_t width) {
+  if (!isa<MemRefType>(kernel.initial.getType()))
+    return broadcast(kernel.initial, width);
+  FlatBuffer source = kernel.operands[kernel.numInputs];
+  source.memory = kernel.initial;
+  return materialize(
+      loadLanes(source, getOffsets(cursor, kernel.numInputs, width), width),
+      width);
+}
+
 BodyEmitter::Lanes BodyEmitter::loadInput(const Cursor &cursor,
                                           unsigned operand, int64_t width) {
   Offset offset = cursor.operands[operand];

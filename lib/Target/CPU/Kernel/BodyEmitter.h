@@ -35,6 +35,8 @@ public:
   mlir::Value broadcast(mlir::Value scalar, int64_t width);
 
   mlir::Value load(const Cursor &cursor, unsigned operand, int64_t width);
+  /// What `Kernel::initial` has for the output.
+  mlir::Value loadInitial(const Cursor &cursor, int64_t width);
   void store(const Cursor &cursor, unsigned operand, int64_t width,
              mlir::Value value);
 

@@ -60,7 +60,8 @@ struct Kernel {
   llvm::SmallVector<mlir::OpFoldResult> firstOffsets;
   /// The buffers that the body loads from itself.
   llvm::DenseMap<mlir::Value, FlatBuffer> loaded;
-  /// What the output starts as, if not what its buffer holds.
+  /// What the output starts as, if not what its buffer holds: a scalar, or flat
+  /// memory with the same offsets.
   mlir::Value initial;
   /// If set, `initial` counts only where this holds.
   mlir::Value isInitial;

@@ -227,7 +227,7 @@ Cursor LoopEmitter::moveTo(Cursor cursor, const Piece &piece) {
 
 Values LoopEmitter::loadOutputs(const Cursor &cursor, int64_t width) {
   if (kernel.initial) {
-    Value initial = body.broadcast(kernel.initial, width);
+    Value initial = body.loadInitial(cursor, width);
     if (!kernel.isInitial)
       return {initial};
     return {
