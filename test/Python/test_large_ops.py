@@ -24,6 +24,7 @@ def check(request):
         ((1, 23, 20, 3), (7, 1, 3, 64), [3, 2], "VALID", 1),
         ((2, 11, 10, 33), (2, 5, 33, 20), [2, 3], [[0, 0], [1, 0], [3, 4], [0, 0]], 1),
         ((1, 16, 15, 20), (3, 2, 20, 36), [1, 1], "SAME", 2),
+        ((2, 9, 10, 48), (3, 3, 16, 60), [1, 1], "SAME", 1),
         ((3, 150, 30), (8, 30, 45), [4], "SAME", 1),
         ((1, 6, 7, 8, 18), (3, 2, 3, 18, 34), [2, 1, 2], "SAME", 1),
     ],
@@ -43,6 +44,30 @@ def test_convolutions_and_their_gradients(check, image, taps, strides, padding, 
         return y, tape.gradient(loss, [x, weights])
 
     check(function, normal(*image))
+
+
+@pytest.mark.parametrize("rows", [1, 4, 40])
+def test_weights_that_stay_narrow(check, rows):
+    halves, small = tf.cast(normal(600, 900), tf.float16), tf.cast(integers(200, 600, 900) - 100, tf.int8)
+
+    def function(x, halves, small):
+        for _ in tf.range(2):
+            y = x @ tf.cast(halves, tf.float32) + x @ (tf.cast(small, tf.float32) * normal(900))
+            x = tf.ensure_shape(x + y[:, :600] / 3000, x.shape)
+        return x
+
+    check(function, normal(rows, 600), halves, small)
+
+
+@pytest.mark.parametrize("length", [700, 1009])
+def test_attention_holds_few_of_its_scores(length):
+    def attend(q, k, v):
+        scores = tf.einsum("bqhd,bkhd->bhqk", q, k) / 4 + tf.linalg.band_part(tf.ones([length, length]), 0, -1) * -9
+        return tf.einsum("bhqk,bkhd->bqhd", tf.nn.softmax(scores), v)
+
+    arguments = tf.unstack(normal(3, 2, length, 6, 16))
+    # All the scores would take at least 23 MB.
+    assert_same(spool.jit(attend, memory_limit=16e6)(*arguments), attend(*arguments), 1e-4)
 
 
 @pytest.mark.parametrize("dtype", [tf.float32, tf.float64, tf.complex64])

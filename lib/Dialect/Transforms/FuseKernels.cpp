@@ -142,6 +142,23 @@ struct FuseProducer : OpRewritePattern<GenericOp> {
                         isCovered);
   }
 
+  /// Whether `producer` only widens weights, and perhaps scales them, for a
+  /// product of so few rows that reading them takes longer than doing it anew.
+  static bool widensForFewRows(GenericOp producer, GenericOp consumer,
+                               OpOperand *input) {
+    constexpr int64_t kMaxRows = 8, kMinBytes = 1 << 20;
+    std::optional<Matmul> product = Matmul::match(consumer);
+    if (!product || product->right.tensor != input->get() ||
+        product->rows < 1 || product->rows > kMaxRows ||
+        producer.hasDynamicShape() || producer.hasIndexSemantics() ||
+        getBodyCost(*producer.getBody()) > 2)
+      return false;
+    int64_t wide = getByteSize(input->get().getType()), narrow = 0;
+    for (Value source : producer.getInputs())
+      narrow += getByteSize(source.getType());
+    return wide >= kMinBytes && narrow < wide / 3 * 2;
+  }
+
   LogicalResult matchAndRewrite(GenericOp consumer,
                                 PatternRewriter &rewriter) const override {
     for (OpOperand *input : consumer.getDpsInputOperands()) {
@@ -156,10 +173,11 @@ struct FuseProducer : OpRewritePattern<GenericOp> {
           countOps(producer) == 0 && !(Matmul::match(consumer) && !isLocal) &&
           (isLocal ||
            llvm::none_of(producer.getIndexingMapsArray(), isTransposing));
-      if (!isFree && (!isLocal || !producer->hasOneUse() ||
-                      !readsEachElementOnce(consumer, input) ||
-                      countOps(producer) + countOps(consumer) > kMaxKernelOps ||
-                      gathersAcrossUpdate(producer, consumer)))
+      if (!isFree && !widensForFewRows(producer, consumer, input) &&
+          (!isLocal || !producer->hasOneUse() ||
+           !readsEachElementOnce(consumer, input) ||
+           countOps(producer) + countOps(consumer) > kMaxKernelOps ||
+           gathersAcrossUpdate(producer, consumer)))
         continue;
       if (!producer->hasOneUse()) {
         Operation *own = rewriter.clone(*producer);

@@ -19,7 +19,7 @@ struct Convolution : Geometry {
     Index inputs = filter.end()[-2], outputs = filter.back();
     inputsPerGroup = max(inputs, 1);
     groups = max(channels / inputsPerGroup, 1);
-    outputsPerGroup = max(outputs / groups, 1);
+    outputsPerGroup = outputs / groups;
     op.require(inputs > 0 && channels == groups * inputsPerGroup &&
                    outputs % groups == 0,
                "a filter of shape ", Shape(filter), " does not fit ", channels,
@@ -28,9 +28,28 @@ struct Convolution : Geometry {
       outputShape = getOutputShape(outputs);
   }
 
-  Index getInputChannel(Index output, Index member) const {
-    return groups.is(1) ? member
-                        : output / outputsPerGroup * inputsPerGroup + member;
+  /// `shape` with a dimension for the group in front of the channels at `dim`,
+  /// unless there is one group. Kernels then find their channels without
+  /// dividing.
+  Shape splitGroups(Indices shape, size_t dim, Index perGroup) const {
+    auto at = static_cast<int64_t>(dim);
+    return groups.is(1)
+               ? Shape(shape)
+               : insertDim(replaceDim(shape, at, perGroup), at, groups);
+  }
+  /// The same for a position.
+  Shape addGroup(Indices position, size_t dim, Index group) const {
+    return groups.is(1) ? Shape(position)
+                        : insertDim(position, static_cast<int64_t>(dim), group);
+  }
+  /// The reverse of that.
+  std::pair<Shape, Index> takeGroup(Indices position, size_t dim) const {
+    if (groups.is(1))
+      return {Shape(position), 0};
+    return {removeDim(position, static_cast<int64_t>(dim)), position[dim]};
+  }
+  Tensor splitOutputs(const Tensor &tensor, size_t dim) const {
+    return reshape(tensor, splitGroups(tensor.shape, dim, outputsPerGroup));
   }
 
   Index groups, inputsPerGroup, outputsPerGroup;
@@ -44,14 +63,22 @@ static Tensor convolve(OpContext &op, const Tensor &input) {
   if (!op.require(filter.getNumElements() > 0, "the filter is empty"))
     return {};
   Tensor image = conv.padImage(input, 0);
-  return sumWidened(
-      op, filter.dtype, conv.outputShape, Indices(filter.shape).drop_back(),
-      [&](Indices at, Indices tap) {
-        Shape output = conv.normalize(at);
-        Index channel = conv.getInputChannel(output.back(), tap.back());
-        Scalar pixel = image.at(conv.locate(output, tap, channel));
-        return pixel.widen() * filter.at(join(tap, output.back())).widen();
-      });
+  size_t channel = conv.getChannelDim(), last = conv.getRank() - 1;
+  Tensor weights = conv.splitOutputs(filter, last);
+  auto getTerm = [&](Indices split, Indices tap) {
+    auto [at, group] = conv.takeGroup(split, channel);
+    Shape output = conv.normalize(at);
+    Scalar pixel = image.at(
+        conv.locate(output, tap, group * conv.inputsPerGroup + tap.back()));
+    return pixel.widen() *
+           weights.at(conv.addGroup(join(tap, output.back()), last, group))
+               .widen();
+  };
+  return reshape(sumWidened(op, filter.dtype,
+                            conv.splitGroups(conv.outputShape, channel,
+                                             conv.outputsPerGroup),
+                            Indices(filter.shape).drop_back(), getTerm),
+                 conv.outputShape);
 }
 
 static void importConv(OpContext &op) { op.yield(convolve(op, op[0])); }
@@ -82,13 +109,23 @@ static Tensor buildFilterGrad(OpContext &op, Indices filter) {
   Tensor image = conv.padImage(op[0], 0);
   Shape outputs = conv.normalize(gradient.shape);
   outputs.pop_back();
-  return sumWidened(
-      op, gradient.dtype, filter, outputs, [&](Indices tap, Indices output) {
-        Index channel = conv.getInputChannel(tap.back(), tap.end()[-2]);
-        Scalar pixel = image.at(conv.locate(output, tap, channel));
-        return pixel.widen() *
-               gradient.at(conv.arrange(join(output, tap.back()))).widen();
-      });
+  size_t channel = conv.getChannelDim(), last = conv.getRank() - 1;
+  Tensor slopes = conv.splitOutputs(gradient, channel);
+  auto getTerm = [&](Indices split, Indices output) {
+    auto [tap, group] = conv.takeGroup(split, last);
+    Scalar pixel = image.at(
+        conv.locate(output, tap, group * conv.inputsPerGroup + tap.end()[-2]));
+    return pixel.widen() *
+           slopes
+               .at(conv.addGroup(conv.arrange(join(output, tap.back())),
+                                 channel, group))
+               .widen();
+  };
+  return reshape(
+      sumWidened(op, gradient.dtype,
+                 conv.splitGroups(filter, last, conv.outputsPerGroup), outputs,
+                 getTerm),
+      filter);
 }
 
 static void importFilterGrad(OpContext &op) {
@@ -234,19 +271,22 @@ static void yieldInputGrad(OpContext &op, Shape shape, const Tensor &filter) {
   if (PhasedGradient::suits(conv))
     return op.yield(PhasedGradient(op, conv, filter).build(gradient));
   Tensor spread = conv.spread(gradient);
-  Shape taps = join(conv.getTaps(), filter.shape.back() / conv.groups);
+  size_t channel = conv.getChannelDim(), last = conv.getRank() - 1;
+  Tensor weights = conv.splitOutputs(filter, last);
+  auto getTerm = [&](Indices split, Indices tap) {
+    auto [at, group] = conv.takeGroup(split, channel);
+    Shape position = conv.normalize(at);
+    Scalar term = spread.at(conv.locateBack(
+        position, tap, group * conv.outputsPerGroup + tap.back()));
+    Shape weight = join(tap.drop_back(), {position.back(), tap.back()});
+    return term.widen() *
+           weights.at(conv.addGroup(weight, last, group)).widen();
+  };
   op.yield(
-      sumWidened(op, filter.dtype, shape, taps, [&](Indices at, Indices tap) {
-        Shape position = conv.normalize(at);
-        Index member = position.back(), output = tap.back();
-        if (!conv.groups.is(1)) {
-          output = member / conv.inputsPerGroup * conv.outputsPerGroup + output;
-          member = member % conv.inputsPerGroup;
-        }
-        Scalar term = spread.at(conv.locateBack(position, tap, output));
-        return term.widen() *
-               filter.at(join(tap.drop_back(), {member, output})).widen();
-      }));
+      reshape(sumWidened(op, filter.dtype,
+                         conv.splitGroups(shape, channel, conv.inputsPerGroup),
+                         join(conv.getTaps(), conv.outputsPerGroup), getTerm),
+              shape));
 }
 
 static void importInputGrad(OpContext &op) {

@@ -67,23 +67,52 @@ struct Pooling : Geometry {
     });
   }
 
-  /// The first pixel that has the maximum of the window for output `at`.
-  Shape findMaximum(const Tensor &image, Indices at) const {
-    Shape first = normalize(at), extent;
-    for (size_t dim : getSpace()) {
-      const Slide &slide = slides[dim];
-      extent.push_back(max(slide.countInside(first[dim]), 1));
-      first[dim] = max(slide.locate(first[dim], 0) - slide.before, 0);
-    }
-    auto getPixel = [&](Indices tap) {
-      Shape pixel = first;
-      for (size_t dim : getSpace())
-        pixel[dim] = pixel[dim] + tap[dim - 1];
-      return arrange(pixel);
+  /// For each window, the number of the first tap that has its maximum. Nothing
+  /// beats a NaN in the first pixel, and a later NaN beats nothing.
+  Tensor findMaxima(const Tensor &image) const {
+    Emitter &emitter = *image.emitter;
+    Scalar lowest = Scalar::getLowest(emitter, image.dtype);
+    Tensor padded = padImage(image, lowest);
+    Shape taps = getTaps();
+    auto getPixel = [&](Indices at, Indices tap) {
+      Shape output = normalize(at);
+      return padded.at(locate(output, tap, output.back()));
     };
-    return getPixel(findHighest(*image.emitter, extent, [&](Indices tap) {
-      return image.at(getPixel(tap));
-    }));
+    Tensor maxima = reduce(emitter, Reducer::Max, image.dtype, outputShape,
+                           taps, [&](Indices at, Indices tap) {
+                             Scalar pixel = getPixel(at, tap);
+                             return select(isNaN(pixel), lowest, pixel);
+                           });
+    DType dtype = countUpTo(taps, INT32_MAX) ? DType::Int32 : DType::Int64;
+    return reduce(
+        emitter, Reducer::Min, dtype, outputShape, taps,
+        [&](Indices at, Indices tap) {
+          Shape output = normalize(at);
+          Condition isInside = true, isFirst = true;
+          for (size_t dim : getSpace()) {
+            Index index = slides[dim].locate(output[dim], tap[dim - 1]) -
+                          slides[dim].before;
+            isInside = isInside && isInRange(index, slides[dim].size);
+            isFirst = isFirst && (index == 0 || tap[dim - 1] == 0);
+          }
+          Scalar pixel = getPixel(at, tap);
+          return select(
+              isInside && (pixel == maxima.at(at) || (isFirst && isNaN(pixel))),
+              Scalar::fromIndex(emitter, dtype, linearize(tap, taps)),
+              Scalar::getHighest(emitter, dtype));
+        });
+  }
+
+  /// The pixel that `maxima` names for output `at`.
+  Shape locateMaximum(const Tensor &maxima, Indices at) const {
+    Shape output = normalize(at);
+    Shape pixel = normalize(
+        locate(output, delinearize(maxima.at(at).toIndex(), getTaps()),
+               output.back()));
+    for (size_t dim : getSpace())
+      pixel[dim] =
+          clamp(pixel[dim] - slides[dim].before, 0, slides[dim].size - 1);
+    return arrange(pixel);
   }
 
   Shape outputShape;
@@ -116,11 +145,40 @@ static void importMaxPoolGrad(OpContext &op) {
   op.requireShape(op[1].shape, pool.outputShape, "the pooled image");
   if (!op.requireShape(gradient.shape, pool.outputShape, "the gradient"))
     return;
-  op.yield(updateEach(gradient.shape, zeros(op, image.dtype, image.shape),
-                      [&](Indices at, const Tensor &sums) {
-                        Shape best = pool.findMaximum(image, at);
-                        return addAt(sums, best, gradient.at(at));
-                      }));
+  Tensor maxima = pool.findMaxima(image);
+  Shape taps = pool.getTaps(), whole = pool.normalize(image.shape);
+  Window inside(whole);
+  for (size_t dim : pool.getSpace()) {
+    const Slide &slide = pool.slides[dim];
+    whole[dim] = slide.size + (slide.before + slide.after);
+    inside.offsets[dim] = slide.before;
+  }
+  auto arrange = [&](Window window) {
+    for (Shape *part : {&window.offsets, &window.sizes, &window.strides})
+      *part = pool.arrange(*part);
+    return window;
+  };
+  // From the last tap back, a pixel gets its terms in the order of the windows.
+  auto addTap = [&](Indices counter, const Tensor &sums) {
+    Index number = product(taps) - 1 - counter[0];
+    Shape tap = delinearize(number, taps);
+    Window reached(pool.normalize(gradient.shape));
+    for (size_t dim : pool.getSpace()) {
+      reached.offsets[dim] = tap[dim - 1] * pool.slides[dim].dilation;
+      reached.strides[dim] = pool.slides[dim].stride;
+    }
+    Tensor old = extract(sums, arrange(reached));
+    Tensor added = generate(op, image.dtype, gradient.shape, [&](Indices at) {
+      return select(maxima.at(at) ==
+                        Scalar::fromIndex(op, maxima.dtype, number),
+                    old.at(at) + gradient.at(at), old.at(at));
+    });
+    return insert(added, sums, arrange(reached));
+  };
+  Index count = select(gradient.getNumElements() == 0, 0, product(taps));
+  op.yield(extract(
+      updateEach({count}, zeros(op, image.dtype, pool.arrange(whole)), addTap),
+      arrange(inside)));
 }
 
 /// In a volume, every pixel that comes close to the maximum gets the gradient.
@@ -148,11 +206,10 @@ static void importMaxPoolGradGrad(OpContext &op) {
   op.requireShape(op[1].shape, pool.outputShape, "the pooled image");
   if (!op.requireShape(gradient.shape, image.shape, "the gradient"))
     return;
-  op.yield(updateEach(op[1].shape, zeros(op, image.dtype, op[1].shape),
-                      [&](Indices at, const Tensor &result) {
-                        return result.with(
-                            at, gradient.at(pool.findMaximum(image, at)));
-                      }));
+  Tensor maxima = pool.findMaxima(image);
+  op.yield(generate(op, image.dtype, op[1].shape, [&](Indices at) {
+    return gradient.at(pool.locateMaximum(maxima, at));
+  }));
 }
 
 /// Where the offsets of an argmax count from, for the image at `batch`.
@@ -169,15 +226,16 @@ static void importMaxPoolWithArgmax(OpContext &op) {
   if (op.isHalted())
     return;
   Indices shape = pool.outputShape;
-  op.yieldAll(forEach(
-      op, shape, {zeros(op, image.dtype, shape), zeros(op, dtype, shape)},
-      [&](Indices at, const Tensors &found) -> Tensors {
-        Shape best = pool.findMaximum(image, at);
-        Index offset =
-            linearize(best, image.shape) - getArgmaxOrigin(op, at[0]);
-        return {found[0].with(at, image.at(best)),
-                found[1].with(at, Scalar::fromIndex(op, dtype, offset))};
-      }));
+  Tensor maxima = pool.findMaxima(image);
+  op.yield(generate(op, image.dtype, shape, [&](Indices at) {
+    return image.at(pool.locateMaximum(maxima, at));
+  }));
+  op.yield(generate(op, dtype, shape, [&](Indices at) {
+    return Scalar::fromIndex(
+        op, dtype,
+        linearize(pool.locateMaximum(maxima, at), image.shape) -
+            getArgmaxOrigin(op, at[0]));
+  }));
 }
 
 static void importMaxPoolGradWithArgmax(OpContext &op) {

@@ -1,6 +1,6 @@
 //===- Reduction.cpp - Reductions and scans -------------------------------===//
 
-#include "OpContext.h"
+#include "Ops/Shared.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -180,19 +180,29 @@ static void importScan(OpContext &op, Scalar (*combine)(Scalar, Scalar),
     return;
   bool isExclusive = op.getBool("exclusive"),
        isReversed = op.getBool("reverse");
-  auto step = [&](Indices counters, const Tensor &result) {
-    auto locate = [&](Index count) {
-      return replaceDim(counters, *axis,
-                        isReversed ? x.shape[*axis] - 1 - count : count);
+  // Along the last axis the total is a scalar, and along any other a row.
+  Indices outer = Indices(x.shape).take_front(*axis),
+          inner = Indices(x.shape).drop_front(*axis + 1);
+  Index length = x.shape[*axis];
+  auto scan = [&](Indices line, const Tensor &result) {
+    auto step = [&](Index count, const Tensors &state) -> Tensors {
+      Shape here = join(line, isReversed ? length - 1 - count : count);
+      Tensor total = generate(op, x.dtype, inner, [&](Indices at) {
+        Scalar term = x.at(join(here, at));
+        return select(count == 0, term, combine(state[1].at(at), term));
+      });
+      return {insert(isExclusive ? state[1] : total, state[0],
+                     getRowWindow(x.shape, here)),
+              total};
     };
-    Index count = counters[*axis];
-    Shape here = locate(count), before = locate(max(count - 1, 0));
-    Scalar term = x.at(isExclusive ? before : here);
-    Scalar total = combine(result.at(before), term);
-    Scalar first = isExclusive ? Scalar(neutral) : term;
-    return result.with(here, select(count == 0, first, total));
+    return buildFor(op, 0, length, {result, fill(op, x.dtype, inner, neutral)},
+                    step)
+        .front();
   };
-  op.yield(updateEach(x.shape, zeros(op, x.dtype, x.shape), step));
+  Tensor none = zeros(op, x.dtype, x.shape);
+  op.yield(updateIf(op, x.getNumElements() > 0, {none}, [&]() -> Tensors {
+             return {updateEach(outer, none, scan)};
+           }).front());
 }
 
 void tf::addReductionOps(OpTable &table) {

@@ -36,6 +36,8 @@ public:
   auto getSpace() const { return llvm::seq<size_t>(1, getRank() - 1); }
   Shape arrange(Indices position) const;
   Shape normalize(Indices position) const;
+  /// In the tensor's order.
+  size_t getChannelDim() const { return isChannelFirst ? 1 : getRank() - 1; }
 
   /// An attribute with a positive entry for each dimension.
   Shape getSizes(StringRef name) const;
