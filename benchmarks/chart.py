@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Print the figures that `compare.py --json FILE` wrote as a Markdown table, and draw them: chart.py FILE CHART.svg"""
+"""Print the figures that compare.py or models.py wrote with --json as a table, and draw them: chart.py FILE CHART.svg"""
 
 import json
 import math
@@ -42,14 +42,22 @@ def draw(ratios: dict[str, float]) -> str:
 
 def main() -> None:
     table, ratios = json.loads(Path(sys.argv[1]).read_text()), {}
-    columns = [NAMES.get(contender, contender) for contender in next(iter(table.values()))]
-    print("| workload |", " | ".join(columns), "| fastest peer / Spool | Spool's compile time |")
-    print("| --- |" + " ---: |" * (len(columns) + 2))
+    contenders = [contender for contender in NAMES if any(contender in row for row in table.values())]
+    is_models = "first_s" in next(iter(table.values()))["spool"]
+    last = "first answer: Spool, XLA" if is_models else "Spool's compile time"
+    print(
+        "| workload |", " | ".join(NAMES[contender] for contender in contenders), f"| fastest peer / Spool | {last} |"
+    )
+    print("| --- |" + " ---: |" * (len(contenders) + 2))
     for name, row in table.items():
         times = {contender: cell["run_ms"] for contender, cell in row.items() if isinstance(cell, dict)}
-        cells = [f"{times[contender]:.3g}" if contender in times else cell for contender, cell in row.items()]
+        cells = [f"{float(f'{times[each]:.3g}'):g}" if each in times else row.get(each, "-") for each in contenders]
         ratios[name] = min(time for contender, time in times.items() if contender != "spool") / times["spool"]
-        print(f"| {name} |", " | ".join(cells), f"| {ratios[name]:.2f} | {row['spool']['compile_ms']:.0f} |")
+        if is_models:
+            last = ", ".join(f"{1e3 * row[each]['first_s']:.0f}" for each in ("spool", "xla") if each in times)
+        else:
+            last = f"{row['spool']['compile_ms']:.0f}"
+        print(f"| {name} |", " | ".join(cells), f"| {ratios[name]:.2f} | {last} |")
     print(f"\nThe geometric mean of the ratios is {statistics.geometric_mean(ratios.values()):.2f}.")
     Path(sys.argv[2]).write_text(draw(ratios))
 

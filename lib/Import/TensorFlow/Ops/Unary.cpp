@@ -93,8 +93,14 @@ static Scalar sign(Scalar x) {
   return select(x > 0, one, select(x < 0, -one, x));
 }
 
+/// TensorFlow's shortcuts at both ends are coarse enough to show in 16 bits.
 static Scalar softplus(Scalar x) {
-  return max(x, 0) + apply<math::Log1pOp>(exp(-abs(x)));
+  int digits = static_cast<int>(
+      mlir::cast<mlir::FloatType>(x.getValue().getType()).getFPMantissaWidth());
+  double edge = (digits - 1) * llvm::numbers::ln2 - 2;
+  Scalar power = exp(x);
+  return select(x > edge, x,
+                select(x < -edge, power, apply<math::Log1pOp>(power)));
 }
 
 static Scalar selu(Scalar x) {
