@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Print the figures that compare.py or models.py wrote with --json as a table, and draw them: chart.py FILE CHART.svg"""
+"""Print what compare.py or models.py wrote with --json as a table, and draw it: chart.py FILE CHART.svg"""
 
 import json
 import math

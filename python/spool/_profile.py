@@ -33,7 +33,7 @@ class Profile:
     @property
     def rows(self) -> list[Row]:
         """Those with the most time of their own come first."""
-        return [Row(node.decode(errors="backslashreplace"), *rest) for node, *rest in self._native.get_rows()]
+        return [Row(row[0].decode(errors="backslashreplace"), *row[1:]) for row in self._native.get_rows()]
 
     def write_trace(self, path: str | os.PathLike[str]) -> None:
         """Write a JSON file that Perfetto opens."""

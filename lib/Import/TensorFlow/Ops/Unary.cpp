@@ -93,16 +93,6 @@ static Scalar sign(Scalar x) {
   return select(x > 0, one, select(x < 0, -one, x));
 }
 
-/// TensorFlow's shortcuts at both ends are coarse enough to show in 16 bits.
-static Scalar softplus(Scalar x) {
-  int digits = static_cast<int>(
-      mlir::cast<mlir::FloatType>(x.getValue().getType()).getFPMantissaWidth());
-  double edge = (digits - 1) * llvm::numbers::ln2 - 2;
-  Scalar power = exp(x);
-  return select(x > edge, x,
-                select(x < -edge, power, apply<math::Log1pOp>(power)));
-}
-
 static Scalar selu(Scalar x) {
   return select(x < 0, kSeluScale * kSeluAlpha * (exp(x) - 1), kSeluScale * x);
 }
@@ -249,6 +239,17 @@ static void yieldMapped(OpContext &op, function_ref<Scalar(Scalar)> formula) {
                [&](Scalar x) { return formula(x.widen()).to(dtype); }));
 }
 
+/// TensorFlow's shortcuts at both ends are coarse enough to show in 16 bits.
+static void importSoftplus(OpContext &op) {
+  auto type = mlir::cast<mlir::FloatType>(op.emitter.getType(op[0].dtype));
+  double edge = (type.getFPMantissaWidth() - 1) * llvm::numbers::ln2 - 2;
+  yieldMapped(op, [&](Scalar x) {
+    Scalar power = exp(x);
+    return select(x > edge, x,
+                  select(x < -edge, power, apply<math::Log1pOp>(power)));
+  });
+}
+
 static void importLeakyRelu(OpContext &op) {
   double alpha = op.getFloat("alpha", 0.2F);
   yieldMapped(op, [&](Scalar x) { return select(x > 0, x, x * alpha); });
@@ -316,7 +317,7 @@ void tf::addUnaryOps(OpTable &table) {
   add("Relu6", kReals, [](Scalar x) { return min(max(x, 0), 6); });
   add("Elu", kFloats, [](Scalar x) { return select(x < 0, exp(x) - 1, x); });
   add("Selu", kFloats, selu);
-  add("Softplus", kFloats, softplus);
+  table.add("Softplus", "T", kFloats, importSoftplus);
   add("Softsign", kFloats, [](Scalar x) { return x / (abs(x) + 1); });
   table.add("LeakyRelu", "T", kFloats, importLeakyRelu);
 
