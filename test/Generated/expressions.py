@@ -251,12 +251,21 @@ def centred(scope, draw, shape, depth):
     return x - reduce(draw, x, None, math.prod(shape))
 
 
+def smoothed(scope, draw, shape, depth):
+    """Each element weighs a grid of points by their distance, which takes a temporary of many megabytes."""
+    x, count = expression(scope, draw / "x", shape, depth), math.prod(shape)
+    grid = tf.cast(tf.linspace(-1.0, 1.0, 3_000_000 // count), x.dtype)
+    return tf.reduce_sum(tf.nn.softmax(-tf.square(tf.ensure_shape(x, shape)[..., None] - grid)) * grid, -1)
+
+
 THEME_FORMS = {"long sums": centred, "decoder": embedded, "numbered rows": numbered_rows, "streamed weights": dense}
 
 
 def expression(scope, draw, shape, depth):
     if depth <= 0:
         return leaf(scope, draw, shape)
+    if scope.step is None and 200 <= math.prod(shape) <= 50_000 and draw.chance("smoothed", 0.04):
+        return smoothed(scope, draw / "smoothed", shape, depth - 1)
     odd, is_matrix = 2 * scope.program.oddness, len(shape) == 2
     is_wide = is_matrix and shape[1] > max(scope.program.width, scope.program.depth)
     forms = {

@@ -104,3 +104,29 @@ def test_sorting_and_finding_repeats(check, dtype):
 
 def test_each_nan_is_unique(check):
     check(lambda x: tuple(tf.unique_with_counts(x)), tf.constant([np.nan, 1] * 3000))
+
+
+def test_the_number_of_threads_changes_no_bit_of_a_blocked_product():
+    def function(state, weights):
+        for _ in tf.range(20):
+            state = tf.tanh(tf.einsum("bhi,hij->bhj", state, weights))
+        return state
+
+    arguments = normal(32, 4, 256), normal(4, 256, 256) / 16
+    assert_same(*(spool.jit(function, threads=threads)(*arguments) for threads in (1, 3)), tolerance=0)
+
+
+@pytest.mark.parametrize("window", [3, 20, 3000])
+def test_pooling_costs_only_what_is_inside_the_image(window):
+    def function(x):
+        options = {"ksize": [1, window, window, 1], "strides": [1, 2, 3, 1], "padding": "SAME"}
+        y, places = tf.raw_ops.MaxPoolWithArgmax(input=x, **options)
+        return [
+            places,
+            tf.raw_ops.AvgPool(value=x, **options),
+            tf.raw_ops.MaxPoolGrad(orig_input=x, orig_output=y, grad=y + 1, **options),
+            tf.raw_ops.MaxPoolGradGrad(orig_input=x, orig_output=tf.minimum(y, 2), grad=x + 1, **options),
+        ]
+
+    x = normal(2, 23, 9, 4)
+    assert_same(spool.jit(function, memory_limit=1e6)(x), function(x))

@@ -98,6 +98,19 @@ def test_a_loop_keeps_only_the_strings_that_it_carries(function):
     ]
 
 
+def test_a_loop_that_appends_strings_does_not_go_through_them_all():
+    @spool.jit
+    def function(n):
+        texts = tf.zeros([0], tf.string)
+        for i in tf.range(n):
+            tf.autograph.experimental.set_loop_options(shape_invariants=[(texts, tf.TensorShape([None]))])
+            texts = tf.concat([texts, [tf.as_string(i)]], 0)
+        return texts
+
+    assert function(tf.constant(3)).numpy().tolist() == [b"0", b"1", b"2"]
+    assert "string_release" not in function.ir("import", tf.constant(3))
+
+
 def test_a_carried_string_lasts_once_it_is_stored():
     @spool.jit
     def function(n):

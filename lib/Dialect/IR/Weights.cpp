@@ -42,7 +42,16 @@ static bool canDetach(DenseResourceElementsAttr resource) {
 }
 
 std::vector<Weights> spool::detachWeights(Operation *root) {
-  // By their memory, which the signatures of one model share.
+  // The signatures of one model have the same weights, but if each has parsed
+  // them anew, not in the same memory.
+  DenseMap<size_t, SmallVector<ArrayRef<char>, 1>> bySize;
+  auto findFirstEqual = [&](ArrayRef<char> data) {
+    SmallVector<ArrayRef<char>, 1> &known = bySize[data.size()];
+    for (ArrayRef<char> other : known)
+      if (other.data() == data.data() || other == data)
+        return other;
+    return known.emplace_back(data);
+  };
   llvm::MapVector<const char *, SmallVector<arith::ConstantOp, 1>> users;
   DenseSet<const char *> neededInIR;
   size_t total = 0;
@@ -55,6 +64,7 @@ std::vector<Weights> spool::detachWeights(Operation *root) {
         neededInIR.insert(data.data());
         return;
       }
+      data = findFirstEqual(data);
       total += users.contains(data.data()) ? 0 : data.size();
       users[data.data()].push_back(constant);
     });

@@ -4,6 +4,7 @@
 
 #include "spool/Dialect/IR/Strings.h"
 
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -40,12 +41,18 @@ void build::markCarriedStrings(Operation *loop, ArrayRef<int64_t> positions) {
   setMarks(loop, positions);
 }
 
-/// Whether a step may change only a few elements of `carried`, and so take less
-/// time than going through all of them would.
-static bool isUpdatedInPart(Value carried) {
+/// Whether a step that gives `carried` takes as long as going through all of it
+/// would. One that appends, slices or changes an element does not.
+static bool isMadeAnew(Value carried) {
+  constexpr int64_t kFewElements = 64;
   auto type = dyn_cast<RankedTensorType>(carried.getType());
-  return type && type.getRank() > 0 &&
-         llvm::any_of(carried.getUses(), isUpdatedBy);
+  if (!type || (type.hasStaticShape() && type.getNumElements() <= kFewElements))
+    return true;
+  Operation *maker = carried.getDefiningOp();
+  if (isa_and_present<tensor::CastOp, tensor::CollapseShapeOp,
+                      tensor::ExpandShapeOp>(maker))
+    return isMadeAnew(maker->getOperand(0));
+  return isa_and_present<RoutineOp, linalg::GenericOp>(maker);
 }
 
 /// The operands of the yield of `loop` that may hold strings which it made.
@@ -73,12 +80,10 @@ static FailureOr<SetVector<OpOperand *>> findCarriedIds(scf::WhileOp loop) {
       if (isa<SpoolDialect>(user->getDialect()))
         return failure();
       if (user == loop.getConditionOp()) {
-        Value passed = loop.getAfterArguments()[position - 1];
-        if (isUpdatedInPart(passed))
-          return failure();
-        follow(passed);
+        follow(loop.getAfterArguments()[position - 1]);
       } else if (user == loop.getYieldOp()) {
-        if (!llvm::is_contained(getMarks(loop), position))
+        if (!llvm::is_contained(getMarks(loop), position) ||
+            !isMadeAnew(use.get()))
           return failure();
         carried.insert(&use);
         follow(loop.getBeforeArguments()[position]);

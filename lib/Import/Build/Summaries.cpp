@@ -103,6 +103,16 @@ void build::finishMessage(Message &message) {
     message.text = llvm::join(llvm::split(message.text, kEscapedBrace), "{");
 }
 
+/// Whether the op of `use` makes its result by changing that tensor in place.
+static bool isUpdatedBy(OpOperand &use) {
+  Operation *user = use.getOwner();
+  if (!isa<TensorType>(use.get().getType()))
+    return false;
+  if (auto styled = dyn_cast<DestinationStyleOpInterface>(user))
+    return styled.isDpsInit(&use);
+  return isa<LoopLikeOpInterface>(user);
+}
+
 /// Whether `op` reads a tensor that is updated on the way to `branch`. Reading
 /// it there would take a copy of the whole.
 static bool readsUpdatedTensor(Operation *op, scf::IfOp branch) {

@@ -5,7 +5,6 @@
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
-#include "mlir/Interfaces/LoopLikeInterface.h"
 
 using namespace mlir;
 using namespace spool;
@@ -223,13 +222,4 @@ Index build::askSize(Emitter &emitter, Value tensor, size_t dim) {
       tensor, Index(static_cast<int64_t>(dim)).materialize(emitter));
   emitter.markNonNegative(size);
   return {emitter, size};
-}
-
-bool build::isUpdatedBy(OpOperand &use) {
-  Operation *user = use.getOwner();
-  if (!isa<TensorType>(use.get().getType()))
-    return false;
-  if (auto styled = dyn_cast<DestinationStyleOpInterface>(user))
-    return styled.isDpsInit(&use);
-  return isa<LoopLikeOpInterface>(user);
 }

@@ -38,8 +38,9 @@ static void preloadListed(const std::string &pattern) {
 }
 
 void runtime::isolateOpenCLDrivers(void *loaderFunction) {
-  // AddressSanitizer ends a process that uses RTLD_DEEPBIND.
-  if (kSanitized || !dlsym(RTLD_DEFAULT, "LLVMContextCreate"))
+  // AddressSanitizer ends a process that uses RTLD_DEEPBIND. The symbol is
+  // `~raw_ostream`, since TensorFlow shows only a part of its LLVM.
+  if (kSanitized || !dlsym(RTLD_DEFAULT, "_ZN4llvm11raw_ostreamD2Ev"))
     return;
   if (const char *names = std::getenv("OCL_ICD_FILENAMES")) {
     std::istringstream list(names);

@@ -193,7 +193,7 @@ struct GenerateKernels : spool::impl::GenerateKernelsPassBase<GenerateKernels> {
     else if (heavySteps.contains(op->getBlock()))
       threads = Threads::Near;
     if (std::optional<Blocking> blocking = Blocking::plan(kernel, machine);
-        blocking && threads != Threads::Taken) {
+        blocking && threads != Threads::Taken && !op->hasAttr(rt::kTwinAttr)) {
       library.emitCall(rewriter, op.getLoc(), [&](OpBuilder &inside) {
         blocking->emit(inside, kernel, machine);
       });

@@ -113,19 +113,26 @@ static Value buildPanels(IRRewriter &rewriter, Location loc,
                                                 sizes, strides);
     AffineExpr panel, k, lane;
     bindDims(rewriter.getContext(), panel, k, lane);
-    SmallVector<AffineExpr> source{k, (panel + first) * panels.width + lane};
+    SmallVector<AffineExpr> source{k, panel * panels.width + lane};
     if (right.isTransposed)
       std::swap(source[0], source[1]);
     auto maps = AffineMap::inferFromExprList(
         ArrayRef<ArrayRef<AffineExpr>>{source, {panel, k, lane}},
         rewriter.getContext());
-    Operation *filled =
-        isZero ? linalg::FillOp::create(rewriter, loc,
-                                        buildZero(rewriter, loc, element), part)
-               : buildKernel(rewriter, loc, right.tensor, part, maps,
-                             [](OpBuilder &, ValueRange scalars) {
-                               return scalars[0];
-                             });
+    Operation *filled = nullptr;
+    if (isZero) {
+      filled = linalg::FillOp::create(rewriter, loc,
+                                      buildZero(rewriter, loc, element), part);
+    } else {
+      // With one panel, upstream takes the input to be as wide as the output.
+      Value input =
+          buildSlice(rewriter, loc, right.tensor, right.isTransposed ? 0 : 1,
+                     rewriter.getIndexAttr(first * panels.width),
+                     rewriter.getIndexAttr(count * width));
+      filled = buildKernel(
+          rewriter, loc, input, part, maps,
+          [](OpBuilder &, ValueRange scalars) { return scalars[0]; });
+    }
     packed = tensor::InsertSliceOp::create(rewriter, loc, filled->getResult(0),
                                            packed, offsets, sizes, strides);
   };

@@ -10,7 +10,6 @@
 #include "llvm/Support/HashingOutputBackend.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
-#include "llvm/Support/Threading.h"
 
 #include <fcntl.h>
 #include <link.h>
@@ -172,7 +171,8 @@ void CacheEntry::write(StringRef object) const {
   // Another process may be writing the same entry.
   std::string stem = folder + "/" + name;
   std::string temporary =
-      (stem + "-" + Twine(llvm::get_threadid()) + kSuffix).str();
+      (stem + "-" + Twine(llvm::sys::Process::GetRandomNumber()) + kSuffix)
+          .str();
   int file = -1;
   if (fs::openFileForWrite(temporary, file, fs::CD_CreateNew, fs::OF_None,
                            fs::owner_read | fs::owner_write))

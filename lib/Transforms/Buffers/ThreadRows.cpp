@@ -315,7 +315,11 @@ void RowThreader::branchOnThreads() {
                                   /*addThenBlock=*/true, /*addElseBlock=*/true);
   loop->replaceAllUsesWith(branch);
   builder.setInsertionPointToEnd(branch.elseBlock());
-  scf::YieldOp::create(builder, builder.clone(*loop)->getResults());
+  Operation *whole = builder.clone(*loop);
+  whole->walk([&](linalg::GenericOp kernel) {
+    kernel->setDiscardableAttr(rt::kTwinAttr, builder.getUnitAttr());
+  });
+  scf::YieldOp::create(builder, whole->getResults());
   builder.setInsertionPointToEnd(branch.thenBlock());
   loop->moveBefore(scf::YieldOp::create(builder, loop.getResults()));
 }

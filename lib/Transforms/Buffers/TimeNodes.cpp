@@ -29,7 +29,8 @@ static SmallVector<int64_t> getLoopSizes(Operation *kernel) {
 /// What a profile calls `op`. It is empty if `op` is not timed by itself.
 static std::string describe(Operation *op) {
   if (auto routine = dyn_cast<rt::RoutineOp>(op))
-    return routine.getFunction().str();
+    return llvm::convertToSnakeFromCamelCase(
+        routine.getFunction().substr(StringRef("Routine").size()));
   if (isa<rt::ParallelOp>(op))
     return "loop on threads";
   if (auto call = dyn_cast<rt::CallOp>(op))

@@ -7,7 +7,7 @@
 
 // RUN: %python -c "import json; events = json.load(open(r'%t.json'))['traceEvents']; \
 // RUN:   loop, = [x for x in events if x['name'] == 'steps' and x['cat'] == 'loop']; \
-// RUN:   print(sum(x['name'] == 'square' and 0 <= x['ts'] - loop['ts'] <= loop['dur'] for x in events))" | grep -x 10
+// RUN:   print(sum(x['name'] == 'square' and x['cat'].count('x') > 1 and 0 <= x['ts'] - loop['ts'] <= loop['dur'] for x in events))" | grep -x 10
 
 // RUN: spool-compile %s -o %t.so
 // RUN: not spool-run %t.so --profile 2>&1 | FileCheck %s --check-prefix=LIBRARY

@@ -44,6 +44,9 @@ namespace spool::rt {
 /// A unit on an entry's argument: the caller lets the code write to it, as
 /// `Update` in Runner.h describes.
 constexpr llvm::StringLiteral kUpdatedAttr = "spool_rt.updated";
+/// On a kernel whose twin runs inside `spool_rt.parallel` in other calls. The
+/// two must add in one order.
+constexpr llvm::StringLiteral kTwinAttr = "spool_rt.twin";
 
 /// Whether `container` comes straight from a call that creates it.
 bool isNewContainer(mlir::Value container);

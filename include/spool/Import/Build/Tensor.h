@@ -139,9 +139,6 @@ bool isKnownEmpty(Indices shape);
 /// The size that `tensor` has in dimension `dim` at run time.
 Index askSize(Emitter &emitter, Value tensor, size_t dim);
 
-/// Whether the op of `use` makes its result by changing that tensor in place.
-bool isUpdatedBy(mlir::OpOperand &use);
-
 } // namespace spool::build
 
 #endif // SPOOL_IMPORT_BUILD_TENSOR_H

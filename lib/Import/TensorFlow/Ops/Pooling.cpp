@@ -51,7 +51,22 @@ struct Pooling : Geometry {
                  "the padding must be smaller than the window");
     if (op.getNode().op != "MaxPool")
       requirePixels(op, *this);
+    for (size_t dim : getSpace())
+      dropIdleTaps(slides[dim]);
     outputShape = getOutputShape(slides.back().steps);
+  }
+
+  /// A window may be far larger than the image. A small one keeps its static
+  /// size.
+  static void dropIdleTaps(Slide &slide) {
+    constexpr int64_t kFewTaps = 16;
+    if ((slide.taps <= kFewTaps).isTrue())
+      return;
+    Index last = max(slide.steps - 1, 0) * slide.stride;
+    Index idle = max(slide.before - last, 0);
+    slide.before = min(slide.before, last);
+    slide.taps = max(min(slide.taps - idle, slide.size + slide.before), 1);
+    slide.after = max(last + slide.taps - slide.before - slide.size, 0);
   }
 
   /// Divides each element by the number of pixels in its window.
@@ -67,22 +82,14 @@ struct Pooling : Geometry {
     });
   }
 
-  /// For each window, the number of the first tap that has its maximum. Nothing
-  /// beats a NaN in the first pixel, and a later NaN beats nothing.
-  Tensor findMaxima(const Tensor &image) const {
-    Emitter &emitter = *image.emitter;
-    Scalar lowest = Scalar::getLowest(emitter, image.dtype);
-    Tensor padded = padImage(image, lowest);
+  /// For each window, the number of the first tap inside the image that
+  /// `suits`, or else the highest integer. That gets the window, the pixel, and
+  /// whether it is the window's first.
+  Tensor
+  findTaps(const Tensor &padded,
+           function_ref<Condition(Indices, Scalar, Condition)> suits) const {
+    Emitter &emitter = *padded.emitter;
     Shape taps = getTaps();
-    auto getPixel = [&](Indices at, Indices tap) {
-      Shape output = normalize(at);
-      return padded.at(locate(output, tap, output.back()));
-    };
-    Tensor maxima = reduce(emitter, Reducer::Max, image.dtype, outputShape,
-                           taps, [&](Indices at, Indices tap) {
-                             Scalar pixel = getPixel(at, tap);
-                             return select(isNaN(pixel), lowest, pixel);
-                           });
     DType dtype = countUpTo(taps, INT32_MAX) ? DType::Int32 : DType::Int64;
     return reduce(
         emitter, Reducer::Min, dtype, outputShape, taps,
@@ -95,12 +102,28 @@ struct Pooling : Geometry {
             isInside = isInside && isInRange(index, slides[dim].size);
             isFirst = isFirst && (index == 0 || tap[dim - 1] == 0);
           }
-          Scalar pixel = getPixel(at, tap);
-          return select(
-              isInside && (pixel == maxima.at(at) || (isFirst && isNaN(pixel))),
-              Scalar::fromIndex(emitter, dtype, linearize(tap, taps)),
-              Scalar::getHighest(emitter, dtype));
+          Scalar pixel = padded.at(locate(output, tap, output.back()));
+          return select(isInside && suits(at, pixel, isFirst),
+                        Scalar::fromIndex(emitter, dtype, linearize(tap, taps)),
+                        Scalar::getHighest(emitter, dtype));
         });
+  }
+
+  /// The first tap that has each window's maximum. Nothing beats a NaN in the
+  /// first pixel, and a later NaN beats nothing.
+  Tensor findMaxima(const Tensor &image) const {
+    Scalar lowest = Scalar::getLowest(*image.emitter, image.dtype);
+    Tensor padded = padImage(image, lowest);
+    Tensor maxima =
+        reduce(*image.emitter, Reducer::Max, image.dtype, outputShape,
+               getTaps(), [&](Indices at, Indices tap) {
+                 Shape output = normalize(at);
+                 Scalar pixel = padded.at(locate(output, tap, output.back()));
+                 return select(isNaN(pixel), lowest, pixel);
+               });
+    return findTaps(padded, [&](Indices at, Scalar pixel, Condition isFirst) {
+      return pixel == maxima.at(at) || (isFirst && isNaN(pixel));
+    });
   }
 
   /// The pixel that `maxima` names for output `at`.
@@ -206,9 +229,13 @@ static void importMaxPoolGradGrad(OpContext &op) {
   op.requireShape(op[1].shape, pool.outputShape, "the pooled image");
   if (!op.requireShape(gradient.shape, image.shape, "the gradient"))
     return;
-  Tensor maxima = pool.findMaxima(image);
+  Tensor maxima = pool.findTaps(pool.padImage(image, 0),
+                                [&](Indices at, Scalar pixel, Condition) {
+                                  return pixel == op[1].at(at);
+                                });
   op.yield(generate(op, image.dtype, op[1].shape, [&](Indices at) {
-    return gradient.at(pool.locateMaximum(maxima, at));
+    return select(maxima.at(at) == Scalar::getHighest(op, maxima.dtype), 0,
+                  gradient.at(pool.locateMaximum(maxima, at)));
   }));
 }
 

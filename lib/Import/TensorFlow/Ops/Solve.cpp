@@ -302,16 +302,24 @@ static Tensor triangulate(OpContext &op, const Tensor &augmented) {
 /// The solution of `A X = B`, given `[A, B]` and the solution's `shape`.
 static Tensor solveAugmented(OpContext &op, const Tensor &augmented,
                              Indices shape) {
-  if ((shape[0] <= kBlockSize).isTrue())
-    return extract(eliminate(op, augmented),
-                   Window(augmented.shape).narrow(1, shape[0], shape[1]));
-  Tensor upper = triangulate(op, augmented);
-  return substitute(
-      op, shape, /*goesDown=*/false,
-      [&](Indices, Index row, Index column) { return upper.at({row, column}); },
-      [&](Indices, Index row, Index column) {
-        return upper.at({row, shape[0] + column});
-      });
+  auto solveWhole = [&]() -> Tensors {
+    return {extract(eliminate(op, augmented),
+                    Window(augmented.shape).narrow(1, shape[0], shape[1]))};
+  };
+  auto solveInBlocks = [&]() -> Tensors {
+    Tensor upper = triangulate(op, augmented);
+    return {substitute(
+        op, shape, /*goesDown=*/false,
+        [&](Indices, Index row, Index column) {
+          return upper.at({row, column});
+        },
+        [&](Indices, Index row, Index column) {
+          return upper.at({row, shape[0] + column});
+        })};
+  };
+  Tensors solved =
+      buildIf(op, shape[0] <= kBlockSize, solveWhole, solveInBlocks);
+  return solved.empty() ? zeros(op, augmented.dtype, shape) : solved.front();
 }
 
 /// An element of input 0, or of its transpose if the op asks for the adjoint.
