@@ -71,6 +71,7 @@ static FailureOr<SetVector<OpOperand *>> findCarriedIds(scf::WhileOp loop) {
       follow(routine->getResult(position));
   });
   SetVector<OpOperand *> carried;
+  // NOLINTNEXTLINE(modernize-loop-convert): the loop adds to `ids`.
   for (size_t next = 0; next < ids.size(); ++next) {
     for (OpOperand &use : ids[next].getUses()) {
       Operation *user = use.getOwner();
