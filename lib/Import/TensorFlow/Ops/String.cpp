@@ -1,8 +1,8 @@
 //===- String.cpp - Making and measuring strings --------------------------===//
 
+#include "Ops/Routines.h"
 #include "Ops/Shared.h"
 
-#include "spool/Import/Build/Routines.h"
 #include "spool/Import/Build/Strings.h"
 
 using namespace spool;
@@ -73,8 +73,8 @@ Tensor tf::spellNumbers(const Tensor &numbers, char flag, char conversion,
   return mapOnHost("string_of_number",
                    {numbers, Tensor::fromIndex(emitter, DType::Int8, flag),
                     Tensor::fromIndex(emitter, DType::Int8, conversion),
-                    Tensor::fromIndex(emitter, DType::Int64, width),
-                    Tensor::fromIndex(emitter, DType::Int64, precision)},
+                    getNumberOperand(emitter, width),
+                    getNumberOperand(emitter, precision)},
                    DType::String);
 }
 
@@ -126,10 +126,9 @@ static void importAsString(OpContext &op) {
 
 static void importStringLength(OpContext &op) {
   bool countsCharacters = op.getChoice("unit", {"BYTE", "UTF8_CHAR"}, "BYTE");
-  op.yield(mapOnHost(
-      "string_length",
-      {op[0], Tensor::get(Scalar::fromCondition(op, countsCharacters))},
-      DType::Int32));
+  op.yield(mapOnHost("string_length",
+                     {op[0], getFlagOperand(op, countsCharacters)},
+                     DType::Int32));
 }
 
 static void importHashBucket(OpContext &op) {

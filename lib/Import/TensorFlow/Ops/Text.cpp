@@ -59,15 +59,14 @@ static void importRegexReplace(OpContext &op) {
   auto ids = llvm::map_to_vector(*pieces, [&](StringRef piece) {
     return Index(op.emitter.getStringId(piece));
   });
-  op.yield(
-      mapOnHost("string_replace",
-                {op[0], Tensor::fromIndices(op, DType::Int64, bounds),
-                 Tensor::fromIndex(op, DType::Int64,
-                                   static_cast<int64_t>(pattern->steps.size())),
-                 getFlagOperand(op, pattern->repeatsLast),
-                 Tensor::fromIndices(op, DType::Int64, ids),
-                 getFlagOperand(op, op.getBool("replace_global", true))},
-                DType::String));
+  op.yield(mapOnHost(
+      "string_replace",
+      {op[0], Tensor::fromIndices(op, DType::Int64, bounds),
+       getNumberOperand(op, static_cast<int64_t>(pattern->steps.size())),
+       getFlagOperand(op, pattern->repeatsLast),
+       Tensor::fromIndices(op, DType::Int64, ids),
+       getFlagOperand(op, op.getBool("replace_global", true))},
+      DType::String));
 }
 
 void tf::addTextOps(OpTable &table) {
@@ -86,6 +85,6 @@ void tf::addTextOps(OpTable &table) {
   });
   table.add("StringSplitV2", splitting, kString, [](OpContext &op) {
     yieldParts(op, "string_split",
-               Tensor::fromIndex(op, DType::Int64, op.getInt("maxsplit", -1)));
+               getNumberOperand(op, op.getInt("maxsplit", -1)));
   });
 }
