@@ -202,7 +202,7 @@ def SinkSumsPass : Spool_Pass<"spool-sink-sums"> {
     be much larger than what the loop reads. Run after `spool-fuse-kernels`.
     Example: test/Dialect/Transforms/sink-sums.mlir
   }];
-  let options = [Option<"maxRows", "max-rows", "int64_t", "11",
+  let options = [Option<"maxRows", "max-rows", "int64_t", "64",
     "Leave a product in the loop if a step has more rows than this">,
     Option<"saysWhyNot", "say-why-not", "bool", "true",
     "Give a remark for each sum of products that stays in its loop">];
