@@ -10,8 +10,8 @@ add_spool_library(SpoolCompiler
   Targets.cpp
   WriteLibrary.cpp
 
-  LINK SpoolImportMLIR SpoolImportTensorFlow SpoolLibrary SpoolTargetCPU
-    SpoolTargetGPU)
+  LINK SpoolImportMLIR SpoolImportONNX SpoolImportTensorFlow SpoolLibrary
+    SpoolTargetCPU SpoolTargetGPU)
 
 # A call catches std::bad_alloc.
 set_source_files_properties(Compiler.cpp LibraryModel.cpp Profile.cpp

@@ -43,6 +43,7 @@ Executable::compile(const ModelSource &source, const CompileOptions &options,
   if (!program)
     return program.takeError();
   auto executable = std::make_unique<Executable>();
+  executable->makesGuesses = program->makesGuesses;
   if (llvm::Error error =
           arrangeSignature(*program, options.entry.keptVariables,
                            holdsVariables ? options.entry.heldVariables.size()

@@ -2,6 +2,7 @@
 
 #include "spool/Compiler/Compiler.h"
 #include "spool/Import/MLIR/MLIRSource.h"
+#include "spool/Import/ONNX/ONNXSource.h"
 #include "spool/Import/TensorFlow/Model.h"
 #include "spool/Target/Common/Session.h"
 
@@ -20,6 +21,7 @@ struct FrontEnd {
 static constexpr FrontEnd kFrontEnds[] = {
     {".mlir", openMLIRSource},
     {".mlirbc", openMLIRSource},
+    {".onnx", openONNXSource},
     {"", openTensorFlowSource},
 };
 
@@ -48,4 +50,12 @@ SourceOrError spool::openModel(StringRef path) {
   return source;
 }
 
-void spool::printSupportedOps(raw_ostream &os) { printTensorFlowOps(os); }
+void spool::printSupportedOps(raw_ostream &os) {
+  os << "# Supported ops\n\n"
+        "`spool-translate --list-ops` prints this page from the importers' "
+        "tables. It lists the ops of [ONNX](#onnx),\n"
+        "those of [TensorFlow](#tensorflow), and [those of TensorFlow that "
+        "Spool lacks](#ops-that-spool-lacks).\n";
+  printONNXOps(os);
+  printTensorFlowOps(os);
+}

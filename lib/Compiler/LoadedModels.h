@@ -20,6 +20,11 @@ describeLibrary(llvm::StringRef path);
 llvm::Expected<std::shared_ptr<LoadedModel>>
 openLibrary(llvm::StringRef path, const CompileOptions &options);
 
+/// Keeps `source` only if the code may have to be compiled again.
+llvm::Expected<std::unique_ptr<CompiledModel>>
+compileSignature(std::shared_ptr<const ModelSource> source,
+                 const CompileOptions &options);
+
 } // namespace spool
 
 #endif // SPOOL_LIB_COMPILER_LOADEDMODELS_H

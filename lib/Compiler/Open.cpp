@@ -47,5 +47,5 @@ CompiledModel::compile(StringRef path, const CompileOptions &options) {
   auto source = openSource(path, options.target);
   if (!source)
     return source.takeError();
-  return compile(**source, options);
+  return compileSignature(std::move(*source), options);
 }

@@ -21,6 +21,8 @@ using namespace spool;
 /// The version at which a signature gives up all its constants, so that setting
 /// them one by one does not compile it each time.
 constexpr size_t kMaxVersions = 3;
+/// After so many wrong guesses about sizes, a signature makes none.
+constexpr size_t kMaxWrongGuesses = 4;
 
 namespace {
 
@@ -99,11 +101,17 @@ public:
     runner.setSpanSink(this->model->options.profile);
   }
 
-  /// Compiles the version after `stale`, unless another thread has.
-  llvm::Error update(const Version *stale) {
+  /// Compiles the version after `stale`, unless another thread has. `complaint`
+  /// is the message of a guess that was wrong, if that is the reason.
+  llvm::Error update(const Version *stale, StringRef complaint = "") {
     std::lock_guard lock(mutex);
     if (current != stale)
       return llvm::Error::success();
+    if (!complaint.empty() && entry.wrongGuesses &&
+        (complaint.rsplit('#').second.getAsInteger(
+             10, entry.wrongGuesses->emplace_back()) ||
+         entry.wrongGuesses->size() >= kMaxWrongGuesses))
+      entry.wrongGuesses.reset();
     auto version =
         model->compileVersion(entry, versions.size() + 1 >= kMaxVersions);
     if (!version)
@@ -122,6 +130,7 @@ public:
     return llvm::any_of(current.load()->uses,
                         [](StateUse use) { return use.isAssigned; });
   }
+  bool makesGuesses() const { return current.load()->executable->makesGuesses; }
   void resetVariables() override { model->resetVariables(); }
   llvm::Error setLimits(const CallLimits &limits) override {
     if (const char *fault = runner.trySetLimits(limits))
@@ -168,8 +177,11 @@ Signature::run(ArrayRef<TensorData> arguments) {
          version.outputs.data(), 0},
         {executable.code.entryPoint, version.uses.size(), version.uses.data()},
         inputs.data(), version.numKnownVariables);
-    if (result.code == Instance::kStale) {
-      if (llvm::Error error = update(&version))
+    bool guessedWrong = executable.makesGuesses &&
+                        result.code == llvm::to_underlying(ErrorCode::Aborted);
+    if (result.code == Instance::kStale || guessedWrong) {
+      if (llvm::Error error =
+              update(&version, guessedWrong ? result.message : ""))
         return error;
       continue;
     }
@@ -243,7 +255,11 @@ llvm::Expected<Version> SourceModel::compileVersion(const ImportOptions &entry,
 
 llvm::Expected<std::unique_ptr<CompiledModel>>
 SourceModel::compile(const ImportOptions &entry) {
-  auto signature = std::make_unique<Signature>(shared_from_this(), entry);
+  ImportOptions chosen = entry;
+  // A wrong guess needs the source again, so it must not be borrowed.
+  if (source.use_count() != 0)
+    chosen.wrongGuesses.emplace();
+  auto signature = std::make_unique<Signature>(shared_from_this(), chosen);
   if (llvm::Error error = signature->setLimits(options.limits))
     return error;
   if (llvm::Error error = signature->update(nullptr))
@@ -305,7 +321,9 @@ llvm::Error SourceModel::setVariables(ArrayRef<std::string> names,
 
 llvm::Error SourceModel::printIR(const ImportOptions &entry, StringRef stage,
                                  raw_ostream &os) {
-  return Executable::printIR(*source, getOptions(entry),
+  CompileOptions chosen = getOptions(entry);
+  chosen.entry.wrongGuesses.emplace();
+  return Executable::printIR(*source, chosen,
                              /*holdsVariables=*/false, stage, os);
 }
 
@@ -318,12 +336,17 @@ spool::makeSourceModel(std::unique_ptr<ModelSource> source,
 }
 
 llvm::Expected<std::unique_ptr<CompiledModel>>
+spool::compileSignature(std::shared_ptr<const ModelSource> source,
+                        const CompileOptions &options) {
+  auto model = std::make_shared<SourceModel>(std::move(source), options);
+  auto signature = model->compile(options.entry);
+  if (signature && !static_cast<Signature &>(**signature).makesGuesses())
+    model->source.reset();
+  return signature;
+}
+
+llvm::Expected<std::unique_ptr<CompiledModel>>
 CompiledModel::compile(const ModelSource &source,
                        const CompileOptions &options) {
-  auto model = std::make_shared<SourceModel>(
-      std::shared_ptr<const ModelSource>(std::shared_ptr<void>(), &source),
-      options);
-  auto signature = model->compile(options.entry);
-  model->source.reset();
-  return signature;
+  return compileSignature({std::shared_ptr<void>(), &source}, options);
 }

@@ -166,6 +166,7 @@ static void makeEntry(ImportOptions *self, const std::vector<Spec> &inputs,
     entry.feeds.push_back({std::get<0>(input), fromPython(input)});
   entry.fetches = outputs;
   entry.signature = signature;
+  entry.flattensOutputs = true;
 }
 
 static void saveLibrary(const nb::bytes &model, const nb::bytes &path,
@@ -179,6 +180,7 @@ static void saveLibrary(const nb::bytes &model, const nb::bytes &path,
   library.cpu = cpu;
   library.keepsVariables = keepsVariables;
   options.entry = entry;
+  options.entry.flattensOutputs = false;
   llvm::StringRef modelPath = model.c_str();
   useCompiler(library.path,
               [&] { return writeLibrary(modelPath, options, library); });
@@ -193,7 +195,16 @@ void python::bindModels(nb::module_ &module) {
       .def_ro("key", &Order::key)
       .def_ro("is_input_order_unknown", &Order::isInputOrderUnknown)
       .def_ro("saved_order", &Order::savedOrder)
-      .def_ro("are_outputs_sorted", &Order::areOutputsSorted);
+      .def_ro("are_outputs_sorted", &Order::areOutputsSorted)
+      .def_prop_ro("forms", [](const Order &order) {
+        std::vector<std::tuple<Spec, bool, bool, bool>> forms;
+        for (const InputForm &form : order.forms)
+          forms.emplace_back(toPython(form.feed.name, form.feed.type),
+                             form.isSequence, form.isOptional, form.hasDefault);
+        return forms;
+      });
+  module.attr("SHAPES_SUFFIX") = kShapesSuffix.str();
+  module.attr("PRESENT_SUFFIX") = kPresentSuffix.str();
 
   nb::class_<Executable>(module, "Executable")
       .def("call", &Executable::call)

@@ -11,6 +11,7 @@ from typing import Any
 from . import _native, _variables
 from ._errors import Error
 from ._executables import Entry, Settings, TensorSpec
+from ._forms import FormSignature
 from ._profile import Profile
 from ._signature import Signature
 from ._variables import StrPath, Variables
@@ -90,12 +91,12 @@ def _open(source: Any, settings: Settings) -> tuple[_native.Model, list[str]]:  
             raise ValueError("the path has a null byte")
         return _native.Model(os.fsencode(os.path.abspath(source)), settings.get_native()), []
     with tempfile.TemporaryDirectory() as folder:
-        if type(source).__name__ == "GraphDef":
-            path = pathlib.Path(folder, "graph.pb")
+        if name := {"GraphDef": "graph.pb", "ModelProto": "model.onnx"}.get(type(source).__name__):
+            path = pathlib.Path(folder, name)
             path.write_bytes(source.SerializeToString())
             return _open(path, settings)
         if not hasattr(type(source), "captured_inputs"):
-            raise TypeError(f"expects a path, a concrete function or a GraphDef, but got {source!r}")
+            raise TypeError(f"expects a path, a ModelProto, a concrete function or a GraphDef, but got {source!r}")
         from ._tensorflow.export import export
 
         inputs = export(source, folder)
@@ -122,8 +123,8 @@ def load(
     """Compile a model for this machine. This needs no TensorFlow.
 
     Args:
-        path: A SavedModel folder, a GraphDef, a `.mlir` or `.mlirbc` file, or a library from `spool-compile`. Or a
-            `GraphDef` object, or a concrete function, of whose variables the model gets a copy.
+        path: A SavedModel folder, a GraphDef, a `.onnx`, `.mlir` or `.mlirbc` file, or a library from `spool-compile`.
+            Or a `ModelProto`, a `GraphDef` object, or a concrete function, of whose variables the model gets a copy.
         signature: The SavedModel's signature or the MLIR function. By default `serving_default` or `main`, or else
             the only one.
         inputs: The tensors to feed, in the order in which a call takes them. By default the signature's inputs,
@@ -157,10 +158,12 @@ def load(
     entry = Entry(model, signature or "", _list_names(inputs) or order, _list_names(outputs))
     chosen = Signature(entry, specialize, cache_size)
     try:
-        if not entry.inputs and not entry.outputs:
-            key = model.describe_order(entry.get_native()).key
-            chosen = signatures.get(key, chosen)
-            entries.pop(key, None)
+        found = model.describe_order(entry.get_native())
+        if found.forms:
+            chosen = FormSignature(entry, specialize, cache_size)
+        elif not entry.inputs and not entry.outputs:
+            chosen = signatures.get(found.key, chosen)
+            entries.pop(found.key, None)
         chosen._prepare()
     except Error:
         if entry != Entry(model, "", [], []) or not any(map(_has_all_ops, entries.values())):

@@ -10,6 +10,8 @@ _Spec = tuple[str, str | None, Sequence[int | None] | None]
 VERSION: str
 DTYPES: list[str]
 STAGES: list[str]
+SHAPES_SUFFIX: str
+PRESENT_SUFFIX: str
 
 def import_numpy() -> None: ...
 def view_bfloat16(value: object, /) -> NDArray[Any] | None: ...
@@ -53,6 +55,8 @@ class Order:
     is_input_order_unknown: bool
     saved_order: list[str]
     are_outputs_sorted: bool
+    # With whether each is a sequence, is optional, and has a default.
+    forms: list[tuple[_Spec, bool, bool, bool]]
 
 class Executable:
     @property

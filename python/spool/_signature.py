@@ -8,18 +8,18 @@ from typing import Any, ClassVar, SupportsIndex
 
 import numpy as np
 
-from . import _native
+from . import _native, _sequences
 from ._errors import Error
 from ._executables import Entry, Executables, TensorSpec, print_ir, to_specs
 
 
-def _index_names(specs: Sequence[TensorSpec]) -> dict[str, int]:
+def index_names(specs: Sequence[TensorSpec]) -> dict[str, int]:
     """As in a graph, `x` and `x:0` are one name."""
     positions = {}
     for position, spec in enumerate(specs):
         short = spec.name.removesuffix(":0")
         positions[short] = positions[f"{short}:0"] = position
-    return positions
+    return positions | {spec.name: position for position, spec in enumerate(specs)}
 
 
 class Outputs(tuple[Any, ...]):
@@ -46,7 +46,7 @@ class Outputs(tuple[Any, ...]):
 
 def _make_outputs_type(specs: Sequence[TensorSpec]) -> type[Outputs]:
     names = tuple(spec.name for spec in specs)
-    return type("Outputs", (Outputs,), {"__slots__": (), "_names": names, "_positions": _index_names(specs)})
+    return type("Outputs", (Outputs,), {"__slots__": (), "_names": names, "_positions": index_names(specs)})
 
 
 def _restore_outputs(names: Sequence[str], arrays: Sequence[Any]) -> Outputs:
@@ -81,7 +81,7 @@ class Signature:
             # The one executable that serves every call, if there is one.
             self._only = self._general
             self._executables = Executables(entry, self._inputs, self._specialize, self._cache_size)
-            self._positions = _index_names(self._inputs)
+            self._positions = index_names(self._inputs)
             # A call with this many arguments by position needs no binding.
             self._arity = -1 if self._order.is_input_order_unknown else len(self._inputs)
             self._layout: tuple[type[Outputs], list[int]] | None = None
@@ -103,14 +103,15 @@ class Signature:
             executable = compiled[-1]
         else:
             raise Error("FailedPrecondition", "the outputs depend on an input's rank, so call the model first")
-        specs = to_specs(executable.outputs)
+        specs = _sequences.describe(to_specs(executable.outputs))
         return tuple(specs[position] for position in self._sort_outputs(specs))
 
     def __call__(self, /, *args: object, **kwargs: object) -> Any:  # noqa: ANN401 - the model decides
         """Run the model on its inputs, which are given by position or by name.
 
         An input is a NumPy array, a tensor on the host that supports DLPack, or Python numbers. Only the last are
-        converted to the input's dtype. Strings go in as `bytes` or `str`, and come out as `bytes`.
+        converted to the input's dtype. Strings go in as `bytes` or `str`, and come out as `bytes`. An ONNX sequence is
+        a list, and an empty optional is None.
 
         Returns:
             An array if the model has one output, and otherwise `Outputs`.
@@ -130,16 +131,21 @@ class Signature:
             if not are_arrays or self._executables.takes_strings:
                 args = self._executables.convert(args)
             executable = self._executables.find(args)
-        arrays = executable.call(args)
+        arrays: Sequence[object] | None = executable.call(args)
         if arrays is None:
             arrays = executable.call(self._executables.convert(args))
             assert arrays is not None
         if len(arrays) == 1:
             return arrays[0]
-        if self._layout is None:
+        if self._layout is None or len(arrays) != len(self._layout[1]):
             specs = to_specs(executable.outputs)
-            order = self._sort_outputs(specs)
-            self._layout = _make_outputs_type([specs[position] for position in order]), order
+            arrays = _sequences.assemble(specs, arrays)
+            if len(arrays) == 1:
+                return arrays[0]
+            if self._layout is None:
+                wholes = _sequences.describe(specs)
+                order = self._sort_outputs(wholes)
+                self._layout = _make_outputs_type([wholes[position] for position in order]), order
         outputs_type, order = self._layout
         return outputs_type([arrays[position] for position in order])
 

@@ -37,7 +37,8 @@ struct CompileOptions {
   std::shared_ptr<Profile> profile = nullptr;
 };
 
-/// Reads a GraphDef, a SavedModel, or MLIR in a `.mlir` or `.mlirbc` file.
+/// Reads a GraphDef, a SavedModel, a `.onnx` file, or MLIR in a `.mlir` or
+/// `.mlirbc` file.
 SourceOrError openModel(llvm::StringRef path);
 
 /// Lists the ways to call the model at `path`.

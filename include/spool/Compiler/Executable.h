@@ -25,6 +25,7 @@ struct Executable : CallingConvention {
                              llvm::raw_ostream &os);
 
   JITFunction code;
+  bool makesGuesses = false;
 };
 
 } // namespace spool

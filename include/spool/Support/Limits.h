@@ -15,6 +15,8 @@ namespace spool::limits {
 /// Of a protocol buffer, whose format allows no more, and of a checkpoint's
 /// index.
 constexpr uint64_t kGraphBytes = INT32_MAX;
+/// How many times over the tensors of an ONNX model may read a file of weights.
+constexpr uint64_t kUsesOfWeights = 16;
 /// Text takes two digits for each byte of a constant.
 constexpr uint64_t kMLIRBytes = uint64_t{8} << 30;
 
@@ -29,9 +31,14 @@ constexpr unsigned kSwitchNesting = 1024;
 
 /// TensorFlow's own.
 constexpr int64_t kRank = 254;
+/// Of an ONNX input that is read while importing, such as the sizes of a split.
+constexpr int64_t kListedSizes = 65536;
 
 /// With a function's nodes counted once for each call.
 constexpr uint64_t kInlinedNodes = uint64_t{1} << 22;
+/// Loops in loops whose shapes change are built a number of times that is
+/// exponential in their depth. This many builds of a node are allowed in all.
+constexpr uint64_t countBuilds(uint64_t nodes) { return 65536 + 256 * nodes; }
 /// Of one node whose IR depends on ranks or axes known only at run time.
 constexpr unsigned kFormsOfNode = 4096;
 

@@ -1,16 +1,30 @@
 add_spool_library(SpoolImportBuild
+  Constants.cpp
   Container.cpp
+  Convolution.cpp
   Emitter.cpp
+  Formulas.cpp
   Index.cpp
   Kernels.cpp
+  Lists.cpp
+  Module.cpp
   NodeBuilder.cpp
+  Operands.cpp
   Outline.cpp
+  Polynomials.cpp
+  Products.cpp
+  Random.cpp
+  Reductions.cpp
   Regions.cpp
   Routines.cpp
+  Rows.cpp
   Scalar.cpp
+  SlidingWindow.cpp
+  Sort.cpp
   StringLifetimes.cpp
   Strings.cpp
   Summaries.cpp
+  Suppression.cpp
   Tensor.cpp
   Views.cpp
   LINK SpoolSupport)

@@ -208,6 +208,9 @@ Index Scalar::toIndex() const {
     return to(DType::Int64).toIndex();
   if (Value size = getOriginalSize(*this))
     return {*emitter, size};
+  if (auto cast = value.getDefiningOp<arith::IndexCastOp>();
+      cast && dtype == DType::Int64)
+    return {*emitter, cast.getIn()};
   APInt known;
   if (matchPattern(value, m_ConstantInt(&known)))
     return known.getSExtValue();

@@ -102,3 +102,45 @@ llvm::Expected<Feed> spool::parseFeed(StringRef text) {
                      "expects a type such as float32[?,4], but got " + type);
   return Feed{name.str(), TensorSpec{"", *dtype, shape}};
 }
+
+llvm::Expected<TensorSpec>
+spool::chooseInputType(StringRef name,
+                       const std::optional<TensorSpec> &declared,
+                       const std::optional<TensorSpec> &given, bool isDynamic) {
+  auto refuse = [&](const Twine &reason) {
+    return makeError(ErrorCode::InvalidArgument, name + ": " + reason);
+  };
+  if (!given || !given->shape) {
+    if (!declared || !declared->shape)
+      return refuse("the model does not declare the dtype and the "
+                    "rank of this input, so they must be given");
+    return *declared;
+  }
+
+  TensorSpec type = *given;
+  type.name = name;
+  bool hasShape = declared && declared->shape;
+  if (hasShape)
+    for (auto [size, declaredSize] : llvm::zip(*type.shape, *declared->shape))
+      if (size < 0)
+        size = declaredSize;
+  if (declared && !declared->accepts(type.dtype, *type.shape))
+    return refuse("expects " + declared->describeType() + ", but got " +
+                  given->describeType());
+  // A tensor from the middle of the graph declares nothing, and stays as given.
+  if (isDynamic && declared)
+    type.shape = hasShape ? *declared->shape
+                          : SmallVector<int64_t>(type.shape->size(), -1);
+  return type;
+}
+
+llvm::Error spool::refuseMissingOps(ArrayRef<MissingOp> missing) {
+  if (missing.empty())
+    return llvm::Error::success();
+  std::string list;
+  for (const MissingOp &entry : missing)
+    list +=
+        (list.empty() ? "" : ", ") + entry.op + " (node " + entry.node + ")";
+  return makeError(ErrorCode::Unimplemented,
+                   "the model needs ops that Spool lacks: " + list);
+}

@@ -2,6 +2,7 @@
 
 #include "Constants.h"
 
+#include "spool/Import/Build/Constants.h"
 #include "spool/Import/Build/Kernels.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -145,29 +146,6 @@ static std::string packList(Emitter &emitter, const proto::TensorProto &tensor,
     return packIds(emitter, tensor.string_val());
   }
   llvm_unreachable("unknown dtype");
-}
-
-/// `bytes` holds all the elements, or one that stands for all.
-static DenseElementsAttr makeAttr(RankedTensorType type, StringRef bytes) {
-  if (!type.getElementType().isInteger(1))
-    return DenseElementsAttr::getFromRawBuffer(type,
-                                               {bytes.data(), bytes.size()});
-  SmallVector<bool> truths(bytes.begin(), bytes.end());
-  return DenseElementsAttr::get(type, ArrayRef(truths));
-}
-
-static Tensor makeConstant(Emitter &emitter, DType dtype, Indices shape,
-                           StringRef bytes) {
-  RankedTensorType type = getTensorType(emitter, dtype, shape);
-  if (TypedAttr shared =
-          emitter.shareBytes ? emitter.shareBytes(type, bytes) : nullptr)
-    return Tensor::get(emitter, emitter.getConstant(shared), dtype, shape);
-  DenseElementsAttr attr = makeAttr(type, bytes);
-  Tensor constant =
-      Tensor::get(emitter, emitter.getConstant(attr), dtype, shape);
-  if (attr.isSplat() && !isComplex(dtype))
-    constant.splat = constant.getScalar().getValue();
-  return constant;
 }
 
 /// A tensor of `shape` that starts with `values` and goes on with their last.

@@ -6,24 +6,14 @@
 #include "Scheduler.h"
 #include "SharedWeights.h"
 
-#include "spool/Dialect/IR/FaultyPatterns.h"
-#include "spool/Dialect/IR/Guards.h"
-#include "spool/Dialect/IR/Strings.h"
+#include "spool/Dialect/IR/Spool.h"
 #include "spool/Import/Build/Kernels.h"
-#include "spool/Import/Build/StringLifetimes.h"
-#include "spool/Import/Build/Strings.h"
-#include "spool/Import/Build/Summaries.h"
+#include "spool/Import/Build/Module.h"
 #include "spool/Import/Source/EntryFunction.h"
 #include "spool/Support/Error.h"
 
-#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/IR/Matchers.h"
-#include "mlir/IR/Verifier.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -216,45 +206,18 @@ llvm::Error EntryBuilder::build(const Slice &slice, ArrayRef<TensorSpec> inputs,
   return llvm::Error::success();
 }
 
-static llvm::Error verifyModule(ModuleOp module) {
-  std::string complaint;
-  ScopedDiagnosticHandler handler(
-      module.getContext(), [&](Diagnostic &diagnostic) {
-        complaint =
-            getNodeName(diagnostic.getLocation()) + ": " + diagnostic.str();
-      });
-  if (succeeded(verify(module)))
-    return llvm::Error::success();
-  return makeError(ErrorCode::Internal,
-                   "the import gave invalid IR for " + complaint);
-}
-
 llvm::Expected<OwningOpRef<ModuleOp>>
 tf::buildEntryFunction(MLIRContext &context, const ModelFile &file,
                        const Slice &slice, ArrayRef<TensorSpec> inputs,
                        const ImportOptions &options,
                        const Interface &interface) {
-  context.loadDialect<SpoolDialect, complex::ComplexDialect, func::FuncDialect,
-                      linalg::LinalgDialect, math::MathDialect, scf::SCFDialect,
-                      ub::UBDialect>();
-  Builder builder(&context);
-  Location loc = NameLoc::get(builder.getStringAttr("main"));
-  OwningOpRef<ModuleOp> module = ModuleOp::create(loc);
-  auto function =
-      func::FuncOp::create(loc, "main", builder.getFunctionType({}, {}));
-  module->push_back(function);
+  OwningOpRef<ModuleOp> module = createModule(context);
+  auto function = cast<func::FuncOp>(module->getBody()->front());
   EntryBuilder entry(function, file, options);
   if (llvm::Error error =
           entry.build(slice, inputs, options.heldVariables, interface))
     return error;
-  // Sizes, scalars and constants are built in case an op asks for them.
-  eraseUnusedOps(function);
-  deferSummaries(function);
-  releaseStrings(function);
-  declareStrings(function, entry.getStrings());
-  guardAccesses(function);
-  avoidFaultyPatterns(function);
-  if (llvm::Error error = verifyModule(*module))
+  if (llvm::Error error = finishModule(*module, entry.getStrings()))
     return error;
   return module;
 }

@@ -2,16 +2,15 @@
 
 #include "Importer.h"
 
+#include "spool/Support/Limits.h"
+
 #include "spool_graph.pb.h"
 
 using namespace spool;
 using namespace spool::tf;
 
 llvm::Error Importer::prepare(const Slice &root) {
-  // Loops in loops whose shapes change are built a number of times that is
-  // exponential in their depth.
-  constexpr uint64_t kSpareBuilds = 1 << 16, kBuildsPerNode = 256;
-  buildsLeft = kSpareBuilds + kBuildsPerNode * root.size;
+  buildsLeft = limits::countBuilds(root.size);
   for (const Slice *slice : getCalledSlices(root))
     if (llvm::Error error = buildFrames(*slice).moveInto(frames[slice]))
       return error;

@@ -5,6 +5,7 @@
 #include "Constants.h"
 #include "ModelFile.h"
 
+#include "spool/Import/Source/Binding.h"
 #include "spool/Support/Error.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -239,28 +240,8 @@ Expected<TensorSpec> tf::getInputType(const ModelFile &file,
     return makeError(ErrorCode::Unimplemented, name + ": inputs of " +
                                                    getName(declaration->dtype) +
                                                    " are not supported");
-  std::optional<TensorSpec> given =
-      input < options.feeds.size() ? options.feeds[input].type : std::nullopt;
-  if (!given || !given->shape) {
-    if (!declared || !declared->shape)
-      return makeNodeError(name, "the model does not declare the dtype and the "
-                                 "rank of this input, so they must be given");
-    return *declared;
-  }
-
-  TensorSpec type = *given;
-  type.name = name;
-  bool hasShape = declared && declared->shape;
-  if (hasShape)
-    for (auto [size, declaredSize] : llvm::zip(*type.shape, *declared->shape))
-      if (size < 0)
-        size = declaredSize;
-  if (declared && !declared->accepts(type.dtype, *type.shape))
-    return makeNodeError(name, "expects " + declared->describeType() +
-                                   ", but got " + given->describeType());
-  // A tensor from the middle of the graph declares nothing, and stays as given.
-  if (options.dynamic && declared)
-    type.shape = hasShape ? *declared->shape
-                          : SmallVector<int64_t>(type.shape->size(), -1);
-  return type;
+  return chooseInputType(
+      name, declared,
+      input < options.feeds.size() ? options.feeds[input].type : std::nullopt,
+      options.dynamic);
 }

@@ -11,6 +11,7 @@
 #include "ModelFile.h"
 
 #include "spool/Dialect/IR/Spool.h"
+#include "spool/Import/Source/Binding.h"
 #include "spool/Import/Source/EntryFunction.h"
 #include "spool/Support/Error.h"
 
@@ -107,15 +108,7 @@ static llvm::Error selectSupported(Selection &selection, const ModelFile &file,
                                    const ImportOptions &options) {
   if (llvm::Error error = selection.select(options))
     return error;
-  auto missing = findMissingOps(*selection.slice);
-  if (missing.empty())
-    return llvm::Error::success();
-  std::string list;
-  for (const MissingOp &entry : missing)
-    list +=
-        (list.empty() ? "" : ", ") + entry.op + " (node " + entry.node + ")";
-  return makeError(ErrorCode::Unimplemented,
-                   "the model needs ops that Spool lacks: " + list);
+  return refuseMissingOps(findMissingOps(*selection.slice));
 }
 
 static Expected<OwningOpRef<ModuleOp>>

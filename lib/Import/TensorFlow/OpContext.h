@@ -40,9 +40,6 @@ public:
   Variable &getRandomState(bool isSeeded);
 
 private:
-  bool checkInput(size_t index, const OperandRule &rule,
-                  std::optional<DType> &mainDType);
-
   Importer &importer;
   CallPath path;
   const Step &step;

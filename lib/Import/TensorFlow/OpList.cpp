@@ -16,19 +16,13 @@ static constexpr std::pair<StringRef, StringRef> kOpsWithCPUKernel[] = {
 
 void spool::printTensorFlowOps(llvm::raw_ostream &os) {
   const OpTable &table = OpTable::get();
-  auto print = [&](StringRef level, StringRef title, const auto &ops) {
+  auto print = [&](StringRef title, const auto &ops) {
     if (!ops.empty())
-      os << '\n'
-         << level << ' ' << title << "\n\n`" << llvm::join(ops, "`, `")
-         << "`\n";
+      os << "\n### " << title << "\n\n`" << llvm::join(ops, "`, `") << "`\n";
   };
-  os << "# Supported TensorFlow ops\n\n"
-        "`spool-translate --list-ops` prints this page from the importer's "
-        "table. [import.md](import.md) gives the limits.\n"
-        "The page ends with [the ops that Spool "
-        "lacks](#ops-that-spool-lacks).\n";
+  os << "\n## TensorFlow\n\n[import.md](import.md) gives the limits.\n";
   for (const OpFamily &family : table.getFamilies())
-    print("##", family.title, family.ops);
+    print(family.title, family.ops);
 
   os << "\n## Ops that Spool lacks\n\n"
         "These have a CPU kernel in TensorFlow 2.19, and a model that needs "
@@ -42,6 +36,6 @@ void spool::printTensorFlowOps(llvm::raw_ostream &os) {
     SmallVector<StringRef> ops;
     llvm::SplitString(names, ops);
     llvm::erase_if(ops, [&](StringRef name) { return table.find(name); });
-    print("###", title, ops);
+    print(title, ops);
   }
 }

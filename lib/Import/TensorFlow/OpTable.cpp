@@ -3,41 +3,9 @@
 #include "OpTable.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringSwitch.h"
 
 using namespace spool;
 using namespace spool::tf;
-
-static OperandRule parseRule(StringRef word) {
-  OperandRule rule;
-  rule.isVariadic = word.consume_back("*");
-  rule.isTakenAsItIs = word.consume_back("~");
-  auto [name, rank] = word.split(':');
-  if (!rank.empty()) {
-    int64_t bound = rank.front() - '0';
-    rule.minRank = rank.ends_with("-") ? 0 : bound;
-    rule.maxRank = rank.ends_with("+") ? INT64_MAX : bound;
-  }
-  rule.hasMainDType = name == "T";
-  rule.isUnused = name == "unused";
-  rule.dtypes = llvm::StringSwitch<DTypeSet>(name)
-                    .Case("int", kIndices)
-                    .Case("i32", getDTypeSet(DType::Int32))
-                    .Case("i64", getDTypeSet(DType::Int64))
-                    .Case("f32", getDTypeSet(DType::Float32))
-                    .Case("bool", kBool)
-                    .Default(kAnyDType);
-  rule.kind =
-      llvm::StringSwitch<Kind>(name)
-          .Cases({"T", "int", "i32", "i64", "f32", "bool", "any"}, Kind::Data)
-          .Cases({"value", "unused"}, Kind::Absent)
-          .Case("array", Kind::Array)
-          .Case("stack", Kind::Stack)
-          .Case("list", Kind::List)
-          .Case("resource", Kind::Resource)
-          .Case("ref", Kind::Reference);
-  return rule;
-}
 
 std::optional<SmallVector<const OperandRule *>>
 OpEntry::getRules(size_t count) const {
@@ -63,7 +31,7 @@ void OpTable::add(StringRef names, StringRef signature, DTypeSet dtypes,
   auto [inputs, outputs] = signature.split("->");
   SmallVector<StringRef> words;
   llvm::SplitString(inputs, words);
-  entry.operands = llvm::map_to_vector(words, parseRule);
+  entry.operands = llvm::map_to_vector(words, OperandRule::parse);
   llvm::SplitString(outputs.copy(text), entry.outputNames);
 
   for (StringRef name : llvm::split(names.copy(text), ' ')) {

@@ -3,7 +3,7 @@
 #ifndef SPOOL_LIB_IMPORT_TENSORFLOW_OPTABLE_H
 #define SPOOL_LIB_IMPORT_TENSORFLOW_OPTABLE_H
 
-#include "spool/Import/Build/Tensor.h"
+#include "spool/Import/Build/Operands.h"
 #include "spool/Import/Source/ModelSource.h"
 
 #include "llvm/ADT/StringMap.h"
@@ -14,24 +14,6 @@ namespace spool::tf {
 using namespace build;
 
 class OpContext;
-
-/// A set of dtypes, with one bit for each.
-using DTypeSet = unsigned;
-constexpr DTypeSet getDTypeSet(DType first, DType last) {
-  return (2U << static_cast<unsigned>(last)) -
-         (1U << static_cast<unsigned>(first));
-}
-constexpr DTypeSet getDTypeSet(DType only) { return getDTypeSet(only, only); }
-
-constexpr DTypeSet kBool = getDTypeSet(DType::Bool);
-constexpr DTypeSet kIndices = getDTypeSet(DType::Int32, DType::Int64);
-constexpr DTypeSet kIntegers = getDTypeSet(DType::Int8, DType::UInt64);
-constexpr DTypeSet kFloats = getDTypeSet(DType::Float16, DType::Float64);
-constexpr DTypeSet kComplex = getDTypeSet(DType::Complex64, DType::Complex128);
-constexpr DTypeSet kReals = kIntegers | kFloats;
-constexpr DTypeSet kNumbers = kReals | kComplex;
-constexpr DTypeSet kString = getDTypeSet(DType::String);
-constexpr DTypeSet kAnyDType = kNumbers | kBool | kString;
 
 /// What pruning and scheduling need to know of an op.
 enum class Role : uint8_t {
@@ -50,19 +32,6 @@ enum class Role : uint8_t {
   Exit,
   NextIteration,
   LoopCond,
-};
-
-/// What an op asks of an input. See `OpTable::add`.
-struct OperandRule {
-  /// Absent allows any kind.
-  Kind kind = Kind::Data;
-  DTypeSet dtypes = kAnyDType;
-  bool hasMainDType = false;
-  bool isUnused = false;
-  bool isVariadic = false;
-  bool isTakenAsItIs = false;
-  int64_t minRank = 0;
-  int64_t maxRank = INT64_MAX;
 };
 
 struct OpEntry {
@@ -94,21 +63,11 @@ public:
   const std::vector<OpFamily> &getFamilies() const { return families; }
 
   /// Adds the ops in `names`, which are separated by spaces. `signature` has a
-  /// word for each input, which is checked before `import` runs:
-  ///
-  ///   T                   a tensor of the op's main dtype, one of `dtypes`
-  ///   int, i32, i64, bool a tensor of that dtype; int is int32 or int64
-  ///   f32                 a tensor of float32
-  ///   any                 a tensor
-  ///   array, stack, list, resource, ref
-  ///   value               anything
-  ///   unused              anything, and it is not computed
-  ///
-  /// A word may be followed by `:N` for the rank, `:N+` for the least rank or
-  /// `:N-` for the highest; by `~` to leave a tensor unranked, or a `value`
-  /// that is a reference unread; and by `*` for a run of inputs. An op with
-  /// several named outputs lists them after `->`, with `*ATTRIBUTE` after
-  /// one that is a run of as many outputs as that attribute says.
+  /// word for each input, as `OperandRule` describes, which is checked before
+  /// `import` runs. An op with several named outputs lists them after `->`,
+  /// with
+  /// `*ATTRIBUTE` after one that is a run of as many outputs as that attribute
+  /// says.
   void add(StringRef names, StringRef signature, DTypeSet dtypes,
            const std::function<void(OpContext &)> &import,
            Role role = Role::Pure);

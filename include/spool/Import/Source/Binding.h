@@ -23,6 +23,15 @@ llvm::Expected<llvm::SmallVector<unsigned>>
 bindFetches(llvm::ArrayRef<TensorSpec> outputs,
             llvm::ArrayRef<std::string> fetches);
 
+/// The type to compile a graph's input for, from what the model and the feed
+/// say. See `ImportOptions::dynamic`.
+llvm::Expected<TensorSpec>
+chooseInputType(llvm::StringRef name, const std::optional<TensorSpec> &declared,
+                const std::optional<TensorSpec> &given, bool isDynamic);
+
+/// One error that lists all of `missing`, if there are any.
+llvm::Error refuseMissingOps(llvm::ArrayRef<MissingOp> missing);
+
 } // namespace spool
 
 #endif // SPOOL_IMPORT_SOURCE_BINDING_H

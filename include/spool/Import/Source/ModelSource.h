@@ -41,6 +41,13 @@ struct ImportOptions {
   std::vector<std::string> targets;
   /// Internal: lets large constants be resources that share the model's memory.
   bool sharesWeights = false;
+  /// Internal: a sequence or an optional that is fetched becomes several
+  /// results, as `kShapesSuffix` describes.
+  bool flattensOutputs = false;
+  /// Internal: if set, the code may guess at facts about sizes, but for the
+  /// guesses listed. A call in which one is wrong fails with `Aborted`, and its
+  /// message ends with `#` and that guess.
+  std::optional<std::vector<int64_t>> wrongGuesses;
 };
 
 /// A variable, and the value that it starts with.
@@ -48,6 +55,23 @@ struct SavedVariable {
   std::string name;
   /// May point into the source, and must not be written to.
   TensorData value;
+};
+
+/// Internal. Python passes the sequence `x` as two tensors. `x` has the
+/// elements of all its items. The one with the first suffix is a matrix of
+/// int64, with a row for each item: its rank, its sizes, and any padding. After
+/// an output that is an optional, a bool with the second suffix says whether it
+/// is there.
+constexpr llvm::StringLiteral kShapesSuffix = "\nshapes",
+                              kPresentSuffix = "\npresent";
+
+/// An input of a model that has some which are not plain tensors.
+struct InputForm {
+  /// For a sequence, the type is that of its items.
+  Feed feed;
+  bool isSequence = false;
+  /// Neither of these is an input unless a feed names it.
+  bool isOptional = false, hasDefault = false;
 };
 
 /// Where the order of the inputs and outputs that some options choose is from.
@@ -61,6 +85,8 @@ struct OrderDescription {
   std::vector<std::string> savedOrder;
   /// Whether the outputs are sorted by name.
   bool areOutputsSorted = false;
+  /// Empty if every input is a tensor that must be given.
+  std::vector<InputForm> forms = {};
 };
 
 /// An op that a model needs and Spool lacks, and one node that uses it.
@@ -87,6 +113,8 @@ struct ImportedProgram {
   /// The positions of the arguments and results, in the caller's order.
   llvm::SmallVector<unsigned> inputs;
   llvm::SmallVector<unsigned> outputs;
+  /// See `ImportOptions::wrongGuesses`.
+  bool makesGuesses = false;
 };
 
 /// What was read from a model's files, which are not needed again. Any number

@@ -2,6 +2,8 @@
 
 #include "Ops/Shared.h"
 
+#include "spool/Import/Build/Formulas.h"
+
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -41,39 +43,14 @@ static void importPartial(OpContext &op, Formula formula,
   }));
 }
 
-/// Whether rounding a quotient down differs from rounding it toward zero.
-static Condition roundsAway(Scalar remainder, Scalar divisor) {
-  return (remainder < 0 && divisor > 0) || (remainder > 0 && divisor < 0);
-}
-
 static Scalar floorDiv(Scalar x, Scalar y) {
   if (isFloat(x.getDType()))
     return apply<math::FloorOp>(x / y);
   return select(roundsAway(x % y, y), x / y - 1, x / y);
 }
 
-static Scalar floorMod(Scalar x, Scalar y) {
-  Scalar remainder = x % y;
-  return select(roundsAway(remainder, y), remainder + y, remainder);
-}
-
 static Scalar truncateDiv(Scalar x, Scalar y) {
   return isFloat(x.getDType()) ? apply<math::TruncOp>(x / y) : x / y;
-}
-
-static int getBitWidth(Scalar x) {
-  return 8 * static_cast<int>(getByteWidth(x.getDType()));
-}
-
-static Scalar power(Scalar base, Scalar exponent) {
-  if (isComplex(base.getDType()))
-    return apply<mlir::complex::PowOp>(base, exponent);
-  if (isFloat(base.getDType()))
-    return apply<math::PowFOp>(base, exponent);
-  Scalar result = 1;
-  for (int bit = 0; bit < getBitWidth(base); ++bit, base = base * base)
-    result = select(((exponent >> bit) & 1) != 0, result * base, result);
-  return result;
 }
 
 static Scalar clampShift(Scalar count) {

@@ -118,43 +118,6 @@ static void importResourceGatherNd(OpContext &op) {
     yieldGatherNd(op, params);
 }
 
-Tensor tf::gatherRows(const Tensor &tensor, const Tensor &positions) {
-  return generate(*tensor.emitter, tensor.dtype,
-                  replaceDim(tensor.shape, 0, positions.shape[0]),
-                  [&](Indices at) {
-                    Index row = positions.at({at[0]}).toIndex();
-                    return tensor.at(replaceDim(at, 0, row));
-                  });
-}
-
-Scalar tf::keepLower(Scalar old, Scalar x) { return select(x < old, x, old); }
-Scalar tf::keepHigher(Scalar old, Scalar x) { return select(x > old, x, old); }
-
-Tensor
-tf::scatterRows(const Tensor &target, const Tensor &updates, Indices outer,
-                Combiner combine,
-                function_ref<std::pair<Shape, Condition>(Indices)> locate) {
-  Emitter &emitter = *target.emitter;
-  return updateEach(
-      skipIfEmpty(outer, updates.shape), target,
-      [&](Indices at, const Tensor &current) {
-        auto [position, isWanted] = locate(at);
-        Window window = getRowWindow(target.shape, position);
-        auto update = [&]() -> Tensors {
-          Tensor row = extract(updates, getRowWindow(updates.shape, at));
-          if (combine) {
-            Tensor old = extract(current, window);
-            row = generate(emitter, row.dtype, old.shape, [&](Indices inner) {
-              Scalar before = old.at(inner);
-              return combine(before, row.at(inner));
-            });
-          }
-          return {insert(row, current, window)};
-        };
-        return updateIf(emitter, isWanted, {current}, update).front();
-      });
-}
-
 static Tensor scatterNd(OpContext &op, const Tensor &target,
                         const Tensor &listed, const Tensor &updates,
                         Combiner combine) {
@@ -224,14 +187,6 @@ Index tf::findHighest(const Tensor &ids) {
 
 Shape tf::getRowsShape(Index count, const Tensor &data, const Tensor &ids) {
   return join(count, Indices(data.shape).drop_front(ids.shape.size()));
-}
-
-Tensor tf::countIds(const Tensor &ids, Index count) {
-  return updateEach(ids.shape, zeros(*ids.emitter, DType::Int64, {count}),
-                    [&](Indices at, const Tensor &counts) {
-                      Index id = ids.at(at).toIndex();
-                      return counts.with({id}, counts.at({id}) + 1);
-                    });
 }
 
 static void importDynamicPartition(OpContext &op) {

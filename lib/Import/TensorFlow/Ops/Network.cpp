@@ -3,6 +3,7 @@
 #include "OpContext.h"
 
 #include "spool/Dialect/IR/Spool.h"
+#include "spool/Import/Build/Reductions.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -41,42 +42,6 @@ static Tensor reduceRows(Emitter &emitter, Reducer reducer, DType dtype,
       emitter, reducer, dtype, shape.drop_back(), shape.take_back(),
       [&](Indices row, Indices column) { return formula(join(row, column)); });
 }
-
-namespace {
-/// The parts of a softmax along the last dimension, in float32 or wider.
-class Softmax {
-public:
-  explicit Softmax(const Tensor &logits) : logits(logits) {
-    Emitter &emitter = *logits.emitter;
-    DType dtype = widen(logits.dtype);
-    highest = reduceRows(emitter, Reducer::Max, dtype, logits.shape,
-                         [&](Indices at) { return logits.at(at).widen(); });
-    powers = generate(emitter, dtype, logits.shape,
-                      [&](Indices at) { return exp(getShifted(at)); });
-    totals = reduceRows(emitter, Reducer::Sum, dtype, logits.shape,
-                        [&](Indices at) { return powers.at(at); });
-    logTotals = map(totals, dtype, [](Scalar total) { return log(total); });
-  }
-
-  Scalar getProbability(Indices at) const {
-    Scalar power = powers.at(at);
-    return power / totals.at(at.drop_back());
-  }
-  Scalar getLogProbability(Indices at) const {
-    Scalar shifted = getShifted(at);
-    return shifted - logTotals.at(at.drop_back());
-  }
-
-private:
-  Scalar getShifted(Indices at) const {
-    Scalar logit = logits.at(at).widen();
-    return logit - highest.at(at.drop_back());
-  }
-
-  const Tensor &logits;
-  Tensor highest, powers, totals, logTotals;
-};
-} // namespace
 
 static void importSoftmax(OpContext &op, bool isLog) {
   Softmax softmax(op[0]);

@@ -52,21 +52,8 @@ struct Pooling : Geometry {
     if (op.getNode().op != "MaxPool")
       requirePixels(op, *this);
     for (size_t dim : getSpace())
-      dropIdleTaps(slides[dim]);
+      slides[dim].dropIdleTaps();
     outputShape = getOutputShape(slides.back().steps);
-  }
-
-  /// A window may be far larger than the image. A small one keeps its static
-  /// size.
-  static void dropIdleTaps(Slide &slide) {
-    constexpr int64_t kFewTaps = 16;
-    if ((slide.taps <= kFewTaps).isTrue())
-      return;
-    Index last = max(slide.steps - 1, 0) * slide.stride;
-    Index idle = max(slide.before - last, 0);
-    slide.before = min(slide.before, last);
-    slide.taps = max(min(slide.taps - idle, slide.size + slide.before), 1);
-    slide.after = max(last + slide.taps - slide.before - slide.size, 0);
   }
 
   /// Divides each element by the number of pixels in its window.

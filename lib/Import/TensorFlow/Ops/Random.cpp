@@ -9,9 +9,6 @@ using namespace spool;
 using namespace spool::tf;
 
 namespace {
-/// Four uint32.
-using Block = std::array<Scalar, 4>;
-
 /// Gives the stream, of which `count` numbers are about to be drawn.
 using Source = function_ref<Stream(Index count)>;
 /// Yields a tensor of `shape`. Any bounds are the op's last two inputs.
@@ -20,89 +17,9 @@ using Distribution = void (*)(OpContext &, Indices shape, const Stream &);
 enum Algorithm : uint8_t { Philox = 1, Automatic = 3 };
 } // namespace
 
-static Scalar getLow(Scalar word) { return word.to(DType::UInt32); }
-static Scalar getHigh(Scalar word) { return getLow(word >> 32); }
-static Scalar joinWords(Scalar low, Scalar high) {
-  return low.to(DType::UInt64) | high.to(DType::UInt64) << 32;
-}
-
-Stream Stream::skip(Scalar blocks) const {
-  Scalar low = counterLow + blocks;
-  return {key, low, select(low < blocks, counterHigh + 1, counterHigh)};
-}
-
-Tensor Stream::toTensor() const {
-  return Tensor::fromElements(
-      key.getEmitter(), DType::UInt64, {3},
-      {key.getValue(), counterLow.getValue(), counterHigh.getValue()});
-}
-
-static Block drawBlock(const Stream &stream, Scalar skipped) {
-  auto [key, low, high] = stream.skip(skipped);
-  Block block = {getLow(low), getHigh(low), getLow(high), getHigh(high)};
-  Scalar keyLow = getLow(key), keyHigh = getHigh(key);
-  constexpr int kRounds = 10;
-  for (int round = 0; round < kRounds; ++round) {
-    Scalar first = block[0].to(DType::UInt64) * 0xD2511F53;
-    Scalar second = block[2].to(DType::UInt64) * 0xCD9E8D57;
-    block = {getHigh(second) ^ block[1] ^ keyLow, getLow(second),
-             getHigh(first) ^ block[3] ^ keyHigh, getLow(first)};
-    keyLow = keyLow + 0x9E3779B9;
-    keyHigh = keyHigh + 0xBB67AE85;
-  }
-  return block;
-}
-
-static int64_t countPerBlock(DType dtype) {
-  return getByteWidth(dtype) == 8 ? 2 : 4;
-}
-
-/// The bits of number `lane` in `block`: one word, or for a 64-bit `dtype` two.
-static Scalar getLane(const Block &block, DType dtype, Index lane) {
-  auto getBits = [&](int64_t index) {
-    if (countPerBlock(dtype) == 4)
-      return block[index];
-    Scalar first = block[2 * index], second = block[2 * index + 1];
-    return isFloat(dtype) ? joinWords(second, first) : joinWords(first, second);
-  };
-  Scalar bits = getBits(0);
-  for (int64_t index : llvm::seq<int64_t>(1, countPerBlock(dtype)))
-    bits = select(lane == index, getBits(index), bits);
-  return bits;
-}
-
-/// Each element is `formula` of its block and its place in that.
-static Tensor draw(OpContext &op, DType dtype, Indices shape,
-                   const Stream &stream,
-                   function_ref<Scalar(const Block &, Index lane)> formula) {
-  int64_t perBlock = countPerBlock(dtype);
-  return generate(op, dtype, shape, [&](Indices at) {
-    Index offset = linearize(at, shape);
-    Block block = drawBlock(
-        stream, Scalar::fromIndex(op, DType::UInt64, offset / perBlock));
-    return formula(block, offset % perBlock);
-  });
-}
-
 //===----------------------------------------------------------------------===//
 // Distributions
 //===----------------------------------------------------------------------===//
-
-/// A float in [0, 1), whose fraction is the low bits of its lane.
-static Scalar getFraction(const Block &block, DType dtype, Index lane) {
-  auto type = mlir::cast<mlir::FloatType>(block[0].getEmitter().getType(dtype));
-  double scale =
-      std::ldexp(1.0, static_cast<int>(type.getFPMantissaWidth() - 1));
-  return ((getLane(block, dtype, lane) & (scale - 1)).to(widen(dtype)) / scale)
-      .to(dtype);
-}
-
-Tensor tf::drawUniform(OpContext &op, DType dtype, Indices shape,
-                       const Stream &stream) {
-  return draw(op, dtype, shape, stream, [&](const Block &block, Index lane) {
-    return getFraction(block, dtype, lane);
-  });
-}
 
 static void yieldUniform(OpContext &op, Indices shape, const Stream &stream) {
   DType dtype = op.getDType("dtype", DType::Float32);
@@ -110,26 +27,11 @@ static void yieldUniform(OpContext &op, Indices shape, const Stream &stream) {
     op.yield(drawUniform(op, dtype, shape, stream));
 }
 
-/// The Box-Muller transform of the pair of lanes that starts at `first`.
-static std::array<Scalar, 2> getNormals(const Block &block, DType dtype,
-                                        Index first) {
-  constexpr double kLeastFraction = 1e-7;
-  Scalar radius = sqrt(
-      -2 * log(max(getFraction(block, widen(dtype), first), kLeastFraction)));
-  Scalar angle =
-      2 * llvm::numbers::pi * getFraction(block, widen(dtype), first + 1);
-  return {radius * apply<mlir::math::SinOp>(angle),
-          radius * apply<mlir::math::CosOp>(angle)};
-}
-
 static void yieldNormal(OpContext &op, Indices shape, const Stream &stream) {
   DType dtype = op.getDType("dtype", DType::Float32);
   if (!op.require(isFloat(dtype), "cannot draw numbers of ", dtype))
     return;
-  op.yield(draw(op, dtype, shape, stream, [&](const Block &block, Index lane) {
-    auto [even, odd] = getNormals(block, dtype, lane - lane % 2);
-    return select(lane % 2 == 0, even, odd).to(dtype);
-  }));
+  op.yield(drawNormal(op, dtype, shape, stream));
 }
 
 /// Each group of as many numbers as a block has lanes gets a stretch of the
@@ -202,27 +104,6 @@ static void yieldBits(OpContext &op, Indices shape, const Stream &stream) {
   }));
 }
 
-/// The running sums of each row's probabilities, up to a factor. A logit that
-/// is not finite has none.
-static Tensor accumulateWeights(OpContext &op, const Tensor &logits) {
-  auto getLogit = [&](Indices at) {
-    Scalar logit = logits.at(at).to(DType::Float64);
-    return select(abs(logit) < INFINITY, logit, -INFINITY);
-  };
-  Tensor highest = reduce(
-      op, Reducer::Max, DType::Float64, {logits.shape[0]}, {logits.shape[1]},
-      [&](Indices row, Indices column) { return getLogit(join(row, column)); },
-      Scalar::getLowest(op, DType::Float64, /*finite=*/true));
-  Tensor weights = generate(op, DType::Float64, logits.shape, [&](Indices at) {
-    return exp(getLogit(at) - highest.at({at[0]}));
-  });
-  return updateEach({logits.shape[0], logits.shape[1] - 1}, weights,
-                    [&](Indices at, const Tensor &sums) {
-                      Shape next = {at[0], at[1] + 1};
-                      return sums.with(next, sums.at(at) + sums.at(next));
-                    });
-}
-
 /// TensorFlow's draws depend on how it shares the rows among threads. These are
 /// its draws on one thread.
 static void yieldCategories(OpContext &op, Source source) {
@@ -238,17 +119,7 @@ static void yieldCategories(OpContext &op, Source source) {
     return;
   Tensor fractions = drawUniform(op, DType::Float64, shape,
                                  source(shape[0] * ceilDiv(shape[1], 4) * 8));
-  Tensor sums = accumulateWeights(op, logits);
-  Tensor targets = generate(op, DType::Float64, shape, [&](Indices at) {
-    return fractions.at(at) * sums.at({at[0], logits.shape[1] - 1});
-  });
-  op.yield(reduce(op, Reducer::Sum, dtype, shape, {logits.shape[1]},
-                  [&](Indices at, Indices category) {
-                    return Scalar::fromCondition(
-                               op,
-                               sums.at({at[0], category[0]}) <= targets.at(at))
-                        .to(dtype);
-                  }));
+  op.yield(pickCategories(logits, fractions, dtype));
 }
 
 Tensor tf::drawOrder(OpContext &op, Index size, Index swaps,

@@ -5,17 +5,9 @@
 
 #include "Ops/Rows.h"
 
+#include "spool/Import/Build/Random.h"
+
 namespace spool::tf {
-
-/// A place in a stream of Philox4x32-10 (Salmon et al., 2011), the generator
-/// that TensorFlow uses. All three parts are uint64.
-struct Stream {
-  Stream skip(Scalar blocks) const;
-  /// As the routines take it.
-  Tensor toTensor() const;
-
-  Scalar key, counterLow, counterHigh;
-};
 
 /// How far a stream moves on for each number that is drawn from it.
 constexpr int64_t kBlocksPerElement = 256;
@@ -31,9 +23,6 @@ std::optional<Stream> getKeyedStream(OpContext &op);
 /// `count` numbers are about to be drawn. Input 1 is the algorithm.
 std::optional<Stream> reserveFromGenerator(OpContext &op, Index count);
 
-/// Floats in [0, 1).
-Tensor drawUniform(OpContext &op, DType dtype, Indices shape,
-                   const Stream &stream);
 /// The positions below `size`, of which each of the first `swaps` has been
 /// swapped with one that is not before it. A swap takes a quarter of a block.
 Tensor drawOrder(OpContext &op, Index size, Index swaps, const Stream &stream);

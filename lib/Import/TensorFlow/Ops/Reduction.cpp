@@ -2,7 +2,7 @@
 
 #include "Ops/Shared.h"
 
-#include "mlir/Dialect/Math/IR/Math.h"
+#include "spool/Import/Build/Reductions.h"
 
 using namespace spool;
 using namespace spool::tf;
@@ -90,9 +90,10 @@ static Tensor reduceAxes(OpContext &op, const Tensor &x, Reducer reducer,
   // Keeping dimensions that a Reshape drops anyway keeps the rank static.
   bool keepsDims = op.getBool("keep_dims") || op.getNode().isOnlyReshaped;
   SmallVector<bool> isReduced = getReducedDims(op, keepsDims);
-  Shape kept, reduced, shape;
+  Shape reduced, shape;
   for (auto [size, drops] : llvm::zip_equal(x.shape, isReduced)) {
-    (drops ? reduced : kept).push_back(size);
+    if (drops)
+      reduced.push_back(size);
     if (!drops || keepsDims)
       shape.push_back(drops ? 1 : size);
   }
@@ -102,13 +103,8 @@ static Tensor reduceAxes(OpContext &op, const Tensor &x, Reducer reducer,
   DType working = widen(x.dtype);
   if (isMean && isInteger(x.dtype))
     working = isUnsigned(x.dtype) ? DType::UInt64 : DType::Int64;
-  Tensor result = reduce(
-      op, reducer, working, kept, reduced, [&](Indices outer, Indices inner) {
-        Shape at;
-        for (bool drops : isReduced)
-          at.push_back(drops ? inner.consume_front() : outer.consume_front());
-        return x.at(at).to(working);
-      });
+  Tensor result = reduceDims(op, reducer, working, x.shape, isReduced,
+                             [&](Indices at) { return x.at(at).to(working); });
   return reshape(isMean ? divideByCount(result, product(reduced), x.dtype)
                         : convert(result, x.dtype),
                  shape);
@@ -124,8 +120,6 @@ static void importEuclideanNorm(OpContext &op) {
   }));
 }
 
-/// The first position of the best value. As in TensorFlow, a value has to beat
-/// the worst finite one to count, so NaN never does.
 static void importArgExtreme(OpContext &op, Reducer reducer) {
   const Tensor &x = op[0];
   std::optional<int64_t> axis = op.getAxis(op[1].getIndex(), x.getRank());
@@ -135,41 +129,7 @@ static void importArgExtreme(OpContext &op, Reducer reducer) {
   op.require(size > 0, "axis ", *axis, " of shape ", x.shape, " is empty");
   DType dtype = op.getDType("output_type", DType::Int64);
   op.require(isInteger(dtype), "positions cannot be of ", dtype);
-
-  Shape shape = removeDim(x.shape, *axis);
-  auto read = [&](Indices outer, Indices inner) {
-    return x.at(insertDim(outer, *axis, inner[0]));
-  };
-  Scalar worst = reducer == Reducer::Max
-                     ? Scalar::getLowest(op, x.dtype, /*finite=*/true)
-                     : Scalar::getHighest(op, x.dtype, /*finite=*/true);
-  Tensor best = reduce(
-      op, reducer, x.dtype, shape, {size},
-      [&](Indices outer, Indices inner) {
-        Scalar element = read(outer, inner);
-        return select(isNaN(element), worst, element);
-      },
-      worst);
-
-  bool isShort = size.isStatic() && size.getStatic() <= INT32_MAX;
-  DType counter = isShort ? DType::Int32 : DType::Int64;
-  Scalar none = Scalar::getHighest(op, counter);
-  Tensor first = reduce(
-      op, Reducer::Min, counter, shape, {size},
-      [&](Indices outer, Indices inner) {
-        Condition isBest = read(outer, inner) == best.at(outer);
-        return select(isBest, Scalar::fromIndex(op, counter, inner[0]), none);
-      });
-  op.yield(generate(op, dtype, shape, [&](Indices at) {
-    return select(best.at(at) == worst, 0, first.at(at)).to(dtype);
-  }));
-}
-
-/// The logarithm of the sum of the two exponentials.
-static Scalar addExponents(Scalar x, Scalar y) {
-  Scalar low = min(x, y).widen(), high = max(x, y).widen();
-  Scalar sum = high + apply<mlir::math::Log1pOp>(exp(low - high));
-  return select(high == -INFINITY, high, sum).to(x.getDType());
+  op.yield(findExtreme(x, *axis, reducer, dtype));
 }
 
 static void importScan(OpContext &op, Scalar (*combine)(Scalar, Scalar),
@@ -178,31 +138,8 @@ static void importScan(OpContext &op, Scalar (*combine)(Scalar, Scalar),
   std::optional<int64_t> axis = op.getAxis(op[1].getIndex(), x.getRank());
   if (!axis)
     return;
-  bool isExclusive = op.getBool("exclusive"),
-       isReversed = op.getBool("reverse");
-  // Along the last axis the total is a scalar, and along any other a row.
-  Indices outer = Indices(x.shape).take_front(*axis),
-          inner = Indices(x.shape).drop_front(*axis + 1);
-  Index length = x.shape[*axis];
-  auto scan = [&](Indices line, const Tensor &result) {
-    auto step = [&](Index count, const Tensors &state) -> Tensors {
-      Shape here = join(line, isReversed ? length - 1 - count : count);
-      Tensor total = generate(op, x.dtype, inner, [&](Indices at) {
-        Scalar term = x.at(join(here, at));
-        return select(count == 0, term, combine(state[1].at(at), term));
-      });
-      return {insert(isExclusive ? state[1] : total, state[0],
-                     getRowWindow(x.shape, here)),
-              total};
-    };
-    return buildFor(op, 0, length, {result, fill(op, x.dtype, inner, neutral)},
-                    step)
-        .front();
-  };
-  Tensor none = zeros(op, x.dtype, x.shape);
-  op.yield(updateIf(op, x.getNumElements() > 0, {none}, [&]() -> Tensors {
-             return {updateEach(outer, none, scan)};
-           }).front());
+  op.yield(scan(x, *axis, combine, neutral, op.getBool("exclusive"),
+                op.getBool("reverse")));
 }
 
 void tf::addReductionOps(OpTable &table) {

@@ -1,8 +1,6 @@
 //===- Rows.h - Moving, counting and grouping rows --------------*- C++ -*-===//
 //
-// What the ops on segments, sparse and ragged tensors are made of. A row is all
-// that lies under a position in a tensor's leading dimensions. Positions and
-// counts are vectors of int64. Indices are trusted: the op has checked them.
+// What the ops on segments, sparse and ragged tensors are made of.
 //
 //===----------------------------------------------------------------------===//
 
@@ -11,33 +9,14 @@
 
 #include "Ops/Shared.h"
 
+#include "spool/Import/Build/Sort.h"
+
 namespace spool::tf {
-
-inline Scalar toPosition(Emitter &emitter, Index index) {
-  return Scalar::fromIndex(emitter, DType::Int64, index);
-}
-
-/// `vector` as a matrix of one column.
-inline Tensor toColumn(const Tensor &vector) {
-  return reshape(vector, {vector.shape[0], 1});
-}
 
 //===----------------------------------------------------------------------===//
 // In Gather.cpp
 //===----------------------------------------------------------------------===//
 
-Tensor gatherRows(const Tensor &tensor, const Tensor &positions);
-
-/// Null for a plain replacement.
-using Combiner = Scalar (*)(Scalar, Scalar);
-Scalar keepLower(Scalar old, Scalar x);
-Scalar keepHigher(Scalar old, Scalar x);
-
-/// Combines the rows of `updates` under the positions of `outer`, in order,
-/// into the rows of `target` that `locate` gives, unless it says to skip them.
-Tensor scatterRows(const Tensor &target, const Tensor &updates, Indices outer,
-                   Combiner combine,
-                   function_ref<std::pair<Shape, Condition>(Indices)> locate);
 /// Rows with a negative id are left out.
 Tensor scatterById(const Tensor &target, const Tensor &data, const Tensor &ids,
                    Combiner combine);
@@ -49,36 +28,10 @@ bool requirePrefix(OpContext &op, const Tensor &ids, const Tensor &data,
 Shape getRowsShape(Index count, const Tensor &data, const Tensor &ids);
 /// At least -1.
 Index findHighest(const Tensor &ids);
-/// How often each of the `count` ids occurs.
-Tensor countIds(const Tensor &ids, Index count);
 
 //===----------------------------------------------------------------------===//
 // In Sort.cpp
 //===----------------------------------------------------------------------===//
-
-/// -1, 0 or 1 as row `lhs` of the matrix `keys` is before, equal to or after
-/// row `rhs`. NaN comes last, and equals no NaN of another row.
-Scalar compareRows(const Tensor &keys, Index lhs, Index rhs);
-
-/// The positions of the rows of `keys`, by rising value. Ties keep their order.
-/// Takes linear time if they are sorted already.
-Tensor sortRows(const Tensor &keys);
-
-/// Sets of equal rows.
-struct Groups {
-  /// Numbers them by rising value.
-  static Groups sort(const Tensor &keys);
-  /// Numbers them by their first occurrence, in linear time.
-  static Groups hash(const Tensor &keys);
-
-  /// The first row that equals `row`.
-  Index getFirstEqual(Index row) const {
-    return firsts.at({ids.at({row}).toIndex()}).toIndex();
-  }
-
-  /// The group of each row, and the first row of each group.
-  Tensor ids, firsts;
-};
 
 void addSortOps(OpTable &table);
 

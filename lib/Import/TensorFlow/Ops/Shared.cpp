@@ -44,14 +44,6 @@ void tf::requireOneIndexPerRow(OpContext &op, const Tensor &indices,
                     " rows, but got ", indices.shape[0]);
 }
 
-Outline tf::getResolvedOutline(const Tensor &tensor) {
-  Outline outline(tensor);
-  if (outline.dims)
-    for (std::optional<Index> &size : *outline.dims)
-      size = size->resolve();
-  return outline;
-}
-
 void tf::yieldRead(OpContext &op, const Tensor &container,
                    const Outline &outline,
                    function_ref<Value(mlir::Type)> read) {
@@ -82,32 +74,4 @@ tf::toDeclaredShape(const std::optional<SmallVector<int64_t>> &shape) {
   if (!shape)
     return std::nullopt;
   return PartialShape(shape->begin(), shape->end());
-}
-
-Tensor tf::findOffsets(Emitter &emitter, Indices shape,
-                       function_ref<Condition(Indices)> predicate) {
-  Scalar count =
-      reduceAll(emitter, Reducer::Sum, DType::Int64, shape, [&](Indices at) {
-        return Scalar::fromCondition(emitter, predicate(at)).to(DType::Int64);
-      });
-  Tensors initial = {zeros(emitter, DType::Int64, {max(count.toIndex(), 0)}),
-                     zeros(emitter, DType::Int64, {})};
-  if (isKnownEmpty(initial[0].shape))
-    return initial[0];
-  auto visit = [&](Indices at, const Tensors &found) {
-    return updateIf(emitter, predicate(at), found, [&]() -> Tensors {
-      Scalar offset =
-          Scalar::fromIndex(emitter, DType::Int64, linearize(at, shape));
-      Scalar next = found[1].getScalar();
-      return {found[0].with({next.toIndex()}, offset), Tensor::get(next + 1)};
-    });
-  };
-  return forEach(emitter, shape, initial, visit).front();
-}
-
-Window tf::getRowWindow(Indices shape, Indices position) {
-  Window window(shape);
-  for (auto [dim, index] : llvm::enumerate(position))
-    window.pick(static_cast<int64_t>(dim), index);
-  return window;
 }

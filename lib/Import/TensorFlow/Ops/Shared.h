@@ -5,6 +5,10 @@
 
 #include "OpContext.h"
 
+#include "spool/Import/Build/Lists.h"
+#include "spool/Import/Build/Products.h"
+#include "spool/Import/Build/Rows.h"
+
 namespace spool::tf {
 
 //===----------------------------------------------------------------------===//
@@ -20,9 +24,6 @@ bool requireStorable(OpContext &op, const Tensor &container,
 
 void requireOneIndexPerRow(OpContext &op, const Tensor &indices,
                            const Tensor &rows);
-
-/// The outline of `tensor`, in the sizes that checks have shown it to have.
-Outline getResolvedOutline(const Tensor &tensor);
 
 /// Yields what `read` takes from a container when given a type for it. If
 /// `outline` is absent there is nothing to take, and `read` certainly fails.
@@ -64,14 +65,6 @@ constexpr double kSeluAlpha = 1.6732632423543772;
 /// In Unary.cpp. Of a float or a complex number.
 Scalar logOnePlus(Scalar x);
 
-/// The row-major offsets of the positions in `shape` at which `predicate`
-/// holds, as a vector of int64.
-Tensor findOffsets(Emitter &emitter, Indices shape,
-                   function_ref<Condition(Indices)> predicate);
-
-/// The window of all that lies under `position` in the leading dimensions.
-Window getRowWindow(Indices shape, Indices position);
-
 /// In String.cpp. Joins the strings at each position in `shape`, which all
 /// `parts` broadcast to.
 Tensor joinBroadcast(ArrayRef<Tensor> parts, Indices shape,
@@ -81,9 +74,6 @@ Tensor joinBroadcast(ArrayRef<Tensor> parts, Indices shape,
 /// of zero and a negative width or precision are left out.
 Tensor spellNumbers(const Tensor &numbers, char flag, char conversion,
                     int64_t width, int64_t precision);
-
-/// In Product.cpp. The caller has checked that the matrices fit.
-Tensor multiplyMatrices(const Tensor &lhs, const Tensor &rhs);
 
 } // namespace spool::tf
 

@@ -20,16 +20,6 @@ Geometry::Geometry(OpContext &op) : op(op) {
                : op.getChoice("data_format", {"NHWC", "NCHW"}, "NHWC");
 }
 
-Shape Geometry::arrange(Indices position) const {
-  return isChannelFirst ? insertDim(position.drop_back(), 1, position.back())
-                        : Shape(position);
-}
-
-Shape Geometry::normalize(Indices position) const {
-  return isChannelFirst ? join(removeDim(position, 1), position[1])
-                        : Shape(position);
-}
-
 Shape Geometry::getSizes(StringRef name) const {
   SmallVector<int64_t> listed = op.getInts(name);
   return checkSizes(Shape(listed.begin(), listed.end()), name);
@@ -107,36 +97,4 @@ bool Geometry::setWindow(Indices imageShape, Indices taps, Indices strides) {
 bool Geometry::setFilter(Indices imageShape, Indices filterShape) {
   Shape taps = join(Index(1), filterShape.take_front(getRank() - 2));
   return setWindow(imageShape, join(taps, Index(1)), getSizes("strides"));
-}
-
-Shape Geometry::locate(Indices output, Indices tap, Index channel) const {
-  Shape position = {output[0]};
-  for (size_t dim : getSpace())
-    position.push_back(slides[dim].locate(output[dim], tap[dim - 1]));
-  return arrange(join(position, channel));
-}
-
-Tensor Geometry::spread(const Tensor &gradient) const {
-  Shape shape = normalize(gradient.shape);
-  Shape offsets(getRank(), 0), strides(getRank(), 1);
-  for (size_t dim : getSpace()) {
-    const Slide &slide = slides[dim];
-    offsets[dim] = max(slide.getReach(), 0);
-    strides[dim] = slide.stride;
-    shape[dim] = slide.size + (slide.before + slide.after + offsets[dim]);
-  }
-  Window window(gradient.shape);
-  window.offsets = arrange(offsets);
-  window.strides = arrange(strides);
-  return insert(gradient, zeros(op, gradient.dtype, arrange(shape)), window);
-}
-
-Shape Geometry::locateBack(Indices position, Indices tap, Index channel) const {
-  Shape window = {position[0]};
-  for (size_t dim : getSpace()) {
-    const Slide &slide = slides[dim];
-    window.push_back(position[dim] + (slide.before + slide.getReach()) -
-                     tap[dim - 1] * slide.dilation);
-  }
-  return arrange(join(window, channel));
 }

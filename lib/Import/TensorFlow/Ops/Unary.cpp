@@ -2,6 +2,8 @@
 
 #include "Ops/Shared.h"
 
+#include "spool/Import/Build/Formulas.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -121,15 +123,6 @@ static Scalar logGamma(Scalar original) {
   result = select(reflects, std::log(kPi) - log(sine) - result, result);
   result = select(x == 1 || x == 2, 0, result);
   return select(abs(x) == INFINITY, abs(x), result).to(original.getDType());
-}
-
-/// The number of `dtype`, which is as wide, that has the same bits.
-static Scalar reinterpret(Scalar x, DType dtype) {
-  Emitter &emitter = x.getEmitter();
-  return {emitter,
-          emitter.fold<mlir::arith::BitcastOp>(emitter.getType(dtype),
-                                               x.getValue()),
-          dtype};
 }
 
 static DType getWord(DType dtype) {

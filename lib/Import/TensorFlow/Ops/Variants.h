@@ -10,6 +10,8 @@
 
 #include "OpContext.h"
 
+#include "spool/Import/Build/Lists.h"
+
 namespace spool::tf {
 
 inline bool isVariant(const Tensor &tensor) {
@@ -20,27 +22,18 @@ inline bool isVariant(const Tensor &tensor) {
 // The slots of a list or the rows of a batch, in Slots.cpp
 //===----------------------------------------------------------------------===//
 
-Index getLength(const Tensor &list);
 /// A member of `lists` with `length` unset slots, and no element shape.
 Tensor reserveSlots(Emitter &emitter, Container &lists, Index length);
 /// Adds unset slots, whatever limit the list has.
 Tensor resizeSlots(const Tensor &list, Index length);
 /// Hides or reveals the type of a list's items.
 Value castList(Emitter &emitter, Value list, mlir::Type type);
-/// Absent if the class holds nothing, in which case no slot is set.
-Tensor getSlot(const Tensor &list, Index slot);
-Tensor setSlot(const Tensor &list, Index slot, const Tensor &item);
 /// `list` with what lies at `position` in `source` in `slot`, if that is set.
 Tensor copySlot(const Tensor &source, Indices position, const Tensor &list,
                 Index slot);
 /// The same for `count` slots. `locate` gives each one's source and target.
 Tensor copySlots(const Tensor &source, const Tensor &list, Index count,
                  function_ref<std::pair<Index, Index>(Index)> locate);
-
-/// What `use` makes of `tensor`, in a branch for each rank that it may have.
-/// Unlike `NodeBuilder::getRanked`, this works in the middle of an op.
-Tensors withRank(const Tensor &tensor,
-                 function_ref<Tensors(const Tensor &)> use);
 
 //===----------------------------------------------------------------------===//
 // Lists, in List.cpp

@@ -1,0 +1,142 @@
+//===- Importer.cpp - Build the nodes of a graph --------------------------===//
+
+#include "Importer.h"
+
+#include "OpContext.h"
+
+#include "spool/Import/Build/Constants.h"
+
+using namespace spool;
+using namespace spool::onnx;
+
+const Edge *Scope::find(StringRef name) const {
+  for (const Scope *scope = this; scope; scope = scope->outer)
+    if (auto found = scope->values.find(name); found != scope->values.end())
+      return &found->second;
+  return nullptr;
+}
+
+Importer::Importer(Emitter &emitter, const ModelFile &file,
+                   const Planner &planner, const ImportOptions &options,
+                   const Plan &main)
+    : emitter(emitter), file(file), planner(planner), options(options),
+      buildsLeft(limits::countBuilds(main.size)) {}
+
+void Importer::locate(StringRef name) {
+  emitter.loc = mlir::NameLoc::get(emitter.builder.getStringAttr(name));
+}
+
+Container &Importer::getContainer(CallPath path, const void *site, DType dtype,
+                                  size_t number) {
+  return containers.try_emplace({path, site, dtype, number}, Kind::List, dtype)
+      .first->second;
+}
+
+bool Importer::guess(const proto::Node &node, Condition condition) {
+  int64_t number = file.numbers.lookup(&node);
+  if (condition.isStatic() || !options.wrongGuesses ||
+      llvm::is_contained(*options.wrongGuesses, number))
+    return condition.isTrue();
+  hasGuessed = true;
+  return check(emitter, condition, ErrorCode::Aborted,
+               Message("a guess about sizes was wrong #", number));
+}
+
+Tensor Importer::readConstant(const proto::Tensor &tensor) {
+  std::optional<DType> dtype = readDType(tensor.data_type());
+  if (!dtype) {
+    emitter.refuse(ErrorCode::Unimplemented,
+                   "constants of " + getDTypeName(tensor.data_type()) +
+                       " are not supported");
+    return {};
+  }
+  Shape shape(tensor.dims().begin(), tensor.dims().end());
+  if (!checkShape(emitter, shape))
+    return {};
+  if (!file.turnedFilters.contains(&tensor))
+    return makeConstant(emitter, *dtype, shape, tensor.raw_data());
+  Order order = getFilterOrder(tensor.dims_size());
+  return transpose(
+      makeConstant(emitter, *dtype, permute(shape, order), tensor.raw_data()),
+      invert(order));
+}
+
+Edges Importer::findAll(ArrayRef<StringRef> names, const Scope &scope) {
+  Edges edges;
+  for (StringRef name : names) {
+    const Edge *edge = scope.find(name);
+    if (!edge && !name.empty())
+      emitter.refuse(ErrorCode::InvalidArgument,
+                     "nothing gives the value '" + name + "'");
+    edges.push_back(edge ? *edge : Edge());
+  }
+  return edges;
+}
+
+Edges Importer::importCall(const proto::Node &node, const Function &function,
+                           ArrayRef<Edge> inputs, const Frame &caller) {
+  const Plan &plan = planner.getPlan(function.body);
+  Edges arguments(inputs);
+  arguments.resize(std::max(inputs.size(), plan.inputs.size()));
+  CallPath path =
+      paths.try_emplace({caller.path, &node}, paths.size() + 1).first->second;
+  return importGraph(plan, arguments,
+                     {function.opset, path, &node, &function, &caller},
+                     /*outer=*/nullptr);
+}
+
+void Importer::importNode(const proto::Node &node, Scope &scope) {
+  locate(getLabel(node));
+  if (buildsLeft == 0)
+    return emitter.refuse(ErrorCode::ResourceExhausted,
+                          "the shapes in the loops and branches around it take "
+                          "too many attempts to settle");
+  --buildsLeft;
+  Edges inputs = findAll(
+      SmallVector<StringRef>(node.input().begin(), node.input().end()), scope);
+  if (emitter.isHalted())
+    return;
+  const Function *function = file.findFunction(node);
+  Edges outputs = function ? importCall(node, *function, inputs, scope.frame)
+                           : OpContext::import(*this, node, scope, inputs);
+  outputs.resize(node.output_size());
+  for (auto [name, output] : llvm::zip_equal(node.output(), outputs)) {
+    if (!name.empty() && !output)
+      emitter.refuse(ErrorCode::InvalidArgument,
+                     "it has no output to give as '" + name + "'");
+    if (!name.empty())
+      scope.values.try_emplace(name, output);
+  }
+}
+
+Edges Importer::importGraph(const Plan &plan, ArrayRef<Edge> arguments,
+                            const Frame &frame, const Scope *outer) {
+  if (arguments.size() != plan.inputs.size())
+    emitter.refuse(ErrorCode::InvalidArgument,
+                   "a graph of " + Twine(plan.inputs.size()) +
+                       " inputs is given " + Twine(arguments.size()));
+  auto goesOn = [&] {
+    if (emitter.hasRefused())
+      emitter.halt();
+    return !emitter.isHalted();
+  };
+  mlir::Location own = emitter.loc;
+  Scope scope{frame, outer};
+  for (auto [name, argument] : llvm::zip(plan.inputs, arguments))
+    if (!name.empty())
+      scope.values[name] = argument;
+  for (const proto::Tensor *tensor : plan.initializers) {
+    locate(tensor->name());
+    if (goesOn())
+      scope.values[tensor->name()] = readConstant(*tensor);
+  }
+  for (const proto::Node *node : plan.nodes)
+    if (goesOn())
+      importNode(*node, scope);
+  emitter.loc = own;
+  Edges outputs = goesOn() ? findAll(plan.outputs, scope) : Edges();
+  if (!llvm::all_of(outputs, [](const Edge &edge) { return !!edge; }))
+    emitter.refuse(ErrorCode::InvalidArgument,
+                   "an output of a graph has no value");
+  return goesOn() ? outputs : Edges();
+}
