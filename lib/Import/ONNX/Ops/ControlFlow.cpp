@@ -75,8 +75,8 @@ Edges Iteration::run(Edges initial, Step step) {
   auto head = [&](const Tensors &state) {
     Edge counter = unflatten(state).back();
     isCounted = counter.isPresent.isTrue();
-    return LoopTest{counter.isPresent && (!limit || getTrip(counter) < *limit),
-                    state};
+    return LoopTest{
+        counter.isPresent && (limit ? getTrip(counter) < *limit : true), state};
   };
   auto advance = [&](const Tensors &state) -> Tensors {
     Edges current = unflatten(state);

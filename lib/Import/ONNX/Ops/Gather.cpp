@@ -2,6 +2,7 @@
 
 #include "Ops/Shared.h"
 
+#include "spool/Import/Build/Formulas.h"
 #include "spool/Import/Build/Rows.h"
 
 using namespace spool;
@@ -144,8 +145,8 @@ static void yieldScattered(OpContext &op, Indices outer,
                                      build::operator+ };
   size_t reduction =
       op.getChoice("reduction", {"none", "add", "mul", "max", "min", "mean"});
-  if (reduction == kMean && !isFloat(op[0].dtype))
-    op.refuseUnsupported("a mean of " + getName(op[0].dtype));
+  if (reduction == kMean && op[0].dtype == DType::Bool)
+    op.refuseUnsupported("a mean of bools");
   if (reduction != 0 && isComplex(op[0].dtype))
     op.refuseUnsupported("a reduction of complex numbers");
   if (op.isHalted())
@@ -157,13 +158,16 @@ static void yieldScattered(OpContext &op, Indices outer,
   };
   if (reduction != kMean)
     return op.yield(scatter(op[0], op[2]));
-  DType dtype = widen(op[0].dtype);
+  DType dtype = isInteger(op[0].dtype) && op[0].dtype != DType::UInt64
+                    ? DType::Int64
+                    : widen(op[0].dtype);
   Tensor totals = convert(op[0], dtype),
          counts = fill(op, dtype, op[0].shape, 1);
   totals = scatter(totals, convert(op[2], dtype));
   counts = scatter(counts, fill(op, dtype, op[2].shape, 1));
-  op.yield(op.combine({totals, counts}, op[0].dtype,
-                      [](ArrayRef<Scalar> x) { return x[0] / x[1]; }));
+  op.yield(op.combine({totals, counts}, op[0].dtype, [&](ArrayRef<Scalar> x) {
+    return (isFloat(dtype) ? x[0] : x[0] - floorMod(x[0], x[1])) / x[1];
+  }));
 }
 
 static void importScatterElements(OpContext &op) {

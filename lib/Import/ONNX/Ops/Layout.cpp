@@ -199,10 +199,14 @@ static Tensor padOrCrop(OpContext &op, Tensor x, Shape before, Shape after,
                "a margin is too large");
     Index first = select(low < 0, 0 - low, 0),
           left = size - first - select(high < 0, 0 - high, 0);
-    kept.narrow(static_cast<int64_t>(dim), max(first, 0),
-                op.getSize(left, "the size that is left"));
-    low = max(low, 0);
-    high = max(high, 0);
+    // To crop more than there is takes from the margin on the other side.
+    Index excess = min(0, left);
+    op.require(excess == 0 || size + low + high >= 0,
+               "the margins take more than the size ", size);
+    kept.narrow(static_cast<int64_t>(dim), max(select(left < 0, 0, first), 0),
+                max(left, 0));
+    low = low.is(0) ? 0 : max(low + excess, 0);
+    high = high.is(0) ? 0 : max(high + excess, 0);
     shape.push_back(kept.sizes[dim] + (low + high));
     op.require(mode == Constant || left > 0 || shape.back() == 0,
                "an empty axis has nothing to repeat");

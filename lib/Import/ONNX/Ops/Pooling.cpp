@@ -72,7 +72,10 @@ Index Pooling::countTaps(Indices output, bool withPadding) const {
           slide.taps);
     };
     Index end = slide.before + slide.size;
-    if (slide.before.is(0) && slide.after.is(0) && !op.getBool("ceil_mode")) {
+    // ONNX's tests count the taps of a dilated window that hang over the
+    // padding. PyTorch has no such windows, and counts those of no other.
+    if ((withPadding && !slide.dilation.is(1)) ||
+        (slide.before.is(0) && slide.after.is(0) && !op.getBool("ceil_mode"))) {
       area = area * slide.taps;
       continue;
     }

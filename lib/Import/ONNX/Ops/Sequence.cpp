@@ -199,8 +199,8 @@ void onnx::addSequenceOps(OpTable &table) {
 
   add("Optional", "value?", importOptional);
   add("OptionalHasElement", "value?", [](OpContext &op) {
-    op.yield(Tensor::get(
-        Scalar::fromCondition(op, !!op[0] && op.getInputs()[0].isPresent)));
+    op.yield(Tensor::get(Scalar::fromCondition(
+        op, op[0] ? op.getInputs()[0].isPresent : false)));
   });
   add("OptionalGetElement", "value", [](OpContext &op) {
     op.require(op.getInputs()[0].isPresent, "the optional is empty");
