@@ -10,6 +10,7 @@ add_spool_library(SpoolTargetCPU
   WidenSums.cpp
   Kernel/Blocking.cpp
   Kernel/BodyEmitter.cpp
+  Kernel/ByteProducts.cpp
   Kernel/Kernel.cpp
   Kernel/LoopEmitter.cpp
   Kernel/Schedule.cpp

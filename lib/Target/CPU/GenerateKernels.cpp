@@ -10,6 +10,7 @@
 #include "spool/Target/CPU/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
@@ -195,7 +196,9 @@ struct GenerateKernels : spool::impl::GenerateKernelsPassBase<GenerateKernels> {
     if (std::optional<Blocking> blocking = Blocking::plan(kernel, machine);
         blocking && threads != Threads::Taken && !op->hasAttr(rt::kTwinAttr)) {
       library.emitCall(rewriter, op.getLoc(), [&](OpBuilder &inside) {
-        blocking->emit(inside, kernel, machine);
+        blocking->emit(inside, kernel, machine, [&] {
+          emitKernel(inside, kernel, Schedule(kernel, machine, threads));
+        });
       });
       ++numBlocked;
       explain(op.getLoc(), "pack",

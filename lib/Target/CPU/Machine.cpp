@@ -30,6 +30,11 @@ llvm::Expected<Machine> Machine::get(llvm::StringRef triple,
       machine.numRegisters = 16;
       machine.level2Bytes = 256 << 10;
     }
+    bool isWide = machine.vectorBytes == 64;
+    if (features.checkFeatures(isWide ? "+avx512vnni" : "+avxvnni"))
+      machine.dotProduct = DotProduct::FourBytes;
+    else if (features.checkFeatures(isWide ? "+avx512bw" : "+avx2"))
+      machine.dotProduct = DotProduct::PairsOfWords;
   }
 #ifdef _SC_LEVEL2_CACHE_SIZE
   if (triple.empty() && cpu.empty()) {

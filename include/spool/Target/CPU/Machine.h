@@ -13,11 +13,15 @@ struct RegisterTile {
   int64_t vectors;
 };
 
+/// The best instruction that adds up products of small integers.
+enum class DotProduct : uint8_t { None, PairsOfWords, FourBytes };
+
 struct Machine {
   int64_t vectorBytes;
   int64_t numRegisters;
   int64_t level1Bytes;
   int64_t level2Bytes;
+  DotProduct dotProduct = DotProduct::None;
 
   /// The facts about `cpu` of `triple`. Either may be empty for the host's.
   static llvm::Expected<Machine> get(llvm::StringRef triple,

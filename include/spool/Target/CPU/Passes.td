@@ -96,7 +96,8 @@ def GenerateKernelsPass : Pass<"spool-cpu-generate-kernels", "mlir::ModuleOp"> {
     Expects buffers. Example: test/Target/CPU/generate-kernels.mlir
   }];
   let options = MachineOptions;
-  let dependentDialects = ["mlir::arith::ArithDialect",
+  let dependentDialects = ["mlir::LLVM::LLVMDialect",
+    "mlir::arith::ArithDialect",
     "mlir::linalg::LinalgDialect", "mlir::memref::MemRefDialect",
     "mlir::scf::SCFDialect", "mlir::vector::VectorDialect",
     "spool::rt::RuntimeDialect"];

@@ -81,8 +81,22 @@ static Tensor removeZeroPoints(OpContext &op, const Tensor &sums, Index count,
   });
 }
 
-Tensor onnx::multiplyIntegers(OpContext &op, const Quantized &lhs,
+/// The same numbers, in bytes of the other sign than `other`'s. A CPU's dot
+/// products take one factor of each kind.
+static Quantized opposeSign(OpContext &op, Quantized x, DType other) {
+  if (x.values.dtype != other)
+    return x;
+  DType dtype = other == DType::Int8 ? DType::UInt8 : DType::Int8;
+  for (Tensor *part : {&x.values, &x.zero})
+    *part = op.combine(*part, dtype, [&](ArrayRef<Scalar> byte) {
+      return byte[0].to(dtype) ^ 128;
+    });
+  return x;
+}
+
+Tensor onnx::multiplyIntegers(OpContext &op, Quantized lhs,
                               const Quantized &rhs) {
+  lhs = opposeSign(op, lhs, rhs.values.dtype);
   const Tensor &left = lhs.values, &right = rhs.values;
   auto sumAlong = [&](const Tensor &x, int64_t fromEnd) {
     SmallVector<bool> isReduced(x.getRank());
@@ -95,8 +109,9 @@ Tensor onnx::multiplyIntegers(OpContext &op, const Quantized &lhs,
       [&] { return sumAlong(right, 2); });
 }
 
-Tensor onnx::convolveIntegers(OpContext &op, const Quantized &image,
+Tensor onnx::convolveIntegers(OpContext &op, Quantized image,
                               const Quantized &filter) {
+  image = opposeSign(op, image, filter.values.dtype);
   const Tensor &weights = filter.values;
   int64_t rank = weights.getRank();
   auto convolveWith = [&](const Tensor &taps) {

@@ -56,9 +56,8 @@ Tensor multiplyAny(OpContext &op, const Tensor &lhs, const Tensor &rhs,
 std::optional<Quantized> findQuantized(OpContext &op, const Tensor &x,
                                        std::optional<int64_t> dim = {});
 /// These take the zero points into account, and give int32.
-Tensor multiplyIntegers(OpContext &op, const Quantized &lhs,
-                        const Quantized &rhs);
-Tensor convolveIntegers(OpContext &op, const Quantized &image,
+Tensor multiplyIntegers(OpContext &op, Quantized lhs, const Quantized &rhs);
+Tensor convolveIntegers(OpContext &op, Quantized image,
                         const Quantized &filter);
 /// `sums` in units of the two scales, as floats of `dtype`.
 Tensor scaleSums(OpContext &op, const Tensor &sums, const Tensor &lhs,

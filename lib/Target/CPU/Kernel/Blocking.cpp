@@ -16,7 +16,7 @@ using namespace mlir;
 using namespace spool;
 
 /// With fewer rows, copying a panel costs more than it saves.
-constexpr int64_t kMinRows = 10;
+constexpr int64_t kMinRows = 10, kMinDynamicRows = 3;
 constexpr int64_t kMinPoints = 1 << 17, kMinThreadedPoints = 1 << 19;
 /// A panel is on the stack, and should stay in the first cache.
 constexpr int64_t kMaxPanelBytes = 32 << 10;
@@ -50,26 +50,29 @@ static void cut(Blocking &blocking, const Kernel &kernel,
   }
 }
 
-std::optional<Blocking> Blocking::plan(const Kernel &kernel,
-                                       const Machine &machine) {
+std::optional<Blocking> Blocking::plan(const Kernel &given,
+                                       const Machine &whole) {
   constexpr unsigned kOutput = 2;
   const KernelLoop *across =
-      llvm::find_if(kernel.loops, [&](const KernelLoop &loop) {
+      llvm::find_if(given.loops, [&](const KernelLoop &loop) {
         return loop.hasStride(loop.strides.size() - 1, 1);
       });
-  if (kernel.numInputs != 2 || !kernel.combiner || !kernel.loaded.empty() ||
-      getBodyCost(*kernel.body) > 4 || across == kernel.loops.end() ||
+  if (given.numInputs != 2 || !given.combiner || !given.loaded.empty() ||
+      getBodyCost(*given.body) > 4 || across == given.loops.end() ||
       across->hasStride(0, 0) == across->hasStride(1, 0))
     return std::nullopt;
   Blocking blocking;
   unsigned input = blocking.input = across->hasStride(0, 0);
-  blocking.columnLoop = across - kernel.loops.begin();
+  blocking.columnLoop = across - given.loops.begin();
+  blocking.bytes = ByteProduct::match(given, input, whole);
+  const Kernel &kernel = blocking.bytes ? blocking.bytes->words : given;
+  const Machine &machine = blocking.bytes ? blocking.bytes->machine : whole;
   blocking.tiles.assign(kernel.loops.size(), 1);
-  Loops rowLoops, depthLoops, batchLoops;
+  Loops &rowLoops = blocking.rowLoops, depthLoops, batchLoops;
   for (auto [number, loop] : llvm::enumerate(kernel.loops)) {
     if (loop.indexedAs || loop.getStaticSize() == 0)
       return std::nullopt;
-    if (&loop != across)
+    if (number != blocking.columnLoop)
       (loop.isReduction           ? depthLoops
        : loop.hasStride(input, 0) ? rowLoops
                                   : batchLoops)
@@ -94,7 +97,7 @@ std::optional<Blocking> Blocking::plan(const Kernel &kernel,
                          llvm::divideCeilSigned(columns, lanes));
   int64_t width = std::min(columns, lanes * tile.vectors);
   int64_t bytes = getByteSize(kernel.operands[input].elementType);
-  if (across->hasStride(input, 1)) {
+  if (across->hasStride(input, 1) && !blocking.bytes) {
     // Rows are as good as panels while they all stay in the first cache.
     bool isPanel = kernel.loops[depthLoops.back()].hasStride(input, columns) &&
                    columns <= machine.getWidestTile() * lanes;
@@ -231,6 +234,7 @@ void BlockEmitter::emitBlock(Kernel block) {
   copy.firstOffsets = {block.firstOffsets[input], zero};
   copy.initial = copy.isInitial = nullptr;
   copy.combiner = copy.adder = nullptr;
+  copy.instruction = nullptr;
   copy.loops.clear();
   for (unsigned number : llvm::concat<const unsigned>(
            depthLoops, ArrayRef(blocking.columnLoop))) {
@@ -243,6 +247,8 @@ void BlockEmitter::emitBlock(Kernel block) {
     if (loop.bound == 1)
       loop.bound = 2;
   }
+  if (blocking.bytes)
+    blocking.bytes->gatherBytes(builder, copy);
   emitPart(copy);
   block.operands[input] = panel;
   block.firstOffsets[input] = zero;
@@ -314,6 +320,27 @@ void BlockEmitter::emit() {
 }
 
 void Blocking::emit(OpBuilder &builder, const Kernel &kernel,
-                    const Machine &machine) const {
-  BlockEmitter(builder, kernel, *this, machine).emit();
+                    const Machine &machine,
+                    function_ref<void()> emitPlain) const {
+  Location loc = kernel.loc;
+  Value rows = arith::ConstantIndexOp::create(builder, loc, 1);
+  for (unsigned loop : rowLoops)
+    rows = builder.createOrFold<arith::MulIOp>(
+        loc,
+        getValueOrCreateConstantIndexOp(builder, loc, kernel.loops[loop].size),
+        rows);
+  OpBuilder::InsertionGuard guard(builder);
+  if (!getConstantIntValue(rows)) {
+    Value areFew = arith::CmpIOp::create(
+        builder, loc, arith::CmpIPredicate::ult, rows,
+        arith::ConstantIndexOp::create(builder, loc, kMinDynamicRows));
+    auto branch =
+        scf::IfOp::create(builder, loc, areFew, /*withElseRegion=*/true);
+    builder.setInsertionPointToStart(branch.thenBlock());
+    emitPlain();
+    builder.setInsertionPointToStart(branch.elseBlock());
+  }
+  BlockEmitter(builder, bytes ? bytes->words : kernel, *this,
+               bytes ? bytes->machine : machine)
+      .emit();
 }

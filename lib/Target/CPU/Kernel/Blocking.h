@@ -10,9 +10,7 @@
 #ifndef SPOOL_LIB_TARGET_CPU_KERNEL_BLOCKING_H
 #define SPOOL_LIB_TARGET_CPU_KERNEL_BLOCKING_H
 
-#include "Kernel.h"
-
-#include "spool/Target/CPU/Machine.h"
+#include "ByteProducts.h"
 
 namespace spool {
 
@@ -21,13 +19,18 @@ struct Blocking {
   static std::optional<Blocking> plan(const Kernel &kernel,
                                       const Machine &machine);
 
+  /// `emitPlain` is for calls that turn out to have few rows.
   void emit(mlir::OpBuilder &builder, const Kernel &kernel,
-            const Machine &machine) const;
+            const Machine &machine, llvm::function_ref<void()> emitPlain) const;
 
   /// The input that is copied, and the loop across one of its panels.
   unsigned input = 0, columnLoop = 0;
   /// How many steps of each loop a block covers.
   llvm::SmallVector<int64_t> tiles;
+  /// If set, the blocks are those of its kernel of words.
+  std::shared_ptr<ByteProduct> bytes;
+  /// The loops along which the input does not move.
+  llvm::SmallVector<unsigned, 4> rowLoops;
 };
 
 } // namespace spool

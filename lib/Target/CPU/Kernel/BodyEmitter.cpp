@@ -140,22 +140,31 @@ Value BodyEmitter::getLane(Lanes offsets, int64_t lane) {
 BodyEmitter::Lanes BodyEmitter::loadLanes(const FlatBuffer &buffer,
                                           Lanes offsets, int64_t width) {
   Type stored = getElementTypeOrSelf(buffer.memory);
+  bool joinsBytes = stored.isInteger(8) && buffer.elementType.isInteger(32);
+  auto loadOne = [&](Value offset) -> Value {
+    if (!joinsBytes)
+      return memref::LoadOp::create(builder, loc, buffer.memory, offset);
+    Value word = vector::BitCastOp::create(
+        builder, loc, VectorType::get(1, buffer.elementType),
+        vector::LoadOp::create(builder, loc, VectorType::get(4, stored),
+                               buffer.memory, offset));
+    return vector::ExtractOp::create(builder, loc, word, 0);
+  };
   Value value;
   if (width == 1 || offsets.isUniform()) {
-    value = memref::LoadOp::create(builder, loc, buffer.memory, offsets.value);
-  } else if (offsets.step == 1) {
+    value = loadOne(offsets.value);
+  } else if (offsets.step == 1 && !joinsBytes) {
     value = vector::LoadOp::create(builder, loc, VectorType::get(width, stored),
                                    buffer.memory, offsets.value);
   } else {
     for (int64_t lane : llvm::seq(width)) {
-      Value element = memref::LoadOp::create(builder, loc, buffer.memory,
-                                             getLane(offsets, lane));
+      Value element = loadOne(getLane(offsets, lane));
       value = lane == 0 ? broadcast(element, width)
                         : vector::InsertOp::create(builder, loc, element, value,
                                                    lane);
     }
   }
-  if (stored != buffer.elementType)
+  if (buffer.elementType.isInteger(1))
     value = arith::TruncIOp::create(
         builder, loc, withElement(value.getType(), buffer.elementType), value);
   return {value};
@@ -299,6 +308,12 @@ SmallVector<Value> BodyEmitter::evaluate(const Cursor &cursor, int64_t width,
              kernel.isOutput(operand)
                  ? Lanes{outputs[operand - kernel.numInputs]}
                  : loadInput(cursor, operand, width));
+  if (kernel.instruction)
+    return {kernel.instruction(
+        builder,
+        llvm::map_to_vector(kernel.body->getArguments(), [&](Value argument) {
+          return materialize(lookUp(argument), width);
+        }))};
 
   for (Operation &op : kernel.body->without_terminator()) {
     if (auto index = dyn_cast<linalg::IndexOp>(op)) {

@@ -13,6 +13,7 @@ struct FlatBuffer {
                         mlir::Value buffer);
 
   mlir::Value memory;
+  /// If this is `i32` and the memory has bytes, an element is four of them.
   mlir::Type elementType;
   llvm::SmallVector<mlir::OpFoldResult> strides;
 };
@@ -69,6 +70,9 @@ struct Kernel {
   mlir::Operation *combiner;
   /// The same, if it is a sum that rounds. A complex sum has no `combiner`.
   mlir::Operation *adder;
+  /// If set, gives the output from vectors or scalars of all the operands, and
+  /// `body` only stands for its cost.
+  std::function<mlir::Value(mlir::OpBuilder &, mlir::ValueRange)> instruction;
 };
 
 /// An operand's dimension that is as long as `loop`: a static one, if any is.
