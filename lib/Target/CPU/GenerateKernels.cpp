@@ -195,6 +195,12 @@ struct GenerateKernels : spool::impl::GenerateKernelsPassBase<GenerateKernels> {
       threads = Threads::Near;
     if (std::optional<Blocking> blocking = Blocking::plan(kernel, machine);
         blocking && threads != Threads::Taken && !op->hasAttr(rt::kTwinAttr)) {
+      // A kernel's own function cannot call the runtime.
+      if (blocking->rowUnit != 0)
+        blocking->numThreads =
+            rt::CallOp::create(rewriter, op.getLoc(), rewriter.getIndexType(),
+                               rt::Function::CountThreads, ValueRange())
+                .getResult(0);
       library.emitCall(rewriter, op.getLoc(), [&](OpBuilder &inside) {
         blocking->emit(inside, kernel, machine, [&] {
           emitKernel(inside, kernel, Schedule(kernel, machine, threads));

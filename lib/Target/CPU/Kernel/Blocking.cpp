@@ -117,6 +117,11 @@ std::optional<Blocking> Blocking::plan(const Kernel &given,
   int64_t room =
       std::clamp<int64_t>(rows / llvm::divideCeilSigned(kEnoughBlocks, others),
                           kMinRowsInBlock, kRowsInBlock);
+  if (ShapedType::isDynamic(kernel.loops[rowLoops.back()].getStaticSize())) {
+    room = kRowsInBlock / tile.rows * tile.rows;
+    blocking.rowUnit = tile.rows;
+    blocking.blocksInRow = others;
+  }
   cut(blocking, kernel, rowLoops, room, tile.rows);
   // A dynamic loop may be short, so the next one is not left at one step.
   for (auto [outer, inner] : llvm::zip(rowLoops, llvm::drop_begin(rowLoops)))
@@ -146,6 +151,8 @@ private:
   Value apply(Lhs lhs, Rhs rhs) {
     return builder.createOrFold<OpT>(loc, get(lhs), get(rhs));
   }
+  Value chooseRows();
+  Value getTile(unsigned loop);
   Value countBlocks(unsigned loop);
   Value countBlocks(ArrayRef<unsigned> loops);
   /// Emits `body` on the part of `whole` that is each of the blocks of `loops`
@@ -163,14 +170,39 @@ private:
   Location loc;
   /// The columns come last, so that neighbouring blocks share their rows.
   Loops parallelLoops, depthLoops;
+  Value dynamicRows;
   FlatBuffer panel;
   SmallVector<int64_t> panelStrides;
 };
 } // namespace
 
+/// Each cut of the rows costs one more copy of every panel.
+Value BlockEmitter::chooseRows() {
+  constexpr int64_t kBlocksPerThread = 3, kOne = 1;
+  unsigned loop = blocking.rowLoops.back();
+  OpFoldResult size = kernel.loops[loop].size;
+  Value wanted = apply<arith::CeilDivUIOp>(
+      apply<arith::MulIOp>(blocking.numThreads, kBlocksPerThread),
+      blocking.blocksInRow);
+  wanted = apply<arith::MinUIOp>(apply<arith::DivUIOp>(size, kMinRowsInBlock),
+                                 wanted);
+  Value count = apply<arith::MaxUIOp>(
+      apply<arith::CeilDivUIOp>(size, blocking.tiles[loop]), wanted);
+  Value step = apply<arith::MulIOp>(apply<arith::MaxUIOp>(count, kOne),
+                                    blocking.rowUnit);
+  return apply<arith::MulIOp>(
+      apply<arith::MaxUIOp>(apply<arith::CeilDivUIOp>(size, step), kOne),
+      blocking.rowUnit);
+}
+
+Value BlockEmitter::getTile(unsigned loop) {
+  return dynamicRows && loop == blocking.rowLoops.back()
+             ? dynamicRows
+             : get(blocking.tiles[loop]);
+}
+
 Value BlockEmitter::countBlocks(unsigned loop) {
-  return apply<arith::CeilDivUIOp>(kernel.loops[loop].size,
-                                   blocking.tiles[loop]);
+  return apply<arith::CeilDivUIOp>(kernel.loops[loop].size, getTile(loop));
 }
 
 Value BlockEmitter::countBlocks(ArrayRef<unsigned> loops) {
@@ -194,8 +226,9 @@ void BlockEmitter::forEachBlock(const Kernel &whole, ArrayRef<unsigned> loops,
     if (tile == size)
       continue;
     Value count = apply<arith::MaxUIOp>(countBlocks(position), int64_t{1});
+    Value steps = getTile(position);
     Value first =
-        apply<arith::MulIOp>(apply<arith::RemUIOp>(number, count), tile);
+        apply<arith::MulIOp>(apply<arith::RemUIOp>(number, count), steps);
     number = apply<arith::DivUIOp>(number, count);
     for (auto [offset, stride] :
          llvm::zip_equal(part.firstOffsets, loop.strides))
@@ -205,7 +238,7 @@ void BlockEmitter::forEachBlock(const Kernel &whole, ArrayRef<unsigned> loops,
       loop.size = builder.getIndexAttr(tile);
     else
       loop.size =
-          apply<arith::MinUIOp>(apply<arith::SubIOp>(loop.size, first), tile);
+          apply<arith::MinUIOp>(apply<arith::SubIOp>(loop.size, first), steps);
     loop.bound = tile;
   }
   body(part, blocks.getInductionVar());
@@ -300,6 +333,8 @@ void BlockEmitter::emitShare(Value begin, Value end) {
 }
 
 void BlockEmitter::emit() {
+  if (blocking.rowUnit != 0)
+    dynamicRows = chooseRows();
   Value points = get(int64_t{1});
   for (auto [number, loop] : llvm::enumerate(kernel.loops)) {
     points = apply<arith::MulIOp>(loop.size, points);

@@ -31,6 +31,11 @@ struct Blocking {
   std::shared_ptr<ByteProduct> bytes;
   /// The loops along which the input does not move.
   llvm::SmallVector<unsigned, 4> rowLoops;
+  /// If the last of those is dynamic, a call cuts it evenly into multiples of
+  /// `rowUnit`, and so that there are enough blocks for its threads.
+  int64_t rowUnit = 0, blocksInRow = 1;
+  /// How many those are. It must be set if `rowUnit` is.
+  mlir::Value numThreads;
 };
 
 } // namespace spool
