@@ -17,7 +17,8 @@ static double getCost(Operation &op) {
   if (isa<math::ExpOp, math::ExpM1Op, math::LogOp, math::Log1pOp, math::TanhOp>(
           op))
     return 20;
-  if (isa<math::ErfOp, math::ErfcOp>(op) && !op.getResult(0).getType().isF64())
+  if (isa<math::CosOp, math::ErfOp, math::ErfcOp, math::SinOp>(op) &&
+      !op.getResult(0).getType().isF64())
     return 40;
   // These go lane by lane, most of them through the C library.
   if (isa<math::MathDialect>(op.getDialect()) ||

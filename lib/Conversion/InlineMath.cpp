@@ -21,7 +21,9 @@ namespace {
 class MathBuilder {
 public:
   explicit MathBuilder(Operation *op)
-      : builder(op->getLoc(), op), type(op->getResult(0).getType()),
+      : MathBuilder(op, op->getResult(0).getType()) {}
+  MathBuilder(Operation *op, Type type)
+      : builder(op->getLoc(), op), type(type),
         bitsType(withElement(
             type, builder.getIntegerType(
                       getElementTypeOrSelf(type).getIntOrFloatBitWidth()))) {}
@@ -33,6 +35,8 @@ public:
   Value singleErf(Value x);
   Value singleErfc(Value x);
   Value singlePower(Value x, int exponent);
+  /// Takes and gives `f32`, in a builder for `f64`.
+  Value singleSine(Value x, bool isCosine);
   Value expMinusOne(Value x);
   /// The logarithm of `x`, or with `addsOne` that of 1 + `x`.
   Value log(Value x, bool addsOne);
@@ -283,6 +287,45 @@ Value MathBuilder::singlePower(Value x, int exponent) {
   return arith::TruncFOp::create(builder, type, power);
 }
 
+Value MathBuilder::singleSine(Value x, bool isCosine) {
+  // The digits of 1 / 2pi, 29 at a time, so that each product is exact and can
+  // lose its whole turns.
+  constexpr double kInverse[] = {
+      0x1.45f306dp-3,   0x1.9391054p-32, 0x1.4fe13abp-61, 0x1.d1f534dp-90,
+      0x1.b81b6c5p-119, 0x1.5993c4p-150, 0x1.c820ff2p-177};
+  auto add = [&](Value lhs, Value rhs) -> Value {
+    return arith::AddFOp::create(builder, lhs, rhs);
+  };
+  auto times = [&](Value lhs, Value rhs) -> Value {
+    return arith::MulFOp::create(builder, lhs, rhs);
+  };
+  auto getFraction = [&](Value whole) -> Value {
+    return arith::SubFOp::create(builder, whole,
+                                 math::RoundEvenOp::create(builder, whole));
+  };
+  Value wide = arith::ExtFOp::create(builder, type, x), turns;
+  for (double digits : kInverse) {
+    Value part = getFraction(times(wide, real(digits)));
+    turns = turns ? add(turns, part) : part;
+  }
+  // Each half turn from the nearest zero changes the sign.
+  double lead = isCosine ? 0.25 : 0;
+  Value halves =
+      math::RoundEvenOp::create(builder, fma(turns, real(2), real(2 * lead)));
+  Value isOdd =
+      math::AbsFOp::create(builder, getFraction(times(halves, real(0.5))));
+  Value angle = times(
+      add(turns, fma(halves, real(-0.5), real(lead))),
+      fma(isOdd, real(-8 * llvm::numbers::pi), real(2 * llvm::numbers::pi)));
+  SmallVector<double> series = {1};
+  for (int power = 3; power <= 13; power += 2)
+    series.insert(series.begin(), -series.front() / (power * (power - 1)));
+  Value sine = times(angle, evaluate(series, times(angle, angle)));
+  if (!isCosine)
+    sine = choose(wide, arith::CmpFPredicate::OEQ, 0, wide, sine);
+  return arith::TruncFOp::create(builder, x.getType(), sine);
+}
+
 static bool isConstant(Value value, double number) {
   if (auto lanes = value.getDefiningOp<vector::BroadcastOp>())
     value = lanes.getSource();
@@ -312,7 +355,8 @@ static bool isInlined(Operation *op) {
     return element.isF32() || element.isF64();
   return element.isF64()
              ? isa<math::LogOp, math::TanhOp>(op)
-             : element.isF32() && isa<math::ErfOp, math::ErfcOp>(op);
+             : element.isF32() &&
+                   isa<math::CosOp, math::ErfOp, math::ErfcOp, math::SinOp>(op);
 }
 
 void spool::inlineMath(Operation *op) {
@@ -336,6 +380,11 @@ void spool::inlineMath(Operation *op) {
                                   : math.singleExp(x, isInSigmoid(result)));
   else if (isa<math::LogOp, math::Log1pOp>(op))
     result.replaceAllUsesWith(math.log(x, isa<math::Log1pOp>(op)));
+  else if (isa<math::SinOp, math::CosOp>(op))
+    result.replaceAllUsesWith(
+        MathBuilder(
+            op, withElement(x.getType(), Float64Type::get(op->getContext())))
+            .singleSine(x, isa<math::CosOp>(op)));
   else if (isa<math::ErfOp, math::ErfcOp>(op))
     result.replaceAllUsesWith(isa<math::ErfOp>(op) ? math.singleErf(x)
                                                    : math.singleErfc(x));

@@ -15,7 +15,8 @@ inline mlir::Type withElement(mlir::Type type, mlir::Type element) {
 }
 
 /// Replaces `op` by arithmetic if it is `exp`, `expm1` or `log1p`; `erf`,
-/// `erfc` or a small whole power in `f32`; or `log` or `tanh` in `f64`.
+/// `erfc`, `sin`, `cos` or a small whole power in `f32`; or `log` or `tanh` in
+/// `f64`.
 void inlineMath(mlir::Operation *op);
 
 } // namespace spool

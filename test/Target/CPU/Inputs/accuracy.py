@@ -8,6 +8,7 @@ from harness import run, type_of
 # The largest relative error, in units of the type's epsilon.
 BOUND = 3
 FUNCTIONS = {"exp": np.exp, "expm1": np.expm1, "log": np.log, "log1p": np.log1p, "tanh": np.tanh}
+FUNCTIONS |= {"sin": np.sin, "cos": np.cos}
 FUNCTIONS |= {name: np.vectorize(getattr(math, name)) for name in ("erf", "erfc")}
 REFERENCES = FUNCTIONS | {"sigmoid": lambda x: 1 / (1 + np.exp(-x))}
 
