@@ -126,13 +126,13 @@ static void narrow(OpContext &op, Window &window, int64_t dim, Index start,
   Index size = window.sizes[dim];
   op.require(step != 0, "a step must not be zero");
   // Exporters write the highest integer of either width for "to the end".
-  bool goesToEnd = end.is(INT32_MAX) || (end >= kMaxElements).isTrue();
-  if (goesToEnd)
-    end = select(step < 0, -1 - size, size);
+  Condition goesToEnd = end == INT32_MAX || end >= kMaxElements;
+  Condition goesBack = step < 0;
+  end = select(goesBack, select(goesToEnd, -1 - size, end),
+               goesToEnd.isTrue() ? size : end);
   if (step.is(1) && !end.isIdenticalTo(start) &&
       narrowToStaticSize(op, window, dim, start, end))
     return;
-  Condition goesBack = step < 0;
   Index last = select(goesBack, size - 1, size);
   if (!start.is(0))
     start = min(max(wrap(start, size), 0), last);
