@@ -13,6 +13,7 @@ NAMES = {
     "jax": "JAX",
     "pytorch": "PyTorch",
     "onnxruntime": "ONNX Runtime",
+    "openvino": "OpenVINO",
     "spool": "Spool",
 }
 LEFT, TOP, ROW, PER_DOUBLING = 140, 44, 22, 70
@@ -40,11 +41,22 @@ def draw(ratios: dict[str, float]) -> str:
     return "\n".join([*parts, "</svg>\n"])
 
 
+def describe_costs(row: dict) -> tuple[str, str]:
+    """The heading and the cell of the last column."""
+    ours = row["spool"]
+    if "warm_s" in ours:
+        cell = f"{1e3 * ours['first_s']:.0f}, {1e3 * ours['warm_s']:.0f}; {ours['peak_mb']:.0f}"
+        return "first answer: cold, warm; MB: Spool, ONNX Runtime", f"{cell}, {row['onnxruntime']['peak_mb']:.0f}"
+    if "first_s" in ours:
+        cells = [row[each] for each in ("spool", "xla") if isinstance(row.get(each), dict)]
+        return "first answer: Spool, XLA", ", ".join(f"{1e3 * cell['first_s']:.0f}" for cell in cells)
+    return "Spool's compile time", f"{ours['compile_ms']:.0f}"
+
+
 def main() -> None:
     table, ratios = json.loads(Path(sys.argv[1]).read_text()), {}
     contenders = [contender for contender in NAMES if any(contender in row for row in table.values())]
-    is_models = "first_s" in next(iter(table.values()))["spool"]
-    last = "first answer: Spool, XLA" if is_models else "Spool's compile time"
+    last = describe_costs(next(iter(table.values())))[0]
     print(
         "| workload |", " | ".join(NAMES[contender] for contender in contenders), f"| fastest peer / Spool | {last} |"
     )
@@ -53,11 +65,7 @@ def main() -> None:
         times = {contender: cell["run_ms"] for contender, cell in row.items() if isinstance(cell, dict)}
         cells = [f"{float(f'{times[each]:.3g}'):g}" if each in times else row.get(each, "-") for each in contenders]
         ratios[name] = min(time for contender, time in times.items() if contender != "spool") / times["spool"]
-        if is_models:
-            last = ", ".join(f"{1e3 * row[each]['first_s']:.0f}" for each in ("spool", "xla") if each in times)
-        else:
-            last = f"{row['spool']['compile_ms']:.0f}"
-        print(f"| {name} |", " | ".join(cells), f"| {ratios[name]:.2f} | {last} |")
+        print(f"| {name} |", " | ".join(cells), f"| {ratios[name]:.2f} | {describe_costs(row)[1]} |")
     print(f"\nThe geometric mean of the ratios is {statistics.geometric_mean(ratios.values()):.2f}.")
     Path(sys.argv[2]).write_text(draw(ratios))
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds Spool, installs its peers under build/ with micromamba, and times them
-# all. Without arguments it runs both benchmarks. Those after --models go to
-# benchmarks/models.py, and any others to benchmarks/compare.py.
+# all. Without arguments it runs every benchmark. Those after --models or --onnx
+# go to benchmarks/models.py, and any others to benchmarks/compare.py.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 peers=$root/build/peers
@@ -34,11 +34,24 @@ time_models() {
   "$peers/user/bin/python" "$root/benchmarks/models.py" --peer-python "$peers/others/bin/python" "$@"
 }
 
+time_onnx() {
+  "$root/utils/build-wheel.sh"
+  [[ -d $peers/onnx ]] || "$root/build-wheel/tools/bin/python" -m venv "$peers/onnx"
+  "$peers/onnx/bin/pip" install --quiet onnxruntime==1.32.0 openvino huggingface_hub ml_dtypes
+  # Only its model file is needed, and not PyTorch.
+  "$peers/onnx/bin/pip" install --quiet --no-deps silero-vad
+  "$peers/onnx/bin/pip" install --quiet --force-reinstall --no-deps "$root"/build-wheel/dist/*.whl
+  "$peers/onnx/bin/python" "$root/benchmarks/models.py" --peer-python "$peers/others/bin/python" --onnx "$@"
+}
+
 if (($# == 0)); then
   time_loops
   time_models
+  time_onnx
 elif [[ $1 == --models ]]; then
   time_models "${@:2}"
+elif [[ $1 == --onnx ]]; then
+  time_onnx "${@:2}"
 else
   time_loops "$@"
 fi

@@ -6,10 +6,10 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 build=$root/build-fuzz
 
 case ${1:-} in
-all) fuzzers=(npy checkpoint graph ir) ;;
-npy | checkpoint | graph | ir) fuzzers=("$1") ;;
+all) fuzzers=(npy checkpoint graph onnx ir) ;;
+npy | checkpoint | graph | onnx | ir) fuzzers=("$1") ;;
 *)
-  echo "usage: utils/fuzz.sh all|npy|checkpoint|graph|ir [SECONDS [LIBFUZZER-FLAG...]]" >&2
+  echo "usage: utils/fuzz.sh all|npy|checkpoint|graph|onnx|ir [SECONDS [LIBFUZZER-FLAG...]]" >&2
   exit 1
   ;;
 esac

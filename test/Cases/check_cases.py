@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Run conformance cases through spool-run and compare with TensorFlow's recorded answers.
+"""Run conformance cases through spool-run and compare with their recorded answers.
 
     check_cases.py --spool-run PATH CASES ... [-- SPOOL_RUN_FLAGS ...]
 
@@ -50,9 +50,12 @@ def describe_error(case: dict) -> str:
     return case["error"] + (f" at {' or '.join(case['nodes'])}" if "nodes" in case else "")
 
 
+def find_model(folder: Path) -> Path:
+    return next(folder / name for name in ("model", "graph.pb", "graph.pbtxt", "model.onnx") if (folder / name).exists())
+
+
 def command(spool_run: str, folder: Path, case: dict, results: Path) -> list[str]:
-    model = next(folder / name for name in ("model", "graph.pb", "graph.pbtxt") if (folder / name).exists())
-    words = [spool_run, str(model)]
+    words = [spool_run, str(find_model(folder))]
     if "signature" in case:
         words.append(f"--signature={case['signature']}")
     words += [f"--input={name}={folder}/in{i}.npy" for i, name in enumerate(case["inputs"])]

@@ -49,6 +49,11 @@ def make_graph():
         yield from re.split(rb"(?m)^#--- .*\n", path.read_bytes())[1:]
 
 
+def make_onnx():
+    for archive in sorted(TESTS.glob("Cases/onnx*.tar.xz")):
+        yield from (contents for path, contents in read_archive(archive).items() if path.suffix == ".onnx")
+
+
 def make_ir():
     """Each function that uses something of Spool's, after the aliases that it uses."""
     for path in [
@@ -68,7 +73,7 @@ def make_ir():
 
 
 def main():
-    makers = {"npy": make_npy, "checkpoint": make_checkpoint, "graph": make_graph, "ir": make_ir}
+    makers = {"npy": make_npy, "checkpoint": make_checkpoint, "graph": make_graph, "onnx": make_onnx, "ir": make_ir}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("fuzzer", choices=makers)
     parser.add_argument("folder", type=Path)

@@ -10,7 +10,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 import spool
-from check_cases import difference
+from check_cases import difference, find_model
 
 TYPES = {
     "bool": "BOOL", "int8": "INT8", "int16": "INT16", "int32": "INT32", "int64": "INT64", "uint8": "UINT8",
@@ -79,7 +79,7 @@ def check_cases(group, specialize):
     assert folders
     for folder in folders:
         case = json.loads((folder / "case.json").read_text())
-        path = next(folder / name for name in ("model", "graph.pb", "graph.pbtxt") if (folder / name).exists())
+        path = find_model(folder)
         options = {key: case.get(key) for key in ("inputs", "outputs", "signature")}
         inputs = [np.load(folder / f"in{index}.npy") for index in range(len(case["inputs"]))]
         code = None

@@ -9,13 +9,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from onnx_draws import DRAWS, Dice, Fixed
 
 import spool
 
 onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("onnxruntime")
 onnxruntime.set_default_logger_severity(4)
+
+from onnx_draws import DRAWS, Dice, make_model  # noqa: E402
 
 OUT_OF_SCOPE = re.compile(
     r"(float[468]\w*|int[24]|strings?) (are|is) not supported|has opset 1,"
@@ -66,25 +67,6 @@ def test_node_tests():
         assert_same(call(model, feeds, len(graph.output)), list(wanted), max(case.rtol, 1e-5), case.name)
         right += 1
     assert right >= 1890
-
-
-def make_model(node):
-    """Every size of what is fed is unknown."""
-    helper = onnx.helper
-    names = ["" if value is None else f"x{index}" for index, value in enumerate(node.inputs)]
-    given = {name: value for name, value in zip(names, node.inputs, strict=True) if name}
-    feeds = {name: np.asarray(value) for name, value in given.items() if not isinstance(value, Fixed)}
-    fixed = [onnx.numpy_helper.from_array(np.asarray(x.value), name) for name, x in given.items() if name not in feeds]
-    inputs = [
-        helper.make_tensor_value_info(
-            name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape if x.dtype == np.int64 else [None] * x.ndim
-        )
-        for name, x in feeds.items()
-    ]
-    outputs = [onnx.ValueInfoProto(name=f"y{index}") for index in range(node.outputs)]
-    nodes = [helper.make_node(node.op, names, [output.name for output in outputs], **node.attributes)]
-    graph = helper.make_graph(nodes, "draw", inputs, outputs, fixed)
-    return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", node.opset)]), feeds
 
 
 def load_translated(model, folder):

@@ -6,6 +6,7 @@
 #include "Entry.h"
 
 #include "spool_graph.pb.h"
+#include "spool_onnx.pb.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -65,6 +66,11 @@ void pruneGraph(tf::proto::GraphDef &graph, Random &random);
 /// Puts a node of `donor`, with the constants that it reads, into `graph`.
 void graftNode(tf::proto::GraphDef &graph, const tf::proto::GraphDef &donor,
                Random &random);
+
+/// Changes an op, an edge, an attribute, a constant or a type, at any depth.
+/// An op or an attribute may come from `donor`.
+void mutateONNX(onnx::proto::Graph &graph, const onnx::proto::Graph &donor,
+                Random &random);
 
 struct SavedModelFiles {
   std::string model;

@@ -164,7 +164,8 @@ static void importLoop(OpContext &op) {
         values = op.call(*body, values);
         if (op.isHalted())
           return values;
-        if (op[1])
+        // A counted loop ignores it. Any other would never end without it.
+        if (op[1] || !loop.limit)
           goesOn = getTruth(op, values[0]);
         return Edges(llvm::drop_begin(values));
       });

@@ -3,6 +3,7 @@
 import dataclasses
 
 import numpy as np
+import onnx
 
 DRAWS = {}
 
@@ -67,6 +68,25 @@ class Dice:
         if self.number(0, 2):
             return attributes | {"pads": [self.number(0, size - 1) for size in taps * 2]}
         return {"strides": attributes["strides"], "auto_pad": self.pick("VALID", "SAME_UPPER", "SAME_LOWER")}
+
+
+def make_model(node):
+    """Every size of what is fed is unknown."""
+    helper = onnx.helper
+    names = ["" if value is None else f"x{index}" for index, value in enumerate(node.inputs)]
+    given = {name: value for name, value in zip(names, node.inputs, strict=True) if name}
+    feeds = {name: np.asarray(value) for name, value in given.items() if not isinstance(value, Fixed)}
+    fixed = [onnx.numpy_helper.from_array(np.asarray(x.value), name) for name, x in given.items() if name not in feeds]
+    inputs = [
+        helper.make_tensor_value_info(
+            name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape if x.dtype == np.int64 else [None] * x.ndim
+        )
+        for name, x in feeds.items()
+    ]
+    outputs = [onnx.ValueInfoProto(name=f"y{index}") for index in range(node.outputs)]
+    nodes = [helper.make_node(node.op, names, [output.name for output in outputs], **node.attributes)]
+    graph = helper.make_graph(nodes, "draw", inputs, outputs, fixed)
+    return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", node.opset)]), feeds
 
 
 def draw(function):
