@@ -1,5 +1,6 @@
 """ONNX models as a whole: their files, functions, inputs, control flow and errors."""
 
+import platform
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -275,3 +276,39 @@ def test_libraries_and_stored_ir(name, cases, tmp_path):
         subprocess.run([BIN / tool, case / "model.onnx", "-o", file], cwd=tmp_path, check=True)
         for index, got in enumerate(spool.load(tmp_path / file)(*inputs)):
             np.testing.assert_allclose(got, np.load(case / f"out{index}.npy"), atol=1e-4)
+
+
+def test_voice_example(root, tmp_path):
+    """With a model that has the real one's inputs and outputs, and hears loudness one chunk late."""
+    model = parse(
+        """g (float[B, T] input, float[2, B, 128] state, int64 sr) => (float[B, 1] output, float[2, B, 128] stateN) {
+          output = ReduceMax <keepdims = 0> (state, axes)  loudest = ReduceMax(input)
+          sizes = Shape(state)  stateN = Expand(loudest, sizes)
+        }""",
+        axes=[0, 2],
+    )
+    onnx.save(model, tmp_path / "detector.onnx")
+    subprocess.run([BIN / "spool-compile", "detector.onnx", "-o", "libvoice.so"], cwd=tmp_path, check=True)
+    link = ["-I.", "-L.", "-lvoice", "-Wl,-rpath,$ORIGIN", "-o", "detect"]
+    subprocess.run(["clang-22", root / "examples/voice/detect.c", *link], cwd=tmp_path, check=True)
+    audio = np.repeat(np.int16([0, 30_000, 0]), 512 * 24)
+    assert subprocess.check_output(tmp_path / "detect", input=audio.tobytes()) == b"0.80 s: speech\n1.60 s: silence\n"
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 CPUs")
+@pytest.mark.parametrize("cpu", ["x86-64", "x86-64-v3", "alderlake", "x86-64-v4", "cascadelake"])
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8])
+def test_products_of_bytes_are_exact_on_each_cpu(cpu, dtype, tmp_path):
+    """The extreme values would saturate an instruction that adds pairs in 16 bits."""
+    weights = RNG.choice([128, 127, 255, 3], (132, 75)).astype(dtype)
+    model = parse("g (uint8[N, 132] x) => (int32[N, 75] y) { y = MatMulInteger(x, w, z) }", w=weights, z=np.uint8(7))
+    onnx.save(model, tmp_path / "model.onnx")
+    subprocess.run([BIN / "spool-compile", "model.onnx", "-o", "m.so", f"--cpu={cpu}"], cwd=tmp_path, check=True)
+    try:
+        library = spool.load(tmp_path / "m.so")
+    except spool.Error as error:
+        assert error.code == "FailedPrecondition"
+        pytest.skip(f"this CPU is not a {cpu}")
+    for rows in 1, 5, 50:
+        x = RNG.choice([255, 255, 0, 90], (rows, 132)).astype(np.uint8)
+        np.testing.assert_array_equal(library(x), (x.astype(np.int32) - 7) @ weights)

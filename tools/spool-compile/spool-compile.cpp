@@ -17,8 +17,8 @@ static constexpr StringLiteral kUsage =
 
 usage: spool-compile MODEL -o LIBRARY [options]
 
-MODEL is a GraphDef (binary or text), a SavedModel folder, or a .mlir file.
-LIBRARY ends in .so (shared) or .a (static).
+MODEL is a GraphDef (binary or text), a SavedModel folder, or a .onnx or .mlir
+file. LIBRARY ends in .so (shared) or .a (static).
 )";
 
 static llvm::Error addFeed(ImportOptions &entry, StringRef value) {

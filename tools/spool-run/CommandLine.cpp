@@ -17,8 +17,8 @@ static constexpr StringLiteral kUsage = R"(Compile a model and run it once.
 
 usage: spool-run MODEL [options]
 
-MODEL is a GraphDef (binary or text), a SavedModel folder, a .mlir file, or a
-shared library from spool-compile.
+MODEL is a GraphDef (binary or text), a SavedModel folder, a .onnx or .mlir
+file, or a shared library from spool-compile.
 NAME is a tensor name (x or x:0), or a key of the signature.
 )";
 
