@@ -70,7 +70,8 @@ struct Preparer {
 
 llvm::Error Preparer::prepare(proto::Attribute &attribute) {
   if (attribute.has_g())
-    return prepare(*attribute.mutable_g());
+    if (llvm::Error error = prepare(*attribute.mutable_g()))
+      return error;
   if (attribute.has_sparse_tensor())
     return reader.read(*attribute.mutable_sparse_tensor(),
                        *attribute.mutable_t());

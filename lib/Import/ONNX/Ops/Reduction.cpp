@@ -17,6 +17,12 @@ public:
     Shape listed = op.getList("axes", 1).value_or(Shape());
     if (listed.empty() && !op.getBool("noop_with_empty_axes"))
       isReduced.assign(x.getRank(), true);
+    // Each axis that is not yet known multiplies the forms of the node.
+    if (llvm::count_if(listed, [](Index each) { return !each.isStatic(); }) >
+        x.getRank()) {
+      op.require(false, "has more axes than dimensions");
+      return;
+    }
     for (Index each : listed)
       if (std::optional<int64_t> axis = op.getAxis(each, x.getRank()))
         isReduced[stored.locate(*axis)] = true;
