@@ -16,6 +16,7 @@ dialect, may change in any release.
 """
 PASS_GROUPS = {
     "Transforms": "Dialect/Transforms/passes.md",
+    "Differentiation": "Differentiation/passes.md",
     "Buffers": "Transforms/Buffers/passes.md",
     "Conversions": "Conversion/passes.md",
     "CPU code generation": "Target/CPU/passes.md",

@@ -2,6 +2,8 @@ add_spool_library(SpoolCompiler
   Compiler.cpp
   Executable.cpp
   FrontEnds.cpp
+  GradientNames.cpp
+  GradientProgram.cpp
   LibraryModel.cpp
   Npy.cpp
   Open.cpp

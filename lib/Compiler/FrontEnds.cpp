@@ -1,5 +1,7 @@
 //===- FrontEnds.cpp - The list of front ends -----------------------------===//
 
+#include "GradientNames.h"
+
 #include "spool/Compiler/Compiler.h"
 #include "spool/Import/MLIR/MLIRSource.h"
 #include "spool/Import/ONNX/ONNXSource.h"
@@ -47,7 +49,7 @@ SourceOrError spool::openModel(StringRef path) {
       return compiled.takeError();
     return (*compiled)->call({});
   });
-  return source;
+  return withGradients(std::move(*source));
 }
 
 void spool::printSupportedOps(raw_ostream &os) {

@@ -2,6 +2,7 @@
 
 #include "spool/Conversion/Passes.h"
 #include "spool/Dialect/Transforms/Passes.h"
+#include "spool/Differentiation/Passes.h"
 #include "spool/Embed/Passes.h"
 #include "spool/Target/CPU/Passes.h"
 #include "spool/Target/Common/Target.h"
@@ -19,6 +20,7 @@ void spool::registerSpoolPasses() {
   static std::once_flag once;
   std::call_once(once, [] {
     registerTransformsPasses();
+    registerDifferentiationPasses();
     registerBufferPasses();
     registerConversionPasses();
     registerCPUPasses();

@@ -159,13 +159,14 @@ private:
 
 static void makeEntry(ImportOptions *self, const std::vector<Spec> &inputs,
                       const std::vector<std::string> &outputs,
-                      const std::string &signature) {
+                      const std::string &signature, int64_t gradientBudget) {
   ImportOptions &entry = *new (self) ImportOptions;
   entry.feedDeclaredInputs = true;
   for (const Spec &input : inputs)
     entry.feeds.push_back({std::get<0>(input), fromPython(input)});
   entry.fetches = outputs;
   entry.signature = signature;
+  entry.gradientBudget = gradientBudget;
   entry.flattensOutputs = true;
 }
 
@@ -188,7 +189,9 @@ static void saveLibrary(const nb::bytes &model, const nb::bytes &path,
 
 void python::bindModels(nb::module_ &module) {
   module.def("save_library", saveLibrary);
-  nb::class_<ImportOptions>(module, "Entry").def("__init__", makeEntry);
+  nb::class_<ImportOptions>(module, "Entry")
+      .def("__init__", makeEntry, nb::arg(), nb::arg(), nb::arg(),
+           nb::arg() = 0);
 
   using Order = OrderDescription;
   nb::class_<Order>(module, "Order")
@@ -208,6 +211,8 @@ void python::bindModels(nb::module_ &module) {
 
   nb::class_<Executable>(module, "Executable")
       .def("call", &Executable::call)
+      .def_prop_ro("assigns_variables",
+                   [](Executable &self) { return self.model->hasVariables(); })
       .def_prop_ro("outputs", [](Executable &self) {
         return toPython(self.model->getOutputs());
       });

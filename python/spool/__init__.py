@@ -12,12 +12,14 @@ from ._errors import Error
 
 if TYPE_CHECKING:
     from ._executables import STAGES, TensorSpec
+    from ._gradients import grad
     from ._jit import Function, jit
     from ._model import Model, load
     from ._profile import Profile
     from ._signature import Outputs, Signature
+    from ._torch import to_torch
 
-__all__ = ["STAGES", "Error", "Function", "Model", "Outputs", "Profile", "Signature", "TensorSpec", "jit", "load"]
+__all__ = ["STAGES", "Error", "Function", "Model", "Outputs", "Profile", "Signature", "TensorSpec", "grad", "jit", "load", "to_torch"]
 __version__: str = _native.VERSION
 
 if not TYPE_CHECKING:
@@ -27,6 +29,7 @@ if not TYPE_CHECKING:
             raise AttributeError(f"module 'spool' has no attribute {name!r}")
         homes = {"STAGES": "._executables", "TensorSpec": "._executables", "Function": "._jit", "jit": "._jit"}
         homes |= {"Outputs": "._signature", "Profile": "._profile", "Signature": "._signature"}
+        homes |= {"grad": "._gradients", "to_torch": "._torch"}
         globals()[name] = getattr(import_module(homes.get(name, "._model"), __name__), name)
         return globals()[name]
 

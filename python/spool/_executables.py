@@ -75,6 +75,12 @@ class Settings:
         return options
 
 
+def to_budget(budget: float | None) -> int:
+    if budget is not None and not budget > 0:
+        raise ValueError(f"a gradient's budget must be a positive number of bytes, or None, but is {budget}")
+    return math.ceil(min(budget or 0, sys.maxsize))
+
+
 def print_ir(stage: str, printer: Callable[[str], bytes]) -> str:
     if stage not in STAGES:
         raise ValueError(f"there is no stage {stage!r}; the stages are {', '.join(STAGES)}")
@@ -91,10 +97,11 @@ class Entry:
     signature: str = ""
     inputs: Sequence[str] = ()
     outputs: Sequence[str] = ()
+    gradient_budget: int = 0
 
     def get_native(self, types: Sequence[TensorSpec] | None = None) -> _native.Entry:
         chosen = [TensorSpec(name, None, None) for name in self.inputs] if types is None else types
-        return _native.Entry(chosen, self.outputs, self.signature)
+        return _native.Entry(chosen, self.outputs, self.signature, self.gradient_budget)
 
     def compile(self, types: Sequence[TensorSpec]) -> _native.Executable:
         return self.model.compile(self.get_native(types))

@@ -10,7 +10,7 @@ from typing import Any
 
 from . import _native, _variables
 from ._errors import Error
-from ._executables import Entry, Settings, TensorSpec
+from ._executables import Entry, Settings, TensorSpec, to_budget
 from ._forms import FormSignature
 from ._profile import Profile
 from ._signature import Signature
@@ -88,13 +88,19 @@ def _open(source: Any, settings: Settings) -> tuple[_native.Model, list[str]]:  
     """Also gives the names of a function's inputs, in order."""
     if isinstance(source, str | bytes | os.PathLike):
         if b"\0" in os.fsencode(source):
-            raise ValueError("the path has a null byte")
+            raise ValueError("the path has a null byte; a model in memory must be a ModelProto or a GraphDef")
         return _native.Model(os.fsencode(os.path.abspath(source)), settings.get_native()), []
     with tempfile.TemporaryDirectory() as folder:
         if name := {"GraphDef": "graph.pb", "ModelProto": "model.onnx"}.get(type(source).__name__):
             path = pathlib.Path(folder, name)
             path.write_bytes(source.SerializeToString())
-            return _open(path, settings)
+            try:
+                return _open(path, settings)
+            except Error as error:
+                if error.code != "NotFound":
+                    raise
+                missing = error.message.removeprefix(folder + os.sep)
+                raise Error("NotFound", f"a model in memory must hold its weights, so load its file: {missing}") from None
         if not hasattr(type(source), "captured_inputs"):
             raise TypeError(f"expects a path, a ModelProto, a concrete function or a GraphDef, but got {source!r}")
         from ._tensorflow.export import export
@@ -119,6 +125,7 @@ def load(
     memory_limit: float | None = None,
     timeout: float | None = None,
     profile: Profile | None = None,
+    gradient_budget: float | None = None,
 ) -> Model:
     """Compile a model for this machine. This needs no TensorFlow.
 
@@ -143,6 +150,7 @@ def load(
         timeout: How many seconds a call may take, not counting compilation. Past that it fails with
             `DeadlineExceeded`.
         profile: Gets the time of each node in each call.
+        gradient_budget: For outputs such as `grad(loss,w)`: a loop that would record more bytes keeps checkpoints.
 
     Raises:
         Error: The model cannot be read, or needs something that Spool lacks. If no signature was asked for and another
@@ -155,7 +163,7 @@ def load(
     # An empty key would stand for the default signature.
     entries = {key: Entry(model, key) for key in model.keys if key or len(model.keys) == 1}
     signatures = {key: Signature(entry, specialize, cache_size) for key, entry in entries.items()}
-    entry = Entry(model, signature or "", _list_names(inputs) or order, _list_names(outputs))
+    entry = Entry(model, signature or "", _list_names(inputs) or order, _list_names(outputs), to_budget(gradient_budget))
     chosen = Signature(entry, specialize, cache_size)
     try:
         found = model.describe_order(entry.get_native())

@@ -48,7 +48,7 @@ class Options:
     ) -> None: ...
 
 class Entry:
-    def __init__(self, inputs: Sequence[_Spec], outputs: Sequence[str], signature: str, /) -> None: ...
+    def __init__(self, inputs: Sequence[_Spec], outputs: Sequence[str], signature: str, budget: int = 0, /) -> None: ...
 
 class Order:
     key: str
@@ -59,6 +59,8 @@ class Order:
     forms: list[tuple[_Spec, bool, bool, bool]]
 
 class Executable:
+    @property
+    def assigns_variables(self) -> bool: ...
     @property
     def outputs(self) -> list[_Spec]: ...
     def call(self, values: tuple[object, ...], /) -> list[NDArray[Any]] | None:

@@ -112,6 +112,15 @@ llvm::Error Command::run(int argc, char **argv, CommonFlags &common,
        "this machine's device",
        &options.target.gpuArch},
       {"O", "0", "compile plain reference code", setLevel},
+      {"gradient-budget", "SIZE",
+       "keep checkpoints in a loop whose gradient would record more, such as "
+       "64M",
+       [&bytes = options.entry.gradientBudget](StringRef value) {
+         bytes = parseSize(value).value_or(0);
+         return checkValue(
+             bytes > 0,
+             "a positive number of bytes, or a size such as 512M or 2G");
+       }},
       {"remarks", "", "say how each array is stored, and what is optimised",
        &remarks},
       {"print-ir-after", "STAGE",
@@ -143,4 +152,26 @@ llvm::Error Command::run(int argc, char **argv, CommonFlags &common,
     return common.model.empty() ? refuse("no model was given") : body();
   }
   return llvm::Error::success();
+}
+
+std::optional<int64_t> spool::parseSize(StringRef text) {
+  StringRef number = text.take_until(llvm::isAlpha);
+  // An exponent's letter is no unit.
+  if (text.drop_front(number.size()).starts_with_insensitive("e"))
+    number = text;
+  std::string unit = text.drop_front(number.size()).lower();
+  double bytes = 0;
+  if (!llvm::to_float(number.rtrim(), bytes))
+    return std::nullopt;
+  if (!unit.empty() && unit != "b") {
+    size_t power = StringRef("kmgt").find(unit.front());
+    StringRef rest = StringRef(unit).drop_front();
+    if (power == StringRef::npos ||
+        !llvm::is_contained({"", "i", "ib", "b"}, rest))
+      return std::nullopt;
+    bytes *= std::pow(rest == "b" ? 1000 : 1024, power + 1);
+  }
+  if (!(bytes >= 1))
+    return std::nullopt;
+  return bytes < 0x1p63 ? static_cast<int64_t>(bytes) : INT64_MAX;
 }

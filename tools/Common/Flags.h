@@ -31,6 +31,10 @@ struct Flag {
 /// For an action: unless `isValid`, an error that says what the flag `takes`.
 llvm::Error checkValue(bool isValid, const llvm::Twine &takes);
 
+/// Reads a size such as `1000`, `512M`, `1.5GiB` or `2GB`, with the units of
+/// GNU's tools.
+std::optional<int64_t> parseSize(llvm::StringRef text);
+
 /// What spool-run and spool-compile both take.
 struct CommonFlags {
   std::string model;

@@ -91,6 +91,8 @@ static llvm::Error run(int argc, char **argv) {
     if (library.path.empty())
       return command.refuse("name the library to write with -o");
     library.cxx = splitCommand(cxx);
+    for (ImportOptions &entry : entries)
+      entry.gradientBudget = common.options.entry.gradientBudget;
     common.options.entry = entries.front();
     library.moreEntries.assign(entries.begin() + 1, entries.end());
     return writeLibrary(common.model, common.options, library);

@@ -22,30 +22,6 @@ file, or a shared library from spool-compile.
 NAME is a tensor name (x or x:0), or a key of the signature.
 )";
 
-/// Reads a size such as `1000`, `512M`, `1.5GiB` or `2GB`, with the units of
-/// GNU's tools.
-static std::optional<int64_t> parseSize(StringRef text) {
-  StringRef number = text.take_until(llvm::isAlpha);
-  // An exponent's letter is no unit.
-  if (text.drop_front(number.size()).starts_with_insensitive("e"))
-    number = text;
-  std::string unit = text.drop_front(number.size()).lower();
-  double bytes = 0;
-  if (!llvm::to_float(number.rtrim(), bytes))
-    return std::nullopt;
-  if (!unit.empty() && unit != "b") {
-    size_t power = StringRef("kmgt").find(unit.front());
-    StringRef rest = StringRef(unit).drop_front();
-    if (power == StringRef::npos ||
-        !llvm::is_contained({"", "i", "ib", "b"}, rest))
-      return std::nullopt;
-    bytes *= std::pow(rest == "b" ? 1000 : 1024, power + 1);
-  }
-  if (!(bytes >= 1))
-    return std::nullopt;
-  return bytes < 0x1p63 ? static_cast<int64_t>(bytes) : INT64_MAX;
-}
-
 Command CommandLine::getCommand() {
   std::vector<Flag> flags = {
       {"input", "NAME=FILE.npy", "feed a tensor",

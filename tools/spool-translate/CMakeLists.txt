@@ -1,1 +1,1 @@
-add_spool_tool(spool-translate spool-translate.cpp LINK SpoolCompiler)
+add_spool_tool(spool-translate spool-translate.cpp LINK SpoolToolFlags)

@@ -1,5 +1,7 @@
 //===- spool-translate.cpp - Show a model as IR ---------------------------===//
 
+#include "../Common/Flags.h"
+
 #include "spool/Compiler/Executable.h"
 #include "spool/Import/Source/Binding.h"
 #include "spool/Support/Error.h"
@@ -33,6 +35,9 @@ struct Flags {
   cl::opt<bool> dynamic{
       "dynamic", cl::cat(category),
       cl::desc("Keep the dimensions that the model declares unknown")};
+  cl::opt<std::string> budget{
+      "gradient-budget", cl::value_desc("SIZE"), cl::cat(category),
+      cl::desc("Keep checkpoints in a loop whose gradient would record more")};
   const std::string stageHelp = "Print the program after one of: " +
                                 llvm::join(getPrintableStages(), ", ");
   cl::opt<std::string> stage{"print-ir-after", cl::value_desc("STAGE"),
@@ -66,6 +71,10 @@ static Error translate(Flags &flags, llvm::raw_ostream &os) {
   options.fetches = flags.outputs;
   options.signature = flags.signature;
   options.dynamic = flags.dynamic;
+  options.gradientBudget = parseSize(flags.budget).value_or(0);
+  if (!flags.budget.empty() && options.gradientBudget == 0)
+    return makeError(ErrorCode::InvalidArgument,
+                     "--gradient-budget takes a size such as 64M");
   for (StringRef input : flags.inputs)
     if (Error error = parseFeed(input).moveInto(options.feeds.emplace_back()))
       return error;

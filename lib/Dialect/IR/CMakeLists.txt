@@ -3,6 +3,7 @@ add_spool_library(SpoolDialect
   Builders.cpp
   Containers.cpp
   FaultyPatterns.cpp
+  Gradients.cpp
   Guards.cpp
   ListFolds.cpp
   RoutineOp.cpp

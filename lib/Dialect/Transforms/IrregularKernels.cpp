@@ -1,6 +1,6 @@
 //===- IrregularKernels.cpp - Kernels that must be plain loops ------------===//
 
-#include "IrregularKernels.h"
+#include "spool/Dialect/Transforms/IrregularKernels.h"
 
 #include "PassDetail.h"
 

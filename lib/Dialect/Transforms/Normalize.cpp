@@ -2,9 +2,11 @@
 
 #include "DecomposeOps.h"
 #include "IndexOps.h"
-#include "IrregularKernels.h"
 #include "PassDetail.h"
 #include "Selects.h"
+#include "spool/Dialect/Transforms/IrregularKernels.h"
+
+#include "spool/Dialect/IR/Gradients.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/ControlFlowToSCF/ControlFlowToSCF.h"
@@ -95,6 +97,8 @@ static void dropUnreadDestinations(OpBuilder &builder,
 
 namespace {
 struct Normalize : spool::impl::NormalizePassBase<Normalize> {
+  using Base::Base;
+
   static OpPassManager buildLoopLowering() {
     OpPassManager passes(func::FuncOp::getOperationName());
     passes.addPass(createLiftControlFlowToSCFPass());
@@ -113,6 +117,8 @@ struct Normalize : spool::impl::NormalizePassBase<Normalize> {
   bool takesBranches() override { return true; }
 
   void rewriteFunction() override {
+    if (!keepsStops)
+      dropGradientMarks(getOperation());
     OpPassManager loopLowering = buildLoopLowering();
     if (failed(runPipeline(loopLowering, getOperation())))
       return signalPassFailure();

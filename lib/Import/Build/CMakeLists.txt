@@ -4,9 +4,11 @@ add_spool_library(SpoolImportBuild
   Convolution.cpp
   Emitter.cpp
   Formulas.cpp
+  Gradients.cpp
   Index.cpp
   Kernels.cpp
   Lists.cpp
+  Matrices.cpp
   Module.cpp
   NodeBuilder.cpp
   Operands.cpp

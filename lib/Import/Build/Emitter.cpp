@@ -29,7 +29,8 @@ Type Emitter::getType(DType dtype) const {
 Value Emitter::getConstant(TypedAttr constant) {
   Value &value = constants[constant];
   if (!value) {
-    auto atEnd = OpBuilder::atBlockEnd(&prologue);
+    OpBuilder atEnd(builder.getContext());
+    atEnd.setInsertionPointToEnd(&prologue);
     value = arith::ConstantOp::create(atEnd, loc, constant);
   }
   return value;

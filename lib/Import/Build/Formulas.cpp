@@ -2,6 +2,8 @@
 
 #include "spool/Import/Build/Formulas.h"
 
+#include "spool/Import/Build/Gradients.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -18,6 +20,32 @@ Condition build::roundsAway(Scalar remainder, Scalar divisor) {
 Scalar build::floorMod(Scalar x, Scalar y) {
   Scalar remainder = x % y;
   return select(roundsAway(remainder, y), remainder + y, remainder);
+}
+
+/// Stirling's series in float64, after shifting the argument up to where that
+/// converges. Negative arguments are reflected.
+Scalar build::logGamma(Scalar original) {
+  constexpr int kShift = 10;
+  constexpr double kPi = llvm::numbers::pi;
+  Scalar x = original.to(DType::Float64);
+  Condition reflects = x < 0;
+  Scalar z = select(reflects, 1 - x, x);
+  Condition shifts = z < kShift;
+  Scalar rising = z;
+  for (int step = 1; step < kShift; ++step)
+    rising = rising * (z + step);
+  z = select(shifts, z + kShift, z);
+
+  Scalar series = 0;
+  for (double coefficient : {-691.0 / 360360, 1.0 / 1188, -1.0 / 1680,
+                             1.0 / 1260, -1.0 / 360, 1.0 / 12})
+    series = series / (z * z) + coefficient;
+  Scalar result = (z - 0.5) * log(z) - z + 0.5 * std::log(2 * kPi) +
+                  series / z - select(shifts, log(rising), 0);
+  Scalar sine = apply<math::SinOp>(kPi * abs(x - apply<math::RoundEvenOp>(x)));
+  result = select(reflects, std::log(kPi) - log(sine) - result, result);
+  result = withSlopeOf(select(x == 1 || x == 2, 0, result), result);
+  return select(abs(x) == INFINITY, abs(x), result).to(original.getDType());
 }
 
 int build::getBitWidth(Scalar x) {

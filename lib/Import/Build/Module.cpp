@@ -3,6 +3,7 @@
 #include "spool/Import/Build/Module.h"
 
 #include "spool/Dialect/IR/FaultyPatterns.h"
+#include "spool/Dialect/IR/Gradients.h"
 #include "spool/Dialect/IR/Guards.h"
 #include "spool/Dialect/IR/Strings.h"
 #include "spool/Import/Build/StringLifetimes.h"
@@ -31,6 +32,7 @@ OwningOpRef<ModuleOp> build::createModule(MLIRContext &context) {
   OwningOpRef<ModuleOp> module = ModuleOp::create(loc);
   auto function =
       func::FuncOp::create(loc, "main", builder.getFunctionType({}, {}));
+  function->setAttr(kKeepsStopsAttr, builder.getBoolAttr(true));
   module->push_back(function);
 
   return module;

@@ -2,6 +2,7 @@
 
 #include "spool/Import/Build/Reductions.h"
 
+#include "spool/Import/Build/Gradients.h"
 #include "spool/Import/Build/Regions.h"
 #include "spool/Import/Build/Rows.h"
 
@@ -104,6 +105,8 @@ Softmax::Softmax(const Tensor &logits, int64_t axis, bool allowsEmpty)
   isReduced[axis] = true;
   highest = reduceDims(emitter, Reducer::Max, dtype, logits.shape, isReduced,
                        [&](Indices at) { return logits.at(at).widen(); });
+  // The shift cancels out.
+  highest = stopGradient(highest);
   if (allowsEmpty)
     highest = map(highest, dtype,
                   [](Scalar x) { return select(x == -INFINITY, 0, x); });

@@ -311,15 +311,27 @@ Scalar build::operator>>(Scalar lhs, Scalar rhs) {
                                    : apply<arith::ShRUIOp>(lhs, rhs);
 }
 
+/// Folding moves a constant to the right, but at a tie the left operand gets
+/// the gradient.
+static bool wouldLoseItsPlace(Scalar lhs) {
+  FloatAttr constant;
+  return matchPattern(lhs.getValue(), m_Constant(&constant)) &&
+         !constant.getValue().isNaN();
+}
+
 Scalar build::min(Scalar lhs, Scalar rhs) {
   if (unify(lhs, rhs) == DType::Bool)
     return lhs & rhs;
+  if (wouldLoseItsPlace(lhs))
+    return select(rhs >= lhs, lhs, rhs);
   return applyReal<arith::MinimumFOp, arith::MinSIOp, arith::MinUIOp>(lhs, rhs);
 }
 
 Scalar build::max(Scalar lhs, Scalar rhs) {
   if (unify(lhs, rhs) == DType::Bool)
     return lhs | rhs;
+  if (wouldLoseItsPlace(lhs))
+    return select(rhs <= lhs, lhs, rhs);
   return applyReal<arith::MaximumFOp, arith::MaxSIOp, arith::MaxUIOp>(lhs, rhs);
 }
 

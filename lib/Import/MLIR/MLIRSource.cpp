@@ -4,6 +4,7 @@
 #include "spool/Import/Source/Binding.h"
 #include "spool/Import/Source/EntryFunction.h"
 
+#include "spool/Dialect/IR/Gradients.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Support/Error.h"
 #include "spool/Support/InputFiles.h"
@@ -65,6 +66,21 @@ static void nameVariables(ModuleOp module) {
   }
 }
 
+/// A person may name all that a function takes and gives, as an import does,
+/// but does not lay the text out as the printer does.
+static void vouchForStops(ModuleOp module, StringRef text) {
+  if (!text.contains("func.func @main(") ||
+      (text.contains("module {") &&
+       text.contains("  func.func @main(%arg0: ")) ||
+      text.contains("  func.func @main() "))
+    return;
+  if (auto function = module.lookupSymbol<func::FuncOp>("main");
+      function && !function->hasAttr(kKeepsStopsAttr) &&
+      mayHaveLostStops(function))
+    function->setAttr(kKeepsStopsAttr,
+                      BoolAttr::get(module.getContext(), true));
+}
+
 static llvm::Expected<OwningOpRef<ModuleOp>> parse(llvm::MemoryBufferRef file,
                                                    MLIRContext &context) {
   llvm::SourceMgr sources;
@@ -75,6 +91,7 @@ static llvm::Expected<OwningOpRef<ModuleOp>> parse(llvm::MemoryBufferRef file,
       module && !module->walk(checkConstants).wasInterrupted() &&
       succeeded(verify(*module))) {
     nameVariables(*module);
+    vouchForStops(*module, file.getBuffer());
     return module;
   }
   return makeError(ErrorCode::InvalidArgument,
@@ -146,6 +163,34 @@ static void specializeArgument(func::FuncOp function, unsigned position,
       function.front().getArgumentTypes(), function.getResultTypes()));
 }
 
+/// Makes the argument `name` a further result, and entry `number` of
+/// `ImportOptions::watched`.
+static llvm::Error watchArgument(ImportedProgram &program, StringRef name,
+                                 int64_t number) {
+  func::FuncOp function = program.function;
+  auto specs = llvm::map_to_vector<1>(
+      llvm::seq(function.getNumArguments()),
+      [&](unsigned position) { return describeArgument(function, position); });
+  auto position = findName(specs, name, "input");
+  if (!position)
+    return position.takeError();
+  Value argument = function.getArgument(*position);
+  if (hasGradient(argument.getType())) {
+    function.getContext()->loadDialect<SpoolDialect>();
+    auto builder = OpBuilder::atBlockBegin(&function.front());
+    auto mark = CustomGradientOp::create(
+        builder, argument.getLoc(), argument.getType(), argument, argument,
+        builder.getStringAttr("same"), StringAttr());
+    mark->setAttr(kWatchedAttr, builder.getIndexAttr(number));
+    argument.replaceAllUsesExcept(mark.getResult(0), mark);
+  }
+  program.outputs.push_back(function.getNumResults());
+  (void)function.insertResult(function.getNumResults(), argument.getType(), {});
+  for (auto exit : function.getOps<func::ReturnOp>())
+    exit.getOperandsMutable().append(argument);
+  return llvm::Error::success();
+}
+
 static llvm::Error bindSignature(ImportedProgram &program,
                                  const ImportOptions &options) {
   func::FuncOp function = program.function;
@@ -166,6 +211,10 @@ static llvm::Error bindSignature(ImportedProgram &program,
   for (auto [feed, position] : llvm::zip_first(options.feeds, program.inputs))
     if (feed.type && feed.type->shape && !options.dynamic)
       specializeArgument(function, position, *feed.type->shape);
+  for (auto [number, name] : llvm::enumerate(options.watched))
+    if (llvm::Error error =
+            watchArgument(program, name, static_cast<int64_t>(number)))
+      return error;
   return llvm::Error::success();
 }
 
@@ -206,7 +255,11 @@ public:
     auto function = findEntry(*module, options.signature);
     if (!function)
       return function.takeError();
-    return describeFeeds(describeFunction(*function).inputs, options);
+    SignatureDescription signature = describeFunction(*function);
+    if (llvm::Error error =
+            bindFetches(signature.outputs, options.fetches).takeError())
+      return error;
+    return describeFeeds(signature.inputs, options);
   }
 
   llvm::Expected<OrderDescription>

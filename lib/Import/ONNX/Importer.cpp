@@ -5,6 +5,7 @@
 #include "OpContext.h"
 
 #include "spool/Import/Build/Constants.h"
+#include "spool/Import/Build/Gradients.h"
 
 using namespace spool;
 using namespace spool::onnx;
@@ -20,7 +21,7 @@ Importer::Importer(Emitter &emitter, const ModelFile &file,
                    const Planner &planner, const ImportOptions &options,
                    const Plan &main)
     : emitter(emitter), file(file), planner(planner), options(options),
-      buildsLeft(limits::countBuilds(main.size)) {}
+      main(main), buildsLeft(limits::countBuilds(main.size)) {}
 
 void Importer::locate(StringRef name) {
   emitter.loc = mlir::NameLoc::get(emitter.builder.getStringAttr(name));
@@ -122,17 +123,29 @@ Edges Importer::importGraph(const Plan &plan, ArrayRef<Edge> arguments,
   };
   mlir::Location own = emitter.loc;
   Scope scope{frame, outer};
-  for (auto [name, argument] : llvm::zip(plan.inputs, arguments))
+  auto watched = ArrayRef(plan.outputs)
+                     .take_back(&plan == &main ? options.watched.size() : 0);
+  auto mark = [&](StringRef name) {
+    for (auto [number, wanted] : llvm::enumerate(watched))
+      if (name == wanted && goesOn())
+        scope.values[name] = watch(scope.values[name], number);
+  };
+  for (auto [name, argument] : llvm::zip(plan.inputs, arguments)) {
     if (!name.empty())
       scope.values[name] = argument;
+    mark(name);
+  }
   for (const proto::Tensor *tensor : plan.initializers) {
     locate(tensor->name());
     if (goesOn())
       scope.values[tensor->name()] = readConstant(*tensor);
+    mark(tensor->name());
   }
-  for (const proto::Node *node : plan.nodes)
+  for (const proto::Node *node : plan.nodes) {
     if (goesOn())
       importNode(*node, scope);
+    llvm::for_each(node->output(), mark);
+  }
   emitter.loc = own;
   Edges outputs = goesOn() ? findAll(plan.outputs, scope) : Edges();
   if (!llvm::all_of(outputs, [](const Edge &edge) { return !!edge; }))

@@ -92,6 +92,7 @@ private:
   std::map<std::tuple<CallPath, const void *, DType, size_t>, Container>
       containers;
   std::map<const proto::Node *, llvm::BitVector> varying;
+  const Plan &main;
   /// How many more times a node may be built, in all attempts together.
   uint64_t buildsLeft;
 };

@@ -94,7 +94,8 @@ llvm::Error Interface::select(const ImportOptions &options) {
   SmallVector<StringRef> fed, fetched;
   if (llvm::Error error = readFeeds(options, fed))
     return error;
-  for (StringRef name : options.fetches)
+  for (StringRef name :
+       llvm::concat<const std::string>(options.fetches, options.watched))
     if (llvm::Error error = findValue(name).moveInto(fetched.emplace_back()))
       return error;
   if (fetched.empty())

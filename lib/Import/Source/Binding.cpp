@@ -17,8 +17,7 @@ static llvm::Error makeInputError(const TensorSpec &wanted,
                        given.describeType());
 }
 
-/// Finds `name` among `specs`. As in a graph, `x` and `x:0` are the same.
-static llvm::Expected<unsigned> findName(ArrayRef<TensorSpec> specs,
+llvm::Expected<unsigned> spool::findName(ArrayRef<TensorSpec> specs,
                                          StringRef name, StringRef kind) {
   auto shorten = [](StringRef text) {
     text.consume_back(":0");

@@ -2,6 +2,7 @@
 
 #include "Importer.h"
 
+#include "spool/Import/Build/Gradients.h"
 #include "spool/Support/Limits.h"
 
 #include "spool_graph.pb.h"
@@ -11,6 +12,9 @@ using namespace spool::tf;
 
 llvm::Error Importer::prepare(const Slice &root) {
   buildsLeft = limits::countBuilds(root.size);
+  for (auto [number, edge] :
+       llvm::enumerate(ArrayRef(root.graph->results).take_back(numWatched)))
+    watched.insert({&root.graph->nodes[edge.node], {edge.output, number}});
   for (const Slice *slice : getCalledSlices(root))
     if (llvm::Error error = buildFrames(*slice).moveInto(frames[slice]))
       return error;
@@ -28,6 +32,32 @@ bool Importer::countBuild() {
   }
   --buildsLeft;
   return true;
+}
+
+void Importer::markOutputs(const Node &node, ArrayRef<Tensor> inputs,
+                           Tensors &outputs) {
+  // A call or a loop always names a gradient, which is just that of its body.
+  const proto::AttrValue *custom =
+      node.def ? findAttr(*node.def, "_gradient_op_type") : nullptr;
+  if (custom && custom->s() != node.op && !findAttr(*node.def, "f")) {
+    for (Tensor &output : outputs)
+      output = custom->s() == "Identity" && outputs.size() == 1 &&
+                       !inputs.empty() && output.value && inputs[0].value &&
+                       output.value.getType() == inputs[0].value.getType()
+                   ? withRule(output, "same", inputs[0])
+                   : refuseGradient(output, inputs,
+                                    "its custom gradient '" + custom->s() +
+                                        "' was not saved with the model");
+  }
+  for (auto [output, number] :
+       llvm::make_second_range(llvm::make_range(watched.equal_range(&node)))) {
+    if (output >= outputs.size())
+      continue;
+    if (outputs[output].variable)
+      variables.watch(*outputs[output].variable, number);
+    else
+      outputs[output] = watch(outputs[output], number);
+  }
 }
 
 void Importer::locate(const Node &node) {

@@ -19,7 +19,8 @@ class Importer {
 public:
   Importer(Emitter &emitter, const ModelFile &file,
            const ImportOptions &options)
-      : emitter(emitter), file(file), variables(emitter, file, options) {}
+      : emitter(emitter), file(file), variables(emitter, file, options),
+        numWatched(options.watched.size()) {}
   virtual ~Importer() = default;
 
   /// Finds the frames of `root` and of all that it calls.
@@ -30,6 +31,9 @@ public:
                               CallPath path) = 0;
   /// Whether a node may be built once more. If not, halts.
   bool countBuild();
+  /// Marks the outputs of `node` that a gradient is asked for, or that have a
+  /// gradient of their own.
+  void markOutputs(const Node &node, ArrayRef<Tensor> inputs, Tensors &outputs);
   /// Makes `node` the location of what is built next.
   void locate(const Node &node);
 
@@ -60,6 +64,10 @@ protected:
 private:
   using Site =
       std::tuple<CallPath, const Node *, Kind, std::optional<DType>, size_t>;
+
+  size_t numWatched;
+  /// The output and the number of each.
+  std::multimap<const Node *, std::pair<unsigned, size_t>> watched;
 
   using Call = std::tuple<CallPath, const Node *, size_t>;
   llvm::DenseMap<Call, CallPath> paths;

@@ -123,6 +123,18 @@ getTensorName(const std::map<std::string, SignatureTensor> &tensors,
   return found == tensors.end() ? name : found->second.name;
 }
 
+/// The graph's name for a key of the signature, a variable or a tensor.
+static std::string findWatched(const ModelFile &file,
+                               const Signature *signature,
+                               const std::string &name) {
+  if (signature && signature->inputs.count(name))
+    return getTensorName(signature->inputs, name);
+  for (const auto &[node, variable] : file.variableNames)
+    if (variable == name)
+      return node.str();
+  return signature ? getTensorName(signature->outputs, name) : name;
+}
+
 Expected<Interface> tf::resolveInterface(const ModelFile &file,
                                          Library &library,
                                          const ImportOptions &options) {
@@ -155,6 +167,10 @@ Expected<Interface> tf::resolveInterface(const ModelFile &file,
   for (const std::string &name : interface.outputNames)
     interface.fetches.push_back(
         signature ? getTensorName(signature->outputs, name) : name);
+  for (const std::string &name : options.watched) {
+    interface.outputNames.push_back(name);
+    interface.fetches.push_back(findWatched(file, signature, name));
+  }
   return interface;
 }
 

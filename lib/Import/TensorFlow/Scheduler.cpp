@@ -263,6 +263,7 @@ void Scheduler::importStep(unsigned id) {
   if (!state.liveness)
     return;
   importer.locate(*step.node);
+  Tensors inputs;
   if (state.liveness->size() > limits::kSwitchNesting)
     emitter.refuse(ErrorCode::Unimplemented,
                    "branches nest more than " +
@@ -276,7 +277,9 @@ void Scheduler::importStep(unsigned id) {
   else if (getRole(id) == Role::Merge)
     importMerge(id);
   else
-    state.outputs = importNode(importer, path, step, getInputs(id));
+    state.outputs = importNode(importer, path, step, inputs = getInputs(id));
+  if (!step.loop && !emitter.isHalted())
+    importer.markOutputs(*step.node, inputs, state.outputs);
 }
 
 void Scheduler::runGuarded(const Guard &guard) {

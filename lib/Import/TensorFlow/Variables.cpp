@@ -6,6 +6,8 @@
 #include "Graph/Graph.h"
 #include "ModelFile.h"
 
+#include "spool/Import/Build/Gradients.h"
+
 using namespace spool;
 using namespace spool::tf;
 
@@ -118,7 +120,15 @@ Tensor VariableTable::read(const Variable &variable) {
   build::check(emitter, static_cast<bool>(value), ErrorCode::FailedPrecondition,
                Message("the variable '", variable.name,
                        "' has no value; a SavedModel would hold one"));
+  for (auto [each, number] : watched)
+    if (each == &variable)
+      value = build::watch(value, number);
   return value;
+}
+
+void VariableTable::watch(const Variable &variable, size_t number) {
+  // Another handle may have been read already.
+  emitter.isOutdated |= watched.emplace(&variable, number).second;
 }
 
 Tensor VariableTable::readReference(const Tensor &tensor) {

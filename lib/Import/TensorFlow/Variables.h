@@ -14,6 +14,8 @@
 #include "llvm/ADT/StringMap.h"
 #include "llvm/ADT/StringSet.h"
 
+#include <set>
+
 namespace spool::tf {
 
 using namespace build;
@@ -48,6 +50,8 @@ public:
   Tensor read(const Variable &variable);
   /// The value behind `tensor` if it is a reference, or else `tensor`.
   Tensor readReference(const Tensor &tensor);
+  /// Makes each read entry `number` of `ImportOptions::watched`.
+  void watch(const Variable &variable, size_t number);
   void assign(Variable &variable, const Tensor &value);
   Condition isInitialized(const Variable &variable);
   /// State of the importer's own, which each call starts afresh from `start`.
@@ -73,6 +77,7 @@ private:
   /// One whose key is a variable says whether that has been assigned.
   llvm::MapVector<const void *, std::unique_ptr<Local>> locals;
   llvm::DenseMap<const Variable *, const proto::TensorProto *> savedValues;
+  std::set<std::pair<const Variable *, size_t>> watched;
   /// Those that a main op which has not run would change.
   llvm::DenseSet<const Variable *> pending;
 };

@@ -6,4 +6,5 @@ add_spool_library(SpoolTargetCommon
   Object.cpp
   Session.cpp
   Target.cpp
-  LINK SpoolBufferTransforms SpoolConversion SpoolRuntime SpoolSupport)
+  LINK SpoolBufferTransforms SpoolConversion SpoolDifferentiation
+  SpoolRuntime SpoolSupport)

@@ -4,6 +4,7 @@
 
 #include "spool/Conversion/Passes.h"
 #include "spool/Dialect/Transforms/Passes.h"
+#include "spool/Differentiation/Passes.h"
 #include "spool/Transforms/Buffers/Passes.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
@@ -27,6 +28,7 @@ void Target::addNormalizeStage(OpPassManager &module) const {
   module.addPass(createCheckCallsPass());
   // A function with several blocks cannot be inlined in a loop.
   module.addPass(createLiftControlFlowToSCFPass());
+  module.addPass(createDifferentiatePass());
   // The inliner would run `canonicalize` if it were given no pipeline.
   module.addPass(createInlinerPass({}, [](OpPassManager &) {}));
   module.addPass(createSymbolDCEPass());

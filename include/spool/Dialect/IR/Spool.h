@@ -10,10 +10,13 @@
 #include "mlir/IR/Dialect.h"
 #include "mlir/IR/OpImplementation.h"
 #include "mlir/IR/PatternMatch.h"
+#include "mlir/IR/SymbolTable.h"
 #include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 namespace spool {
+
+class Backward;
 
 /// Attributes on the arguments and results of a model's entry function.
 /// A string: the name under which callers pass or fetch the tensor.

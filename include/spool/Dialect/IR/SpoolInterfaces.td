@@ -1,4 +1,4 @@
-//===- SpoolInterfaces.td - What ops on containers share ---*- tablegen -*-===//
+//===- SpoolInterfaces.td - The interfaces of ops ----------*- tablegen -*-===//
 
 #ifndef SPOOL_DIALECT_IR_SPOOLINTERFACES_TD
 #define SPOOL_DIALECT_IR_SPOOLINTERFACES_TD
@@ -73,6 +73,17 @@ def Spool_WriteOp : Spool_Interface<"WriteOpInterface", [Spool_AccessOp]> {
   let description = [{
     An access whose value is an operand, which it stores or adds.
   }];
+}
+
+def Spool_DifferentiableOp : Spool_Interface<"DifferentiableOpInterface"> {
+  let description = [{
+    An op that has a rule for its gradient. An op of any dialect may have it,
+    and `spool-differentiate` attaches it to those of Spool and of upstream.
+  }];
+  let methods = [
+    InterfaceMethod<"Builds the cotangents of the op's operands from those of its results. Reports why if it cannot.",
+      "::llvm::LogicalResult", "differentiate",
+      (ins "::spool::Backward &":$backward)>];
 }
 
 // Pieces of `extraClassDeclaration` for the ops that differ from the defaults.

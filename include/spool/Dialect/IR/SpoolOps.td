@@ -4,6 +4,7 @@
 #define SPOOL_DIALECT_IR_SPOOLOPS_TD
 
 include "spool/Dialect/IR/ArrayOps.td"
+include "spool/Dialect/IR/GradientOps.td"
 include "spool/Dialect/IR/ListOps.td"
 include "spool/Dialect/IR/TensorOps.td"
 

@@ -23,9 +23,12 @@ def NormalizePass : Spool_Pass<"spool-normalize"> {
     counts in `index`. `linalg.softmax`, `pack` and `unpack`, `tensor.gather`
     and `scatter` are spelled out, with checks of sizes and indices. Then it
     puts each op that relies on a check behind a `spool.guard`, so that
-    upstream's passes are safe to run. Run first.
+    upstream's passes are safe to run. Stops and custom gradients become their
+    values. Run first, or after `spool-differentiate`.
     Example: test/Dialect/Transforms/normalize.mlir
   }];
+  let options = [Option<"keepsStops", "keep-stops", "bool", "false",
+    "Leave stops and custom gradients, so that the result can be differentiated">];
 }
 
 def SimplifyPass : Spool_Pass<"spool-simplify"> {

@@ -13,6 +13,7 @@ Condition roundsAway(Scalar remainder, Scalar divisor);
 Scalar floorMod(Scalar x, Scalar y);
 /// An integer exponent is taken as unsigned.
 Scalar power(Scalar base, Scalar exponent);
+Scalar logGamma(Scalar original);
 
 int getBitWidth(Scalar x);
 /// The number of `dtype`, which is as wide, that has the same bits.

@@ -25,6 +25,13 @@ inline Tensor mapOnHost(StringRef routine, ArrayRef<Tensor> inputs,
       .front();
 }
 
+inline Tensor getFlagOperand(Emitter &emitter, bool flag) {
+  return Tensor::get(Scalar::fromCondition(emitter, flag));
+}
+inline Tensor getNumberOperand(Emitter &emitter, Index number) {
+  return Tensor::fromIndex(emitter, DType::Int64, number);
+}
+
 } // namespace spool::build
 
 #endif // SPOOL_IMPORT_BUILD_ROUTINES_H

@@ -19,6 +19,16 @@ bool isComplex(DType dtype);
 /// The dtype to compute in: float32 for the 16-bit floats.
 DType widen(DType dtype);
 
+/// The dtypes of the same precision, which is single or double.
+inline DType getRealDType(DType dtype) {
+  return dtype == DType::Float64 || dtype == DType::Complex128 ? DType::Float64
+                                                               : DType::Float32;
+}
+inline DType getComplexDType(DType dtype) {
+  return getRealDType(dtype) == DType::Float64 ? DType::Complex128
+                                               : DType::Complex64;
+}
+
 /// A truth value: a constant or an `i1`.
 class Condition {
 public:

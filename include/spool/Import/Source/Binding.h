@@ -10,6 +10,10 @@ namespace spool {
 /// Reads a name, or a name and a type such as `x=float32[?, 4]`.
 llvm::Expected<Feed> parseFeed(llvm::StringRef text);
 
+/// Finds `name` among `specs`. As in a graph, `x` and `x:0` are the same.
+llvm::Expected<unsigned> findName(llvm::ArrayRef<TensorSpec> specs,
+                                  llvm::StringRef name, llvm::StringRef kind);
+
 /// The index in `inputs` of each feed. Every input needs one that fits it.
 llvm::Expected<llvm::SmallVector<unsigned>>
 bindFeeds(llvm::ArrayRef<TensorSpec> inputs, const ImportOptions &options);

@@ -39,6 +39,11 @@ struct ImportOptions {
   std::vector<std::string> keptVariables;
   /// Nodes that run for their effects. With any, there is no default fetch.
   std::vector<std::string> targets;
+  /// The bytes that a loop of a gradient may record, or zero for any number.
+  int64_t gradientBudget = 0;
+  /// Internal: tensors or variables that are results after the fetches, and
+  /// that have `kWatchedAttr` wherever the model gets them.
+  std::vector<std::string> watched;
   /// Internal: lets large constants be resources that share the model's memory.
   bool sharesWeights = false;
   /// Internal: a sequence or an optional that is fetched becomes several

@@ -3,6 +3,7 @@
 #include "Ops/Windows.h"
 
 #include "spool/Import/Build/Formulas.h"
+#include "spool/Import/Build/Gradients.h"
 #include "spool/Import/Build/Rows.h"
 
 using namespace spool;
@@ -95,7 +96,7 @@ static void importMaxPool(OpContext &op) {
   Tensor maxima =
       pool.reduce(Reducer::Max, x.dtype, lowest,
                   [](Scalar pixel, Indices, Indices) { return pixel; });
-  op.yield(toChannelsFirst(maxima));
+  op.yield(toChannelsFirst(preferFirst(maxima)));
   if (!op.givesOutput(1))
     return;
   Indices space = getSpace(x);

@@ -13,7 +13,8 @@ using namespace spool::onnx;
 namespace math = mlir::math;
 
 Scalar onnx::softplus(Scalar x) {
-  return max(x, 0) + apply<math::Log1pOp>(exp(-abs(x)));
+  // Both terms have a kink at zero, and must take the same side of it.
+  return select(x > 0, x, 0) + apply<math::Log1pOp>(exp(select(x > 0, -x, x)));
 }
 
 Scalar onnx::gelu(Scalar x, bool isApproximate) {
@@ -39,9 +40,9 @@ static constexpr Activation kActivations[] = {
     {"Elu", elu, 1},
     {"HardSigmoid", hardSigmoid, 0.2, 0.5},
     {"LeakyRelu",
-     [](Scalar x, double alpha, double) { return select(x < 0, alpha * x, x); },
+     [](Scalar x, double alpha, double) { return select(x > 0, x, alpha * x); },
      0.01},
-    {"Relu", [](Scalar x, double, double) { return max(x, 0); }},
+    {"Relu", [](Scalar x, double, double) { return max(0, x); }},
     {"ScaledTanh",
      [](Scalar x, double alpha, double beta) { return alpha * tanh(beta * x); },
      1, 1},
@@ -84,7 +85,7 @@ static void importSelu(OpContext &op) {
 static void importCelu(OpContext &op) {
   double alpha = op.getFloat("alpha", 1);
   yieldMapped(op, [&](Scalar x) {
-    return max(x, 0) + min(alpha * apply<math::ExpM1Op>(x / alpha), 0);
+    return max(0, x) + min(alpha * apply<math::ExpM1Op>(x / alpha), 0);
   });
 }
 
@@ -149,7 +150,7 @@ void onnx::addUnaryOps(OpTable &table) {
   add("Abs", kReals, build::abs);
   add("Neg", kReals, [](Scalar x) { return -x; });
   add("Sign", kReals,
-      [](Scalar x) { return select(x > 0, 1, select(x < 0, -1, x)); });
+      [](Scalar x) { return select(x > 0, 1, select(x < 0, -1, x * 0)); });
   add("Reciprocal", kFloats, [](Scalar x) { return 1 / x; });
   add("Sqrt", kFloats, build::sqrt);
   add("Ceil", kFloats, apply<math::CeilOp>);

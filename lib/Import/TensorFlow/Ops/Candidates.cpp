@@ -1,7 +1,9 @@
 //===- Candidates.cpp - Classes for sampled losses ------------------------===//
 
+#include "OpContext.h"
 #include "Ops/Random.h"
-#include "Ops/Routines.h"
+
+#include "spool/Import/Build/Routines.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 

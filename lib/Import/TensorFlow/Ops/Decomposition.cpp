@@ -1,7 +1,9 @@
 //===- Decomposition.cpp - Decompositions and what follows from them ------===//
 
+#include "OpContext.h"
 #include "Ops/Matrix.h"
-#include "Ops/Routines.h"
+
+#include "spool/Import/Build/Routines.h"
 
 #include <cfloat>
 

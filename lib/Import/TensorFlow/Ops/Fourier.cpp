@@ -1,6 +1,8 @@
 //===- Fourier.cpp - Fourier transforms -----------------------------------===//
 
-#include "Ops/Routines.h"
+#include "OpContext.h"
+
+#include "spool/Import/Build/Routines.h"
 
 using namespace spool;
 using namespace spool::tf;

@@ -2,6 +2,8 @@
 
 #include "OpContext.h"
 
+#include "spool/Import/Build/Gradients.h"
+
 using namespace spool;
 using namespace spool::tf;
 
@@ -50,9 +52,14 @@ void tf::addGraphOps(OpTable &table) {
   // An Identity shares the buffer of a reference variable, and so shows later
   // assignments.
   table.add("Identity", "value~", kAnyDType, forward);
-  table.add("DeepCopy GuaranteeConst PlaceholderWithDefault PreventGradient "
-            "Snapshot StopGradient _Retval",
+  table.add("DeepCopy GuaranteeConst PlaceholderWithDefault Snapshot _Retval",
             "value", kAnyDType, forward);
+  table.add("PreventGradient", "value", kAnyDType, [](OpContext &op) {
+    op.yield(refuseGradient(
+        op[0], op[0], "its gradient is prevented: " + op.getString("message")));
+  });
+  table.add("StopGradient", "value", kAnyDType,
+            [](OpContext &op) { op.yield(stopGradient(op[0])); });
   table.add("IdentityN", "value*", kAnyDType, forward);
   table.add("NoOp", "", kAnyDType, forward);
   table.add("DeviceIndex", "", kAnyDType, [](OpContext &op) {

@@ -5,11 +5,9 @@
 
 #include "OpContext.h"
 
-namespace spool::tf {
+#include "spool/Import/Build/Matrices.h"
 
-/// These take a shape or a position.
-inline Indices getBatch(Indices matrices) { return matrices.drop_back(2); }
-inline Index getRow(Indices matrices) { return matrices.end()[-2]; }
+namespace spool::tf {
 
 /// Gives the number of rows.
 inline Index requireSquare(OpContext &op, const Tensor &matrices) {

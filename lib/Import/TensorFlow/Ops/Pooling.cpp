@@ -2,6 +2,8 @@
 
 #include "Ops/SlidingWindow.h"
 
+#include "spool/Import/Build/Gradients.h"
+
 using namespace spool;
 using namespace spool::tf;
 
@@ -136,7 +138,7 @@ static void importMaxPool(OpContext &op) {
     return;
   Tensor padded = pool.padImage(op[0], Scalar::getLowest(op, dtype));
   const Slide &depth = pool.slides.back();
-  op.yield(reduce(
+  op.yield(preferFirst(reduce(
       op, Reducer::Max, dtype, pool.outputShape,
       join(pool.getTaps(), depth.taps),
       [&](Indices at, Indices tap) {
@@ -145,7 +147,7 @@ static void importMaxPool(OpContext &op) {
             depth.locate(output.back(), depth.taps.is(1) ? 0 : tap.back());
         return padded.at(pool.locate(output, tap, channel));
       },
-      Scalar::getLowest(op, dtype, /*finite=*/true)));
+      Scalar::getLowest(op, dtype, /*finite=*/true))));
 }
 
 /// Each gradient goes to the first pixel of its window that has the maximum.
@@ -366,9 +368,9 @@ struct Dilation : Geometry {
 static void importDilation(OpContext &op) {
   Dilation dilation(op);
   if (!op.isHalted())
-    op.yield(reduce(
+    op.yield(preferFirst(reduce(
         op, Reducer::Max, op[0].dtype, dilation.outputShape, dilation.getTaps(),
-        [&](Indices at, Indices tap) { return dilation.getTerm(at, tap); }));
+        [&](Indices at, Indices tap) { return dilation.getTerm(at, tap); })));
 }
 
 static void importDilationGrad(OpContext &op, bool isOfFilter) {

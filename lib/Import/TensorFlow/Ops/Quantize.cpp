@@ -7,6 +7,8 @@
 
 #include "OpContext.h"
 
+#include "spool/Import/Build/Gradients.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -111,7 +113,14 @@ static void importFakeQuant(OpContext &op, Source source) {
     Scalar steps = source == Source::Scalars ? shifted / grid.step
                                              : shifted * grid.stepsPerUnit;
     Scalar zero = roundDown(-grid.low * grid.stepsPerUnit + 0.5);
-    return select(grid.isUnset, 0, roundDown(steps - zero + 0.5) * grid.step);
+    Scalar value = x.at(at);
+    Indices channel = ranges->getChannel(at);
+    Scalar cut =
+        select(value < grid.low, ranges->low.at(channel),
+               select(value > grid.high, ranges->high.at(channel), value));
+    return withSlopeOf(
+        select(grid.isUnset, 0, roundDown(steps - zero + 0.5) * grid.step),
+        select(grid.isUnset, value, cut));
   }));
 }
 
@@ -191,9 +200,13 @@ static void yieldQuantized(OpContext &op, const Tensor &low, const Tensor &high,
       value = limit(value, select(keepsLow, lowest, first * step),
                     select(keepsLow, last * step, highest));
     value = value * select(keepsLow, lowScale, highScale);
-    return (roundsUp ? roundHalfUp(value)
-                     : apply<mlir::math::RoundEvenOp>(value)) *
-           step;
+    value =
+        roundsUp ? roundHalfUp(value) : apply<mlir::math::RoundEvenOp>(value);
+    // The gradient passes straight through, in V4 only inside the range.
+    Scalar original = x.at(at);
+    Condition passes = !isGiven || !op.getNode().op.ends_with("V4") ||
+                       (original >= lowest && original <= highest);
+    return withSlopeOf(value * step, select(passes, original, 0));
   }));
 }
 
@@ -240,7 +253,7 @@ static void importNextAfter(OpContext &op) {
   Shape shape = op.broadcast(op[0].shape, op[1].shape);
   op.yield(generate(op, op[0].dtype, shape, [&](Indices at) {
     Scalar from = atBroadcast(op[0], at, shape);
-    return getNextAfter(from, atBroadcast(op[1], at, shape));
+    return withSlopeOf(getNextAfter(from, atBroadcast(op[1], at, shape)), from);
   }));
 }
 

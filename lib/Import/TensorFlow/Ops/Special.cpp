@@ -1,6 +1,8 @@
 //===- Special.cpp - Special functions ------------------------------------===//
 
-#include "Ops/Routines.h"
+#include "OpContext.h"
+
+#include "spool/Import/Build/Routines.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/ADT/StringExtras.h"

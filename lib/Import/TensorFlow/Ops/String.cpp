@@ -1,7 +1,9 @@
 //===- String.cpp - Making and measuring strings --------------------------===//
 
-#include "Ops/Routines.h"
+#include "OpContext.h"
+
 #include "Ops/Shared.h"
+#include "spool/Import/Build/Routines.h"
 
 #include "spool/Import/Build/Strings.h"
 

@@ -1,8 +1,10 @@
 //===- Text.cpp - Cleaning and splitting text -----------------------------===//
 
+#include "OpContext.h"
 #include "Ops/Pattern.h"
-#include "Ops/Routines.h"
+
 #include "Ops/Rows.h"
+#include "spool/Import/Build/Routines.h"
 
 #include "spool/Runtime/Patterns.h"
 

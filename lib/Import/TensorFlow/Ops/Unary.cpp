@@ -92,37 +92,11 @@ static Scalar sign(Scalar x) {
     return select(x == 0, 0,
                   withParts(x, getReal(x) / abs(x), getImaginary(x) / abs(x)));
   Scalar one = Scalar::get(x.getEmitter(), x.getDType(), 1);
-  return select(x > 0, one, select(x < 0, -one, x));
+  return select(x > 0, one, select(x < 0, -one, x * 0));
 }
 
 static Scalar selu(Scalar x) {
   return select(x < 0, kSeluScale * kSeluAlpha * (exp(x) - 1), kSeluScale * x);
-}
-
-/// Stirling's series in float64, after shifting the argument up to where that
-/// converges. Negative arguments are reflected.
-static Scalar logGamma(Scalar original) {
-  constexpr int kShift = 10;
-  constexpr double kPi = llvm::numbers::pi;
-  Scalar x = original.to(DType::Float64);
-  Condition reflects = x < 0;
-  Scalar z = select(reflects, 1 - x, x);
-  Condition shifts = z < kShift;
-  Scalar rising = z;
-  for (int step = 1; step < kShift; ++step)
-    rising = rising * (z + step);
-  z = select(shifts, z + kShift, z);
-
-  Scalar series = 0;
-  for (double coefficient : {-691.0 / 360360, 1.0 / 1188, -1.0 / 1680,
-                             1.0 / 1260, -1.0 / 360, 1.0 / 12})
-    series = series / (z * z) + coefficient;
-  Scalar result = (z - 0.5) * log(z) - z + 0.5 * std::log(2 * kPi) +
-                  series / z - select(shifts, log(rising), 0);
-  Scalar sine = apply<math::SinOp>(kPi * abs(x - roundToEven(x)));
-  result = select(reflects, std::log(kPi) - log(sine) - result, result);
-  result = select(x == 1 || x == 2, 0, result);
-  return select(abs(x) == INFINITY, abs(x), result).to(original.getDType());
 }
 
 static DType getWord(DType dtype) {
@@ -306,8 +280,8 @@ void tf::addUnaryOps(OpTable &table) {
   add("Lgamma", kFloats, logGamma);
 
   add("Sigmoid", kFloats | kComplex, sigmoid);
-  add("Relu", kReals, [](Scalar x) { return max(x, 0); });
-  add("Relu6", kReals, [](Scalar x) { return min(max(x, 0), 6); });
+  add("Relu", kReals, [](Scalar x) { return max(0, x); });
+  add("Relu6", kReals, [](Scalar x) { return min(6, max(0, x)); });
   add("Elu", kFloats, [](Scalar x) { return select(x < 0, exp(x) - 1, x); });
   add("Selu", kFloats, selu);
   table.add("Softplus", "T", kFloats, importSoftplus);

@@ -2,6 +2,8 @@
 
 #include "Ops/Shared.h"
 
+#include "spool/Import/Build/Gradients.h"
+
 using namespace spool;
 using namespace spool::tf;
 
@@ -29,7 +31,7 @@ static void importRead(OpContext &op) {
 }
 
 static void assign(OpContext &op, const Tensor &value) {
-  getVariables(op).assign(*op[0].variable, value);
+  getVariables(op).assign(*op[0].variable, stopGradient(value));
   if (op[0].kind == Kind::Reference)
     op.yield(op[0]);
 }

@@ -1,7 +1,7 @@
 //===- IrregularKernels.h - Kernels that must be plain loops ----*- C++ -*-===//
 
-#ifndef SPOOL_LIB_DIALECT_TRANSFORMS_IRREGULARKERNELS_H
-#define SPOOL_LIB_DIALECT_TRANSFORMS_IRREGULARKERNELS_H
+#ifndef SPOOL_DIALECT_TRANSFORMS_IRREGULARKERNELS_H
+#define SPOOL_DIALECT_TRANSFORMS_IRREGULARKERNELS_H
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/IR/PatternMatch.h"
@@ -18,4 +18,4 @@ void replaceWithLoops(mlir::RewriterBase &rewriter,
 
 } // namespace spool
 
-#endif // SPOOL_LIB_DIALECT_TRANSFORMS_IRREGULARKERNELS_H
+#endif // SPOOL_DIALECT_TRANSFORMS_IRREGULARKERNELS_H

@@ -1,0 +1,93 @@
+"""`spool.to_torch`."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ._errors import Error
+from ._executables import to_budget
+from ._gradients import derive, get_signature, has_gradient
+from ._model import Model
+from ._signature import Signature
+
+
+def _as_tuple(outputs: object) -> tuple[Any, ...]:
+    return outputs if isinstance(outputs, tuple) else (outputs,)
+
+
+def _require_same(first: Sequence[Any], again: Sequence[Any]) -> None:
+    """The way back runs the model again, which must retrace its steps."""
+    for old, new in zip(first, again, strict=True):
+        noise = np.finfo(old.dtype).eps ** 0.5 * np.abs(old[np.isfinite(old)]).max(initial=1)
+        if old.shape != new.shape or not np.allclose(old, new, rtol=0, atol=noise, equal_nan=True):
+            raise Error(
+                "FailedPrecondition",
+                "the model gave other outputs when it ran again for its gradient; pass its random numbers and "
+                "changing weights as inputs",
+            )
+
+
+def to_torch(model: Model | Signature, *, budget: float | None = None) -> Callable[..., Any]:
+    """Make a PyTorch function of `model`, through which `backward` works.
+
+    It takes the model's inputs by position or by name, and gives a tensor or a tuple of them. To train weights, list
+    them among the `inputs` of `load`. The way back is one compiled call, which also runs the model again.
+
+    Args:
+        model: From `load`, or one of its `signatures`. It must assign no variable and draw no random number.
+        budget: As for `grad`.
+    """
+    import torch
+
+    signature = get_signature(model)
+    names, limit = [spec.name for spec in signature.inputs], to_budget(budget)
+
+    @functools.lru_cache(signature._cache_size)
+    def compile_backward(outputs: tuple[str, ...], inputs: tuple[str, ...]) -> Signature:
+        cotangents = [f"cotangent of output {number}" for number in range(len(outputs))]
+        pairs = list(zip(outputs, cotangents, strict=True))
+        gradients = [f"grad({output},{name},{cotangent})" for name in inputs for output, cotangent in pairs]
+        derived = derive(signature, [*outputs, *gradients], cotangents, limit)
+        if derived._general and derived._general.assigns_variables:
+            raise Error("FailedPrecondition", "the model changes its variables or draws numbers, so it cannot run again")
+        return derived
+
+    def to_arrays(values: Sequence[Any]) -> list[Any]:
+        return [value.numpy(force=True) if isinstance(value, torch.Tensor) else value for value in values]
+
+    class Compiled(torch.autograd.Function):
+        @staticmethod
+        def forward(context: Any, *values: object) -> tuple[Any, ...]:  # noqa: ANN401 - PyTorch's
+            tensors = [value for value in values if isinstance(value, torch.Tensor)]
+            context.others = [None if isinstance(value, torch.Tensor) else [value] for value in values]
+            context.outputs = _as_tuple(signature(**dict(zip(names, to_arrays(values), strict=True))))
+            context.save_for_backward(*tensors)
+            context.set_materialize_grads(False)
+            device = tensors[0].device if tensors else None
+            return tuple(torch.tensor(array, device=device) for array in context.outputs)
+
+        @staticmethod
+        @torch.autograd.function.once_differentiable
+        def backward(context: Any, *cotangents: object) -> tuple[Any, ...]:  # noqa: ANN401 - PyTorch's
+            saved, specs = iter(context.saved_tensors), signature.outputs
+            values = [other[0] if other else next(saved) for other in context.others]
+            used = [n for n, each in enumerate(cotangents) if each is not None and has_gradient(specs[n])]
+            wanted = [n for n, needs in enumerate(context.needs_input_grad) if needs and used]
+            gradients = [None] * len(values)
+            if wanted:
+                derived = compile_backward(tuple(specs[n].name for n in used), tuple(names[n] for n in wanted))
+                arrays = to_arrays([*values, *(cotangents[n] for n in used)])
+                found = derived(**{spec.name: x for spec, x in zip(derived.inputs, arrays, strict=True)})
+                _require_same([context.outputs[n] for n in used], found[: len(used)])
+                for place, n in enumerate(wanted, 1):
+                    total = functools.reduce(np.add, found[place * len(used) : (place + 1) * len(used)])
+                    gradients[n] = torch.as_tensor(total, device=values[n].device)
+            return tuple(gradients)
+
+    def call(*args: object, **kwargs: object) -> Any:  # noqa: ANN401 - the model decides
+        outputs = Compiled.apply(*signature._bind(args, kwargs))
+        return outputs if len(outputs) > 1 else outputs[0]
+
+    return call
