@@ -165,8 +165,13 @@ GradientSource::describeInputs(const ImportOptions &options) const {
     return inputs;
   // Only an import tells the type of an output, and it may need ranks first.
   Session session;
-  auto program =
-      llvm::expectedToStdOptional(loadProgram(session.context, options));
+  std::optional<ImportedProgram> program;
+  if (llvm::all_of(*inputs, [](const Feed &input) {
+        return input.type && input.type->shape;
+      }))
+    if (llvm::Error error =
+            loadProgram(session.context, options).moveInto(program))
+      return session.explain(std::move(error));
   for (Feed cotangent : plan->cotangents) {
     ptrdiff_t place = options.feeds.empty() ? llvm::size(*inputs)
                                             : findFeed(options, cotangent.name);

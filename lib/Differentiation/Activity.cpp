@@ -84,7 +84,7 @@ void Dependences::link(Value from, Value to) {
 /// taken for a constant.
 void Dependences::linkAll(ArrayRef<Value> from, ValueRange to) {
   for (Value target : to) {
-    Type type = getScalarType(target.getType());
+    Type type = getElementTypeOrSelf(target);
     for (Value source : from)
       if (!type.isInteger(1) && !type.isIndex() &&
           isDiscrete(source) == isDiscrete(target))
@@ -122,8 +122,10 @@ void Dependences::visit(Operation *op) {
     auto [first, isNew] = accumulators.try_emplace(
         {lookup.getSourceAttr(), getScalarType(lookup.getType())}, lookup);
     pass(first->second, lookup);
-  } else if (isa<arith::BitcastOp>(op)) {
-    link(op->getOperand(0), op->getResult(0));
+  } else if (isa<arith::BitcastOp, UnrealizedConversionCastOp>(op)) {
+    for (Value operand : op->getOperands())
+      for (Value result : op->getResults())
+        link(operand, result);
   } else {
     SetVector<Value> used = getUsedValues(op);
     SmallVector<Value> changed(op->getResults());

@@ -5,6 +5,7 @@
 
 #include "spool/Analysis/Walks.h"
 #include "spool/Dialect/IR/Builders.h"
+#include "spool/Dialect/IR/Gradients.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -18,6 +19,17 @@ bool spool::isActive(Operation *op, const DenseSet<Value> &active) {
          llvm::any_of(getUsedValues(op), [&](Value used) {
            return isHandle(used.getType()) && active.contains(used);
          });
+}
+
+SetVector<Value> spool::findCaptured(Operation *op) {
+  SetVector<Value> captured;
+  for (Region &region : op->getRegions())
+    region.walk([&](Operation *user) {
+      for (Value value : user->getOperands())
+        if (!region.isAncestor(value.getParentRegion()))
+          captured.insert(value);
+    });
+  return captured;
 }
 
 void spool::eraseDeadOps(Block &block) {
@@ -130,6 +142,9 @@ static Value unwrap(ImplicitLocOpBuilder &builder, Value list) {
 Value Backward::buildZeros(Value like) {
   Location loc = builder.getLoc();
   Type type = like.getType();
+  // Only the list itself knows the type of items that a cast hides.
+  if (isa<ListType>(type) && !hasGradient(type))
+    return ListZerosLikeOp::create(builder, like);
   if (isa<ListType>(type)) {
     auto item = dyn_cast<RankedTensorType>(getItemType(type));
     bool isStatic = item && item.hasStaticShape();

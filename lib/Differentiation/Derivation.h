@@ -6,6 +6,7 @@
 #include "spool/Differentiation/Backward.h"
 
 #include "mlir/IR/OwningOpRef.h"
+#include "llvm/ADT/SetVector.h"
 
 namespace spool {
 
@@ -42,6 +43,10 @@ constexpr llvm::StringLiteral kLoopNumberAttr = "spool.loop_number";
 /// Whether `op`, or anything in it, gives an active value or uses an active
 /// handle.
 bool isActive(mlir::Operation *op, const llvm::DenseSet<mlir::Value> &active);
+
+/// What the regions of `op` use from elsewhere. That need not be from above,
+/// while a copy of a loop is on the way back.
+llvm::SetVector<mlir::Value> findCaptured(mlir::Operation *op);
 
 /// Erases the ops in `block`, at any depth, that nothing needs.
 void eraseDeadOps(mlir::Block &block);

@@ -79,9 +79,11 @@ def main():
         parser.add_argument(f"--{target}", type=int, metavar="N", help="also run every Nth seed on its first device")
     parser.add_argument("--thorough", type=int, default=1, metavar="N", help="one thread and --dynamic for every Nth")
     parser.add_argument("--mixed", action="store_true", help="run only -O0, and with random passes between stages")
+    parser.add_argument("--differentiate", action="store_true", help="have Spool work out the gradients itself")
     parser.add_argument("--keep", action="store_true", help="also keep the programs that pass, without large arrays")
     parser.add_argument("--no-reduce", action="store_true")
     options = parser.parse_args()
+    Choices.derives = options.differentiate
     # Collecting garbage among TensorFlow's own objects would take much of the time.
     gc.freeze()
     gc.set_threshold(50_000)
@@ -91,6 +93,8 @@ def main():
             draw, folder = Choices(seed), options.folder / f"seed{seed}"
             periods = {"one thread": options.thorough, "dynamic": options.thorough}
             periods |= {target: getattr(options, target) for target in GPU_TARGETS}
+            # Upstream's remove-dead-values takes arguments from a function that only a vjp names.
+            periods["mixed"] = not options.differentiate
             ways = {way for way in WAYS if (period := periods.get(way, 1)) and seed % period == 0}
             try:
                 faults, report = try_program(options.spool_run, draw, folder, MIXED_WAYS if options.mixed else ways)

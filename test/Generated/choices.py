@@ -9,6 +9,9 @@ class Choices:
     The first option is always the simplest. The decisions whose paths are in `simplified` take it.
     """
 
+    # Whether every program has a gradient, which Spool works out itself.
+    derives = False
+
     def __init__(self, seed, simplified=frozenset(), path="", taken=None):
         self.seed, self.simplified, self.path = seed, simplified, path
         # The paths of the decisions that could be simpler, in order.

@@ -46,16 +46,22 @@ def differentiate(program, draw, results):
     loss = tf.add_n([tf.reduce_sum(draw.pick(f"term{i}", terms)(x)) for i, x in enumerate(chosen)])
     inputs = [x for i, x in enumerate(program.floats) if draw.chance(f"by{i}", 0.85)]
     num_forward = len(program.graph.get_operations())
-    found = [x for x in tf.gradients(loss, inputs) if x is not None] if inputs else []
+    pairs = zip(inputs, tf.gradients(loss, inputs) if inputs else [], strict=True)
+    pairs = [(x, gradient) for x, gradient in pairs if gradient is not None][-MOST_GRADIENTS:]
     # Looking up an array's gradient stops it from growing, and nothing else would make that wait for the last write.
     if program.has_loose_growth:
         for op in filter(may_start_lookup, program.graph.get_operations()[num_forward:]):
             op._add_control_inputs([result.op for result in results])
-    return [tf.convert_to_tensor(x) for x in found[-MOST_GRADIENTS:]]
+    found = [tf.convert_to_tensor(gradient) for _, gradient in pairs]
+    for (x, _), gradient in zip(pairs, found, strict=True):
+        program.gradient_names[gradient.name] = f"grad({loss.name},{x.name})"
+    return found
 
 
 def build(draw, dtype=None):
     program = Program(draw, dtype)
+    # What Spool calls each of TensorFlow's gradients.
+    program.gradient_names = {}
     (v1.disable_control_flow_v2 if program.tf1 else v1.enable_control_flow_v2)()
     with program.graph.as_default():
         scope, results = Scope(program), []
@@ -67,7 +73,7 @@ def build(draw, dtype=None):
         for part in draw.some("after", 1, 0.35):
             results += statement(scope, part)
         gradients = []
-        if draw.chance("gradient", 0.65):
+        if draw.chance("gradient", 0.65) or draw.derives:
             gradients = differentiate(program, draw / "gradient", results)
             if draw.chance("another gradient", 0.12):
                 gradients += differentiate(program, draw / "another", results)
@@ -151,6 +157,11 @@ def record(draw, folder, checks_precision=False):
         if not stable:
             raise UnusableError("every result is ill-conditioned")
         case["outputs"], answers = [fetches[i] for i in stable], [answers[i] for i in stable]
+    if draw.derives:
+        sources = [program.graph.get_tensor_by_name(name).op.inputs[0].name for name in case["outputs"]]
+        if "error" in case or program.gradient_names.keys().isdisjoint(sources):
+            raise UnusableError("TensorFlow gives no gradient")
+        case["outputs"] = list(map(program.gradient_names.get, sources, case["outputs"]))
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     (folder / "graph.pb").write_bytes(graph.SerializeToString(deterministic=True))

@@ -312,3 +312,23 @@ def test_products_of_bytes_are_exact_on_each_cpu(cpu, dtype, tmp_path):
     for rows in 1, 5, 50:
         x = RNG.choice([255, 255, 0, 90], (rows, 132)).astype(np.uint8)
         np.testing.assert_array_equal(library(x), (x.astype(np.int32) - 7) @ weights)
+
+
+def test_what_pytorch_writes_for_lists():
+    """Unbinding, and assigning an item."""
+    model = parse(
+        """g (float[N, 2] x, float[2] item, int64 at) => (seq(float[2]) y) {
+          rows = SplitToSequence <keepdims = 0> (x, one)  fewer = SequenceErase(rows, at)
+          y = SequenceInsert(fewer, item, at)
+        }""",
+        one=1,
+    )
+    assert_agrees(model, *({"x": floats(4, 2), "item": floats(2), "at": np.array(at)} for at in (0, 3, -1, -3)))
+
+
+def test_parts_that_turn_out_empty_or_of_size_one():
+    model = parse("g (float[A, B] a, float[C, D] b) => (float[] y) { c = Concat <axis = 0> (a, b)  y = Squeeze(c) }")
+    shapes = [((2, 3), (1, 3)), ((0, 0), (2, 3)), ((1, 3), (0, 1)), ((0, 3), (0, 3))]
+    assert_agrees(model, *({"a": floats(*a), "b": floats(*b)} for a, b in shapes))
+    with refusal("InvalidArgument", "shape"):
+        spool.load(model)(floats(1, 2), floats(1, 3))

@@ -27,6 +27,8 @@ public:
 
   /// The cotangent so far, or null if it is zero.
   mlir::Value get(mlir::Value value);
+  /// For a rule that has dealt with another op's result as well.
+  void forget(mlir::Value value) { totals.erase(value); }
   mlir::Value getOrZeros(mlir::Value value);
   /// These do nothing if `value` is not active.
   void add(mlir::Value value, mlir::Value term);

@@ -135,7 +135,7 @@ static Value popIfAny(Backward &backward, Value slots, Value like) {
 static LogicalResult differentiateStack(AccessOpInterface op,
                                         Backward &backward) {
   Value stack = op.getContainer(), value = op.getValue();
-  if (!hasGradient(value.getType()))
+  if (!hasGradient(value.getType()) && !isa<ListType>(value.getType()))
     return success();
   if (!stack.getDefiningOp<StackCreateOp>())
     return emitError(op.getLoc(), "a stack has a gradient only if no loop, "

@@ -5,7 +5,6 @@
 #include "Rules/Rules.h"
 #include "Tapes.h"
 
-#include "spool/Analysis/Walks.h"
 #include "spool/Dialect/IR/Gradients.h"
 #include "spool/Dialect/Transforms/LoopEdits.h"
 
@@ -47,16 +46,17 @@ Value spool::buildChoice(Backward &backward, Value condition, Type type,
   return branch.getResult(0);
 }
 
+/// A list may hide the type of its items behind a cast.
 static bool needsCotangent(Backward &backward, Value value) {
-  return backward.isActive(value) && hasGradient(value.getType());
+  return backward.isActive(value) &&
+         (hasGradient(value.getType()) || isa<ListType>(value.getType()));
 }
 
 /// The values from outside whose cotangents the regions of `op` add to.
-static SmallVector<Value> findCaptured(Backward &backward, Operation *op) {
-  SetVector<Value> used;
-  getUsedValuesDefinedAbove(op->getRegions(), used);
-  return llvm::filter_to_vector(
-      used, [&](Value value) { return needsCotangent(backward, value); });
+static SmallVector<Value> findAddedTo(Backward &backward, Operation *op) {
+  return llvm::filter_to_vector(findCaptured(op), [&](Value value) {
+    return needsCotangent(backward, value);
+  });
 }
 
 static LogicalResult differentiateIf(scf::IfOp branch, Backward &backward) {
@@ -64,7 +64,7 @@ static LogicalResult differentiateIf(scf::IfOp branch, Backward &backward) {
   if (branch.getElseRegion().empty())
     scf::IfOp::ensureTerminator(branch.getElseRegion(), builder,
                                 branch.getLoc());
-  SmallVector<Value> captured = findCaptured(backward, branch);
+  SmallVector<Value> captured = findAddedTo(backward, branch);
   auto getTotal = [&](Value value) { return backward.get(value); };
   auto totals = llvm::map_to_vector(captured, getTotal);
   auto cotangents = llvm::map_to_vector(branch.getResults(), getTotal);
@@ -190,7 +190,7 @@ static LogicalResult differentiateLoop(Operation *loop, Backward &backward) {
   ImplicitLocOpBuilder &builder = backward.builder;
   Location loc = loop->getLoc();
   SmallVector<Carried> carried = findCarried(backward, loop);
-  SmallVector<Value> captured = findCaptured(backward, loop), initial;
+  SmallVector<Value> captured = findAddedTo(backward, loop), initial;
   for (const Carried &each : carried)
     initial.push_back(getJoint(backward, each.results));
   for (Value value : captured)

@@ -10,7 +10,6 @@
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace spool;
@@ -353,9 +352,7 @@ LogicalResult KernelGradient::build() {
       sources.emplace_back(kernel.getMatchingBlockArgument(&operand),
                            operand.get(),
                            getLoops(kernel.getMatchingIndexingMap(&operand)));
-  SetVector<Value> captured;
-  getUsedValuesDefinedAbove(kernel.getRegion(), captured);
-  for (Value value : captured)
+  for (Value value : findCaptured(kernel))
     if (!isa<TensorType>(value.getType()))
       sources.emplace_back(value, value, SmallVector<unsigned>());
   for (auto &[source, operand, loops] : sources) {

@@ -191,7 +191,21 @@ static void differentiateScatter(WriteOpInterface op, Backward &backward) {
   backward.add(old, resize(backward, slots, backward.getLength(old)));
 }
 
+static LogicalResult differentiateCast(UnrealizedConversionCastOp op,
+                                       Backward &backward) {
+  if (op.getNumOperands() != 1 || op.getNumResults() != 1 ||
+      !isa<ListType>(op.getType(0)) ||
+      !isa<ListType>(op.getOperand(0).getType()))
+    return emitError(op.getLoc(), "only a cast of a list has a gradient");
+  backward.add(op.getOperand(0), UnrealizedConversionCastOp::create(
+                                     backward.builder, op.getOperandTypes(),
+                                     backward.get(op.getResult(0)))
+                                     .getResult(0));
+  return success();
+}
+
 void spool::attachListRules(MLIRContext &context) {
+  attach<UnrealizedConversionCastOp>(context, differentiateCast);
   attach<ListSetOp>(context, differentiateSet);
   attach<ListPushOp>(context, differentiatePush);
   attach<ListFromTensorOp, ListScatterIntoOp, ListScatterOp, ListSplitOp>(

@@ -71,8 +71,6 @@ struct Slope {
 };
 } // namespace
 
-static Scalar sign(Scalar x) { return select(x == 0, 0, x / abs(x)); }
-
 /// A ratio that tends to a half at zero.
 static Scalar divideNearZero(const Point &p) {
   return select(p.x == 0, 0.5, p.y / p.x);

@@ -104,6 +104,9 @@ public:
 void checkCotangent(Backward &backward, mlir::Value value,
                     mlir::Value cotangent);
 
+/// Of a float.
+build::Scalar sign(build::Scalar x);
+
 /// The sum of all of a ranked `tensor`.
 mlir::Value buildTotal(Backward &backward, mlir::Value tensor);
 

@@ -110,7 +110,7 @@ static void defineExtreme(MLIRContext &context,
   });
 }
 
-static Scalar sign(Scalar x) {
+Scalar spool::sign(Scalar x) {
   Scalar one = Scalar::get(x.getEmitter(), x.getDType(), 1);
   return select(x > 0, one, select(x < 0, -one, 0));
 }
@@ -173,10 +173,6 @@ static void attachArithmetic(MLIRContext &context) {
     route(op, backward, op.getCondition(), op.getTrueValue(),
           op.getFalseValue());
   });
-  define<math::ClampFOp>(
-      context, [](const Point &p) { return select(p.z == p.x, p.g, 0); },
-      [](const Point &p) { return select(p.z > p.x, p.g, 0); },
-      [](const Point &p) { return select(p.z < p.x, p.g, 0); });
 }
 
 static void attachPowers(MLIRContext &context) {
@@ -185,10 +181,10 @@ static void attachPowers(MLIRContext &context) {
   define<math::PowFOp, complex::PowOp>(context, byBase, byExponent);
   define<math::FPowIOp, complex::PowiOp>(context, byBase);
   define<math::SqrtOp, complex::SqrtOp>(context, [](const Point &p) {
-    return select(p.g == 0, 0, 0.5 * p.g / p.z);
+    return select(p.g == 0 && p.x == 0, 0, 0.5 * p.g / p.z);
   });
   define<math::RsqrtOp, complex::RsqrtOp>(context, [](const Point &p) {
-    return select(p.g == 0, 0, -0.5 * (p.g * p.z) * (p.z * p.z));
+    return select(p.g == 0 && p.x == 0, 0, -0.5 * (p.g * p.z) * (p.z * p.z));
   });
   define<math::CbrtOp>(context,
                        [](const Point &p) { return p.g / (3 * p.z * p.z); });

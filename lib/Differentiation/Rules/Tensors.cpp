@@ -72,16 +72,81 @@ static void differentiateInsert(tensor::InsertOp op, Backward &backward) {
                                  g, op.getIndices()));
 }
 
+namespace {
+/// Slices of one tensor that lie side by side along `dim`, as a split's do.
+struct Row {
+  SmallVector<tensor::ExtractSliceOp> slices;
+  unsigned dim = 0;
+};
+} // namespace
+
+static bool follows(tensor::ExtractSliceOp slice, tensor::ExtractSliceOp before,
+                    unsigned dim) {
+  if (slice.getSource() != before.getSource() || !slice.hasUnitStride() ||
+      slice.isDynamicOffset(dim) || slice.isDynamicSize(dim))
+    return false;
+  SmallVector<OpFoldResult> offsets = slice.getMixedOffsets(),
+                            sizes = slice.getMixedSizes();
+  std::optional<int64_t> start =
+                             getConstantIntValue(before.getMixedOffsets()[dim]),
+                         size =
+                             getConstantIntValue(before.getMixedSizes()[dim]);
+  offsets[dim] = before.getMixedOffsets()[dim];
+  sizes[dim] = before.getMixedSizes()[dim];
+  return start && size && *start + *size == slice.getStaticOffset(dim) &&
+         before.hasUnitStride() && before.getDroppedDims().none() &&
+         slice.getDroppedDims().none() &&
+         isEqualConstantIntOrValueArray(offsets, before.getMixedOffsets()) &&
+         isEqualConstantIntOrValueArray(sizes, before.getMixedSizes());
+}
+
+/// The row that ends with `last`. Nothing comes between its ops, so all their
+/// cotangents are complete.
+static Row findRow(tensor::ExtractSliceOp last) {
+  Row row{{last}};
+  for (unsigned dim : llvm::seq<unsigned>(last.getSourceType().getRank())) {
+    if (row.slices.size() > 1)
+      break;
+    row.dim = dim;
+    for (Operation *op = last->getPrevNode(); op; op = op->getPrevNode()) {
+      if (isa<tensor::DimOp>(op))
+        continue;
+      auto before = dyn_cast<tensor::ExtractSliceOp>(op);
+      if (!before || !follows(row.slices.back(), before, dim))
+        break;
+      row.slices.push_back(before);
+    }
+  }
+  std::reverse(row.slices.begin(), row.slices.end());
+  return row;
+}
+
 static void differentiateSlice(tensor::ExtractSliceOp op, Backward &backward) {
-  Value source = op.getSource(), g = backward.get(op);
-  if (Value total = backward.get(source))
-    return backward.set(source,
-                        addToSlice(backward, total, g, op.getMixedOffsets(),
-                                   op.getMixedSizes(), op.getMixedStrides()));
-  backward.set(source, tensor::InsertSliceOp::create(
-                           backward.builder, g, backward.buildZeros(source),
-                           op.getMixedOffsets(), op.getMixedSizes(),
-                           op.getMixedStrides()));
+  ImplicitLocOpBuilder &builder = backward.builder;
+  auto [slices, dim] = findRow(op);
+  SmallVector<Value> parts;
+  for (Value slice : slices) {
+    parts.push_back(backward.getOrZeros(slice));
+    backward.forget(slice);
+  }
+  Value source = op.getSource(), g = parts.front();
+  SmallVector<OpFoldResult> offsets = slices.front().getMixedOffsets(),
+                            sizes = op.getMixedSizes(),
+                            strides = op.getMixedStrides();
+  if (parts.size() > 1) {
+    g = tensor::ConcatOp::create(builder, dim, parts);
+    sizes[dim] = builder.getIndexAttr(getType(g).getDimSize(dim));
+  }
+  if (op.hasUnitStride() && op.getDroppedDims().none() &&
+      llvm::all_of(offsets, isZeroInteger) &&
+      isEqualConstantIntOrValueArray(sizes, backward.getSizes(source)))
+    return backward.add(source, g);
+  Value total = backward.get(source);
+  backward.set(
+      source, total ? addToSlice(backward, total, g, offsets, sizes, strides)
+                    : tensor::InsertSliceOp::create(builder, g,
+                                                    backward.buildZeros(source),
+                                                    offsets, sizes, strides));
 }
 
 static void differentiateUpdate(tensor::InsertSliceOp op, Backward &backward) {

@@ -69,6 +69,7 @@ public:
     return varying[&loop];
   }
 
+  bool mayGuess() const { return options.wrongGuesses.has_value(); }
   /// See `OpContext::guess`.
   bool guess(const proto::Node &node, Condition condition);
 

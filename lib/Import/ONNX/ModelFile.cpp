@@ -79,7 +79,26 @@ llvm::Error Preparer::prepare(proto::Attribute &attribute) {
                            : llvm::Error::success();
 }
 
+/// PyTorch writes `items[i] = x` as an erasure and an insertion, which would
+/// each move all the later items. Any other use of the erasure keeps it alive.
+static void joinReplacements(ModelFile &file, proto::Graph &graph) {
+  for (auto [first, second] :
+       llvm::zip(graph.node(), llvm::drop_begin(*graph.mutable_node(),
+                                                !graph.node().empty()))) {
+    if (first.op_type() != "SequenceErase" ||
+        second.op_type() != "SequenceInsert" || !isInStandardDomain(first) ||
+        !isInStandardDomain(second) || first.input_size() != 2 ||
+        first.output_size() != 1 || second.input_size() != 3 ||
+        second.input(0) != first.output(0) ||
+        second.input(2) != first.input(1) || first.input(1).empty())
+      continue;
+    second.set_input(0, first.input(0));
+    file.replacements.insert(&second);
+  }
+}
+
 llvm::Error Preparer::prepare(proto::Graph &graph) {
+  joinReplacements(file, graph);
   for (proto::Tensor &tensor : *graph.mutable_initializer())
     if (llvm::Error error = reader.read(tensor))
       return error;

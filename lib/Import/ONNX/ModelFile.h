@@ -41,6 +41,8 @@ struct ModelFile {
   /// The filters whose bytes have been put in the order that `getFilterOrder`
   /// gives, so that no call has to, and no second copy is kept.
   llvm::DenseSet<const proto::Tensor *> turnedFilters;
+  /// The SequenceInsert nodes that first erase the item at their position.
+  llvm::DenseSet<const proto::Node *> replacements;
 };
 
 bool isInStandardDomain(const proto::Node &node);

@@ -6,6 +6,7 @@ add_spool_library(SpoolImportTensorFlow
   AssertionData.cpp
   Attributes.cpp
   Constants.cpp
+  CustomGradients.cpp
   EntryFunction.cpp
   Guards.cpp
   Importer.cpp
@@ -83,6 +84,7 @@ add_spool_library(SpoolImportTensorFlow
   SavedModel/Index.cpp
   SavedModel/MainOp.cpp
   SavedModel/PythonNames.cpp
+  SavedModel/SavedGradients.cpp
   SavedModel/RestorePlan.cpp
   SavedModel/SavedModel.cpp
 

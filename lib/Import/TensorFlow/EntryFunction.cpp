@@ -150,6 +150,7 @@ void EntryBuilder::addVariableResult(const Variable &variable) {
 llvm::Error EntryBuilder::build(const Slice &slice, ArrayRef<TensorSpec> inputs,
                                 ArrayRef<TensorSpec> heldVariables,
                                 const Interface &interface) {
+  importer.findGradient = interface.findGradient;
   if (llvm::Error error = importer.prepare(slice))
     return error;
   Tensors arguments, outputs;

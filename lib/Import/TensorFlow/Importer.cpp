@@ -15,9 +15,14 @@ llvm::Error Importer::prepare(const Slice &root) {
   for (auto [number, edge] :
        llvm::enumerate(ArrayRef(root.graph->results).take_back(numWatched)))
     watched.insert({&root.graph->nodes[edge.node], {edge.output, number}});
+  return addFrames(root);
+}
+
+llvm::Error Importer::addFrames(const Slice &root) {
   for (const Slice *slice : getCalledSlices(root))
-    if (llvm::Error error = buildFrames(*slice).moveInto(frames[slice]))
-      return error;
+    if (!frames[slice])
+      if (llvm::Error error = buildFrames(*slice).moveInto(frames[slice]))
+        return error;
   return llvm::Error::success();
 }
 
@@ -34,21 +39,7 @@ bool Importer::countBuild() {
   return true;
 }
 
-void Importer::markOutputs(const Node &node, ArrayRef<Tensor> inputs,
-                           Tensors &outputs) {
-  // A call or a loop always names a gradient, which is just that of its body.
-  const proto::AttrValue *custom =
-      node.def ? findAttr(*node.def, "_gradient_op_type") : nullptr;
-  if (custom && custom->s() != node.op && !findAttr(*node.def, "f")) {
-    for (Tensor &output : outputs)
-      output = custom->s() == "Identity" && outputs.size() == 1 &&
-                       !inputs.empty() && output.value && inputs[0].value &&
-                       output.value.getType() == inputs[0].value.getType()
-                   ? withRule(output, "same", inputs[0])
-                   : refuseGradient(output, inputs,
-                                    "its custom gradient '" + custom->s() +
-                                        "' was not saved with the model");
-  }
+void Importer::markWatched(const Node &node, Tensors &outputs) {
   for (auto [output, number] :
        llvm::make_second_range(llvm::make_range(watched.equal_range(&node)))) {
     if (output >= outputs.size())

@@ -31,9 +31,10 @@ public:
                               CallPath path) = 0;
   /// Whether a node may be built once more. If not, halts.
   bool countBuild();
-  /// Marks the outputs of `node` that a gradient is asked for, or that have a
-  /// gradient of their own.
-  void markOutputs(const Node &node, ArrayRef<Tensor> inputs, Tensors &outputs);
+  /// Marks the outputs of `node` that a gradient is asked for.
+  void markWatched(const Node &node, Tensors &outputs);
+  /// Lets `importSlice` take a function that the root does not call.
+  llvm::Error addFrames(const Slice &slice);
   /// Makes `node` the location of what is built next.
   void locate(const Node &node);
 
@@ -51,6 +52,8 @@ public:
   Emitter &emitter;
   const ModelFile &file;
   VariableTable variables;
+  /// See `Interface`.
+  std::function<const Slice *(StringRef name)> findGradient;
   /// By the names of their handles.
   std::map<std::string, LookupTable> tables;
   /// Which function of the innermost If or Case is being inlined.

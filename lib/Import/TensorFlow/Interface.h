@@ -22,6 +22,9 @@ struct Interface {
   /// Null for a plain graph.
   const Signature *signature = nullptr;
   std::string key;
+  /// The whole of a custom gradient's function, or null if it is not to be
+  /// used.
+  std::function<const Slice *(StringRef name)> findGradient;
 };
 
 /// Sets the signature and the key of `interface`. An empty `key` is the

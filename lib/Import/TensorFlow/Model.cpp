@@ -54,10 +54,30 @@ public:
     return !plainer && (plainer = hideAssertionData(file.graph));
   }
 
+  /// Has the import refuse custom gradients, if it has tried any.
+  bool dropGradients() {
+    return hasTriedGradient && std::exchange(usesGradients, false);
+  }
+
   Interface interface;
   const Slice *slice = nullptr;
 
 private:
+  const Slice *findGradient(StringRef name) {
+    const proto::FunctionDef *function = library->findFunction(name);
+    if (!usesGradients || !function)
+      return nullptr;
+    hasTriedGradient = true;
+    auto graph = library->getFunction(*function);
+    if (llvm::errorToBool(graph.takeError()))
+      return nullptr;
+    auto whole =
+        demand->getSlice(*graph, llvm::BitVector(graph->results.size(), true));
+    if (llvm::errorToBool(whole.takeError()) || !findMissingOps(*whole).empty())
+      return nullptr;
+    return &*whole;
+  }
+
   bool isSupported() const {
     return findMissingOps(*slice).empty() &&
            llvm::all_of(
@@ -74,6 +94,9 @@ private:
     if (llvm::Error error =
             resolveInterface(file, *library, options).moveInto(interface))
       return error;
+    interface.findGradient = [this](StringRef name) {
+      return findGradient(name);
+    };
     if (llvm::Error error = prune())
       return error;
     if (!options.feedDeclaredInputs || !options.feeds.empty())
@@ -100,6 +123,7 @@ private:
   std::optional<Library> library;
   std::optional<DemandAnalysis> demand;
   size_t numGivenInputs = 0;
+  bool usesGradients = true, hasTriedGradient = false;
 };
 } // namespace
 
@@ -136,10 +160,13 @@ Expected<OwningOpRef<ModuleOp>>
 Model::import(MLIRContext &context, const ImportOptions &options) const {
   Selection selection(*file);
   auto module = importSelection(context, selection, *file, options);
-  if (module || !selection.dropAssertionData())
-    return module;
-  llvm::consumeError(module.takeError());
-  return importSelection(context, selection, *file, options);
+  // Neither of these may keep the model itself from running.
+  while (!module &&
+         (selection.dropGradients() || selection.dropAssertionData())) {
+    llvm::consumeError(module.takeError());
+    module = importSelection(context, selection, *file, options);
+  }
+  return module;
 }
 
 Expected<ImportedProgram>

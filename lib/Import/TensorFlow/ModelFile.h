@@ -49,6 +49,15 @@ struct TableContents {
   std::string obstacle;
 };
 
+/// The function of a `tf.custom_gradient`. It takes a cotangent for each of its
+/// node's own inputs, and then the inputs that were added for it.
+struct SavedGradient {
+  std::string function;
+  size_t numCaptured = 0;
+  /// The input that each of its results is the gradient of.
+  llvm::SmallVector<size_t> inputs = {};
+};
+
 struct ModelFile : std::enable_shared_from_this<ModelFile> {
   std::string getVariableName(llvm::StringRef node) const {
     std::string name = variableNames.lookup(node);
@@ -62,6 +71,8 @@ struct ModelFile : std::enable_shared_from_this<ModelFile> {
   llvm::StringMap<proto::TensorProto> variables;
   /// What callers call those variables, by the same key, where that differs.
   llvm::StringMap<std::string> variableNames;
+  /// By the `_gradient_op_type` of their nodes.
+  llvm::StringMap<SavedGradient> savedGradients;
   MainOp mainOp;
   /// By `getTableKey`.
   llvm::StringMap<TableContents> tables;

@@ -9,6 +9,7 @@
 
 #include "Scheduler.h"
 
+#include "CustomGradients.h"
 #include "Guards.h"
 #include "OpContext.h"
 
@@ -278,8 +279,10 @@ void Scheduler::importStep(unsigned id) {
     importMerge(id);
   else
     state.outputs = importNode(importer, path, step, inputs = getInputs(id));
-  if (!step.loop && !emitter.isHalted())
-    importer.markOutputs(*step.node, inputs, state.outputs);
+  if (step.loop || emitter.isHalted())
+    return;
+  markCustomGradient(importer, path, *step.node, inputs, state.outputs);
+  importer.markWatched(*step.node, state.outputs);
 }
 
 void Scheduler::runGuarded(const Guard &guard) {

@@ -39,6 +39,35 @@ static void importTranspose(OpContext &op) {
     op.yield(transpose(op[0], order));
 }
 
+/// Gives the parts that turn out to be empty the sizes of the others. That
+/// hides what is known of all sizes, so it waits for a guess to go wrong.
+static void fitEmptyParts(OpContext &op, Tensors &parts, int64_t axis) {
+  Shape shared = replaceDim(parts[0].shape, axis, 0);
+  Condition agree = true;
+  for (const Tensor &part : parts) {
+    if (part.shape.size() != shared.size())
+      return;
+    for (auto [size, first] :
+         llvm::zip_equal(replaceDim(part.shape, axis, 0), shared))
+      agree = agree && size == first;
+  }
+  if (agree.isTrue() || !op.importer.mayGuess() || op.guess(agree))
+    return;
+  for (const Tensor &part : parts)
+    for (auto [size, own] : llvm::zip_equal(shared, part.shape))
+      size = select(part.getNumElements() == 0, size, own);
+  for (Tensor &part : parts) {
+    Condition isEmpty = part.getNumElements() == 0, fits = true;
+    Shape wanted = replaceDim(shared, axis, part.shape[axis]);
+    for (auto [size, own] : llvm::zip_equal(wanted, part.shape))
+      fits = fits && size == own;
+    op.require(fits || isEmpty, "expects an input to have shape ", wanted,
+               ", but got ", part.shape);
+    wanted[axis] = select(fits, wanted[axis], 0);
+    part = reshape(part, wanted);
+  }
+}
+
 static void importConcat(OpContext &op) {
   int64_t axis = op.readAxis(op[0].getRank(), std::nullopt);
   Tensors parts;
@@ -47,6 +76,8 @@ static void importConcat(OpContext &op) {
                 [](const Tensor &part) { return !isKnownEmpty(part.shape); });
   if (parts.empty())
     parts.assign(op.getInputs().begin(), op.getInputs().end());
+  if (parts[0].getRank() == op[0].getRank())
+    fitEmptyParts(op, parts, axis);
   Shape shape = parts[0].shape;
   if (!op.require(parts[0].getRank() == op[0].getRank(),
                   "the inputs differ in rank"))

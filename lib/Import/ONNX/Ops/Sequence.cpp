@@ -39,30 +39,27 @@ static void importAt(OpContext &op) {
   op.yield(readItem(op[0], getPosition(op, 1, length, length - 1)));
 }
 
-static void importInsert(OpContext &op) {
-  if (!requireFits(op, op[0], op[1]))
-    return;
-  if (!op[2])
-    return op.yield(append(op[0], op[1]));
-  Index length = getLength(op[0]), slot = getPosition(op, 2, length, length);
+static Tensor insertAt(OpContext &op, const Tensor &sequence) {
+  Index length = getLength(sequence), slot = getPosition(op, 2, length, length);
   if (op.isHalted())
-    return;
-  Tensor shifted = repeat(length - slot, append(op[0], op[1]),
+    return {};
+  Tensor shifted = repeat(length - slot, append(sequence, op[1]),
                           [&](Index step, const Tensor &items) {
                             return setSlot(items, length - step,
                                            getSlot(items, length - step - 1));
                           });
-  op.yield(setSlot(shifted, slot, op[1]));
+  return setSlot(shifted, slot, op[1]);
 }
 
-static void importErase(OpContext &op) {
+/// Input `input` has the position.
+static Tensor eraseAt(OpContext &op, size_t input) {
   Index length = getLength(op[0]),
-        slot = getPosition(op, 1, length, length - 1);
+        slot = getPosition(op, input, length, length - 1);
   if (!op[0].container->getItem())
     readItem(op[0], slot);
   if (op.isHalted())
-    return;
-  Tensor shifted = repeat(op[1] ? length - 1 - slot : 0, op[0],
+    return {};
+  Tensor shifted = repeat(op[input] ? length - 1 - slot : 0, op[0],
                           [&](Index step, const Tensor &items) {
                             return setSlot(items, slot + step,
                                            getSlot(items, slot + step + 1));
@@ -71,16 +68,39 @@ static void importErase(OpContext &op) {
   auto pop = op.emitter.create<ListPopOp>(shifted.value.getType(),
                                           lists.getItemType(op), shifted.value,
                                           mlir::ValueRange());
-  op.yield(lists.describe(op, pop.getUpdated()));
+  return lists.describe(op, pop.getUpdated());
+}
+
+static void importInsert(OpContext &op) {
+  if (!requireFits(op, op[0], op[1]))
+    return;
+  if (!op[2])
+    return op.yield(append(op[0], op[1]));
+  if (!op.importer.file.replacements.contains(&op.node))
+    return op.yield(insertAt(op, op[0]));
+  Index length = getLength(op[0]),
+        slot = getPosition(op, 2, length, length - 1);
+  // From the end, the position is another once an item has gone.
+  for (const Tensor &result : buildIf(
+           op, op.getIndex(2) >= 0,
+           [&] { return Tensors{setSlot(op[0], slot, op[1])}; },
+           [&] {
+             Tensor shorter = eraseAt(op, 2);
+             return Tensors{shorter ? insertAt(op, shorter) : shorter};
+           }))
+    op.yield(result);
 }
 
 static void importSplit(OpContext &op) {
   const Tensor &x = op[0], &split = op[1];
   int64_t axis = op.readAxis(x.getRank(), 0);
   Index size = x.shape[axis];
-  bool isListed = split.getRank() == 1,
-       dropsAxis = !split && !op.getBool("keepdims", true);
+  bool isListed = split.getRank() == 1;
   Index step = isListed ? 1 : op.getIndex(1, 1);
+  // The specification ignores keepdims beside a size. But PyTorch writes unbind
+  // with a size of 1, and ONNX Runtime then drops the axis.
+  bool dropsAxis =
+      !isListed && !op.getBool("keepdims", true) && op.chooseWhether(step == 1);
   op.require(step > 0, "cannot split into pieces of ", step);
   step = max(step, 1);
   if (isListed) {
@@ -193,7 +213,8 @@ void onnx::addSequenceOps(OpTable &table) {
   });
   add("SequenceAt", "list int", importAt);
   add("SequenceInsert", "list any~ int?", importInsert);
-  add("SequenceErase", "list int?", importErase);
+  add("SequenceErase", "list int?",
+      [](OpContext &op) { op.yield(eraseAt(op, 1)); });
   add("SplitToSequence", "T:1+ int:1-?", importSplit);
   add("ConcatFromSequence", "list", importConcat);
 

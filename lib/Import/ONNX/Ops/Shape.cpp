@@ -146,7 +146,8 @@ static void importSqueeze(OpContext &op) {
   Shape axes = op.getList("axes", 1).value_or(Shape());
   if (axes.empty())
     for (auto [dim, size] : llvm::enumerate(x.shape))
-      if (op.chooseWhether(size == 1))
+      if (size.isStatic() ? size.is(1)
+                          : !op.guess(size != 1) && op.chooseWhether(size == 1))
         axes.push_back(static_cast<int64_t>(dim));
   if (!op.require(axes.size() <= x.shape.size(), "shape ", x.shape,
                   " has too few axes"))

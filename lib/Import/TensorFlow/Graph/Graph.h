@@ -78,9 +78,9 @@ public:
   const proto::FunctionDef *findFunction(StringRef name) const {
     return definitions.lookup(name);
   }
+  llvm::Expected<const Graph &> getFunction(const proto::FunctionDef &function);
 
 private:
-  llvm::Expected<const Graph &> getFunction(const proto::FunctionDef &function);
   /// The function that a SymbolicGradient calls.
   llvm::Expected<const Graph &> getGradient(const Node &node);
 

@@ -238,6 +238,11 @@ static void addArithmetic(OpTable &table) {
   });
 }
 
+/// `product`, which is zero with `dy` even where its other factor is infinite.
+static Scalar unlessZero(Scalar dy, Scalar product) {
+  return select(dy == 0 && product != 0, 0, product);
+}
+
 static void addGradients(OpTable &table) {
   auto add = [&](StringRef names, DTypeSet dtypes, Function formula) {
     table.add(names, "T T", dtypes,
@@ -248,14 +253,14 @@ static void addGradients(OpTable &table) {
   add("TanhGrad", kFields,
       [](Scalar y, Scalar dy) { return dy * (1 - y * y); });
   add("SqrtGrad", kFields, [](Scalar y, Scalar dy) {
-    return select(dy == 0, 0, 0.5 * dy / conjugate(y));
+    return unlessZero(dy, 0.5 * dy / conjugate(y));
   });
   add("RsqrtGrad", kFields, [](Scalar y, Scalar dy) {
     y = conjugate(y);
-    return select(dy == 0, 0, -0.5 * (dy * y) * (y * y));
+    return unlessZero(dy, -0.5 * (dy * y) * (y * y));
   });
   add("InvGrad ReciprocalGrad", kFields, [](Scalar y, Scalar dy) {
-    return select(dy == 0, 0, -dy * conjugate(y * y));
+    return unlessZero(dy, -dy * conjugate(y * y));
   });
 
   add("ReluGrad", kReals,

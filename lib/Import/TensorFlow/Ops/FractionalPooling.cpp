@@ -3,6 +3,7 @@
 #include "Ops/Random.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "spool/Import/Build/Gradients.h"
 
 using namespace spool;
 using namespace spool::tf;
@@ -122,7 +123,8 @@ static void importPool(OpContext &op, Reducer reducer) {
       Index area = rows.getLength(at[1]) * columns.getLength(at[2]);
       return pooled.at(at) / Scalar::fromIndex(op, image.dtype, max(area, 1));
     });
-  op.yieldAll({pooled, rows.edges, columns.edges});
+  op.yieldAll({reducer == Reducer::Max ? preferFirst(pooled) : pooled,
+               rows.edges, columns.edges});
 }
 
 /// The last three inputs are the gradient and the edges of its cells.

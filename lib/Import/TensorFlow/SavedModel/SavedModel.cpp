@@ -7,6 +7,7 @@
 #include "SavedModel/Checkpoint.h"
 #include "SavedModel/MainOp.h"
 #include "SavedModel/PythonNames.h"
+#include "SavedModel/SavedGradients.h"
 
 #include "spool/Support/Error.h"
 #include "spool/Support/InputFiles.h"
@@ -114,6 +115,7 @@ tf::readSavedModel(StringRef folder) {
                                convertTensors(signature.outputs()),
                                {}};
   findSavedOrders(*file, metaGraph.object_graph_def());
+  linkSavedGradients(*file, metaGraph.object_graph_def());
   // TensorFlow 2 puts a function in the graph only for a signature.
   if (file->signatures.empty() && metaGraph.has_object_graph_def())
     return makeError(ErrorCode::NotFound,

@@ -1,0 +1,206 @@
+"""Gradients as users ask for them: by name, with spool.grad, and from PyTorch."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import spool
+
+BIN = Path(sys.executable).parent
+CUBE = """func.func @main(%x: tensor<?xf64> {spool.name = "x"}, %n: tensor<i64> {spool.name = "n"},
+    %unused: tensor<?xf64> {spool.name = "unused"}) -> (tensor<?xf64> {spool.name = "y"}) {
+  %square = arith.mulf %x, %x : tensor<?xf64>
+  %y = arith.mulf %square, %x : tensor<?xf64>
+  return %y : tensor<?xf64>
+}"""
+# A recurrent network whose steps draw numbers, print, and end when the data says so.
+RECURRENT = """!v = tensor<64xf32>
+func.func @main(%w: !v, %steps: tensor<i64>) -> tensor<f32> {
+  %n = tensor.extract %steps[] : tensor<i64>
+  %zero = arith.constant 0 : i64
+  %one = arith.constant 1 : i64
+  %start = arith.constant dense<0.5> : !v
+  %last:2 = scf.while (%i = %zero, %h = %start) : (i64, !v) -> (i64, !v) {
+    %square = arith.muli %i, %i : i64
+    %limit = arith.muli %n, %n : i64
+    %more = arith.cmpi slt, %square, %limit : i64
+    scf.condition(%more) %i, %h : i64, !v
+  } do {
+  ^bb0(%i: i64, %h: !v):
+    %a = arith.mulf %h, %w : !v
+    %b = math.cos %a : !v
+    %next = arith.addi %i, %one : i64
+    scf.yield %next, %b : i64, !v
+  }
+  %y = tensor.extract_slice %last#1[3] [1] [1] : !v to tensor<f32>
+  return %y : tensor<f32>
+}"""
+
+
+@pytest.fixture
+def cube(tmp_path):
+    (tmp_path / "cube.mlir").write_text(CUBE)
+    return tmp_path / "cube.mlir"
+
+
+@pytest.fixture
+def tf():
+    return pytest.importorskip("tensorflow")
+
+
+def load_onnx(text, inputs=None, **weights):
+    onnx = pytest.importorskip("onnx")
+    model = onnx.parser.parse_model('<ir_version: 10, opset_import: ["" : 21]>' + text)
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(np.asarray(x), name) for name, x in weights.items())
+    return spool.load(model, inputs=inputs)
+
+
+def test_cotangents_and_unused_inputs(cube):
+    y, by_x, by_unused = spool.grad(spool.load(cube), cotangent="dy")([1, 2], 0, [7, 8, 9], [1, 10])
+    assert (y.tolist(), by_x.tolist(), by_unused.tolist()) == ([1, 8], [3, 120], [0, 0, 0])
+    model = spool.load(cube, inputs=["b", "x", "n", "a", "unused"], outputs="grad(grad(y, x, a), x, b)")
+    assert model([1, 10], [1, 2], 0, [2, 3], []).tolist() == [12, 360]
+    with pytest.raises(spool.Error, match="b: has size 1 in dimension 0, where its output has 2"):
+        model([1], [1, 2], 0, [2, 3], [])
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("grad(y,x)", "'y' is not a scalar"),
+        ("grad(y,n,dy)", "'n' has no gradient"),
+        ("grad(y,z,dy)", "no input 'z'"),
+        ("grad(z,x)", "no output 'z'"),
+        ("grad(y)", "expects grad"),
+        ("grad(y,x,y)", "a further input"),
+    ],
+)
+def test_bad_names(cube, name, reason):
+    with pytest.raises(spool.Error, match=reason):
+        spool.load(cube, outputs=name)
+
+
+def test_a_real_tensor_wins(tmp_path):
+    (tmp_path / "m.mlir").write_text(CUBE.replace('"y"', '"grad(x,x)"'))
+    assert spool.load(tmp_path / "m.mlir", outputs="grad(x,x)")([2], 0, []).tolist() == [8]
+
+
+def test_library(cube, tmp_path):
+    subprocess.run([BIN / "spool-compile", cube, "--output=grad(y,x,dy)", "-o", tmp_path / "m.so"], check=True)
+    assert spool.load(tmp_path / "m.so")(x=[2], n=0, unused=[], dy=[10]).tolist() == [120]
+
+
+def test_a_budget_bounds_memory(tmp_path):
+    (tmp_path / "m.mlir").write_text(RECURRENT)
+    w = np.linspace(0.5, 1, 64, dtype=np.float32)
+    wanted = spool.grad(spool.load(tmp_path / "m.mlir"))(w, 100_000)[1]
+    small = spool.load(tmp_path / "m.mlir", memory_limit=2**21)
+    assert wanted.any() and np.array_equal(spool.grad(small, budget=2**19)(w, 100_000)[1], wanted)
+    with pytest.raises(spool.Error, match="ResourceExhausted"):
+        spool.grad(small)(w, 100_000)
+
+
+def test_checkpoints_repeat_no_effect(tf, capfd):
+    @tf.function(input_signature=[tf.TensorSpec([50])])
+    def walk(x):
+        for step in tf.range(40):
+            tf.print("step", step)
+            x = tf.sin(x) * tf.random.uniform([50], 0.9, 1.1, seed=1)
+        return tf.reduce_sum(x)
+
+    x, function = np.ones(50, np.float32), walk.get_concrete_function()
+    plain, saving = (spool.grad(spool.load(function), budget=budget)(x) for budget in (None, 2000))
+    assert capfd.readouterr().err.count("step 7\n") == 2
+    np.testing.assert_allclose(plain[1], saving[1], rtol=1e-5)
+
+
+def test_variables_and_inner_tensors(tf, tmp_path):
+    module = tf.Module()
+    module.w, module.calls = tf.Variable([2.0, 3.0], name="w"), tf.Variable(0.0, name="calls")
+
+    @tf.function(input_signature=[tf.TensorSpec([2], name="x")])
+    def run(x):
+        module.calls.assign_add(1)
+        for _ in tf.range(2):
+            x *= module.w
+        return {"loss": tf.reduce_sum(x), "other": tf.reduce_sum(x * x)}
+
+    tf.saved_model.save(module, tmp_path, signatures=run)
+    model = spool.load(tmp_path, outputs=["grad(loss,w)", "grad(loss,x)", "grad(other,x)"])
+    assert [each.tolist() for each in model([1, 1])] == [[4, 6], [4, 9], [32, 162]]
+    assert model.variables["calls"] == 1
+    model.variables["w"] = np.float32([1, 5])
+    assert spool.grad(model, "w", of="loss")([1, 1])[1].tolist() == [2, 10]
+
+    graph = tf.function(lambda x: tf.reduce_sum(tf.square(tf.exp(x, "inner")) + x, name="loss"))
+    graph = graph.get_concrete_function(tf.TensorSpec([None])).graph.as_graph_def()
+    _, inner, outer = spool.grad(spool.load(graph), ["inner", "x"], of="loss")([0, 0])
+    assert (inner.tolist(), outer.tolist()) == ([2, 2], [3, 3])
+
+
+@pytest.mark.parametrize("is_saved", [True, False])
+def test_custom_gradient(tf, tmp_path, is_saved):
+    @tf.custom_gradient
+    def odd(x, n):
+        power = tf.exp(x)
+        return tf.round(power), lambda dy: (dy * (power + x), None)
+
+    module = tf.Module()
+    module.run = tf.function(lambda x: tf.reduce_sum(odd(x, 3) * 2 + odd(-x, 3)), input_signature=[tf.TensorSpec([2])])
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=is_saved)
+    tf.saved_model.save(module, tmp_path, signatures=module.run, options=options)
+    x, model = np.float32([0, 1]), spool.load(tmp_path)
+    assert model(x) == 9
+    subprocess.run([BIN / "spool-translate", tmp_path, "-o", tmp_path / "stored.mlir"], check=True)
+    for each in model, spool.load(tmp_path / "stored.mlir"):
+        if is_saved:
+            np.testing.assert_allclose(spool.grad(each)(x)[1], 2 * (np.exp(x) + x) - (np.exp(-x) - x), rtol=1e-6)
+        else:
+            with pytest.raises(spool.Error, match="custom gradient .* was not saved"):
+                spool.grad(each)
+
+
+def test_prevented_gradient_is_an_error_only_if_needed(tf):
+    function = tf.function(lambda x, y: tf.raw_ops.PreventGradient(input=x, message="not here") * y)
+    model = spool.load(function.get_concrete_function(tf.TensorSpec([]), tf.TensorSpec([])))
+    assert spool.grad(model, "y")(2, 3)[1] == 2
+    with pytest.raises(spool.Error, match="not here"):
+        spool.grad(model, "x")
+
+
+@pytest.mark.parametrize(
+    ("node", "slopes"),
+    [
+        ("Relu(x)", [0, 0, 1]),
+        ("Max(x, zero)", [0, 1, 1]),
+        ("Max(zero, x)", [0, 0, 1]),
+        ("LeakyRelu <alpha = 0.5> (x)", [0.5, 0.5, 1]),
+        ("Elu(x)", [0, 1, 1]),
+        ("Sigmoid(x)", [0, 0.25, 0]),
+        ("Softplus(x)", [0, 0.5, 1]),
+        ("Abs(x)", [-1, 0, 1]),
+        ("Sign(x)", [0, 0, 0]),
+        ("Clip(x, zero)", [0, 1, 1]),
+    ],
+)
+def test_kinks_in_onnx(node, slopes):
+    model = load_onnx(f"g (float[3] x) => (float[3] y) {{ y = {node} }}", zero=np.float32(0))
+    assert spool.grad(model, cotangent="dy")([-200, 0, 200], [1, 1, 1])[1].tolist() == slopes
+
+
+def test_initializers_and_ties():
+    text = """g (float[1, 1, 4] x) => (float y) {
+      scaled = Conv(x, w)  pooled = MaxPool <kernel_shape = [2], strides = [2]> (scaled)
+      y = ReduceMax <keepdims = 0> (pooled)
+    }"""
+    _, by_x, by_w = spool.grad(load_onnx(text, w=np.float32([[[2]]])), ["x", "w"])([[[3, 3, 1, 3]]])
+    assert (by_x.tolist(), by_w.tolist()) == ([[[1, 0, 0, 1]]], [[[3]]])
+
+
+def test_to_torch(cube):
+    torch = pytest.importorskip("torch")
+    function = spool.to_torch(spool.load(cube))
+    x = torch.tensor([1.0, 2.0], dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(lambda x: function(x, 0, unused=x).sin(), x)
