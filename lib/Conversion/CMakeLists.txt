@@ -26,4 +26,4 @@ add_spool_library(SpoolConversion
   ToStd/Sparse.cpp
   ToStd/SpoolToStd.cpp
   ToStd/Types.cpp
-  LINK SpoolTransforms)
+  LINK SpoolDifferentiation)

@@ -115,9 +115,60 @@ static OpBuilder getBuilderAfter(Value value) {
   return builder;
 }
 
+/// A tensor from earlier that has the shape of `tensor`, or null.
+static Value findShapeSource(Value tensor) {
+  auto result = dyn_cast<OpResult>(tensor);
+  if (!result)
+    return {};
+  Operation *op = result.getOwner();
+  if (auto filled = dyn_cast<DestinationStyleOpInterface>(op))
+    return filled.getTiedOpOperand(result)->get();
+  if (!isa<BiasAddOp, CustomGradientOp, StopGradientOp, tensor::CastOp>(op))
+    return {};
+  Value source = op->getOperand(result.getResultNumber());
+  return isa<RankedTensorType>(source.getType()) ? source : nullptr;
+}
+
+/// The size that the op behind `tensor` was given, or null.
+static OpFoldResult findGivenSize(Value tensor, int64_t dim) {
+  if (auto empty = tensor.getDefiningOp<tensor::EmptyOp>())
+    return empty.getMixedSizes()[dim];
+  if (auto expand = tensor.getDefiningOp<tensor::ExpandShapeOp>())
+    return expand.getMixedOutputShape()[dim];
+  if (auto reshape = tensor.getDefiningOp<tensor::ReshapeOp>())
+    if (auto sizes = reshape.getShape().getDefiningOp<tensor::FromElementsOp>();
+        sizes && sizes.getType().getElementType().isIndex())
+      return sizes.getOperand(dim);
+  if (auto slice = tensor.getDefiningOp<tensor::ExtractSliceOp>()) {
+    llvm::SmallBitVector dropped = slice.getDroppedDims();
+    for (auto [position, size] : llvm::enumerate(slice.getMixedSizes()))
+      if (!dropped[position] && dim-- == 0)
+        return size;
+  }
+  return {};
+}
+
+/// A size usually comes from outside the loop, and then needs no record.
 SmallVector<OpFoldResult> Backward::getSizes(Value tensor) {
+  // A chain of updates may be as long as the program.
+  constexpr int kMaxSteps = 32;
+  auto type = cast<RankedTensorType>(tensor.getType());
+  for (int step = 0; step < kMaxSteps && !type.hasStaticShape(); ++step)
+    if (Value source = findShapeSource(tensor))
+      tensor = source;
   OpBuilder early = getBuilderAfter(tensor);
-  return tensor::getMixedSizes(early, builder.getLoc(), tensor);
+  SmallVector<OpFoldResult> sizes;
+  for (auto [dim, size] : llvm::enumerate(type.getShape())) {
+    auto position = static_cast<int64_t>(dim);
+    OpFoldResult given = ShapedType::isStatic(size)
+                             ? early.getIndexAttr(size)
+                             : findGivenSize(tensor, position);
+    if (ShapedType::isDynamic(size) && !isa_and_present<Value>(given))
+      given =
+          early.createOrFold<tensor::DimOp>(builder.getLoc(), tensor, position);
+    sizes.push_back(given);
+  }
+  return sizes;
 }
 
 Value Backward::getLength(Value list) {

@@ -148,8 +148,8 @@ class Differentiate : public spool::impl::DifferentiatePassBase<Differentiate> {
   }
 
   LogicalResult replaceRequests(FuncOp function);
-  FuncOp copyCallee(StringRef name, Location loc, bool countsLoops);
-  LogicalResult inlineCall(func::CallOp call, bool countsLoops);
+  FuncOp copyCallee(StringRef name, Location loc);
+  LogicalResult inlineCall(func::CallOp call);
   FuncOp derive(VJPOp request);
 
   SymbolTable *symbols = nullptr;
@@ -165,8 +165,7 @@ static bool passesFloats(func::CallOp call) {
 }
 
 /// A private, normalized copy without guards, and with its calls inlined.
-FuncOp Differentiate::copyCallee(StringRef name, Location loc,
-                                 bool countsLoops) {
+FuncOp Differentiate::copyCallee(StringRef name, Location loc) {
   auto original = symbols->lookup<FuncOp>(name);
   auto refuse = [&](StringRef reason) {
     emitError(loc) << "@" << name << " cannot be differentiated: " << reason;
@@ -186,7 +185,7 @@ FuncOp Differentiate::copyCallee(StringRef name, Location loc,
   original.getBody().cloneInto(&copy.getBody(), copies);
   symbols->insert(copy, std::next(original->getIterator()));
   callers.push_back(name);
-  OpPassManager normalizing = buildNormalizing(countsLoops);
+  OpPassManager normalizing = buildNormalizing(/*countsLoops=*/true);
   bool isDone = succeeded(replaceRequests(copy)) &&
                 succeeded(runPipeline(normalizing, copy));
   dropGuards(copy);
@@ -194,15 +193,15 @@ FuncOp Differentiate::copyCallee(StringRef name, Location loc,
     if (isDone && passesFloats(call) &&
         !llvm::is_contained(callers, call.getCallee()) &&
         !symbols->lookup<FuncOp>(call.getCallee()).isExternal())
-      isDone = succeeded(inlineCall(call, countsLoops));
+      isDone = succeeded(inlineCall(call));
   callers.pop_back();
   if (isDone && !copy.getBody().hasOneBlock())
     return refuse("it does not always end by returning");
   return isDone ? copy : nullptr;
 }
 
-LogicalResult Differentiate::inlineCall(func::CallOp call, bool countsLoops) {
-  FuncOp callee = copyCallee(call.getCallee(), call.getLoc(), countsLoops);
+LogicalResult Differentiate::inlineCall(func::CallOp call) {
+  FuncOp callee = copyCallee(call.getCallee(), call.getLoc());
   if (!callee)
     return failure();
   IRRewriter rewriter(call);
@@ -216,14 +215,13 @@ LogicalResult Differentiate::inlineCall(func::CallOp call, bool countsLoops) {
 
 FuncOp Differentiate::derive(VJPOp request) {
   bool hasBudget = request.getBudget().has_value();
-  FuncOp function =
-      copyCallee(request.getCallee(), request.getLoc(), hasBudget);
+  FuncOp function = copyCallee(request.getCallee(), request.getLoc());
   if (!function)
     return {};
   while (prepareActiveOps(function, findActive(function, request)))
     ;
   Derivation derivation;
-  OpPassManager normalizing = buildNormalizing(false);
+  OpPassManager normalizing = buildNormalizing(/*countsLoops=*/false);
   if ((hasBudget && failed(placeCheckpoints(function, request, derivation))) ||
       failed(appendBackward(function, request, derivation)) ||
       failed(runPipeline(normalizing, function)))

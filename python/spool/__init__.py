@@ -19,7 +19,20 @@ if TYPE_CHECKING:
     from ._signature import Outputs, Signature
     from ._torch import to_torch
 
-__all__ = ["STAGES", "Error", "Function", "Model", "Outputs", "Profile", "Signature", "TensorSpec", "grad", "jit", "load", "to_torch"]
+__all__ = [
+    "STAGES",
+    "Error",
+    "Function",
+    "Model",
+    "Outputs",
+    "Profile",
+    "Signature",
+    "TensorSpec",
+    "grad",
+    "jit",
+    "load",
+    "to_torch",
+]
 __version__: str = _native.VERSION
 
 if not TYPE_CHECKING:

@@ -100,7 +100,9 @@ def _open(source: Any, settings: Settings) -> tuple[_native.Model, list[str]]:  
                 if error.code != "NotFound":
                     raise
                 missing = error.message.removeprefix(folder + os.sep)
-                raise Error("NotFound", f"a model in memory must hold its weights, so load its file: {missing}") from None
+                raise Error(
+                    "NotFound", f"a model in memory must hold its weights, so load its file: {missing}"
+                ) from None
         if not hasattr(type(source), "captured_inputs"):
             raise TypeError(f"expects a path, a ModelProto, a concrete function or a GraphDef, but got {source!r}")
         from ._tensorflow.export import export
@@ -163,7 +165,9 @@ def load(
     # An empty key would stand for the default signature.
     entries = {key: Entry(model, key) for key in model.keys if key or len(model.keys) == 1}
     signatures = {key: Signature(entry, specialize, cache_size) for key, entry in entries.items()}
-    entry = Entry(model, signature or "", _list_names(inputs) or order, _list_names(outputs), to_budget(gradient_budget))
+    entry = Entry(
+        model, signature or "", _list_names(inputs) or order, _list_names(outputs), to_budget(gradient_budget)
+    )
     chosen = Signature(entry, specialize, cache_size)
     try:
         found = model.describe_order(entry.get_native())

@@ -51,7 +51,9 @@ def to_torch(model: Model | Signature, *, budget: float | None = None) -> Callab
         gradients = [f"grad({output},{name},{cotangent})" for name in inputs for output, cotangent in pairs]
         derived = derive(signature, [*outputs, *gradients], cotangents, limit)
         if derived._general and derived._general.assigns_variables:
-            raise Error("FailedPrecondition", "the model changes its variables or draws numbers, so it cannot run again")
+            raise Error(
+                "FailedPrecondition", "the model changes its variables or draws numbers, so it cannot run again"
+            )
         return derived
 
     def to_arrays(values: Sequence[Any]) -> list[Any]:

@@ -51,7 +51,9 @@ def describe_error(case: dict) -> str:
 
 
 def find_model(folder: Path) -> Path:
-    return next(folder / name for name in ("model", "graph.pb", "graph.pbtxt", "model.onnx") if (folder / name).exists())
+    return next(
+        folder / name for name in ("model", "graph.pb", "graph.pbtxt", "model.onnx") if (folder / name).exists()
+    )
 
 
 def command(spool_run: str, folder: Path, case: dict, results: Path) -> list[str]:

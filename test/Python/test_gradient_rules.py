@@ -46,7 +46,10 @@ def list_formulas():
     yield "fma", "%r = math.fma %a, %b, %c : f64"
     yield "fpowi", "%n = arith.constant 3 : i32\n%r = math.fpowi %a, %n : f64, i32"
     yield "select", "%less = arith.cmpf olt, %a, %b : f64\n%r = arith.select %less, %c, %a : f64"
-    yield "sigmoid", "%n = arith.negf %a : f64\n%e = math.exp %n : f64\n%s = arith.addf %one, %e : f64\n%r = arith.divf %one, %s : f64"
+    yield (
+        "sigmoid",
+        "%n = arith.negf %a : f64\n%e = math.exp %n : f64\n%s = arith.addf %one, %e : f64\n%r = arith.divf %one, %s : f64",
+    )
     pair = "%z = complex.create %a, %b : !c\n%w = complex.create %c, %a : !c\n"
     parts = "\n%re = complex.re %y : !c\n%im = complex.im %y : !c\n%r = math.fma %re, %c, %im : f64"
     for name in COMPLEX.split():
@@ -59,13 +62,18 @@ def list_formulas():
 
 def write(folder, argument, result, body):
     path = folder / "model.mlir"
-    path.write_text(f"!c = complex<f64>\nfunc.func @main(%x: {argument}) -> {result} {{\n{body}\nreturn %out : {result}\n}}")
+    path.write_text(
+        f"!c = complex<f64>\nfunc.func @main(%x: {argument}) -> {result} {{\n{body}\nreturn %out : {result}\n}}"
+    )
     return path
 
 
 @pytest.mark.parametrize("formula", [pytest.param(formula, id=name) for name, formula in list_formulas()])
 def test_scalars(formula, tmp_path):
-    reads = [f"%{name}0 = arith.constant {n} : index\n%{name} = tensor.extract %x[%{name}0, %i] : tensor<3x7xf64>" for n, name in enumerate("abc")]
+    reads = [
+        f"%{name}0 = arith.constant {n} : index\n%{name} = tensor.extract %x[%{name}0, %i] : tensor<3x7xf64>"
+        for n, name in enumerate("abc")
+    ]
     body = "\n".join(["%zero = arith.constant 0.0 : f64", "%one = arith.constant 1.0 : f64", *reads, formula])
     body = f"%out = tensor.generate {{\n^bb0(%i: index):\n{body}\ntensor.yield %r : f64\n}} : tensor<7xf64>"
     check(write(tmp_path, "tensor<3x7xf64>", "tensor<7xf64>", body))
@@ -73,7 +81,14 @@ def test_scalars(formula, tmp_path):
 
 @pytest.mark.parametrize(
     "call",
-    [*(f"{name}(%x)" for name in SPECIAL.split()), "igamma(%x, %y)", "igammac(%y, %x)", "betainc(%two, %two, %x)", "polygamma(%two, %x)", "zeta(%two, %x)"],
+    [
+        *(f"{name}(%x)" for name in SPECIAL.split()),
+        "igamma(%x, %y)",
+        "igammac(%y, %x)",
+        "betainc(%two, %two, %x)",
+        "polygamma(%two, %x)",
+        "zeta(%two, %x)",
+    ],
 )
 def test_special_functions(call, tmp_path):
     name, operands = call.split("(")

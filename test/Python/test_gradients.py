@@ -204,3 +204,52 @@ def test_to_torch(cube):
     function = spool.to_torch(spool.load(cube))
     x = torch.tensor([1.0, 2.0], dtype=torch.float64, requires_grad=True)
     assert torch.autograd.gradcheck(lambda x: function(x, 0, unused=x).sin(), x)
+
+
+@pytest.mark.parametrize(
+    "name", ["packed_bidirectional_tagger", "streaming_denoiser", "viterbi", "state_space", "decoder"]
+)
+def test_exported_programs_match_pytorch(name, monkeypatch):
+    torch = pytest.importorskip("torch")
+    import onnx_programs
+    import torch_loops
+
+    torch.manual_seed(0)
+    if hasattr(onnx_programs, name):
+        export, seen = onnx_programs.export, []
+        monkeypatch.setattr(
+            onnx_programs, "export", lambda *args, **more: seen.append(args[0]) or export(*args, **more)
+        )
+        proto, feeds = getattr(onnx_programs, name)()
+        module = seen[0]
+    else:
+        module, tensors, unknown = torch_loops.make(name, 12)
+        proto, feeds = onnx_programs.export(module, {key: x.numpy() for key, x in tensors.items()}, unknown)
+    given = {key: torch.tensor(x, requires_grad=x.dtype.kind == "f" and x.ndim > 0) for key, x in feeds.items()}
+    # Exporting folds some parameters into others. An embedding stays as it is.
+    kept = {key: x for key, x in module.named_parameters() if key == "embed.weight"}
+    sources = [x for x in (given | kept).values() if x.requires_grad]
+    compiled = spool.to_torch(spool.load(proto, inputs=[*given, *kept]))
+
+    def differentiate(outputs):
+        outputs = outputs if isinstance(outputs, tuple) else [outputs]
+        return torch.autograd.grad(sum(x.sin().sum() for x in outputs if x.is_floating_point()), sources)
+
+    for ours, theirs in zip(differentiate(compiled(**given, **kept)), differentiate(module(**given)), strict=True):
+        assert theirs.any()
+        torch.testing.assert_close(ours, theirs, rtol=1e-3, atol=1e-4)
+
+
+def test_fine_tuning_example(root, run_python, tmp_path):
+    onnx, random = pytest.importorskip("onnx"), np.random.default_rng(0)
+    model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["" : 21]> g (float[T, B, 1] x) => (float[T, B, 1] y) {
+      states = GRU <hidden_size = 16, linear_before_reset = 1> (x, w, r, b)
+      axis = Constant <value_ints = [1]> ()  rows = Squeeze(states, axis)  y = MatMul(rows, head)
+    }""")
+    for name, shape in {"w": (1, 48, 1), "r": (1, 48, 16), "b": (1, 96), "head": (16, 1)}.items():
+        model.graph.initializer.append(onnx.numpy_helper.from_array(random.normal(0, 0.2, shape).astype("f"), name))
+    onnx.save(model, tmp_path / "gru.onnx")
+    run_python((root / "examples/python/fine_tune.py").read_text(), "gru.onnx", "tuned.onnx")
+    wave = np.sin(np.arange(41, dtype=np.float32) / 2)[:, None, None]
+    before, after = (np.mean((spool.load(tmp_path / f)(wave[:-1]) - wave[1:]) ** 2) for f in ("gru.onnx", "tuned.onnx"))
+    assert after < before / 10

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
 import spool
 
 onnx = pytest.importorskip("onnx")

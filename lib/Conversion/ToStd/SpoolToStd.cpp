@@ -6,6 +6,7 @@
 #include "spool/Conversion/Passes.h"
 #include "spool/Dialect/IR/Strings.h"
 #include "spool/Dialect/Transforms/Passes.h"
+#include "spool/Differentiation/Passes.h"
 
 #include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -32,6 +33,7 @@ constexpr int64_t kMinShapeLanes = 8;
 static OpPassManager buildPreparation(bool promote) {
   OpPassManager module(ModuleOp::getOperationName());
   module.addPass(createDropGuardsPass());
+  module.addPass(createDifferentiatePass());
   OpPassManager &functions = module.nest<func::FuncOp>();
   functions.addPass(createNormalizePass());
   addCleanUp(functions);

@@ -185,7 +185,10 @@ static llvm::Error watchArgument(ImportedProgram &program, StringRef name,
     argument.replaceAllUsesExcept(mark.getResult(0), mark);
   }
   program.outputs.push_back(function.getNumResults());
-  (void)function.insertResult(function.getNumResults(), argument.getType(), {});
+  NamedAttrList attributes =
+      getCallerAttrs(function.getContext(), name, specs[*position].dtype);
+  (void)function.insertResult(function.getNumResults(), argument.getType(),
+                              attributes.getDictionary(function.getContext()));
   for (auto exit : function.getOps<func::ReturnOp>())
     exit.getOperandsMutable().append(argument);
   return llvm::Error::success();

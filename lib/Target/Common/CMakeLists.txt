@@ -6,5 +6,4 @@ add_spool_library(SpoolTargetCommon
   Object.cpp
   Session.cpp
   Target.cpp
-  LINK SpoolBufferTransforms SpoolConversion SpoolDifferentiation
-  SpoolRuntime SpoolSupport)
+  LINK SpoolBufferTransforms SpoolConversion SpoolRuntime SpoolSupport)

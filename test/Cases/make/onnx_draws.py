@@ -198,7 +198,9 @@ def products(d):
     factors = [d.floats(*[m, k][:: 1 - 2 * a]), d.either(d.floats(*[k, n][:: 1 - 2 * b]))]
     return d.pick(
         Node("MatMul", [d.floats(*left), d.either(d.floats(*right))]),
-        Node("Gemm", [*factors, d.floats(*d.stretchable([m, n]))], {"transA": a, "transB": b, "alpha": 0.5, "beta": 2.0}),
+        Node(
+            "Gemm", [*factors, d.floats(*d.stretchable([m, n]))], {"transA": a, "transB": b, "alpha": 0.5, "beta": 2.0}
+        ),
         Node("Einsum", [d.floats(2, m, k), d.floats(k, n), d.floats(n, 3)], {"equation": "...mk, kn, nj"}),
     )
 

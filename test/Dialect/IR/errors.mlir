@@ -271,3 +271,39 @@ func.func @routine_c2_count() {
   spool.routine "callback"() : () -> ()
   return
 }
+
+// -----
+
+func.func private @f(f32, i32) -> f32
+
+func.func @vjp_by_an_integer(%x: f32, %n: i32) {
+  // expected-error @+1 {{expects `of` and `wrt` to name results and arguments that hold floats}}
+  %y:2 = spool.vjp @f(%x, %n) of [0] wrt [1] by(%x) : (f32, i32) by (f32) -> (f32, i32)
+  return
+}
+
+// -----
+
+func.func private @f(f32) -> f32
+
+func.func @vjp_without_gradient(%x: f32) {
+  // expected-error @+1 {{expects the results}}
+  %y = spool.vjp @f(%x) of [0] wrt [0] by(%x) : (f32) by (f32) -> (f32)
+  return
+}
+
+// -----
+
+func.func @custom_gradient_without_means(%x: f32) {
+  // expected-error @+1 {{expects one of a region, a rule and a refusal}}
+  %y = spool.custom_gradient %x : f32 of(%x : f32)
+  return
+}
+
+// -----
+
+func.func @custom_gradient_of_a_scalar_factor(%x: f32) {
+  // expected-error @+1 {{has no rule 'cholesky' for these types}}
+  %y = spool.custom_gradient %x : f32 of(%x : f32) rule "cholesky"
+  return
+}

@@ -14,6 +14,8 @@ for path in sys.argv[1:]:
                 # In a binary graph a node's op is field 2: a tag, a length and the name.
                 for size, text in re.findall(rb"(?s)(?=\x12([\x01-\x7f])([A-Z_]\w+))", graph):
                     used.add(text[: ord(size)])
-for op in re.findall(r"`(\w+)`", sys.stdin.read().partition("## TensorFlow")[2].partition("## Ops that Spool lacks")[0]):
+for op in re.findall(
+    r"`(\w+)`", sys.stdin.read().partition("## TensorFlow")[2].partition("## Ops that Spool lacks")[0]
+):
     if op.encode() not in used:
         print(op)
