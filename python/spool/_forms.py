@@ -24,7 +24,7 @@ class FormSignature(Signature):
     def __init__(self, entry: Entry, specialize: bool, cache_size: int) -> None:
         super().__init__(entry, specialize, cache_size)
         self._order = entry.model.describe_order(entry.get_native())
-        self._forms = [_Form(*to_specs([spec]), *flags) for spec, *flags in self._order.forms]
+        self._forms = [_Form(to_specs([spec])[0], *flags) for spec, *flags in self._order.forms]
         self._inputs = tuple(form.spec for form in self._forms if not form.has_default)
         self._positions = index_names(self._inputs)
         self._omitted = {form.spec.name: None for form in self._forms if form.is_optional and not form.has_default}
@@ -44,7 +44,7 @@ class FormSignature(Signature):
 
     def _resolve(self, args: tuple[object, ...], kwargs: Mapping[str, object]) -> tuple[Signature, list[object]]:
         given = {name: value for name, value in kwargs.items() if name in self._defaults}
-        named = {name: None for name in self._omitted if self._positions[name] >= len(args)}
+        named: dict[str, object] = {name: None for name in self._omitted if self._positions[name] >= len(args)}
         named |= {name: value for name, value in kwargs.items() if name not in given}
         given |= zip((spec.name for spec in self._inputs), self._bind(args, named), strict=True)
         values: list[object] = []

@@ -14,11 +14,11 @@ from gradients import has_gradient, is_inexact
 
 WIDE = (tf.float32, tf.float64, tf.complex64, tf.complex128)
 # TensorFlow's gradient of some draws of these is not their derivative, or not to float64's precision.
-INEXACT = """BlockLSTM BlockLSTMV2 CTCLoss ClipByValue Complex CropAndResize Cumprod DynamicStitch EuclideanNorm FusedBatchNorm
-FusedBatchNormV2 FusedBatchNormV3 ImageProjectiveTransformV2 ImageProjectiveTransformV3 LogMatrixDeterminant
-MatrixDeterminant MatrixSetDiagV2 MatrixSolveLs MaxPool3D MaxPool3DGrad MaxPool3DGradGrad QuantizeAndDequantizeV4 RGBToHSV
-ResizeBicubic ResizeBilinear SoftmaxCrossEntropyWithLogits SparseSegmentMean SparseSoftmax TensorScatterUpdate
-TridiagonalSolve"""
+INEXACT = """BlockLSTM BlockLSTMV2 CTCLoss ClipByValue Complex CropAndResize Cumprod DynamicStitch EuclideanNorm
+FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 ImageProjectiveTransformV2 ImageProjectiveTransformV3
+LogMatrixDeterminant MatrixDeterminant MatrixSetDiagV2 MatrixSolveLs MaxPool3D MaxPool3DGrad MaxPool3DGradGrad
+QuantizeAndDequantizeV4 RGBToHSV ResizeBicubic ResizeBilinear SoftmaxCrossEntropyWithLogits SparseSegmentMean
+SparseSoftmax TensorScatterUpdate TridiagonalSolve"""
 # Spool refuses the gradient of some draws of these.
 REFUSED = """Eig MatrixSquareRoot RandomGamma StatelessParameterizedTruncatedNormal StatelessRandomGammaV2
 StatelessRandomGammaV3 Svd"""

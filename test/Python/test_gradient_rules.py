@@ -9,9 +9,9 @@ import spool
 
 PROGRAMS = (Path(__file__).parent / "Inputs/rules.mlir").read_text()
 STEP = 1e-6
-REAL = """math.absf math.acos math.acosh math.asin math.asinh math.atan math.atanh math.cbrt math.ceil math.cos math.cosh
-math.erf math.erfc math.exp math.exp2 math.expm1 math.floor math.log math.log10 math.log1p math.log2 math.round
-math.roundeven math.rsqrt math.sin math.sinh math.sqrt math.tan math.tanh math.trunc arith.negf"""
+REAL = """math.absf math.acos math.acosh math.asin math.asinh math.atan math.atanh math.cbrt math.ceil math.cos
+math.cosh math.erf math.erfc math.exp math.exp2 math.expm1 math.floor math.log math.log10 math.log1p math.log2
+math.round math.roundeven math.rsqrt math.sin math.sinh math.sqrt math.tan math.tanh math.trunc arith.negf"""
 COMPLEX = "conj cos exp expm1 log log1p neg rsqrt sign sin sqrt tan tanh"
 SPECIAL = """bessel_i0 bessel_i0e bessel_i1 bessel_i1e bessel_j0 bessel_j1 bessel_k0 bessel_k0e bessel_k1 bessel_k1e
 bessel_y0 bessel_y1 dawsn expint fresnel_cos fresnel_sin ndtri spence"""
@@ -48,7 +48,8 @@ def list_formulas():
     yield "select", "%less = arith.cmpf olt, %a, %b : f64\n%r = arith.select %less, %c, %a : f64"
     yield (
         "sigmoid",
-        "%n = arith.negf %a : f64\n%e = math.exp %n : f64\n%s = arith.addf %one, %e : f64\n%r = arith.divf %one, %s : f64",
+        "%n = arith.negf %a : f64\n%e = math.exp %n : f64\n"
+        "%s = arith.addf %one, %e : f64\n%r = arith.divf %one, %s : f64",
     )
     pair = "%z = complex.create %a, %b : !c\n%w = complex.create %c, %a : !c\n"
     parts = "\n%re = complex.re %y : !c\n%im = complex.im %y : !c\n%r = math.fma %re, %c, %im : f64"

@@ -158,7 +158,7 @@ def test_custom_gradient(tf, tmp_path, is_saved):
         if is_saved:
             np.testing.assert_allclose(spool.grad(each)(x)[1], 2 * (np.exp(x) + x) - (np.exp(-x) - x), rtol=1e-6)
         else:
-            with pytest.raises(spool.Error, match="custom gradient .* was not saved"):
+            with pytest.raises(spool.Error, match=r"custom gradient .* was not saved"):
                 spool.grad(each)
 
 
@@ -242,7 +242,8 @@ def test_exported_programs_match_pytorch(name, monkeypatch):
 
 def test_fine_tuning_example(root, run_python, tmp_path):
     onnx, random = pytest.importorskip("onnx"), np.random.default_rng(0)
-    model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["" : 21]> g (float[T, B, 1] x) => (float[T, B, 1] y) {
+    model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["" : 21]>
+    g (float[T, B, 1] x) => (float[T, B, 1] y) {
       states = GRU <hidden_size = 16, linear_before_reset = 1> (x, w, r, b)
       axis = Constant <value_ints = [1]> ()  rows = Squeeze(states, axis)  y = MatMul(rows, head)
     }""")

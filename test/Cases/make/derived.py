@@ -29,14 +29,20 @@ def lstm(x, w, b):
 def tf1_scatter_and_reread(rows, order):
     """A TensorFlow 1 array is scattered to, then each slot is read twice, so its gradient array must add."""
     array = tf.TensorArray(tf.float32, 5, clear_after_read=False).scatter(order, rows)
-    step = lambda t, total: (t + 1, tf.tanh(total + array.read(t) * array.read(4 - t)))
+
+    def step(t, total):
+        return (t + 1, tf.tanh(total + array.read(t) * array.read(4 - t)))
+
     return tf.reduce_sum(tf.while_loop(lambda t, _: t < 5, step, (0, tf.zeros([3])))[1])
 
 
 def tf1_split_and_concat(rows, lengths):
     """Ragged pieces of a TensorFlow 1 array are normalised one by one and joined again."""
     pieces = tf.TensorArray(tf.float32, 3, infer_shape=False).split(rows, lengths)
-    step = lambda t, out: (t + 1, out.write(t, tf.nn.softmax(tf.reshape(pieces.read(t), [-1, 2]), 0)))
+
+    def step(t, out):
+        return (t + 1, out.write(t, tf.nn.softmax(tf.reshape(pieces.read(t), [-1, 2]), 0)))
+
     out = tf.while_loop(lambda t, _: t < 3, step, (0, tf.TensorArray(tf.float32, 3, infer_shape=False)))[1]
     return tf.reduce_sum(out.concat() * rows)
 
@@ -113,7 +119,7 @@ def write_gradient_case(folder, function, inputs, shapes, *, tf1):
     wrt = [name for name, value in inputs.items() if value.dtype.kind == "f"]
 
     def with_gradients(*values, **named):
-        named.update(zip(inputs, values))
+        named.update(zip(inputs, values, strict=False))
         loss = function(*(named[name] for name in inputs))
         gradients = tf.gradients(loss, [named[name] for name in wrt], unconnected_gradients="zero")
         return [loss, *map(tf.convert_to_tensor, gradients)]
@@ -132,24 +138,24 @@ def write_gradient_case(folder, function, inputs, shapes, *, tf1):
 if __name__ == "__main__":
     indices = np.array([[0, 1], [1, 0], [1, 2], [2, 4], [2, 5], [3, 1]])
     for function, inputs, shapes in (
-        (lstm, dict(x=normal(7, 2, 3), w=normal(7, 16), b=normal(16)), dict(x=[None, 2, 3])),
-        (tf1_scatter_and_reread, dict(rows=normal(5, 3), order=np.int32([3, 0, 4, 1, 2])), {}),
-        (tf1_split_and_concat, dict(rows=normal(9, 2), lengths=np.array([2, 4, 3])), {}),
-        (adaptive_solver, dict(y=normal(4, dtype=float), a=normal(4, 4, dtype=float)), {}),
-        (nested_fixed_points, dict(x=normal(5, 3), w=normal(3, 3)), dict(x=[None, 3])),
+        (lstm, {"x": normal(7, 2, 3), "w": normal(7, 16), "b": normal(16)}, {"x": [None, 2, 3]}),
+        (tf1_scatter_and_reread, {"rows": normal(5, 3), "order": np.int32([3, 0, 4, 1, 2])}, {}),
+        (tf1_split_and_concat, {"rows": normal(9, 2), "lengths": np.array([2, 4, 3])}, {}),
+        (adaptive_solver, {"y": normal(4, dtype=float), "a": normal(4, 4, dtype=float)}, {}),
+        (nested_fixed_points, {"x": normal(5, 3), "w": normal(3, 3)}, {"x": [None, 3]}),
         (
             kalman_likelihood,
-            dict(seen=normal(6, 3, dtype=float), f=normal(3, 3, dtype=float), q=normal(3, 3, dtype=float)),
+            {"seen": normal(6, 3, dtype=float), "f": normal(3, 3, dtype=float), "q": normal(3, 3, dtype=float)},
             {},
         ),
-        (sparse_slice_product, dict(values=normal(6), indices=indices, dense=normal(4, 2)), {}),
+        (sparse_slice_product, {"values": normal(6), "indices": indices, "dense": normal(4, 2)}, {}),
         (
             convolution_and_biases,
-            dict(image=normal(2, 7, 6, 3), kernel=normal(3, 3, 3, 4), bias=normal(4), scale=normal(4)),
+            {"image": normal(2, 7, 6, 3), "kernel": normal(3, 3, 3, 4), "bias": normal(4), "scale": normal(4)},
             {},
         ),
-        (embedding_with_repeats, dict(table=normal(6, 4), words=np.int32([1, 4, 1, 1, 5, 0])), dict(words=[None])),
-        (kinks_ties_and_stops, dict(x=np.float32([-100, -1, 0, 1, 100, 100])), {}),
+        (embedding_with_repeats, {"table": normal(6, 4), "words": np.int32([1, 4, 1, 1, 5, 0])}, {"words": [None]}),
+        (kinks_ties_and_stops, {"x": np.float32([-100, -1, 0, 1, 100, 100])}, {}),
     ):
         folder = Path(__file__).resolve().parents[1] / "recorded/derived" / function.__name__
         write_gradient_case(folder, function, inputs, shapes, tf1=function.__name__.startswith("tf1_"))

@@ -1,4 +1,4 @@
-"""Print each supported op of TensorFlow on standard input that no recorded graph uses: list_unrecorded.py ARCHIVE ..."""
+"""Print each TensorFlow op on standard input that no recorded graph uses: list_unrecorded.py ARCHIVE ..."""
 
 import re
 import sys
