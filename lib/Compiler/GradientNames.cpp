@@ -165,13 +165,21 @@ GradientSource::describeInputs(const ImportOptions &options) const {
     return inputs;
   // Only an import tells the type of an output, and it may need ranks first.
   Session session;
+  // What Spool cannot do for these types, it may for those of a call.
+  auto keepUnlessLater = [](std::unique_ptr<CodedError> error) {
+    return error->getCode() == ErrorCode::Unimplemented
+               ? llvm::Error::success()
+               : llvm::Error(std::move(error));
+  };
   std::optional<ImportedProgram> program;
   if (llvm::all_of(*inputs, [](const Feed &input) {
         return input.type && input.type->shape;
       }))
     if (llvm::Error error =
             loadProgram(session.context, options).moveInto(program))
-      return session.explain(std::move(error));
+      if ((error = llvm::handleErrors(session.explain(std::move(error)),
+                                      keepUnlessLater)))
+        return error;
   for (Feed cotangent : plan->cotangents) {
     ptrdiff_t place = options.feeds.empty() ? llvm::size(*inputs)
                                             : findFeed(options, cotangent.name);

@@ -170,13 +170,23 @@ llvm::Expected<Value>
 GradientBuilder::buildLoss(const GradientPlan::Sweep &sweep) {
   ArrayRef<unsigned> group = results.at(sweep.output);
   Value output = getResult(group.front());
-  auto type = dyn_cast<RankedTensorType>(output.getType());
-  if (!type || !hasGradient(type) || group.size() > 1)
-    return refuse(sweep.output,
-                  "has no gradient, since it is not a tensor of floats or "
-                  "complex numbers with a known rank");
+  if (!hasGradient(output.getType()) || group.size() > 1)
+    return refuse(sweep.output, "has no gradient, since it is not a tensor of "
+                                "floats or complex numbers");
   builder.setInsertionPoint(getReturn());
   Location loc = builder.getLoc();
+  if (auto open = dyn_cast<UnrankedTensorType>(output.getType())) {
+    auto fed = options.feeds.begin() + findFeed(options, sweep.cotangent);
+    bool isGiven = fed != options.feeds.end() && fed->type && fed->type->shape;
+    if (!isGiven && !sweep.cotangent.empty())
+      return refuse(sweep.cotangent,
+                    "needs a type, since the rank of its output is not known",
+                    ErrorCode::Unimplemented);
+    SmallVector<int64_t> sizes(isGiven ? fed->type->shape->size() : 0,
+                               ShapedType::kDynamic);
+    output = buildCheckedCast(builder, loc, output, open.clone(sizes));
+  }
+  auto type = cast<RankedTensorType>(output.getType());
   Type element = type.getElementType();
   if (sweep.cotangent.empty()) {
     if (!type.hasStaticShape() || type.getNumElements() != 1)

@@ -6,6 +6,7 @@
 #include "spool/Dialect/IR/Spool.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/SetOperations.h"
@@ -69,8 +70,8 @@ private:
   void pass(Value from, Value to);
 
   DenseMap<Value, SmallVector<Value, 2>> next, previous;
-  /// One accumulator for each source, which all the others may be.
-  DenseMap<std::pair<Attribute, Type>, Value> accumulators;
+  /// One handle for each source or global, which all the others may be.
+  DenseMap<std::pair<Attribute, Type>, Value> shared;
 };
 } // namespace
 
@@ -119,9 +120,13 @@ void Dependences::visit(Operation *op) {
   } else if (auto custom = dyn_cast<CustomGradientOp>(op)) {
     linkAll(llvm::to_vector(custom.getInputs()), op->getResults());
   } else if (auto lookup = dyn_cast<ArrayGradOp>(op)) {
-    auto [first, isNew] = accumulators.try_emplace(
+    auto [first, isNew] = shared.try_emplace(
         {lookup.getSourceAttr(), getScalarType(lookup.getType())}, lookup);
     pass(first->second, lookup);
+  } else if (auto global = dyn_cast<memref::GetGlobalOp>(op)) {
+    pass(shared.try_emplace({global.getNameAttr(), global.getType()}, global)
+             .first->second,
+         global);
   } else if (isa<arith::BitcastOp, UnrealizedConversionCastOp>(op)) {
     for (Value operand : op->getOperands())
       for (Value result : op->getResults())

@@ -2,6 +2,7 @@ add_spool_library(SpoolDifferentiation
   Activity.cpp
   Backward.cpp
   Checkpoints.cpp
+  Derivation.cpp
   Differentiate.cpp
   Prepare.cpp
   Tapes.cpp

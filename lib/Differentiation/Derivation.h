@@ -3,7 +3,7 @@
 #ifndef SPOOL_LIB_DIFFERENTIATION_DERIVATION_H
 #define SPOOL_LIB_DIFFERENTIATION_DERIVATION_H
 
-#include "spool/Differentiation/Backward.h"
+#include "spool/Dialect/IR/Spool.h"
 
 #include "mlir/IR/OwningOpRef.h"
 #include "llvm/ADT/SetVector.h"

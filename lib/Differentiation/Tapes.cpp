@@ -2,6 +2,7 @@
 
 #include "Tapes.h"
 
+#include "spool/Analysis/Walks.h"
 #include "spool/Dialect/IR/Builders.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -140,7 +141,7 @@ bool Crossing::isFree(Value value) {
 Value Crossing::copy(Value value) {
   if (value.getParentBlock() != forward || copies.contains(value))
     return copies.lookupOrDefault(value);
-  for (Value operand : value.getDefiningOp()->getOperands())
+  for (Value operand : getUsedValues(value.getDefiningOp()))
     copy(operand);
   return builder.clone(*value.getDefiningOp(), copies)->getResult(0);
 }
@@ -159,17 +160,29 @@ Value Crossing::stackArray(Value array) {
 
 LogicalResult Crossing::find() {
   // Bounds the recursion of `copy`.
-  constexpr unsigned kMaxDepth = 16;
+  constexpr unsigned kMaxDepth = 32;
   DenseMap<Value, unsigned> depths;
+  DenseSet<Value> invariant;
   for (Operation &op : *forward) {
     if (op.getNumResults() != 1 || !isMemoryEffectFree(&op) ||
-        (op.getNumRegions() != 0 && !isa<linalg::FillOp>(op)) ||
-        isa<ContainerOpInterface, tensor::ConcatOp, tensor::InsertOp,
-            tensor::InsertSliceOp>(op) ||
-        !llvm::all_of(op.getOperands(), [&](Value x) { return isFree(x); }))
+        isa<ContainerOpInterface>(op))
+      continue;
+    SetVector<Value> inputs = findCaptured(&op);
+    inputs.insert_range(op.getOperands());
+    bool isCheap =
+        (op.getNumRegions() == 0 || isa<linalg::FillOp>(op)) &&
+        !isa<tensor::ConcatOp, tensor::InsertOp, tensor::InsertSliceOp>(op);
+    // A later pass moves what is the same on each step out of the loop.
+    if (isa<LoopLikeOpInterface>(forward->getParentOp()) &&
+        llvm::all_of(inputs, [&](Value x) {
+          return x.getParentBlock() != forward || invariant.contains(x);
+        }))
+      invariant.insert(op.getResult(0));
+    if ((!isCheap && !invariant.contains(op.getResult(0))) ||
+        !llvm::all_of(inputs, [&](Value x) { return isFree(x); }))
       continue;
     unsigned depth = 0;
-    for (Value operand : op.getOperands())
+    for (Value operand : inputs)
       depth = std::max(depth, depths.lookup(operand) + 1);
     depths[op.getResult(0)] = depth;
     free[op.getResult(0)] = depth < kMaxDepth;

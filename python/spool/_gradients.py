@@ -57,8 +57,11 @@ def grad(
         Error: A name is not in the model, or the gradient needs an op that has no rule.
     """
     signature = get_signature(model)
+    signature._prepare()
     of = of or next(iter(signature._entry.outputs), None) or signature.outputs[0].name
-    names = _list_names(wrt) if wrt is not None else [spec.name for spec in signature.inputs if has_gradient(spec)]
+    lists = {name for (name, _, _), is_sequence, _, _ in signature._order.forms if is_sequence}
+    floats = [spec.name for spec in signature.inputs if has_gradient(spec) and spec.name not in lists]
+    names = floats if wrt is None else _list_names(wrt)
     if not names:
         raise ValueError("there is nothing to differentiate by; name it with wrt")
     cotangents = [cotangent] if cotangent else []

@@ -71,8 +71,9 @@ def to_torch(model: Model | Signature, *, budget: float | None = None) -> Callab
             return tuple(torch.tensor(array, device=device) for array in context.outputs)
 
         @staticmethod
-        @torch.autograd.function.once_differentiable
         def backward(context: Any, *cotangents: object) -> tuple[Any, ...]:  # noqa: ANN401 - PyTorch's
+            if torch.is_grad_enabled():
+                raise Error("Unimplemented", "to_torch has no second derivative; ask for grad(grad(...),...) by name")
             saved, specs = iter(context.saved_tensors), signature.outputs
             values = [other[0] if other else next(saved) for other in context.others]
             used = [n for n, each in enumerate(cotangents) if each is not None and has_gradient(specs[n])]

@@ -61,3 +61,19 @@ func.func @user(%x: f32) -> f32 {
   %y, %dx = spool.vjp @f(%x) of [0] wrt [0] by(%x) : (f32) by (f32) -> (f32, f32)
   return %dx : f32
 }
+
+// -----
+
+memref.global "private" @cell : memref<f32>
+func.func private @f(%x: f32) -> f32 {
+  %in = memref.get_global @cell : memref<f32>
+  memref.store %x, %in[] : memref<f32>
+  %out = memref.get_global @cell : memref<f32>
+  // expected-error @+1 {{memref.load has no rule}}
+  %y = memref.load %out[] : memref<f32>
+  return %y : f32
+}
+func.func @user(%x: f32) -> f32 {
+  %y, %dx = spool.vjp @f(%x) of [0] wrt [0] by(%x) : (f32) by (f32) -> (f32, f32)
+  return %dx : f32
+}

@@ -204,6 +204,34 @@ def test_to_torch(cube):
     function = spool.to_torch(spool.load(cube))
     x = torch.tensor([1.0, 2.0], dtype=torch.float64, requires_grad=True)
     assert torch.autograd.gradcheck(lambda x: function(x, 0, unused=x).sin(), x)
+    with pytest.raises(spool.Error, match="no second derivative"):
+        torch.autograd.functional.hessian(lambda x: function(x, 0, x).sum(), x)
+
+
+def test_products_at_zero_and_underflow():
+    model = load_onnx("g (float[3] x) => (float y) { y = ReduceProd <keepdims = 0> (x) }")
+    np.testing.assert_allclose(spool.grad(model)([1e-30, 1e-30, 2])[1], [2e-30, 2e-30, 0], rtol=1e-6)
+    assert spool.grad(model, of="grad(y,x)", cotangent="v")([0, 2, 3], [0, 1, 0])[1].tolist() == [3, 0, 0]
+
+
+def test_many_reads_of_a_narrow_float():
+    model = load_onnx("g (float16[2] x, int64[N] at) => (float16[N] y) { y = Gather(x, at) }")
+    assert spool.grad(model, cotangent="dy")([1, 1], [0] * 5000, [1] * 5000)[1].tolist() == [5000, 0]
+
+
+def test_an_output_of_unknown_rank():
+    model = load_onnx("g (float[N, 2] x) => (float[] y) { s = Squeeze(x)  y = Mul(s, s) }")
+    backward = spool.grad(model, cotangent="dy")
+    assert backward([[1, 2], [3, 4]], np.ones((2, 2), np.float32))[1].tolist() == [[2, 4], [6, 8]]
+    assert backward([[1, 2]], np.ones(2, np.float32))[1].tolist() == [[2, 4]]
+
+
+def test_what_every_step_shares_is_not_recorded(tmp_path):
+    text = RECURRENT.replace("%a = arith.mulf %h, %w", "%same = math.sin %w : !v\n%a = arith.mulf %h, %same")
+    for name, model in ("plain.mlir", RECURRENT), ("shared.mlir", text):
+        (tmp_path / name).write_text(model)
+    plain, shared = (spool.grad(spool.load(tmp_path / name)).ir("normalize") for name in ("plain.mlir", "shared.mlir"))
+    assert shared.count("list_push") == plain.count("list_push") > 0
 
 
 @pytest.mark.parametrize(

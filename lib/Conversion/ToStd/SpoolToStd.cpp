@@ -133,6 +133,8 @@ static void dropSpoolAttributes(func::FuncOp function) {
           return !attribute.getName().strref().starts_with("spool.");
         });
   };
+  function->setDiscardableAttrs(
+      filter(function->getDiscardableAttrDictionary()));
   for (unsigned number : llvm::seq(function.getNumArguments()))
     function.setArgAttrs(number, filter(function.getArgAttrDict(number)));
   for (unsigned number : llvm::seq(function.getNumResults()))

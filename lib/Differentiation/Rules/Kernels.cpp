@@ -16,15 +16,23 @@ using namespace spool;
 
 using linalg::GenericOp;
 
+static SmallVector<unsigned> getLoops(AffineMap map) {
+  SmallVector<unsigned> loops;
+  for (AffineExpr expr : map.getResults())
+    if (auto loop = dyn_cast<AffineDimExpr>(expr))
+      loops.push_back(loop.getPosition());
+  return loops;
+}
+
 /// The op that joins each term to the total of a reduction, or null.
 static Operation *findCombiner(GenericOp kernel) {
   Value total = kernel.getRegionOutputArgs().front();
   if (kernel.getNumResults() != 1 || !total.hasOneUse())
     return nullptr;
   Operation *op = *total.user_begin();
+  // A product has to go term by term, to be right at zeros and at underflow.
   return isa<arith::AddFOp, arith::MaximumFOp, arith::MaxNumFOp,
-             arith::MinimumFOp, arith::MinNumFOp, arith::MulFOp, complex::AddOp,
-             complex::MulOp>(op) &&
+             arith::MinimumFOp, arith::MinNumFOp, complex::AddOp>(op) &&
                  op->hasOneUse() && isa<linalg::YieldOp>(*op->user_begin())
              ? op
              : nullptr;
@@ -40,9 +48,10 @@ bool spool::hasKernelRule(GenericOp kernel) {
                       }) &&
          llvm::all_of(kernel.getDpsInitsMutable(),
                       [&](OpOperand &output) {
-                        return isPlainAccess(
-                            kernel.getMatchingIndexingMap(&output),
-                            output.get());
+                        AffineMap map = kernel.getMatchingIndexingMap(&output);
+                        return isPlainAccess(map, output.get()) &&
+                               getLoops(map).size() ==
+                                   kernel.getNumParallelLoops();
                       }) &&
          (kernel.getNumReductionLoops() == 0 || findCombiner(kernel));
 }
@@ -64,14 +73,6 @@ void spool::spellOutAccesses(GenericOp kernel) {
   }
 }
 
-static SmallVector<unsigned> getLoops(AffineMap map) {
-  SmallVector<unsigned> loops;
-  for (AffineExpr expr : map.getResults())
-    if (auto loop = dyn_cast<AffineDimExpr>(expr))
-      loops.push_back(loop.getPosition());
-  return loops;
-}
-
 namespace {
 /// Gives each source of a kernel a sweep that goes back through the body.
 class KernelGradient {
@@ -83,19 +84,10 @@ private:
   AffineMap getResultMap(unsigned result = 0) {
     return kernel.getIndexingMapMatchingResult(kernel->getOpResult(result));
   }
-  /// That of the tensors in `helpers`.
-  AffineMap getHelperMap() {
-    return AffineMap::getMultiDimMapWithTargets(
-        sizes.size(), getLoops(getResultMap()), kernel.getContext());
-  }
-  Sweep startHelper() {
-    return {backward, kernel, sizes, getLoops(getResultMap())};
-  }
   Value isResult(Sweep &sweep, Value value);
-  Value isZero(Sweep &sweep);
   Value numberTerm(Sweep &sweep);
 
-  void buildHelpers();
+  Value findWinners();
   Value weighTerm(Sweep &sweep, Value g);
   void addToInitial();
   FailureOr<Value> sumCotangents(Value source, ArrayRef<unsigned> kept);
@@ -108,10 +100,9 @@ private:
   /// Of a reduction.
   Operation *combiner = nullptr;
   Value term, initial;
-  bool isSum = false, isProduct = false, isFirstWinner = false;
-  /// For a product: that of the terms which are not zero, and how many are. For
-  /// an extreme: how many terms have it, or the number of the first.
-  SmallVector<Value, 2> helpers;
+  bool isSum = false, isFirstWinner = false;
+  /// Of an extreme: how many terms have it, or the number of the first.
+  Value winners;
 };
 } // namespace
 
@@ -136,22 +127,12 @@ KernelGradient::KernelGradient(GenericOp kernel, Backward &backward)
                               kernel.getRegionOutputArgs().front());
   initial = kernel.getDpsInits().front();
   isSum = isa<arith::AddFOp, complex::AddOp>(combiner);
-  isProduct = isa<arith::MulFOp, complex::MulOp>(combiner);
   isFirstWinner = kernel->hasAttr(kFirstWinsAttr);
 }
 
 Value KernelGradient::isResult(Sweep &sweep, Value value) {
   return arith::CmpFOp::create(sweep.builder, arith::CmpFPredicate::OEQ, value,
                                sweep.read(kernel.getResult(0), getResultMap()));
-}
-
-Value KernelGradient::isZero(Sweep &sweep) {
-  ImplicitLocOpBuilder &builder = sweep.builder;
-  Value x = sweep.copies.lookupOrDefault(term);
-  Value zero = buildZero(builder, builder.getLoc(), x.getType());
-  if (isa<ComplexType>(x.getType()))
-    return complex::EqualOp::create(builder, x, zero);
-  return arith::CmpFOp::create(builder, arith::CmpFPredicate::OEQ, x, zero);
 }
 
 /// The place of a term among those of its result.
@@ -170,46 +151,19 @@ Value KernelGradient::numberTerm(Sweep &sweep) {
   return arith::IndexCastOp::create(builder, builder.getI64Type(), number);
 }
 
-static Value buildOne(ImplicitLocOpBuilder &builder, Type type) {
-  Type part =
-      isa<ComplexType>(type) ? cast<ComplexType>(type).getElementType() : type;
-  Value one = arith::ConstantOp::create(builder, builder.getOneAttr(part));
-  return convertScalarToDtype(builder, builder.getLoc(), one, type, false);
-}
-
-static Value multiply(ImplicitLocOpBuilder &builder, Value lhs, Value rhs) {
-  if (isa<ComplexType>(lhs.getType()))
-    return complex::MulOp::create(builder, lhs, rhs);
-  return arith::MulFOp::create(builder, lhs, rhs);
-}
-
-static Value countTruths(Sweep &sweep, Value truth) {
-  return sweep.sum(
-      arith::ExtUIOp::create(sweep.builder, sweep.builder.getI32Type(), truth));
-}
-
-void KernelGradient::buildHelpers() {
-  Sweep sweep = startHelper();
+Value KernelGradient::findWinners() {
+  Sweep sweep(backward, kernel, sizes, getLoops(getResultMap()));
   ImplicitLocOpBuilder &builder = sweep.builder;
-  Value x = sweep.copies.lookupOrDefault(term);
-  if (isProduct) {
-    Value one = buildOne(backward.builder, x.getType());
-    helpers.push_back(sweep.finish(
-        arith::SelectOp::create(builder, isZero(sweep), one, x), one,
-        [&](Value lhs, Value rhs) { return multiply(builder, lhs, rhs); }));
-    Sweep zeros = startHelper();
-    helpers.push_back(countTruths(zeros, isZero(zeros)));
-  } else if (isFirstWinner) {
-    Value none = arith::ConstantIntOp::create(backward.builder, INT64_MAX, 64);
-    Value wins = isResult(sweep, x);
-    helpers.push_back(sweep.finish(
-        arith::SelectOp::create(builder, wins, numberTerm(sweep), none), none,
-        [&](Value lhs, Value rhs) {
-          return arith::MinSIOp::create(builder, lhs, rhs);
-        }));
-  } else {
-    helpers.push_back(countTruths(sweep, isResult(sweep, x)));
-  }
+  Value wins = isResult(sweep, sweep.copies.lookupOrDefault(term));
+  if (!isFirstWinner)
+    return sweep.sum(
+        arith::ExtUIOp::create(builder, builder.getI32Type(), wins));
+  Value none = arith::ConstantIntOp::create(backward.builder, INT64_MAX, 64);
+  return sweep.finish(
+      arith::SelectOp::create(builder, wins, numberTerm(sweep), none), none,
+      [&](Value lhs, Value rhs) {
+        return arith::MinSIOp::create(builder, lhs, rhs);
+      });
 }
 
 /// The cotangent of a term, from that of its result.
@@ -219,33 +173,18 @@ Value KernelGradient::weighTerm(Sweep &sweep, Value g) {
   ImplicitLocOpBuilder &builder = sweep.builder;
   Value x = sweep.copies.lookupOrDefault(term);
   Value zero = buildZero(builder, builder.getLoc(), g.getType());
-  Value count = sweep.read(helpers.back(), getHelperMap());
-  auto countIs = [&](Value wanted) {
-    return arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, count,
-                                 wanted);
-  };
+  Value winner = sweep.read(winners, AffineMap::getMultiDimMapWithTargets(
+                                         sizes.size(), getLoops(getResultMap()),
+                                         kernel.getContext()));
   if (isFirstWinner)
-    return arith::SelectOp::create(builder, countIs(numberTerm(sweep)), g,
-                                   zero);
-  if (!isProduct) {
-    Value share = arith::DivFOp::create(
-        builder, g, arith::SIToFPOp::create(builder, g.getType(), count));
-    return arith::SelectOp::create(builder, isResult(sweep, x), share, zero);
-  }
-  Value isNone = isZero(sweep);
-  Value others = multiply(builder, sweep.read(helpers.front(), getHelperMap()),
-                          sweep.read(initial, getResultMap()));
-  x = arith::SelectOp::create(builder, isNone, buildOne(builder, x.getType()),
-                              x);
-  if (isa<ComplexType>(x.getType()))
-    others = complex::ConjOp::create(
-        builder, complex::DivOp::create(builder, others, x));
-  else
-    others = arith::DivFOp::create(builder, others, x);
-  return arith::SelectOp::create(
-      builder,
-      countIs(arith::ExtUIOp::create(builder, count.getType(), isNone)),
-      multiply(builder, g, others), zero);
+    return arith::SelectOp::create(
+        builder,
+        arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, winner,
+                              numberTerm(sweep)),
+        g, zero);
+  Value share = arith::DivFOp::create(
+      builder, g, arith::SIToFPOp::create(builder, g.getType(), winner));
+  return arith::SelectOp::create(builder, isResult(sweep, x), share, zero);
 }
 
 /// The first value of an extreme wins only if no term has the result.
@@ -255,18 +194,12 @@ void KernelGradient::addToInitial() {
   ImplicitLocOpBuilder &outer = backward.builder;
   Location loc = outer.getLoc();
   SmallVector<OpFoldResult> shape = backward.getSizes(initial);
-  SmallVector<Value> inputs = {cotangents.front()};
-  for (Value helper : helpers)
-    inputs.push_back(buildReshape(outer, loc, helper, shape));
+  SmallVector<Value> inputs = {cotangents.front(),
+                               buildReshape(outer, loc, winners, shape)};
   Value empty = tensor::EmptyOp::create(outer, shape, term.getType());
   auto weigh = [&](OpBuilder &body, ValueRange scalars) {
     ImplicitLocOpBuilder builder(loc, body);
-    Value g = scalars[0], count = scalars[helpers.size()];
-    if (isProduct)
-      g = multiply(builder, g,
-                   isa<ComplexType>(g.getType())
-                       ? complex::ConjOp::create(builder, scalars[1])
-                       : scalars[1]);
+    Value g = scalars[0], count = scalars[1];
     Value none = arith::ConstantIntOp::create(builder, count.getType(),
                                               isFirstWinner ? INT64_MAX : 0);
     Value isAlone =
@@ -339,7 +272,7 @@ void KernelGradient::addToOperand(Value operand, Value terms) {
 
 LogicalResult KernelGradient::build() {
   if (combiner && !isSum)
-    buildHelpers();
+    winners = findWinners();
   if (combiner && backward.isActive(initial))
     addToInitial();
   if (llvm::any_of(sizes, isZeroInteger))

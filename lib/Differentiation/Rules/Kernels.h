@@ -8,7 +8,7 @@
 namespace spool {
 
 /// Whether `kernel` computes with scalars alone, and is element-wise or one
-/// sum, product, maximum or minimum. Any other must become loops.
+/// sum, maximum or minimum. Any other must become loops.
 bool hasKernelRule(mlir::linalg::GenericOp kernel);
 
 /// Turns the accesses that `isPlainAccess` refuses into `tensor.extract`.

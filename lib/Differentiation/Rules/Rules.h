@@ -6,6 +6,7 @@
 #include "Derivation.h"
 
 #include "spool/Dialect/IR/Builders.h"
+#include "spool/Differentiation/Backward.h"
 #include "spool/Import/Build/Tensor.h"
 
 #include "mlir/IR/TypeUtilities.h"
@@ -106,6 +107,10 @@ void checkCotangent(Backward &backward, mlir::Value value,
 
 /// Of a float.
 build::Scalar sign(build::Scalar x);
+
+/// A ranked tensor with floats of another width.
+mlir::Value convertElements(mlir::ImplicitLocOpBuilder &builder,
+                            mlir::Value tensor, mlir::Type type);
 
 /// The sum of all of a ranked `tensor`.
 mlir::Value buildTotal(Backward &backward, mlir::Value tensor);

@@ -122,7 +122,8 @@ static Scalar raise(Scalar base, Scalar exponent) {
 
 static Scalar byBase(const Point &p) {
   Scalar exponent = p.y.to(p.x.getDType());
-  return select(exponent == 0, 0, p.g * exponent * raise(p.x, exponent - 1));
+  return select(exponent == 0 && p.x == 0, 0,
+                p.g * exponent * raise(p.x, exponent - 1));
 }
 
 static Scalar byExponent(const Point &p) {

@@ -190,10 +190,22 @@ void Scatter::add(Value terms) {
     hasPoints = hasPoints ? arith::AndIOp::create(builder, hasPoints, isFilled)
                           : isFilled;
   }
-  Value source = read.getTensor(), total = backward.getOrZeros(source);
+  // Many terms may meet, and a 16-bit total would soon stop growing.
+  Value source = read.getTensor();
+  Type type = read.getType();
+  bool widens = !walked.empty() && (type.isF16() || type.isBF16());
+  Value total =
+      widens ? backward.buildZeros(source) : backward.getOrZeros(source);
+  if (widens) {
+    total = convertElements(builder, total, builder.getF32Type());
+    terms = convertElements(builder, terms, builder.getF32Type());
+  }
   auto addAll = [&] { return walk(total, terms, counters, 0); };
-  backward.set(source, hasPoints
-                           ? buildChoice(backward, hasPoints, total.getType(),
-                                         addAll, [&] { return total; })
-                           : addAll());
+  total = hasPoints ? buildChoice(backward, hasPoints, total.getType(), addAll,
+                                  [&] { return total; })
+                    : addAll();
+  if (widens)
+    backward.add(source, convertElements(builder, total, type));
+  else
+    backward.set(source, total);
 }

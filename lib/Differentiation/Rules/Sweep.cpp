@@ -122,12 +122,5 @@ Value Sweep::sum(Value term) {
   Value total = finish(
       term, buildZero(outer, loc, term.getType()),
       [&](Value lhs, Value rhs) { return buildAdd(builder, loc, lhs, rhs); });
-  if (!widens)
-    return total;
-  return buildElementwise(
-      outer, loc, total,
-      tensor::EmptyOp::create(outer, ArrayRef(sizes).take_front(rank), type),
-      [&](OpBuilder &inner, ValueRange scalars) {
-        return arith::TruncFOp::create(inner, loc, type, scalars[0]);
-      });
+  return widens ? convertElements(outer, total, type) : total;
 }

@@ -15,6 +15,17 @@ static RankedTensorType getType(Value tensor) {
   return cast<RankedTensorType>(tensor.getType());
 }
 
+Value spool::convertElements(ImplicitLocOpBuilder &builder, Value tensor,
+                             Type type) {
+  Location loc = builder.getLoc();
+  Value empty = tensor::EmptyOp::create(
+      builder, tensor::getMixedSizes(builder, loc, tensor), type);
+  return buildElementwise(
+      builder, loc, tensor, empty, [&](OpBuilder &body, ValueRange scalars) {
+        return convertScalarToDtype(body, loc, scalars[0], type, false);
+      });
+}
+
 Value spool::buildTotal(Backward &backward, Value tensor) {
   ImplicitLocOpBuilder &builder = backward.builder;
   Location loc = builder.getLoc();

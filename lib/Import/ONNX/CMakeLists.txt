@@ -3,6 +3,7 @@ add_subdirectory(Proto)
 add_spool_library(SpoolImportONNX
   Attributes.cpp
   EntryFunction.cpp
+  Graphs.cpp
   Importer.cpp
   Interface.cpp
   ModelFile.cpp
