@@ -210,10 +210,18 @@ GradientSource::loadProgram(MLIRContext &context,
   if (!plan)
     return plan.takeError();
   auto program = model->loadProgram(context, plan->forward);
-  if (program && !plan->sweeps.empty())
-    if (llvm::Error error = addGradients(*program, *plan, options))
-      return error;
-  return program;
+  if (!program || plan->sweeps.empty())
+    return program;
+  llvm::Error error = addGradients(*program, *plan, options);
+  if (!error)
+    return program;
+  if (!program->makesGuesses)
+    return error;
+  // A guess may have given an output another shape than its cotangent.
+  llvm::consumeError(std::move(error));
+  ImportOptions sure = options;
+  sure.wrongGuesses.reset();
+  return loadProgram(context, sure);
 }
 
 std::unique_ptr<ModelSource>

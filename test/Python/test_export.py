@@ -53,7 +53,7 @@ def test_a_graph_def_loads():
 
 
 def test_other_objects_are_refused():
-    with pytest.raises(TypeError, match="a path, a concrete function or a GraphDef"):
+    with pytest.raises(TypeError, match="a path, a ModelProto, a concrete function or a GraphDef"):
         spool.load(tf.function(tf.square))
     with pytest.raises(spool.Error, match="cannot be an argument"):
         spool.load(tf.function(lambda v: v + 1).get_concrete_function(tf.Variable(1)))
