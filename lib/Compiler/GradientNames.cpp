@@ -177,9 +177,9 @@ GradientSource::describeInputs(const ImportOptions &options) const {
       }))
     if (llvm::Error error =
             loadProgram(session.context, options).moveInto(program))
-      if ((error = llvm::handleErrors(session.explain(std::move(error)),
-                                      keepUnlessLater)))
-        return error;
+      if (llvm::Error lasting = llvm::handleErrors(
+              session.explain(std::move(error)), keepUnlessLater))
+        return lasting;
   for (Feed cotangent : plan->cotangents) {
     ptrdiff_t place = options.feeds.empty() ? llvm::size(*inputs)
                                             : findFeed(options, cotangent.name);

@@ -249,8 +249,8 @@ Liveness::Liveness(Operation *root) : root(root) {
   for (Value result : root->getResults())
     if (!result.use_empty())
       pending.insert(result);
-  for (size_t index = 0; index < pending.size(); ++index) {
-    Value value = pending[index];
+  for (size_t next = 0; next < pending.size();) {
+    Value value = pending[next++];
     keep(isa<OpResult>(value) ? value.getDefiningOp()
                               : value.getParentBlock()->getParentOp());
     for (OpOperand *use : sources.lookup(value))

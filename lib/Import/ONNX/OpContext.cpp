@@ -106,12 +106,12 @@ static void alignSizes(OpContext &op, Indices lhs, Indices rhs) {
       assumeEqual(a, b);
 }
 
-Shape OpContext::broadcast(Indices lhs, Indices rhs) {
+Shape OpContext::broadcastOrGuess(Indices lhs, Indices rhs) {
   // An error is no reason to compile again, so it comes before the guess.
   require(canBroadcast(lhs, rhs), "shapes ", Shape(lhs), " and ", Shape(rhs),
           " do not broadcast");
   alignSizes(*this, lhs, rhs);
-  return llvm::map_to_vector<4>(NodeBuilder::broadcast(lhs, rhs),
+  return llvm::map_to_vector<4>(broadcast(lhs, rhs),
                                 std::mem_fn(&Index::resolve));
 }
 
@@ -146,7 +146,7 @@ Tensor OpContext::combine(ArrayRef<Tensor> operands, DType dtype,
                           function_ref<Scalar(ArrayRef<Scalar>)> formula) {
   Shape shape = operands[0].shape;
   for (const Tensor &operand : operands.drop_front())
-    shape = broadcast(shape, operand.shape);
+    shape = broadcastOrGuess(shape, operand.shape);
   if (isHalted())
     return zeros(emitter, dtype, {});
   std::vector<Stored> stored(operands.begin(), operands.end());

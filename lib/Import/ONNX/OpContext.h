@@ -63,8 +63,8 @@ public:
   /// Whether the rest of the block may take `condition` to hold. That is so if
   /// it is known, or if the code may be compiled again when it does not.
   bool guess(Condition condition) { return importer.guess(node, condition); }
-  /// As `NodeBuilder`'s, but guesses that a dynamic size is not stretched.
-  Shape broadcast(Indices lhs, Indices rhs);
+  /// As `broadcast`, but guesses that a dynamic size is not stretched.
+  Shape broadcastOrGuess(Indices lhs, Indices rhs);
   /// That `tensor` broadcasts to `shape`, with the same guess.
   bool requireBroadcast(const Tensor &tensor, Indices shape);
   /// `formula` of the elements of `operands`, which broadcast.

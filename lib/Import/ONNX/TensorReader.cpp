@@ -110,7 +110,7 @@ llvm::Error TensorReader::readExternal(proto::Tensor &tensor,
   Expected<fs::file_t> handle = fs::openNativeFileForRead(*file);
   if (!handle)
     return makeFileError(*file, errorToErrorCode(handle.takeError()));
-  llvm::scope_exit close([&] { (void)fs::closeFile(*handle); });
+  llvm::scope_exit close([&] { std::ignore = fs::closeFile(*handle); });
   fs::file_status status;
   if (std::error_code cause = fs::status(*handle, status))
     return makeFileError(*file, cause);
@@ -119,8 +119,8 @@ llvm::Error TensorReader::readExternal(proto::Tensor &tensor,
   };
   if (offset > status.getSize() || numBytes > status.getSize() - offset)
     return refuseEnd();
-  if ((bytesTakenFrom[*file] += numBytes) / limits::kUsesOfWeights >
-      status.getSize())
+  bytesTakenFrom[*file] += numBytes;
+  if (bytesTakenFrom[*file] / limits::kUsesOfWeights > status.getSize())
     return refuse(
         tensor, "is one of too many that share the bytes of '" + location + "'",
         ErrorCode::ResourceExhausted);
@@ -173,7 +173,8 @@ llvm::Error TensorReader::read(proto::SparseTensor &sparse,
   std::optional<int64_t> numBytes = countBytes(*dtype, dims);
   if (!numBytes || dense.dims_size() > limits::kRank)
     return refuse(dense, "has an impossible shape");
-  if ((denseBytes += *numBytes) > limits::kGraphBytes)
+  denseBytes += *numBytes;
+  if (denseBytes > limits::kGraphBytes)
     return refuse(dense, "makes the sparse tensors larger than 2 GB",
                   ErrorCode::ResourceExhausted);
 

@@ -40,7 +40,7 @@ Tensor onnx::multiplyAny(OpContext &op, const Tensor &lhs, const Tensor &rhs,
     Tensor row = multiplyAny(op, addDim(lhs, 0), rhs, dtype);
     return reshape(row, removeDim(row.shape, row.getRank() - 2));
   }
-  Shape batch = op.broadcast(left.drop_back(2), right.drop_back(2));
+  Shape batch = op.broadcastOrGuess(left.drop_back(2), right.drop_back(2));
   Tensor first, second;
   return multiply(getFactor(lhs, first), getFactor(rhs, second), batch, dtype);
 }

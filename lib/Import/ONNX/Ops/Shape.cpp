@@ -170,7 +170,7 @@ static void importExpand(OpContext &op) {
   const Tensor &x = op[0];
   Shape asked = op.getShape(op[1]);
   // To stretch a size is this op's purpose, so no guess is made that it is not.
-  Shape shape = op.NodeBuilder::broadcast(x.shape, asked);
+  Shape shape = op.broadcast(x.shape, asked);
   for (auto [size, own, wanted] : llvm::zip(
            llvm::reverse(shape), llvm::reverse(x.shape), llvm::reverse(asked)))
     if (!own.isStatic() && !wanted.isStatic() && !own.isKnownEqualTo(wanted) &&
