@@ -121,7 +121,7 @@ static void importBatchNorm(OpContext &op) {
   op.yield(normalize(op, x, moments.mean, invertDeviation(op, moments.variance),
                      parts[0], parts[1], x.dtype));
   double momentum = op.getFloat("momentum", 0.9);
-  for (auto [old, current] :
+  for (const auto &[old, current] :
        {std::pair(op[3], moments.mean), {op[4], moments.variance}})
     op.yield(op.combine({old, reshape(current, old.shape)}, old.dtype,
                         [&](ArrayRef<Scalar> each) {
