@@ -9,6 +9,7 @@
 #include <malloc.h>
 #include <new>
 #include <pthread.h>
+#include <sched.h>
 #include <utility>
 
 using namespace spool::test;
@@ -57,6 +58,16 @@ int posix_memalign(void **memory, size_t alignment, size_t bytes) noexcept {
   return *memory ? 0 : ENOMEM;
 }
 
+namespace {
+struct ThreadStart {
+  void *(*run)(void *);
+  void *argument;
+  std::atomic<bool> hasBegun{false};
+};
+} // namespace
+
+/// Returns only once the thread runs. As it starts one, AddressSanitizer holds
+/// memory for a moment, which a count of the heap would otherwise include.
 // NOLINTNEXTLINE(readability-identifier-naming)
 int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                    void *(*run)(void *), void *argument) noexcept {
@@ -65,7 +76,19 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
           ? createSanitizedThread
           : reinterpret_cast<decltype(&createSanitizedThread)>(
                 dlsym(RTLD_NEXT, "pthread_create"));
-  return isRefused() ? EAGAIN : create(thread, attributes, run, argument);
+  if (isRefused())
+    return EAGAIN;
+  auto begin = [](void *passed) {
+    auto &start = *static_cast<ThreadStart *>(passed);
+    auto [run, argument] = std::pair(start.run, start.argument);
+    start.hasBegun = true;
+    return run(argument);
+  };
+  ThreadStart start{run, argument};
+  int error = create(thread, attributes, begin, &start);
+  while (error == 0 && !start.hasBegun)
+    sched_yield();
+  return error;
 }
 
 static void *tryNew(size_t bytes, std::align_val_t alignment) {
