@@ -111,6 +111,8 @@ llvm::Error Command::run(int argc, char **argv, CommonFlags &common,
        "compile for sm_75 to sm_100, or for OpenCL's generic, instead of for "
        "this machine's device",
        &options.target.gpuArch},
+      {"tf32", "", "let large float32 products use TensorFloat-32 on a GPU",
+       &options.target.allowsTF32},
       {"O", "0", "compile plain reference code", setLevel},
       {"gradient-budget", "SIZE",
        "keep checkpoints in a loop whose gradient would record more, such as "

@@ -50,6 +50,7 @@ using namespace spool::runtime;
 namespace {
 constexpr int kErrorOutOfMemory = 2;
 constexpr int kDeviceMaxThreadsPerBlock = 1;
+constexpr int kDeviceMultiprocessors = 16;
 constexpr int kDeviceCapabilityMajor = 75;
 constexpr int kDeviceCapabilityMinor = 76;
 constexpr int kDeviceMaxSharedMemoryPerBlockOptIn = 97;
@@ -144,6 +145,7 @@ CUDADriver::CUDADriver(unsigned ordinal) {
     return;
   limits.threads = getAttribute(kDeviceMaxThreadsPerBlock);
   limits.sharedBytes = getAttribute(kDeviceMaxSharedMemoryPerBlockOptIn);
+  limits.processors = getAttribute(kDeviceMultiprocessors);
   limits.capability = 10 * getAttribute(kDeviceCapabilityMajor) +
                       getAttribute(kDeviceCapabilityMinor);
 }

@@ -9,6 +9,7 @@ add_spool_library(SpoolTargetGPU
   Rounds.cpp
   StageContainers.cpp
   Kernel/Arguments.cpp
+  Kernel/GridKernel.cpp
   Kernel/KernelBuilder.cpp
   Kernel/Matmul.cpp
   Kernel/Nest.cpp

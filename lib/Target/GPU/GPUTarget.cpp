@@ -17,7 +17,7 @@ namespace {
 class GPUTarget : public Target {
 public:
   GPUTarget(const TargetRequest &request, GPUMachine machine)
-      : Target(request), machine(std::move(machine)) {}
+      : Target(request), machine(machine) {}
 
 private:
   bool hasFastFloat64() const override { return false; }
@@ -37,16 +37,12 @@ private:
   /// Buffers stay where they are allocated: a loop's own go on chip, and the
   /// host's stack has no twin on the device.
   void addBufferPasses(OpPassManager &functions) const override {
-    functions.addPass(
-        createStageContainersPass({machine.threads, machine.argumentWords,
-                                   machine.branches, machine.sharedBytes}));
+    functions.addPass(createStageContainersPass(machine));
   }
 
   void addKernelsStage(OpPassManager &module) const override {
     module.addPass(createLowerAffinePass());
-    module.addPass(createOutlineKernelsPass(
-        {machine.threads, machine.argumentWords, machine.branches,
-         machine.sharedBytes, optimizes()}));
+    module.addPass(createOutlineKernelsPass(machine, optimizes()));
     module.addPass(createCSEPass());
     module.addNestedPass<func::FuncOp>(createAnnounceHostAccessesPass());
     module.addPass(createConvertLinalgToLoopsPass());
@@ -60,7 +56,8 @@ private:
     addScalarLowering(module, /*approximate=*/true);
     const CodeGenOptions &code = request.code;
     module.addPass(createEmbedKernelsPass(
-        machine.arch, code.printAfter == "ptx" ? code.printStream : nullptr));
+        machine.getArch(),
+        code.printAfter == "ptx" ? code.printStream : nullptr));
     module.addPass(createConvertSpoolToLLVMPass());
   }
 
@@ -72,6 +69,7 @@ struct GPUPipelineOptions : PassPipelineOptions<GPUPipelineOptions> {
                            llvm::cl::desc("As for spool-run's --gpu-arch")};
   Option<bool> optimize{*this, "optimize", llvm::cl::init(true),
                         llvm::cl::desc("False gives the reference code")};
+  Option<bool> tf32{*this, "tf32", llvm::cl::desc("As for spool-run's --tf32")};
   Option<std::string> from{*this, "from",
                            llvm::cl::desc("The first stage to run")};
   Option<std::string> to{*this, "to", llvm::cl::desc("The last stage to run")};
@@ -82,7 +80,7 @@ TargetOrError spool::createGPUTarget(const TargetRequest &request) {
   auto machine = GPUMachine::get(request.target);
   if (!machine)
     return machine.takeError();
-  return std::make_unique<GPUTarget>(request, std::move(*machine));
+  return std::make_unique<GPUTarget>(request, *machine);
 }
 
 void spool::registerGPUPipeline() {
@@ -93,6 +91,7 @@ void spool::registerGPUPipeline() {
         TargetRequest request;
         request.target = {options.arch == "generic" ? "opencl" : "cuda",
                           options.arch};
+        request.target.allowsTF32 = options.tf32;
         request.code.optimize = options.optimize;
         return createGPUTarget(request);
       });

@@ -15,13 +15,18 @@ struct Architecture {
   int64_t capability;
   /// What one block can opt in to.
   int64_t sharedKiB;
-
-  std::string getName() const { return "sm_" + std::to_string(capability); }
+  /// The multiprocessors of a usual device of this kind.
+  int64_t processors;
 };
 } // namespace
 
 static constexpr Architecture kArchitectures[] = {
-    {75, 64}, {80, 163}, {86, 99}, {87, 163}, {89, 99}, {90, 227}, {100, 227}};
+    {75, 64, 40}, {80, 163, 108}, {86, 99, 68},   {87, 163, 16},
+    {89, 99, 58}, {90, 227, 132}, {100, 227, 148}};
+
+static std::string getName(int64_t capability) {
+  return "sm_" + std::to_string(capability);
+}
 
 /// With more threads, each would have fewer than 128 registers.
 static constexpr int64_t kCUDAThreads = 512;
@@ -48,17 +53,17 @@ static llvm::Expected<DeviceLimits> query(spool::abi::DeviceAPI api,
 
 static llvm::Expected<GPUMachine> getCUDAMachine(const TargetOptions &target) {
   if (!target.gpuArch.empty()) {
+    SmallVector<std::string> names;
     for (const Architecture &known : kArchitectures)
-      if (known.getName() == target.gpuArch)
-        return GPUMachine{target.gpuArch, kCUDAThreads, known.sharedKiB << 10,
-                          kCUDAArgumentWords, INT64_MAX};
+      if (names.emplace_back(getName(known.capability)) == target.gpuArch)
+        return GPUMachine{
+            known.capability,   kCUDAThreads, known.sharedKiB << 10,
+            kCUDAArgumentWords, INT64_MAX,    known.processors,
+            target.allowsTF32};
     return makeError(
         ErrorCode::InvalidArgument,
         "there is no CUDA architecture '" + target.gpuArch +
-            "'; the architectures are: " +
-            llvm::join(llvm::map_range(kArchitectures,
-                                       std::mem_fn(&Architecture::getName)),
-                       ", "));
+            "'; the architectures are: " + llvm::join(names, ", "));
   }
   auto limits = query(spool::abi::DeviceAPI::CUDA, target.device);
   if (!limits)
@@ -66,9 +71,11 @@ static llvm::Expected<GPUMachine> getCUDAMachine(const TargetOptions &target) {
   // The driver compiles PTX for any later architecture.
   for (const Architecture &known : llvm::reverse(kArchitectures))
     if (known.capability <= limits->capability)
-      return GPUMachine{known.getName(),
-                        std::min(kCUDAThreads, limits->threads),
-                        limits->sharedBytes, kCUDAArgumentWords, INT64_MAX};
+      return GPUMachine{
+          known.capability,    std::min(kCUDAThreads, limits->threads),
+          limits->sharedBytes, kCUDAArgumentWords,
+          INT64_MAX,           limits->processors,
+          target.allowsTF32};
   return makeError(ErrorCode::Unimplemented,
                    "the device is an sm_" + Twine(limits->capability) +
                        ", and Spool needs sm_75 or later");
@@ -93,11 +100,23 @@ getOpenCLMachine(const TargetOptions &target) {
                                  std::end(kArchitectures)[-1].sharedKiB << 10);
   auto threads = static_cast<int64_t>(
       llvm::bit_floor<uint64_t>(std::min(kOpenCLThreads, limits.threads)));
-  return GPUMachine{"", threads, sharedBytes - kOpenCLReservedBytes,
-                    kOpenCLArgumentWords, kOpenCLBranches};
+  return GPUMachine{/*capability=*/0,
+                    threads,
+                    sharedBytes - kOpenCLReservedBytes,
+                    kOpenCLArgumentWords,
+                    kOpenCLBranches,
+                    /*processors=*/1};
 }
 
 llvm::Expected<GPUMachine> GPUMachine::get(const TargetOptions &target) {
   return target.name == "cuda" ? getCUDAMachine(target)
                                : getOpenCLMachine(target);
+}
+
+llvm::Expected<GPUMachine> GPUMachine::get(StringRef arch) {
+  return get({arch == "generic" ? "opencl" : "cuda", arch.str()});
+}
+
+std::string GPUMachine::getArch() const {
+  return isCUDA() ? getName(capability) : "";
 }

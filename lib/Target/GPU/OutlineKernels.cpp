@@ -3,10 +3,11 @@
 #include "Groups.h"
 #include "HostCalls.h"
 #include "Kernel/Arguments.h"
-#include "Kernel/NestEmitter.h"
+#include "Kernel/GridKernel.h"
 #include "Kernel/Region.h"
 #include "Kernel/RuntimeKernels.h"
 #include "Kernel/Totals.h"
+#include "MachinePass.h"
 #include "Rounds.h"
 
 #include "spool/Analysis/Walks.h"
@@ -18,6 +19,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/ADT/Statistic.h"
 
 namespace spool {
@@ -50,7 +52,7 @@ namespace {
 class Outliner {
 public:
   Outliner(ModuleOp module, GPUMachine machine, bool optimize)
-      : library(module), machine(std::move(machine)), optimize(optimize) {}
+      : library(module), machine(machine), optimize(optimize) {}
 
   void outlineIn(Block &block);
 
@@ -58,56 +60,12 @@ public:
 
 private:
   void outlineNest(linalg::LinalgOp op);
-  void launchOnGrid(const Nest &nest);
   void outlineRegion(Operation *op);
 
   GPUMachine machine;
   bool optimize;
 };
 } // namespace
-
-void Outliner::launchOnGrid(const Nest &nest) {
-  int64_t threads = std::min(kGridThreads, machine.threads);
-  int64_t likelyPoints = std::max<int64_t>(nest.estimatePoints(), 1);
-  Schedule schedule;
-  if (optimize && nest.combiner) {
-    OpOperand *largest = nest.findLargestInput();
-    schedule =
-        Schedule::forGrid(likelyPoints, nest.estimateTerms(),
-                          largest && nest.hasAdjacentTerms(*largest), threads);
-  }
-  OpBuilder host(nest.op);
-  Location loc = nest.op.getLoc();
-  Indices extents = nest.getExtents(host);
-  Index points = multiply(extents, nest.pointLoops);
-  Value partials;
-  if (schedule.chunks > 1)
-    partials = memref::AllocOp::create(
-        host, loc,
-        MemRefType::get({schedule.chunks, ShapedType::kDynamic},
-                        nest.combiner->getResult(0).getType()),
-        ValueRange(points.materialize(host)));
-
-  auto launch = [&](const Schedule &stage, bool combinesPartials) {
-    KernelBuilder kernel(nest.op, threads);
-    NestEmitter emitter(kernel, nest, kernel.pass(extents));
-    if (partials)
-      emitter.partials = kernel.getView(partials);
-    emitter.combinesPartials = combinesPartials;
-    emitter.emitPass(stage, kernel.group / stage.chunks,
-                     kernel.group % stage.chunks);
-    kernel.launch(library,
-                  divideUp(points, threads / stage.lanes) * stage.chunks);
-  };
-  launch(schedule, /*combinesPartials=*/false);
-  if (!partials)
-    return;
-  Schedule second = Schedule::forGrid(likelyPoints, schedule.chunks,
-                                      /*areAdjacent=*/false, threads);
-  second.chunks = 1;
-  launch(second, /*combinesPartials=*/true);
-  rt::ReleaseOp::create(host, loc, partials);
-}
 
 void Outliner::outlineNest(linalg::LinalgOp op) {
   if (Nest::onlyListsSlots(op))
@@ -128,11 +86,7 @@ void Outliner::outlineNest(linalg::LinalgOp op) {
   if (countArgumentWords(nest) > machine.argumentWords)
     return explain(op.getLoc(), "host",
                    "runs on the host: it uses too many buffers");
-  if (optimize &&
-      tryLaunchMatmul(nest, library, machine.threads, machine.sharedBytes))
-    explain(op.getLoc(), "kernels", "tiled: through shared memory");
-  else
-    launchOnGrid(nest);
+  launchNest(nest, machine, optimize, library);
   if (nest.fill)
     nest.fill.erase();
   op->erase();
@@ -211,8 +165,9 @@ void Outliner::outlineIn(Block &block) {
 }
 
 namespace {
-struct OutlineKernels : spool::impl::OutlineKernelsPassBase<OutlineKernels> {
-  using Base::Base;
+struct OutlineKernels
+    : MachinePass<spool::impl::OutlineKernelsPassBase<OutlineKernels>> {
+  using MachinePass::MachinePass;
 
   void runOnOperation() override {
     ModuleOp module = getOperation();
@@ -227,9 +182,10 @@ struct OutlineKernels : spool::impl::OutlineKernelsPassBase<OutlineKernels> {
     if (found.wasInterrupted())
       return signalPassFailure();
 
+    if (argumentWords != 0)
+      machine->argumentWords = argumentWords;
     convertCopiesToLinalg(module);
-    Outliner outliner(
-        module, {"", threads, sharedBytes, argumentWords, branches}, optimize);
+    Outliner outliner(module, *machine, optimize);
     addRuntimeKernels(module, outliner.library);
     for (auto function : module.getOps<func::FuncOp>())
       for (Block &block : function.getBody())
@@ -237,3 +193,12 @@ struct OutlineKernels : spool::impl::OutlineKernelsPassBase<OutlineKernels> {
   }
 };
 } // namespace
+
+std::unique_ptr<Pass> spool::createOutlineKernelsPass(const GPUMachine &machine,
+                                                      bool optimize) {
+  OutlineKernelsPassOptions options;
+  options.optimize = optimize;
+  auto pass = std::make_unique<OutlineKernels>(options);
+  pass->machine = machine;
+  return pass;
+}

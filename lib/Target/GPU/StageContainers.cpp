@@ -10,6 +10,7 @@
 
 #include "HostCalls.h"
 #include "Kernel/Region.h"
+#include "MachinePass.h"
 #include "Rounds.h"
 
 #include "spool/Analysis/Loops.h"
@@ -415,8 +416,9 @@ static int64_t countStepBytes(Operation *loop) {
 }
 
 namespace {
-struct StageContainers : spool::impl::StageContainersPassBase<StageContainers> {
-  using Base::Base;
+struct StageContainers
+    : MachinePass<spool::impl::StageContainersPassBase<StageContainers>> {
+  using MachinePass::MachinePass;
 
   /// Works on a copy, which takes the loop's place if it can be one kernel.
   bool tryStage(Operation *loop) {
@@ -436,11 +438,9 @@ struct StageContainers : spool::impl::StageContainersPassBase<StageContainers> {
     if (isStaged) {
       stager.rewrite();
       StringRef obstacle;
-      isStaged =
-          RegionPlan::make(rounds.inner,
-                           {"", threads, sharedBytes, argumentWords, branches},
-                           obstacle, /*allowTotals=*/true)
-              .has_value();
+      isStaged = RegionPlan::make(rounds.inner, *machine, obstacle,
+                                  /*allowTotals=*/true)
+                     .has_value();
     }
     if (isStaged)
       loop->replaceAllUsesWith(
@@ -461,3 +461,10 @@ struct StageContainers : spool::impl::StageContainersPassBase<StageContainers> {
   }
 };
 } // namespace
+
+std::unique_ptr<Pass>
+spool::createStageContainersPass(const GPUMachine &machine) {
+  auto pass = std::make_unique<StageContainers>();
+  pass->machine = machine;
+  return pass;
+}

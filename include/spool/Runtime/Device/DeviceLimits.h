@@ -20,6 +20,8 @@ struct DeviceLimits {
   int64_t sharedBytes = 0;
   /// CUDA's compute capability, such as 90.
   int64_t capability = 0;
+  /// The multiprocessors, or 1 if groups cannot wait for each other.
+  int64_t processors = 1;
 };
 
 DeviceLimits queryDevice(abi::DeviceAPI api, unsigned device);

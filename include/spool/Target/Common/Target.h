@@ -26,6 +26,9 @@ struct TargetOptions {
   std::string gpuArch;
   /// Which of the driver's devices to use.
   unsigned device = 0;
+  /// Whether large `float32` products may round their factors to
+  /// TensorFloat-32, on the devices that have it.
+  bool allowsTF32 = false;
 };
 
 struct CodeGenOptions {

@@ -17,6 +17,12 @@ TargetOrError createGPUTarget(const TargetRequest &request);
 /// Registers the passes for a GPU as `spool-gpu-pipeline`, which is internal.
 void registerGPUPipeline();
 
+// These passes, for a device's own limits instead of an architecture's.
+std::unique_ptr<mlir::Pass>
+createStageContainersPass(const GPUMachine &machine);
+std::unique_ptr<mlir::Pass> createOutlineKernelsPass(const GPUMachine &machine,
+                                                     bool optimize);
+
 /// `spool-gpu-embed-kernels`, which also prints the device's code to `stream`.
 std::unique_ptr<mlir::Pass> createEmbedKernelsPass(llvm::StringRef arch,
                                                    llvm::raw_ostream *stream);

@@ -5,14 +5,8 @@
 
 include "mlir/Pass/PassBase.td"
 
-defvar KernelLimits = [
-  Option<"threads", "threads", "int64_t", "256", "The most threads in a group">,
-  Option<"argumentWords", "argument-words", "int64_t", "128",
-         "The most 64-bit arguments of a kernel">,
-  Option<"branches", "branches", "int64_t", "4",
-         "The most branches with barriers in a kernel">,
-  Option<"sharedBytes", "shared-bytes", "int64_t", "32768",
-         "A group's on-chip memory">];
+defvar Architecture = Option<"arch", "arch", "std::string", [{"generic"}],
+                             "As for spool-run's --gpu-arch">;
 
 def StageContainersPass
     : Pass<"spool-gpu-stage-containers", "mlir::func::FuncOp"> {
@@ -24,7 +18,7 @@ def StageContainersPass
     not be one kernel. Run before `spool-count-references`.
     Example: test/Target/GPU/stage-containers.mlir
   }];
-  let options = KernelLimits;
+  let options = [Architecture];
   let dependentDialects = ["mlir::arith::ArithDialect",
     "mlir::linalg::LinalgDialect", "mlir::memref::MemRefDialect",
     "mlir::scf::SCFDialect", "spool::rt::RuntimeDialect"];
@@ -39,14 +33,17 @@ def OutlineKernelsPass : Pass<"spool-gpu-outline-kernels", "mlir::ModuleOp"> {
     neighbouring small ops share a launch. Run after `spool-count-references`.
     Example: test/Target/GPU/outline-kernels.mlir
   }];
-  let options = KernelLimits # [
+  let options = [Architecture,
+    Option<"argumentWords", "argument-words", "int64_t", "0",
+           "If not zero, the most 64-bit arguments of a kernel">,
     Option<"optimize", "optimize", "bool", "true",
            "False gives a launch for each op and a thread for each result">];
   let dependentDialects = ["mlir::arith::ArithDialect",
     "mlir::complex::ComplexDialect", "mlir::gpu::GPUDialect",
     "mlir::linalg::LinalgDialect", "mlir::math::MathDialect",
     "mlir::memref::MemRefDialect", "mlir::scf::SCFDialect",
-    "spool::SpoolDialect", "spool::rt::RuntimeDialect"];
+    "mlir::vector::VectorDialect", "spool::SpoolDialect",
+    "spool::rt::RuntimeDialect"];
 }
 
 def AnnounceHostAccessesPass

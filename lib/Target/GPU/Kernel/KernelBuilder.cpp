@@ -11,6 +11,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -123,9 +124,9 @@ StringRef KernelLibrary::add(Operation *function, StringRef name) {
   return entry->second;
 }
 
-KernelBuilder::KernelBuilder(Operation *anchor, int64_t threads)
+KernelBuilder::KernelBuilder(Operation *anchor, int64_t threads, bool hasWarps)
     : ImplicitLocOpBuilder(anchor->getLoc(), anchor->getContext()),
-      host(anchor), threads(threads) {
+      host(anchor), threads(threads), hasWarps(hasWarps) {
   auto kernel =
       gpu::GPUFuncOp::create(*this, "kernel", getFunctionType({}, {}));
   kernel->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), getUnitAttr());
@@ -141,7 +142,7 @@ KernelBuilder::KernelBuilder(Operation *anchor, int64_t threads)
 Operation *KernelBuilder::finish() {
   gpu::ReturnOp::create(*this);
   // Empty tensors can leave a kernel only its barriers, which crashes PoCL.
-  if (!containsOp(function, llvm::IsaPred<memref::StoreOp>))
+  if (!containsOp(function, llvm::IsaPred<memref::StoreOp, vector::StoreOp>))
     function->walk([](gpu::BarrierOp barrier) { barrier.erase(); });
   auto kernel = cast<gpu::GPUFuncOp>(function);
   kernel.setType(getFunctionType(kernel.front().getArgumentTypes(), {}));
@@ -382,6 +383,51 @@ void KernelBuilder::store(Value scalar, const View &view,
   } else {
     storePart(scalar, 0);
   }
+}
+
+Value KernelBuilder::loadVector(const View &view, ArrayRef<Index> position,
+                                int64_t count) {
+  auto type = VectorType::get(count, view.element);
+  return vector::LoadOp::create(
+      *this, type, view.memory, locate(view, position, 0),
+      /*nontemporal=*/false,
+      llvm::MaybeAlign(count * getByteSize(view.element)));
+}
+
+void KernelBuilder::storeVector(Value vector, const View &view,
+                                ArrayRef<Index> position) {
+  if (view.argument)
+    arguments[*view.argument].kind = abi::KernelArgument::WrittenBuffer;
+  int64_t count = cast<VectorType>(vector.getType()).getNumElements();
+  vector::StoreOp::create(*this, vector, view.memory, locate(view, position, 0),
+                          /*nontemporal=*/false,
+                          llvm::MaybeAlign(count * getByteSize(view.element)));
+}
+
+Value KernelBuilder::shuffle(Value scalar, int64_t mask) {
+  auto exchange = [&](Value word) -> Value {
+    Value half = arith::IndexCastUIOp::create(*this, getI32Type(), word);
+    half = gpu::ShuffleOp::create(*this, half, mask, kWarpThreads,
+                                  gpu::ShuffleMode::XOR)
+               .getShuffleResult();
+    return arith::IndexCastUIOp::create(*this, getIndexType(), half);
+  };
+  SmallVector<Value> words;
+  appendWords(*this, scalar, words);
+  bool isWide =
+      scalar.getType().isIndex() ||
+      getByteSize(scalar.getType()) > 4 * static_cast<int64_t>(words.size());
+  constexpr int64_t kHalf = int64_t{1} << 32;
+  for (Value &word : words) {
+    Index whole(*this, exchange(word));
+    if (isWide) {
+      Value high = (Index(*this, word) / kHalf).materialize(*this);
+      whole = whole + Index(*this, exchange(high)) * kHalf;
+    }
+    word = whole.materialize(*this);
+  }
+  ArrayRef<Value> rest = words;
+  return takeScalar(*this, scalar.getType(), rest);
 }
 
 //===----------------------------------------------------------------------===//

@@ -72,7 +72,7 @@ private:
 class KernelBuilder : public mlir::ImplicitLocOpBuilder {
 public:
   /// The launch, and what its arguments need, will go before `anchor`.
-  KernelBuilder(Operation *anchor, int64_t threads);
+  KernelBuilder(Operation *anchor, int64_t threads, bool hasWarps = false);
 
   void launch(KernelLibrary &library, Index groups);
   /// For a kernel that the runtime launches.
@@ -99,6 +99,14 @@ public:
 
   Value load(const View &view, ArrayRef<Index> position);
   void store(Value scalar, const View &view, ArrayRef<Index> position);
+  /// A vector of `count` neighbours in memory, which the caller knows to start
+  /// at a multiple of their size. Not for bools or complex numbers.
+  Value loadVector(const View &view, ArrayRef<Index> position, int64_t count);
+  void storeVector(Value vector, const View &view, ArrayRef<Index> position);
+
+  /// The `scalar` of the thread of this warp whose number is this one's XOR
+  /// `mask`. The whole warp must take part.
+  Value shuffle(Value scalar, int64_t mask);
 
   /// Copies `op`. `fill`, if given, copies the ops of each of its blocks.
   void copy(Operation *op, function_ref<void(mlir::Block &)> fill = nullptr);
@@ -123,6 +131,8 @@ public:
   /// The region op that the kernel stands for, if it is one.
   Operation *root = nullptr;
   const int64_t threads;
+  /// Whether threads can exchange registers, with `shuffle`.
+  const bool hasWarps;
   Index thread;
   Index group;
 

@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "GridKernel.h"
 #include "NestEmitter.h"
 
 #include "spool/Dialect/IR/Builders.h"

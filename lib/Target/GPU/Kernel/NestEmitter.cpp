@@ -81,10 +81,20 @@ void NestEmitter::storeResult(Value value, unsigned result,
 
 KernelBuilder::Values NestEmitter::emitBody(const Indices &counters,
                                             ValueRange results) {
+  return emitPayload(
+      counters,
+      [&](unsigned operand) { return loadOperand(operand, counters); },
+      results);
+}
+
+KernelBuilder::Values
+NestEmitter::emitPayload(const Indices &counters,
+                         function_ref<Value(unsigned operand)> getInput,
+                         ValueRange results) {
   Block *body = nest.op.getBlock();
   for (BlockArgument input : nest.op.getRegionInputArgs())
     if (!input.use_empty())
-      kernel.map(input, loadOperand(input.getArgNumber(), counters));
+      kernel.map(input, getInput(input.getArgNumber()));
   for (auto [output, value] :
        llvm::zip_equal(nest.op.getRegionOutputArgs(), results))
     kernel.map(output, value);
@@ -159,12 +169,31 @@ Value NestEmitter::buildNeutral() {
   return spool::buildNeutral(kernel, kernel.getLoc(), nest.combiner);
 }
 
-/// Gives lane 0 the result of all. Two rounds at most keep barriers few.
+/// How far apart the threads of one point's lanes are.
+static int64_t getLaneStride(const Schedule &schedule, int64_t threads) {
+  return schedule.areLanesAdjacent ? 1 : threads / schedule.lanes;
+}
+
+bool NestEmitter::usesScratch(const Schedule &schedule) const {
+  return schedule.lanes > 1 &&
+         (!kernel.hasWarps ||
+          schedule.lanes * getLaneStride(schedule, kernel.threads) >
+              kWarpThreads);
+}
+
 Value NestEmitter::combineLanes(const Schedule &schedule, Index lane,
                                 Value partial) {
-  int64_t stride =
-      schedule.areLanesAdjacent ? 1 : kernel.threads / schedule.lanes;
-  for (int64_t width = schedule.lanes; width > 1;) {
+  int64_t stride = getLaneStride(schedule, kernel.threads),
+          width = schedule.lanes;
+  // The lanes of one warp need no memory, and then count as one.
+  for (; kernel.hasWarps && width > 1 && stride < kWarpThreads; width /= 2) {
+    partial = combine(partial, kernel.shuffle(partial, stride));
+    stride *= 2;
+    // The odd ones drop out.
+    lane = lane / 2 + lane % 2 * width;
+  }
+  // Two rounds at most keep barriers few.
+  while (width > 1) {
     View scratch = kernel.getScratch(partial.getType());
     kernel.when(kernel.isLess(lane, width),
                 [&] { kernel.store(partial, scratch, kernel.thread); });

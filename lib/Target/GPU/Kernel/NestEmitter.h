@@ -10,6 +10,8 @@ namespace spool::device {
 
 class NestEmitter {
 public:
+  using Values = KernelBuilder::Values;
+
   /// `extents` are the kernel's own values.
   NestEmitter(KernelBuilder &kernel, const Nest &nest, Indices extents);
 
@@ -25,6 +27,22 @@ public:
   void storeResult(Value value, unsigned result, const Indices &counters);
   Value loadOperand(unsigned operand, const Indices &counters);
 
+  /// An operand's memory, which is null for a scalar, and its subscripts.
+  const View &getView(unsigned operand) const { return views[operand]; }
+  Indices getPosition(unsigned operand, const Indices &counters);
+  /// Computes one step of the op, given the inputs that its body uses.
+  Values emitPayload(const Indices &counters,
+                     function_ref<Value(unsigned operand)> getInput,
+                     ValueRange results);
+
+  // For a nest with a combiner.
+  Value combine(Value lhs, Value rhs);
+  Value buildNeutral();
+  /// Gives lane 0 the result of all. Every thread of the group must get here.
+  Value combineLanes(const Schedule &schedule, Index lane, Value partial);
+  /// Whether that uses the scratch memory, which is free after a barrier.
+  bool usesScratch(const Schedule &schedule) const;
+
   /// Indexed by chunk and point.
   std::optional<View> partials;
   /// Makes this the second kernel, whose terms are the `partials`.
@@ -33,15 +51,9 @@ public:
   Value writesMemoryIf;
 
 private:
-  using Values = KernelBuilder::Values;
-
-  Indices getPosition(unsigned operand, const Indices &counters);
   Values emitBody(const Indices &counters, ValueRange results);
   Values emitTerms(Index point, Indices counters, Index first, int64_t step,
                    Values results);
-  Value combine(Value lhs, Value rhs);
-  Value buildNeutral();
-  Value combineLanes(const Schedule &schedule, Index lane, Value partial);
 
   KernelBuilder &kernel;
   const Nest &nest;
@@ -50,10 +62,6 @@ private:
   /// By operand. A scalar has an empty one.
   SmallVector<View, 4> views;
 };
-
-/// Launches `nest` as a product in tiles, if it is one and is large enough.
-bool tryLaunchMatmul(const Nest &nest, KernelLibrary &library, int64_t threads,
-                     int64_t sharedBytes);
 
 } // namespace spool::device
 

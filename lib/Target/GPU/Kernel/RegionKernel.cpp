@@ -60,8 +60,8 @@ static bool canFail(CheckOp check) {
 namespace {
 class RegionEmitter {
 public:
-  RegionEmitter(Operation *root, const RegionPlan &plan)
-      : root(root), plan(plan), kernel(root, plan.threads),
+  RegionEmitter(Operation *root, const RegionPlan &plan, bool hasWarps)
+      : root(root), plan(plan), kernel(root, plan.threads, hasWarps),
         firstRow(kernel.group * plan.rowsPerGroup) {
     kernel.root = root;
   }
@@ -220,10 +220,10 @@ void RegionEmitter::emitNest(const Nest &nest) {
   kernel.loop(0, passes, 1, [&](Index pass) {
     emitter.emitPass(schedule, pass);
     // The next reduction uses the same scratch memory.
-    if (schedule.lanes > 1)
+    if (emitter.usesScratch(schedule))
       kernel.barrier();
   });
-  if (schedule.lanes > 1 && passes > 0)
+  if (emitter.usesScratch(schedule) && passes > 0)
     pending.clear();
 }
 
@@ -365,5 +365,5 @@ int64_t RegionEmitter::launch(const GPUMachine &machine,
 int64_t device::launchRegion(Operation *root, const RegionPlan &plan,
                              const GPUMachine &machine,
                              KernelLibrary &library) {
-  return RegionEmitter(root, plan).launch(machine, library);
+  return RegionEmitter(root, plan, machine.isCUDA()).launch(machine, library);
 }
