@@ -22,10 +22,15 @@ void convertCopiesToLinalg(mlir::Operation *root);
 /// Internal. What `convert-spool-to-std` does to guards.
 void convertGuardsToStd(mlir::ModuleOp module);
 
-/// Internal. Upstream's patterns for what the host and a GPU both run.
-void populateCommonToLLVMPatterns(const mlir::LLVMTypeConverter &converter,
+/// Internal. Upstream's patterns for what the host and a GPU both run, and the
+/// types that they convert to. `allowNegativeOffsets` must follow.
+void populateCommonToLLVMPatterns(mlir::LLVMTypeConverter &converter,
                                   mlir::RewritePatternSet &patterns,
                                   mlir::SymbolTableCollection *symbols);
+
+/// Internal. Upstream promises LLVM that no element lies before a view's first,
+/// which is false of a slice with a negative stride. This takes that back.
+void allowNegativeOffsets(mlir::Operation *op);
 
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION

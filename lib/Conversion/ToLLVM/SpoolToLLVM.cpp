@@ -87,9 +87,7 @@ static void passContext(ModuleOp module) {
   });
 }
 
-/// Upstream promises LLVM that no element lies before a view's first, which is
-/// false of a slice with a negative stride.
-static void allowNegativeOffsets(Operation *op) {
+void spool::allowNegativeOffsets(Operation *op) {
   if (auto address = dyn_cast<LLVM::GEPOp>(op))
     address.setNoWrapFlags(
         bitEnumClear(address.getNoWrapFlags(), LLVM::GEPNoWrapFlags::nuw));
@@ -114,9 +112,19 @@ static void storeWholeBytes(Operation *op) {
         builder, op->getLoc(), builder.getI8Type(), store.getValue()));
 }
 
-void spool::populateCommonToLLVMPatterns(const LLVMTypeConverter &converter,
+void spool::populateCommonToLLVMPatterns(LLVMTypeConverter &converter,
                                          RewritePatternSet &patterns,
                                          SymbolTableCollection *symbols) {
+  // These are only moved by now, which LLVM would do through a library call.
+  Type bits = IntegerType::get(patterns.getContext(), 16);
+  converter.addConversion([=](BFloat16Type) { return bits; });
+  converter.addConversion(
+      [&converter, bits](VectorType type) -> std::optional<Type> {
+        if (!type.getElementType().isBF16())
+          return std::nullopt;
+        return converter.convertType(type.clone(bits));
+      });
+
   arith::populateArithToLLVMConversionPatterns(converter, patterns);
   cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
   index::populateIndexToLLVMConversionPatterns(converter, patterns);
@@ -125,6 +133,8 @@ void spool::populateCommonToLLVMPatterns(const LLVMTypeConverter &converter,
   populateFinalizeMemRefToLLVMConversionPatterns(converter, patterns, symbols);
   populateFuncToLLVMConversionPatterns(converter, patterns, symbols);
   populateMathToLLVMConversionPatterns(converter, patterns);
+  populateVectorToLLVMConversionPatterns(converter, patterns,
+                                         /*reassociateFPReductions=*/true);
 }
 
 namespace {
@@ -142,14 +152,6 @@ struct ConvertSpoolToLLVM
     Type pointer = LLVM::LLVMPointerType::get(context);
     converter.addConversion([=](rt::RefType) { return pointer; });
     converter.addConversion([=](rt::PointerType) { return pointer; });
-    // These are only moved by now, which LLVM would do through a library call.
-    Type bits = IntegerType::get(context, 16);
-    converter.addConversion([=](BFloat16Type) { return bits; });
-    converter.addConversion([&](VectorType type) -> std::optional<Type> {
-      if (!type.getElementType().isBF16())
-        return std::nullopt;
-      return converter.convertType(type.clone(bits));
-    });
 
     RuntimeCalls calls(module);
     SymbolTableCollection symbols;
@@ -157,8 +159,6 @@ struct ConvertSpoolToLLVM
     populateRuntimePatterns(converter, calls, patterns);
     populateSlotPattern(converter, calls, patterns);
     populateCommonToLLVMPatterns(converter, patterns, &symbols);
-    populateVectorToLLVMConversionPatterns(converter, patterns,
-                                           /*reassociateFPReductions=*/true);
 
     LLVMConversionTarget target(*context);
     target.addLegalOp<ModuleOp, rt::DoneOp, rt::PropagateOp>();

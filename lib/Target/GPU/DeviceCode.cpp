@@ -9,6 +9,7 @@
 #include "llvm/CodeGen/MachineModuleInfo.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -23,7 +24,8 @@
 
 using namespace llvm;
 
-/// A group's memory, on both targets.
+// The device's memory and a group's, on both targets.
+constexpr unsigned kGlobalAddressSpace = 1;
 constexpr unsigned kSharedAddressSpace = 3;
 
 static Expected<std::unique_ptr<TargetMachine>>
@@ -134,6 +136,25 @@ static Error linkLibdevice(Module &module) {
   return Error::success();
 }
 
+/// The back end would drop a prefetch. The most local kind goes to the first
+/// cache.
+static Value *spellPrefetch(IRBuilder<> &builder, Instruction &old) {
+  auto *call = dyn_cast<IntrinsicInst>(&old);
+  if (!call || call->getIntrinsicID() != Intrinsic::prefetch)
+    return nullptr;
+  Value *address = call->getArgOperand(0);
+  if (address->getType()->getPointerAddressSpace() != kGlobalAddressSpace)
+    return nullptr;
+  bool isNear = cast<ConstantInt>(call->getArgOperand(2))->equalsInt(3);
+  auto *type = FunctionType::get(builder.getVoidTy(), address->getType(),
+                                 /*isVarArg=*/false);
+  return builder.CreateCall(InlineAsm::get(type,
+                                           isNear ? "prefetch.global.L1 [$0];"
+                                                  : "prefetch.global.L2 [$0];",
+                                           "l", /*hasSideEffects=*/true),
+                            address);
+}
+
 Expected<std::string> spool::device::compileToPTX(Module &kernels,
                                                   StringRef arch) {
   // The oldest versions that know the architectures, for older drivers.
@@ -160,13 +181,11 @@ Expected<std::string> spool::device::compileToPTX(Module &kernels,
     if (function.isDeclaration())
       continue;
     function.addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
-    // Otherwise ptxas spills registers so that more groups run at once.
-    if (function.getCallingConv() == CallingConv::PTX_Kernel)
-      function.addFnAttr("nvvm.minctasm", "1");
-    else
+    if (function.getCallingConv() != CallingConv::PTX_Kernel)
       function.setLinkage(GlobalValue::InternalLinkage);
   }
   runLLVMPasses(kernels, **target, "default<O2>");
+  rewriteAll(kernels, spellPrefetch);
   return toStringRef(emitCode(kernels, **target, CodeGenFileType::AssemblyFile))
       .str();
 }
@@ -252,11 +271,13 @@ static Value *splitPair(IRBuilder<> &builder, Instruction &old) {
 }
 
 /// A driver aligns a group's memory for the type that the argument points to,
-/// which would be a byte. No number that a kernel stores has more than 64 bits.
+/// which would be a byte. Nothing that a kernel stores has more than 128 bits.
 static void alignSharedMemory(Function &kernel) {
   AttrBuilder words(kernel.getContext());
-  words.addByRefAttr(Type::getInt64Ty(kernel.getContext()))
-      .addAlignmentAttr(sizeof(int64_t));
+  words
+      .addByRefAttr(
+          FixedVectorType::get(Type::getInt64Ty(kernel.getContext()), 2))
+      .addAlignmentAttr(2 * sizeof(int64_t));
   for (Argument &argument : kernel.args())
     if (argument.getType() ==
         PointerType::get(kernel.getContext(), kSharedAddressSpace))
@@ -305,6 +326,11 @@ Expected<std::string> spool::device::compileToSPIRV(Module &kernels) {
                     std::string(type->getNumParams(), code);
            });
   rewriteAll(kernels, splitPair);
+  // The back end knows no prefetch.
+  for (Function &function : kernels)
+    if (function.getIntrinsicID() == Intrinsic::prefetch)
+      for (User *call : make_early_inc_range(function.users()))
+        cast<Instruction>(call)->eraseFromParent();
   // The driver optimises. More here would only make IR that SPIR-V cannot say.
   runLLVMPasses(kernels, **target,
                 "function(instsimplify,early-cse,adce),globaldce");

@@ -14,6 +14,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "mlir/Transforms/DialectConversion.h"
@@ -57,20 +58,33 @@ static void passSharedMemory(gpu::GPUFuncOp kernel) {
   });
 }
 
+/// Says how many groups a multiprocessor must hold, unless the kernel does.
+/// Left to itself, ptxas spills registers so that more groups run at once.
+static void boundRegisters(gpu::GPUFuncOp kernel) {
+  // With this many on a multiprocessor, each has 128 registers.
+  constexpr int32_t kResidentThreads = 512;
+  StringRef bound = NVVM::NVVMDialect::getMinctasmAttrName();
+  std::optional<ArrayRef<int32_t>> threads = kernel.getKnownBlockSize();
+  bool isLoop = static_cast<bool>(kernel->removeAttr("spool.loop"));
+  if (!threads || kernel->hasAttr(bound))
+    return;
+  int32_t groups =
+      isLoop ? 1 : std::clamp(kResidentThreads / threads->front(), 1, 4);
+  kernel->setAttr(bound, Builder(kernel).getI32IntegerAttr(groups));
+}
+
 static LogicalResult convertToLLVM(gpu::GPUModuleOp kernels, bool isCUDA) {
   for (auto kernel : kernels.getOps<gpu::GPUFuncOp>()) {
     lowerChecks(kernel);
-    if (!isCUDA)
+    if (isCUDA)
+      boundRegisters(kernel);
+    else
       passSharedMemory(kernel);
   }
   MLIRContext *context = kernels.getContext();
   LowerToLLVMOptions options(context);
   options.useBarePtrCallConv = true;
   LLVMTypeConverter converter(context, options);
-  // These are only moved by now.
-  converter.addConversion(
-      [=](BFloat16Type) { return IntegerType::get(context, 16); });
-
   RewritePatternSet patterns(context);
   if (isCUDA) {
     configureGpuToNVVMTypeConverter(converter);
@@ -85,7 +99,10 @@ static LogicalResult convertToLLVM(gpu::GPUModuleOp kernels, bool isCUDA) {
   ConversionTarget target(*context);
   target.addLegalDialect("llvm", "nvvm");
   target.addLegalOp<gpu::GPUModuleOp>();
-  return applyFullConversion(kernels, target, std::move(patterns));
+  if (failed(applyFullConversion(kernels, target, std::move(patterns))))
+    return failure();
+  kernels.walk(allowNegativeOffsets);
+  return success();
 }
 
 namespace {
@@ -94,7 +111,7 @@ struct EmbedKernels : spool::impl::EmbedKernelsPassBase<EmbedKernels> {
 
   void getDependentDialects(DialectRegistry &registry) const override {
     registry.insert<arith::ArithDialect, cf::ControlFlowDialect,
-                    LLVM::LLVMDialect, rt::RuntimeDialect>();
+                    LLVM::LLVMDialect, NVVM::NVVMDialect, rt::RuntimeDialect>();
     registerNVVMDialectTranslation(registry);
   }
 

@@ -3,7 +3,7 @@
 // RUN: spool-opt %s --spool-gpu-pipeline | %python %S/Inputs/show_arguments.py | FileCheck %s --check-prefix=LOCAL --implicit-check-not=points
 
 // OpenCL aligns a group's memory for the type that its argument points to.
-// LOCAL: points to 64 bits, aligned to 8
+// LOCAL: points to 128 bits, aligned to 16
 
 // Memory on chip has to be external to take the size that the launch gives, and
 // a product outside a sum is rounded.

@@ -42,6 +42,7 @@ def OutlineKernelsPass : Pass<"spool-gpu-outline-kernels", "mlir::ModuleOp"> {
     "mlir::complex::ComplexDialect", "mlir::gpu::GPUDialect",
     "mlir::linalg::LinalgDialect", "mlir::math::MathDialect",
     "mlir::memref::MemRefDialect", "mlir::scf::SCFDialect",
+    "mlir::LLVM::LLVMDialect", "mlir::NVVM::NVVMDialect",
     "mlir::vector::VectorDialect", "spool::SpoolDialect",
     "spool::rt::RuntimeDialect"];
 }

@@ -4,7 +4,7 @@ import re
 import struct
 import sys
 
-TYPE_INT, TYPE_POINTER, PARAMETER, DECORATE = 21, 32, 55, 71
+TYPE_INT, TYPE_VECTOR, TYPE_POINTER, PARAMETER, DECORATE = 21, 23, 32, 55, 71
 WORKGROUP, ALIGNMENT = 4, 44
 
 literal = re.search(rb'"(\\03\\02#\\07[^"]*)"', sys.stdin.buffer.read())[1]
@@ -16,6 +16,8 @@ while words:
     operands, words = words[1:count], words[count:]
     if opcode == TYPE_INT:
         bits[operands[0]] = operands[1]
+    elif opcode == TYPE_VECTOR and operands[1] in bits:
+        bits[operands[0]] = bits[operands[1]] * operands[2]
     elif opcode == TYPE_POINTER and operands[1] == WORKGROUP:
         pointees[operands[0]] = operands[2]
     elif opcode == DECORATE and operands[1] == ALIGNMENT:
