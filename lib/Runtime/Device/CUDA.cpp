@@ -44,15 +44,24 @@ using namespace spool::runtime;
   X(cuMemsetD8Async, uint64_t target, unsigned char value, size_t bytes,       \
     void *stream)
 
+#define SPOOL_COOPERATIVE_FUNCTIONS(X)                                         \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, int *count, void *function,   \
+    int threads, size_t sharedBytes)                                           \
+  X(cuLaunchCooperativeKernel, void *function, unsigned gridX, unsigned gridY, \
+    unsigned gridZ, unsigned blockX, unsigned blockY, unsigned blockZ,         \
+    unsigned sharedBytes, void *stream, void **parameters)
+
 /// Gives whether the call succeeded.
 #define SPOOL_CALL(function, ...) check(function(__VA_ARGS__), #function)
 
 namespace {
 constexpr int kErrorOutOfMemory = 2;
+constexpr int kErrorCooperativeLaunchTooLarge = 720;
 constexpr int kDeviceMaxThreadsPerBlock = 1;
 constexpr int kDeviceMultiprocessors = 16;
 constexpr int kDeviceCapabilityMajor = 75;
 constexpr int kDeviceCapabilityMinor = 76;
+constexpr int kDeviceCooperativeLaunch = 95;
 constexpr int kDeviceMaxSharedMemoryPerBlockOptIn = 97;
 constexpr int kFunctionMaxDynamicSharedBytes = 8;
 constexpr int kJITErrorLog = 5;
@@ -67,7 +76,8 @@ public:
   void enter() override;
   void leave() override;
   void load(std::string_view code) override;
-  void launch(const Launch &launch, std::vector<uint64_t> &words) override;
+  int64_t countResidentGroups(const Launch &launch) override;
+  bool launch(const Launch &launch, std::vector<uint64_t> &words) override;
 
   DeviceBlock allocate(int64_t bytes) override {
     DeviceBlock block = 0;
@@ -92,6 +102,15 @@ public:
   void finish() override { SPOOL_CALL(cuStreamSynchronize, stream); }
 
 private:
+  struct Kernel {
+    void *function = nullptr;
+    /// The size of a group that was last asked about, and how many such fit.
+    std::pair<int64_t, int64_t> groupSize;
+    int64_t residentGroups = 0;
+  };
+
+  /// Null after a failure.
+  Kernel *findKernel(std::string_view name);
   static uint64_t getAddress(DevicePlace place) {
     return place.block + place.offset;
   }
@@ -100,6 +119,8 @@ private:
 
 #define SPOOL_DECLARE(name, ...) int (*name)(__VA_ARGS__) = nullptr;
   SPOOL_CUDA_FUNCTIONS(SPOOL_DECLARE) // NOLINT(readability-identifier-naming)
+  SPOOL_COOPERATIVE_FUNCTIONS(
+      SPOOL_DECLARE) // NOLINT(readability-identifier-naming)
 #undef SPOOL_DECLARE
 
   int device = 0;
@@ -107,7 +128,7 @@ private:
   bool isCurrent = false;
   void *stream = nullptr;
   void *module = nullptr;
-  std::unordered_map<std::string_view, void *> kernels;
+  std::unordered_map<std::string_view, Kernel> kernels;
 };
 } // namespace
 
@@ -136,7 +157,6 @@ CUDADriver::CUDADriver(unsigned ordinal) {
 #define SPOOL_FIND(name, ...)                                                  \
   name = reinterpret_cast<decltype(name)>(findSymbol(#name));
   SPOOL_CUDA_FUNCTIONS(SPOOL_FIND)
-#undef SPOOL_FIND
   int count = 0;
   if (getStatus() != kOk || !SPOOL_CALL(cuInit, 0) ||
       !SPOOL_CALL(cuDeviceGetCount, &count) ||
@@ -145,7 +165,11 @@ CUDADriver::CUDADriver(unsigned ordinal) {
     return;
   limits.threads = getAttribute(kDeviceMaxThreadsPerBlock);
   limits.sharedBytes = getAttribute(kDeviceMaxSharedMemoryPerBlockOptIn);
-  limits.processors = getAttribute(kDeviceMultiprocessors);
+  if (getAttribute(kDeviceCooperativeLaunch)) {
+    SPOOL_COOPERATIVE_FUNCTIONS(SPOOL_FIND)
+    limits.processors = getAttribute(kDeviceMultiprocessors);
+  }
+#undef SPOOL_FIND
   limits.capability = 10 * getAttribute(kDeviceCapabilityMajor) +
                       getAttribute(kDeviceCapabilityMinor);
 }
@@ -188,23 +212,57 @@ void CUDADriver::load(std::string_view code) {
         "cuModuleLoadDataEx", log.data());
 }
 
-void CUDADriver::launch(const Launch &launch, std::vector<uint64_t> &words) {
-  void *&kernel = kernels[launch.kernel];
-  if (void *found = nullptr; !kernel) {
+CUDADriver::Kernel *CUDADriver::findKernel(std::string_view name) {
+  Kernel &kernel = kernels[name];
+  if (void *found = nullptr; !kernel.function) {
     // More than 48 KiB has to be asked for, and a later launch may need more.
     if (!SPOOL_CALL(cuModuleGetFunction, &found, module,
-                    std::string(launch.kernel).c_str()) ||
+                    std::string(name).c_str()) ||
         !SPOOL_CALL(cuFuncSetAttribute, found, kFunctionMaxDynamicSharedBytes,
                     static_cast<int>(limits.sharedBytes)))
-      return;
-    kernel = found;
+      return nullptr;
+    kernel.function = found;
   }
+  return &kernel;
+}
+
+int64_t CUDADriver::countResidentGroups(const Launch &launch) {
+  Kernel *kernel =
+      cuLaunchCooperativeKernel ? findKernel(launch.kernel) : nullptr;
+  if (!kernel)
+    return 0;
+  std::pair size(launch.threads, launch.sharedBytes);
+  if (int count = 0; kernel->groupSize != size) {
+    if (!SPOOL_CALL(cuOccupancyMaxActiveBlocksPerMultiprocessor, &count,
+                    kernel->function, launch.threads, launch.sharedBytes))
+      return 0;
+    kernel->groupSize = size;
+    kernel->residentGroups = count * limits.processors;
+  }
+  return kernel->residentGroups;
+}
+
+bool CUDADriver::launch(const Launch &launch, std::vector<uint64_t> &words) {
+  Kernel *kernel = findKernel(launch.kernel);
+  if (!kernel)
+    return false;
   std::vector<void *> parameters;
   parameters.reserve(words.size());
   for (uint64_t &word : words)
     parameters.push_back(&word);
-  SPOOL_CALL(cuLaunchKernel, kernel, launch.groups, 1, 1, launch.threads, 1, 1,
-             launch.sharedBytes, stream, parameters.data(), nullptr);
+  if (!launch.isTogether)
+    return SPOOL_CALL(cuLaunchKernel, kernel->function, launch.groups, 1, 1,
+                      launch.threads, 1, 1, launch.sharedBytes, stream,
+                      parameters.data(), nullptr);
+  int result = cuLaunchCooperativeKernel(
+      kernel->function, launch.groups, 1, 1, launch.threads, 1, 1,
+      launch.sharedBytes, stream, parameters.data());
+  // Under MPS a process may have fewer multiprocessors than the device.
+  if (result == kErrorCooperativeLaunchTooLarge) {
+    kernel->residentGroups = launch.groups - 1;
+    return false;
+  }
+  return check(result, "cuLaunchCooperativeKernel");
 }
 
 std::unique_ptr<Driver> runtime::createCUDADriver(unsigned device) {

@@ -27,6 +27,8 @@ struct Launch {
   int64_t groups;
   int64_t threads;
   int64_t sharedBytes;
+  /// Whether all the groups must be resident at once.
+  bool isTogether = false;
 };
 
 /// One in-order queue of work on one device.
@@ -59,7 +61,10 @@ public:
   virtual void download(void *target, DevicePlace source, int64_t bytes) = 0;
   virtual void copy(DevicePlace target, DevicePlace source, int64_t bytes) = 0;
   virtual void zero(DevicePlace target, int64_t bytes) = 0;
-  virtual void launch(const Launch &launch, std::vector<uint64_t> &words) = 0;
+  /// How many such groups can be resident at once and wait for each other.
+  virtual int64_t countResidentGroups(const Launch &) { return 0; }
+  /// Gives false, without a failure, if groups do not fit together after all.
+  virtual bool launch(const Launch &launch, std::vector<uint64_t> &words) = 0;
   virtual void finish() = 0;
 
 protected:

@@ -47,7 +47,7 @@ public:
   void leave() override {}
   void load(std::string_view code) override;
   void upload(DevicePlace target, const void *source, int64_t bytes) override;
-  void launch(const Launch &launch, std::vector<uint64_t> &words) override;
+  bool launch(const Launch &launch, std::vector<uint64_t> &words) override;
 
   DeviceBlock allocate(int64_t bytes) override {
     return reinterpret_cast<DeviceBlock>(SPOOL_CREATE(
@@ -272,23 +272,24 @@ void OpenCLDriver::upload(DevicePlace target, const void *source,
                 bytes, source);
 }
 
-void OpenCLDriver::launch(const Launch &launch, std::vector<uint64_t> &words) {
+bool OpenCLDriver::launch(const Launch &launch, std::vector<uint64_t> &words) {
   cl_kernel &kernel = kernels[launch.kernel];
   if (!kernel)
     kernel = SPOOL_CREATE(clCreateKernel, program,
                           std::string(launch.kernel).c_str());
   if (!kernel)
-    return;
+    return false;
   static_assert(sizeof(cl_mem) == sizeof(uint64_t), "a cl_mem is one word");
   uint32_t number = 0;
   for (uint64_t &word : words)
     if (!SPOOL_CALL(clSetKernelArg, kernel, number++, sizeof(word), &word))
-      return;
+      return false;
   if (launch.sharedBytes > 0 &&
       !SPOOL_CALL(clSetKernelArg, kernel, number, launch.sharedBytes, nullptr))
-    return;
+    return false;
   size_t group = launch.threads, total = group * launch.groups;
-  SPOOL_ENQUEUE(clEnqueueNDRangeKernel, kernel, 1, nullptr, &total, &group);
+  return SPOOL_ENQUEUE(clEnqueueNDRangeKernel, kernel, 1, nullptr, &total,
+                       &group);
 }
 
 std::unique_ptr<Driver> runtime::createOpenCLDriver(unsigned device) {

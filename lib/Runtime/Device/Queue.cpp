@@ -121,32 +121,49 @@ void Queue::download(void *target, DevicePlace source, int64_t bytes) {
   isBusy = getStatus() != kOk;
 }
 
-void Queue::launch(const Launch &launch, std::vector<uint64_t> &words) {
-  if (launch.groups > 0 && flush())
-    attempt([&] { start(launch, words); });
+static bool fitsGroup(const Launch &launch, const DeviceLimits &limits) {
+  return launch.threads <= limits.threads &&
+         launch.sharedBytes <= limits.sharedBytes;
 }
 
-void Queue::start(const Launch &launch, std::vector<uint64_t> &words) {
-  const DeviceLimits &limits = driver->getLimits();
-  if (launch.groups > INT32_MAX)
-    return driver->fail(kResourceExhausted, "cannot launch " +
-                                                std::to_string(launch.groups) +
-                                                " groups of threads");
-  if (launch.threads > limits.threads ||
-      launch.sharedBytes > limits.sharedBytes)
-    return driver->fail(
-        kResourceExhausted,
-        "the model was compiled for a larger device: a kernel needs " +
-            std::to_string(launch.threads) + " threads and " +
-            std::to_string(launch.sharedBytes) + " bytes on chip");
+bool Queue::load() {
   if (!isLoaded)
     driver->load(code);
-  isLoaded = getStatus() == kOk;
-  if (!isLoaded)
-    return;
-  ++stats.launches;
+  return isLoaded = getStatus() == kOk;
+}
+
+bool Queue::fitsTogether(const Launch &launch) {
+  bool fits = false;
+  if (getStatus() == kOk && fitsGroup(launch, driver->getLimits()))
+    attempt([&] {
+      fits = load() && launch.groups <= driver->countResidentGroups(launch);
+    });
+  return fits;
+}
+
+bool Queue::launch(const Launch &launch, std::vector<uint64_t> &words) {
+  bool hasStarted = launch.groups <= 0;
+  if (!hasStarted && flush())
+    attempt([&] { hasStarted = start(launch, words); });
+  return hasStarted;
+}
+
+bool Queue::start(const Launch &launch, std::vector<uint64_t> &words) {
+  if (launch.groups > INT32_MAX)
+    driver->fail(kResourceExhausted, "cannot launch " +
+                                         std::to_string(launch.groups) +
+                                         " groups of threads");
+  else if (!fitsGroup(launch, driver->getLimits()))
+    driver->fail(kResourceExhausted,
+                 "the model was compiled for a larger device: a kernel needs " +
+                     std::to_string(launch.threads) + " threads and " +
+                     std::to_string(launch.sharedBytes) + " bytes on chip");
+  if (getStatus() != kOk || !load())
+    return false;
   isBusy = true;
-  driver->launch(launch, words);
+  bool hasStarted = driver->launch(launch, words);
+  stats.launches += hasStarted;
+  return hasStarted;
 }
 
 void Queue::launch(const char *kernel, std::optional<int64_t> variant,

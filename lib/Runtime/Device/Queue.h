@@ -44,7 +44,10 @@ public:
 
   void upload(DevicePlace target, const void *source, int64_t bytes);
   void download(void *target, DevicePlace source, int64_t bytes);
-  void launch(const Launch &launch, std::vector<uint64_t> &words);
+  /// Whether all the groups of `launch` can be resident at once.
+  bool fitsTogether(const Launch &launch);
+  /// Gives false after a failure, or if groups do not fit together after all.
+  bool launch(const Launch &launch, std::vector<uint64_t> &words);
   /// Runs one of the runtime's own kernels on at least `count` threads. Its
   /// name ends in `variant`, if there is one.
   void launch(const char *kernel, std::optional<int64_t> variant, int64_t count,
@@ -83,7 +86,8 @@ private:
   bool flush();
   void launchRows(Batch &rows);
   DeviceBlock takeBlock(int64_t bytes);
-  void start(const Launch &launch, std::vector<uint64_t> &words);
+  bool load();
+  bool start(const Launch &launch, std::vector<uint64_t> &words);
   void finish();
   void releaseUnused(bool all);
 

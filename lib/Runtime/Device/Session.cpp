@@ -36,7 +36,9 @@ static void appendPlace(std::vector<uint64_t> &words, DevicePlace place) {
   words.push_back(place.offset);
 }
 
-Status Session::launch(const Launch &launch, const int64_t *arguments) {
+bool Session::launch(const Launch &launch, const int64_t *arguments) {
+  if (launch.isTogether && !queue.fitsTogether(launch))
+    return false;
   words.clear();
   queue.attempt([&] {
     for (int64_t count = *arguments++; count > 0; --count, arguments += 2) {
@@ -49,8 +51,7 @@ Status Session::launch(const Launch &launch, const int64_t *arguments) {
                                 kind == abi::KernelArgument::WrittenBuffer));
     }
   });
-  queue.launch(launch, words);
-  return report();
+  return queue.launch(launch, words);
 }
 
 void Session::launch(const char *kernel, std::optional<int64_t> variant,
@@ -214,8 +215,20 @@ int32_t spoolDeviceCopy(abi::Context *call, const char *node, void *target,
 int32_t spoolDeviceLaunch(abi::Context *call, const char *node,
                           const char *kernel, int64_t groups, int64_t threads,
                           int64_t sharedBytes, const int64_t *arguments) {
-  return Session::enter(call, node)
-      .launch({kernel, groups, threads, sharedBytes}, arguments);
+  Session &session = Session::enter(call, node);
+  session.launch({kernel, groups, threads, sharedBytes}, arguments);
+  return session.report();
+}
+
+int32_t spoolDeviceTryLaunchTogether(abi::Context *call, const char *node,
+                                     const char *kernel, int64_t groups,
+                                     int64_t threads, int64_t sharedBytes,
+                                     const int64_t *arguments,
+                                     int64_t *launched) {
+  Session &session = Session::enter(call, node);
+  *launched = session.launch(
+      {kernel, groups, threads, sharedBytes, /*isTogether=*/true}, arguments);
+  return session.report();
 }
 
 } // extern "C"

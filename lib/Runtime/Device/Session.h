@@ -28,7 +28,8 @@ public:
   /// Records the device's failure in the context, if it has one.
   Status report();
   Mirrors &getMirrors() { return mirrors; }
-  Status launch(const Launch &launch, const int64_t *arguments);
+  /// Gives whether the kernel was launched.
+  bool launch(const Launch &launch, const int64_t *arguments);
 
   void track(const void *data, int64_t bytes) override {
     mirrors.track(data, bytes, Mirrors::Kind::Buffer);
