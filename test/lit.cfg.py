@@ -18,6 +18,7 @@ config.environment["PATH"] = os.pathsep.join(
     [os.path.join(config.spool_binary_dir, "bin"), config.llvm_tools_dir, config.environment["PATH"]]
 )
 config.substitutions.append(("%check_cases", "%python %root/test/Cases/check_cases.py --spool-run spool-run"))
+config.substitutions.append(("%emulated_cuda", "env LD_LIBRARY_PATH=%build/emulated-cuda"))
 config.substitutions.append(("%check_upstream", "%python %root/test/Cases/check_upstream.py"))
 config.substitutions.append(("%run_stock", "%python %root/test/Cases/stock_tools.py"))
 config.substitutions.append(("%python", config.python_executable))
