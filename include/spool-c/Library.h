@@ -1,6 +1,6 @@
 /*===- Library.h - The interface of a precompiled model -----------*- C -*-===*\
 |*
-|* Version 3 of the format of the libraries that spool-compile writes. A model's
+|* Version 4 of the format of the libraries that spool-compile writes. A model's
 |* own header holds a copy of this one. A later version may add fields at the
 |* end of SpoolLibrary, and changes nothing that is here.
 |*
@@ -16,7 +16,7 @@
 extern "C" {
 #endif
 
-#define SPOOL_FORMAT_VERSION 3
+#define SPOOL_FORMAT_VERSION 4
 
 /* A bool is one byte that is 0 or 1. A complex number is a pair of floats. */
 enum SpoolDType {
@@ -55,7 +55,8 @@ enum SpoolCode {
   SPOOL_DATA_LOSS = 15
 };
 
-/* A contiguous row-major tensor in host memory. */
+/* A contiguous row-major tensor. Its data is in host memory, unless a
+ * SpoolPlacement says otherwise. */
 typedef struct SpoolTensor {
   int32_t dtype;
   int32_t rank;
@@ -130,6 +131,18 @@ typedef struct SpoolSignature {
   int32_t order;
 } SpoolSignature;
 
+/* Where the tensors of a call on a CUDA device are, and where its work goes.
+ * Zeros put all tensors on the device. Since version 4. */
+typedef struct SpoolPlacement {
+  /* A CUstream or a cudaStream_t of the device's primary context. Null is the
+   * default stream. The inputs need only be ready for work queued there. */
+  void *stream;
+  /* Null, or a byte for each input that is 1 if its data is on the host. */
+  const uint8_t *hostInputs;
+  /* Whether the outputs' data goes to the host. */
+  int32_t hostOutputs;
+} SpoolPlacement;
+
 /* One instance of a model, with its own variables and memory. */
 typedef struct SpoolModel SpoolModel;
 
@@ -177,9 +190,7 @@ typedef struct SpoolLibrary {
 
   /* For the call that ended last. */
   void (*getStats)(SpoolModel *model, SpoolStats *stats);
-  /* Internal, for Spool's own benchmark of a device. From now on an input is
-   * uploaded just the first time that its address is seen, and the contents of
-   * outputs and variables are undefined. */
+  /* Internal. Since version 4 it does nothing. */
   void (*stopTransfers)(SpoolModel *model);
 
   /* The struct ends here if `formatVersion` is 1. */
@@ -209,6 +220,17 @@ typedef struct SpoolLibrary {
   int32_t (*setVariables)(SpoolModel *model, const char *const *names,
                           const SpoolTensor *values, size_t count,
                           SpoolError *error);
+
+  /* The struct ends here if `formatVersion` is 3. */
+
+  /* As `callSignature`, with data on the device. It fails unless `target` is
+   * "cuda". A null `placement` is all zeros. It returns when its work has
+   * ended, so any stream may use the outputs, and `release` may come before
+   * such a use has ended. An empty output has no data. */
+  int32_t (*callOnDevice)(SpoolModel *model, size_t signature,
+                          const SpoolTensor *inputs, size_t numInputs,
+                          SpoolTensor *outputs, size_t numOutputs,
+                          const SpoolPlacement *placement, SpoolError *error);
 } SpoolLibrary;
 
 /* Every shared library also exports these two, for programs that use dlsym:

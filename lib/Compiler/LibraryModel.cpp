@@ -132,6 +132,7 @@ public:
       library->destroy(model);
   }
 
+  StringRef getTarget() const override { return library->target; }
   std::vector<std::string> getSignatureKeys() const override {
     std::vector<std::string> keys;
     for (const SpoolSignature &signature : signatures)
@@ -190,7 +191,7 @@ struct LibrarySignature : CompiledModel {
             last.downloads, last.downloadedBytes, last.synchronizations};
   }
   llvm::Expected<std::vector<TensorData>>
-  run(ArrayRef<TensorData> arguments) override;
+  run(ArrayRef<TensorData> arguments, const Placement *placement) override;
 
   std::shared_ptr<LibraryModel> owner;
   size_t position = 0;
@@ -204,7 +205,8 @@ struct LibrarySignature : CompiledModel {
 } // namespace
 
 llvm::Expected<std::vector<TensorData>>
-LibrarySignature::run(ArrayRef<TensorData> arguments) {
+LibrarySignature::run(ArrayRef<TensorData> arguments,
+                      const Placement *placement) {
   const SpoolLibrary &library = *owner->library;
   size_t numOutputs = owner->signatures[position].numOutputs;
   std::vector<SpoolTensor> tensors(arguments.size());
@@ -213,12 +215,30 @@ LibrarySignature::run(ArrayRef<TensorData> arguments) {
   Results results(owner->library, numOutputs);
   std::vector<TensorData> fetched;
   fetched.reserve(outputPositions.size());
-  if (llvm::Error error =
-          position == 0 ? check(library.call, owner->model, tensors.data(),
-                                tensors.size(), results.data(), numOutputs)
-                        : check(library.callSignature, owner->model, position,
-                                tensors.data(), tensors.size(), results.data(),
-                                numOutputs))
+  auto call = [&]() -> llvm::Error {
+    if (!placement && position == 0)
+      return check(library.call, owner->model, tensors.data(), tensors.size(),
+                   results.data(), numOutputs);
+    if (!placement)
+      return check(library.callSignature, owner->model, position,
+                   tensors.data(), tensors.size(), results.data(), numOutputs);
+    if (library.formatVersion < 4)
+      return makeError(ErrorCode::FailedPrecondition,
+                       "the library " + Twine(library.name) +
+                           " has format version " +
+                           Twine(library.formatVersion) +
+                           ", which takes no tensor on a device; compile the "
+                           "model again for the target cuda");
+    std::vector<uint8_t> hostInputs(arguments.size());
+    for (auto [place, isOnHost] :
+         llvm::zip(inputPositions, placement->hostInputs))
+      hostInputs[place] = isOnHost;
+    SpoolPlacement where{placement->stream, hostInputs.data(),
+                         placement->hostOutputs};
+    return check(library.callOnDevice, owner->model, position, tensors.data(),
+                 tensors.size(), results.data(), numOutputs, &where);
+  };
+  if (llvm::Error error = call())
     return error;
   for (unsigned place : outputPositions)
     fetched.push_back(results.get(place));

@@ -47,6 +47,7 @@ public:
     }
   }
 
+  StringRef getTarget() const override { return options.target.name; }
   std::vector<std::string> getSignatureKeys() const override {
     return source->getSignatureKeys();
   }
@@ -97,7 +98,8 @@ public:
   Signature(std::shared_ptr<SourceModel> model, ImportOptions entry)
       : model(std::move(model)), entry(std::move(entry)),
         runner(this->model->options.threads) {
-    runner.setDeviceOptions({this->model->options.target.device});
+    const TargetOptions &target = this->model->options.target;
+    runner.setDeviceOptions(DeviceOptions::get(target.name, target.device));
     runner.setSpanSink(this->model->options.profile);
   }
 
@@ -144,7 +146,7 @@ public:
 
 private:
   llvm::Expected<std::vector<TensorData>>
-  run(ArrayRef<TensorData> arguments) override;
+  run(ArrayRef<TensorData> arguments, const Placement *placement) override;
 
   std::shared_ptr<SourceModel> model;
   ImportOptions entry;
@@ -162,7 +164,7 @@ static TensorData toTensorData(DType dtype, HostTensor &tensor) {
 }
 
 llvm::Expected<std::vector<TensorData>>
-Signature::run(ArrayRef<TensorData> arguments) {
+Signature::run(ArrayRef<TensorData> arguments, const Placement *placement) {
   // A call that has changed the variables must not fail for want of this.
   std::vector<TensorData> outputs;
   outputs.reserve(getOutputs().size());
@@ -176,7 +178,7 @@ Signature::run(ArrayRef<TensorData> arguments) {
         {"", inputs.size(), version.inputs.data(), executable.outputs.size(),
          version.outputs.data(), 0},
         {executable.code.entryPoint, version.uses.size(), version.uses.data()},
-        inputs.data(), version.numKnownVariables);
+        inputs.data(), placement, version.numKnownVariables);
     bool guessedWrong = executable.makesGuesses &&
                         result.code == llvm::to_underlying(ErrorCode::Aborted);
     if (result.code == Instance::kStale || guessedWrong) {

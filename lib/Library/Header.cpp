@@ -75,39 +75,56 @@ static void printStruct(raw_ostream &os, const Twine &name,
 /// signature.
 static void printSignature(raw_ostream &os, StringRef name, StringRef prefix,
                            const LibrarySignatureContents &signature,
-                           std::optional<size_t> position) {
+                           std::optional<size_t> position, bool isCUDA) {
   auto getName = [](const TensorSpec &spec) { return StringRef(spec.name); };
   std::vector<std::string> inputs = nameFields("in", signature.inputs, getName);
   std::vector<std::string> outputs =
       nameFields("out", signature.outputs, getName);
   printStruct(os, prefix + "_inputs", signature.inputs, inputs);
   printStruct(os, prefix + "_outputs", signature.outputs, outputs);
-  os << formatv("/* Threads may call one model at once. Release the outputs "
-                "after use. */\n"
-                "static inline int32_t {0}_call(\n    {1}_model *model, ",
-                prefix, name);
-  if (!inputs.empty())
-    os << "const " << prefix << "_inputs *inputs, ";
-  if (!outputs.empty())
-    os << prefix << "_outputs *outputs, ";
-  os << "SpoolError *error) {\n";
-  if (!inputs.empty())
-    os << formatv("  SpoolTensor in[{0}];\n", inputs.size());
-  if (!outputs.empty())
-    os << formatv("  SpoolTensor out[{0}];\n", outputs.size());
-  os << "  int32_t code;\n";
-  for (auto [index, field] : llvm::enumerate(inputs))
-    os << formatv("  in[{0}] = inputs->{1};\n", index, field);
-  std::string opening =
+  // `callee` has the arguments before the tensors, and `more` those after.
+  auto printCall = [&](StringRef suffix, StringRef parameters,
+                       const std::string &callee, StringRef more) {
+    os << formatv("static inline int32_t {0}_{1}(\n    {2}_model *model, ",
+                  prefix, suffix, name);
+    if (!inputs.empty())
+      os << "const " << prefix << "_inputs *inputs, ";
+    if (!outputs.empty())
+      os << prefix << "_outputs *outputs, ";
+    os << parameters << "SpoolError *error) {\n";
+    if (!inputs.empty())
+      os << formatv("  SpoolTensor in[{0}];\n", inputs.size());
+    if (!outputs.empty())
+      os << formatv("  SpoolTensor out[{0}];\n", outputs.size());
+    os << "  int32_t code;\n";
+    for (auto [index, field] : llvm::enumerate(inputs))
+      os << formatv("  in[{0}] = inputs->{1};\n", index, field);
+    os << formatv(
+        "  code = {0}_library()->{1}, {2}, {3}, {4}, {5}, {6}error);\n", name,
+        callee, inputs.empty() ? "NULL" : "in", inputs.size(),
+        outputs.empty() ? "NULL" : "out", outputs.size(), more);
+    for (auto [index, field] : llvm::enumerate(outputs))
+      os << formatv("  outputs->{0} = out[{1}];\n", field, index);
+    os << "  return code;\n}\n";
+  };
+  os << "/* Threads may call one model at once. Release the outputs after use. "
+        "*/\n";
+  printCall(
+      "call", "",
       position
           ? formatv("callSignature((SpoolModel *)model, {0}", *position).str()
-          : "call((SpoolModel *)model";
-  os << formatv("  code = {0}_library()->{1}, {2}, {3}, {4}, {5}, error);\n",
-                name, opening, inputs.empty() ? "NULL" : "in", inputs.size(),
-                outputs.empty() ? "NULL" : "out", outputs.size());
-  for (auto [index, field] : llvm::enumerate(outputs))
-    os << formatv("  outputs->{0} = out[{1}];\n", field, index);
-  os << "  return code;\n}\n\n";
+          : "call((SpoolModel *)model",
+      "");
+  if (isCUDA) {
+    os << "\n#if SPOOL_FORMAT_VERSION >= 4\n"
+          "/* The same with data on the device. `placement` may be null. */\n";
+    printCall(
+        "call_on_device", "const SpoolPlacement *placement, ",
+        formatv("callOnDevice((SpoolModel *)model, {0}", position.value_or(0)),
+        "placement, ");
+    os << "#endif\n";
+  }
+  os << '\n';
 
   if (outputs.empty())
     return;
@@ -214,8 +231,10 @@ std::string spool::buildHeader(const LibraryContents &contents) {
                 name)
      << format->contents << formatv(kOpening, name);
   os << formatv(kLifetime, name);
+  bool isCUDA = contents.target == "cuda";
   if (contents.signatures.size() == 1) {
-    printSignature(os, name, name, contents.signatures.front(), std::nullopt);
+    printSignature(os, name, name, contents.signatures.front(), std::nullopt,
+                   isCUDA);
   } else {
     os << formatv(
         "#if SPOOL_FORMAT_VERSION < 3\n#error \"include the header of "
@@ -231,7 +250,8 @@ std::string spool::buildHeader(const LibraryContents &contents) {
          llvm::enumerate(keys, contents.signatures)) {
       os << "/* The signature \"" << escapeForComment(signature.order.key)
          << "\". */\n\n";
-      printSignature(os, name, name.str() + key.substr(1), signature, position);
+      printSignature(os, name, name.str() + key.substr(1), signature, position,
+                     isCUDA);
     }
   }
   for (const TensorSpec &variable : contents.variables)

@@ -88,6 +88,7 @@ public:
         getRuntimeFunction("spoolLibraryCallSignature"),
         getRuntimeFunction("spoolLibraryGetVariables"),
         getRuntimeFunction("spoolLibrarySetVariables"),
+        getRuntimeFunction("spoolLibraryCallOnDevice"),
     });
     return store(getStruct({
         library,

@@ -23,11 +23,14 @@ add_spool_library(SpoolRuntime NO_MLIR
   Core/Watchdog.cpp
   Device/CUDA.cpp
   Device/Driver.cpp
+  Device/Keeper.cpp
+  Device/KeptBlock.cpp
   Device/Mirrors.cpp
   Device/OpenCL.cpp
-  Device/OpenCLIsolation.cpp
+  Device/OpenCLVendors.cpp
   Device/Queue.cpp
   Device/Session.cpp
+  Device/Transfers.cpp
   Host/CallerTensors.cpp
   Host/HostFeatures.cpp
   Host/Instance.cpp

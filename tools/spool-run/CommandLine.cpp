@@ -51,6 +51,10 @@ Command CommandLine::getCommand() {
                                device <= INT32_MAX,
                            "a number from 0");
        }},
+      {"on-device", "",
+       "keep the inputs and outputs on the CUDA device; --stats then counts a "
+       "second call",
+       &onDevice},
       {"stats", "", "print a call's launches, transfers and waits", &stats},
       {"threads", "N", "use N threads instead of one for each CPU",
        [&threads = options.threads](StringRef value) {

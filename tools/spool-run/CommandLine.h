@@ -22,6 +22,7 @@ struct CommandLine : CommonFlags {
   bool profile = false;
   bool benchmark = false;
   bool describe = false;
+  bool onDevice = false;
   bool passStatistics = false;
   bool stats = false;
 

@@ -46,16 +46,29 @@ static llvm::Error describe(const CommandLine &line) {
   return llvm::Error::success();
 }
 
+namespace {
+/// A compiled model, after its first call.
+struct Run {
+  llvm::Expected<std::vector<TensorData>> call() const {
+    return isOnDevice ? model->callOnDevice(inputs) : model->call(inputs);
+  }
+
+  std::unique_ptr<CompiledModel> model;
+  Milliseconds compileTime;
+  bool isOnDevice;
+  /// The outputs are on the host in any case.
+  std::vector<TensorData> inputs, outputs;
+};
+} // namespace
+
 /// The median time of calls that go on for at least `duration` and `minCalls`.
-static llvm::Expected<Milliseconds> timeCalls(CompiledModel &model,
-                                              ArrayRef<TensorData> inputs,
-                                              Milliseconds duration,
-                                              size_t minCalls) {
+static llvm::Expected<Milliseconds>
+timeCalls(const Run &run, Milliseconds duration, size_t minCalls) {
   std::vector<Milliseconds> times;
   for (auto begin = Clock::now();
        times.size() < minCalls || Clock::now() - begin < duration;) {
     auto start = Clock::now();
-    if (llvm::Error error = model.call(inputs).takeError())
+    if (llvm::Error error = run.call().takeError())
       return error;
     times.emplace_back(Clock::now() - start);
   }
@@ -63,16 +76,14 @@ static llvm::Expected<Milliseconds> timeCalls(CompiledModel &model,
   return times[times.size() / 2];
 }
 
-static llvm::Error benchmark(CompiledModel &model, ArrayRef<TensorData> inputs,
-                             Milliseconds compileTime) {
-  if (llvm::Error error =
-          timeCalls(model, inputs, Milliseconds(100), 1).takeError())
+static llvm::Error benchmark(const Run &run) {
+  if (llvm::Error error = timeCalls(run, Milliseconds(100), 1).takeError())
     return error;
-  auto runTime = timeCalls(model, inputs, Milliseconds(1000), 5);
+  auto runTime = timeCalls(run, Milliseconds(1000), 5);
   if (!runTime)
     return runTime.takeError();
   llvm::outs() << llvm::format("{\"compile_ms\": %.3f, \"run_ms\": %.6f}\n",
-                               compileTime.count(), runTime->count());
+                               run.compileTime.count(), runTime->count());
   return llvm::Error::success();
 }
 
@@ -84,15 +95,6 @@ static void printStats(const DeviceStats &stats) {
                << ", \"downloaded_bytes\": " << stats.downloadedBytes
                << ", \"synchronizations\": " << stats.synchronizations << "}\n";
 }
-
-namespace {
-/// A compiled model, after its first call.
-struct Run {
-  std::unique_ptr<CompiledModel> model;
-  Milliseconds compileTime;
-  std::vector<TensorData> inputs, outputs;
-};
-} // namespace
 
 static llvm::Expected<Run> compileAndCall(const CommandLine &line,
                                           const CompileOptions &options,
@@ -106,11 +108,24 @@ static llvm::Expected<Run> compileAndCall(const CommandLine &line,
   Milliseconds compileTime = Clock::now() - start;
   if (line.passStatistics)
     llvm::PrintStatistics(llvm::errs());
+  Run run{std::move(*model), compileTime, line.onDevice, inputs, {}};
+  auto copyAll = [&](std::vector<TensorData> &tensors,
+                     auto copy) -> llvm::Error {
+    if (line.onDevice)
+      for (TensorData &tensor : tensors)
+        if (llvm::Error error =
+                copy(tensor, options.target.device).moveInto(tensor))
+          return error;
+    return llvm::Error::success();
+  };
+  if (llvm::Error error = copyAll(run.inputs, copyToDevice))
+    return error;
   LastResort lastResort(options.limits.timeoutSeconds);
-  auto outputs = (*model)->call(inputs);
-  if (!outputs)
-    return outputs.takeError();
-  return Run{std::move(*model), compileTime, inputs, std::move(*outputs)};
+  if (llvm::Error error = run.call().moveInto(run.outputs))
+    return error;
+  if (llvm::Error error = copyAll(run.outputs, copyToHost))
+    return error;
+  return run;
 }
 
 /// None if the model cannot tell them.
@@ -235,11 +250,13 @@ static llvm::Error compileAndRun(const CommandLine &line) {
         << "no output is printed or written, since inputs were made up\n";
   else if (llvm::Error error = deliverOutputs(line, *run, files))
     return error;
+  if (line.stats && line.onDevice)
+    if (llvm::Error error = run->call().takeError())
+      return error;
   if (line.stats)
     printStats(run->model->getDeviceStats());
   if (line.benchmark)
-    if (llvm::Error error =
-            benchmark(*run->model, run->inputs, run->compileTime))
+    if (llvm::Error error = benchmark(*run))
       return error;
   if (options.profile)
     if (llvm::Error error = profile(line, *run, *options.profile, files))

@@ -67,6 +67,12 @@ public:
   /// A call that fails leaves the variables as they were.
   llvm::Expected<std::vector<TensorData>>
   call(llvm::ArrayRef<TensorData> arguments);
+  /// The same for the target `cuda`, where the `data` of the arguments and of
+  /// the results are addresses on the device, or as `placement` says. Any
+  /// stream may use a result, which may be dropped before that use has ended.
+  llvm::Expected<std::vector<TensorData>>
+  callOnDevice(llvm::ArrayRef<TensorData> arguments,
+               const Placement &placement = {});
 
   /// Whether a call can change what later calls give.
   virtual bool hasVariables() const = 0;
@@ -85,10 +91,22 @@ public:
   virtual DeviceStats getDeviceStats() const = 0;
 
 protected:
-  /// Gets one argument for each input, and may throw `std::bad_alloc`.
+  /// Gets one argument for each input, and may throw `std::bad_alloc`. Without
+  /// a `placement`, all is on the host.
   virtual llvm::Expected<std::vector<TensorData>>
-  run(llvm::ArrayRef<TensorData> arguments) = 0;
+  run(llvm::ArrayRef<TensorData> arguments, const Placement *placement) = 0;
+
+private:
+  llvm::Expected<std::vector<TensorData>>
+  checkAndRun(llvm::ArrayRef<TensorData> arguments, const Placement *placement);
 };
+
+/// Copy a tensor to and from a CUDA device, on its default stream, and wait for
+/// that. Strings stay on the host.
+llvm::Expected<TensorData> copyToDevice(const TensorData &tensor,
+                                        unsigned device = 0);
+llvm::Expected<TensorData> copyToHost(const TensorData &tensor,
+                                      unsigned device = 0);
 
 /// A model that has been read, and its variables, which all the signatures that
 /// it compiles share. Any thread may use it. Its files may change meanwhile.
@@ -99,6 +117,9 @@ public:
   static llvm::Expected<std::shared_ptr<LoadedModel>>
   open(llvm::StringRef path, const CompileOptions &options = {});
   virtual ~LoadedModel();
+
+  /// Where it runs: `cpu`, `cuda` or `opencl`. A library decides that itself.
+  virtual llvm::StringRef getTarget() const = 0;
 
   /// A plain graph has none.
   virtual std::vector<std::string> getSignatureKeys() const = 0;

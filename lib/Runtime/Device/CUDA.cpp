@@ -1,92 +1,59 @@
 //===- CUDA.cpp - The CUDA driver API -------------------------------------===//
-//
-// The functions and numbers are declared here, under the names that the library
-// exports, so that building needs no CUDA toolkit.
-//
-//===----------------------------------------------------------------------===//
 
+#include "CUDAFunctions.h"
 #include "Driver.h"
 
+#include <atomic>
+#include <cstring>
 #include <unordered_map>
 
 using namespace spool;
 using namespace spool::runtime;
-
-#define SPOOL_CUDA_FUNCTIONS(X)                                                \
-  X(cuInit, unsigned flags)                                                    \
-  X(cuGetErrorName, int error, const char **name)                              \
-  X(cuDeviceGetCount, int *count)                                              \
-  X(cuDeviceGet, int *device, int ordinal)                                     \
-  X(cuDeviceGetAttribute, int *value, int attribute, int device)               \
-  X(cuDevicePrimaryCtxRetain, void **context, int device)                      \
-  X(cuDevicePrimaryCtxRelease_v2, int device)                                  \
-  X(cuCtxPushCurrent_v2, void *context)                                        \
-  X(cuCtxPopCurrent_v2, void **context)                                        \
-  X(cuStreamCreate, void **stream, unsigned flags)                             \
-  X(cuStreamDestroy_v2, void *stream)                                          \
-  X(cuStreamSynchronize, void *stream)                                         \
-  X(cuModuleLoadDataEx, void **module, const void *image, unsigned numOptions, \
-    int *options, void **values)                                               \
-  X(cuModuleUnload, void *module)                                              \
-  X(cuModuleGetFunction, void **function, void *module, const char *name)      \
-  X(cuFuncSetAttribute, void *function, int attribute, int value)              \
-  X(cuLaunchKernel, void *function, unsigned gridX, unsigned gridY,            \
-    unsigned gridZ, unsigned blockX, unsigned blockY, unsigned blockZ,         \
-    unsigned sharedBytes, void *stream, void **parameters, void **extra)       \
-  X(cuMemAlloc_v2, uint64_t *address, size_t bytes)                            \
-  X(cuMemFree_v2, uint64_t address)                                            \
-  X(cuMemcpyHtoDAsync_v2, uint64_t target, const void *source, size_t bytes,   \
-    void *stream)                                                              \
-  X(cuMemcpyDtoHAsync_v2, void *target, uint64_t source, size_t bytes,         \
-    void *stream)                                                              \
-  X(cuMemcpyDtoDAsync_v2, uint64_t target, uint64_t source, size_t bytes,      \
-    void *stream)                                                              \
-  X(cuMemsetD8Async, uint64_t target, unsigned char value, size_t bytes,       \
-    void *stream)
-
-#define SPOOL_COOPERATIVE_FUNCTIONS(X)                                         \
-  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, int *count, void *function,   \
-    int threads, size_t sharedBytes)                                           \
-  X(cuLaunchCooperativeKernel, void *function, unsigned gridX, unsigned gridY, \
-    unsigned gridZ, unsigned blockX, unsigned blockY, unsigned blockZ,         \
-    unsigned sharedBytes, void *stream, void **parameters)
+using namespace spool::runtime::cuda;
 
 /// Gives whether the call succeeded.
 #define SPOOL_CALL(function, ...) check(function(__VA_ARGS__), #function)
 
 namespace {
-constexpr int kErrorOutOfMemory = 2;
-constexpr int kErrorCooperativeLaunchTooLarge = 720;
-constexpr int kDeviceMaxThreadsPerBlock = 1;
-constexpr int kDeviceMultiprocessors = 16;
-constexpr int kDeviceCapabilityMajor = 75;
-constexpr int kDeviceCapabilityMinor = 76;
-constexpr int kDeviceCooperativeLaunch = 95;
-constexpr int kDeviceMaxSharedMemoryPerBlockOptIn = 97;
-constexpr int kFunctionMaxDynamicSharedBytes = 8;
-constexpr int kJITErrorLog = 5;
-constexpr int kJITErrorLogBytes = 6;
-constexpr unsigned kStreamNonBlocking = 1;
+// Only pinned memory is sure to be copied without a wait, so uploads go through
+// a ring of it.
+constexpr size_t kNumSegments = 4;
+constexpr int64_t kSegmentBytes = 4 << 20;
+/// The device fetches one piece while the host stages the next.
+constexpr int64_t kPieceBytes = 1 << 20;
 
-class CUDADriver final : public Driver {
+class CUDADriver final : public Driver, private Functions {
 public:
   explicit CUDADriver(unsigned ordinal);
+  /// Makes a sibling.
+  explicit CUDADriver(const CUDADriver *first)
+      : Driver(first), Functions(*first), ordinal(first->ordinal),
+        device(first->device), cooperates(first->cooperates),
+        context(first->context) {}
   ~CUDADriver() override;
 
-  void enter() override;
+  void open() override;
+  std::unique_ptr<Driver> makeSibling() const override {
+    return std::make_unique<CUDADriver>(this);
+  }
+  void enter(std::optional<void *> callerStream) override;
   void leave() override;
   void load(std::string_view code) override;
   int64_t countResidentGroups(const Launch &launch) override;
   bool launch(const Launch &launch, std::vector<uint64_t> &words) override;
+  std::string findFault(const void *address, int64_t bytes) override;
+  int64_t upload(DevicePlace target, const void *source,
+                 int64_t bytes) override;
+  Fence makeFence() override;
+  void finish() override;
 
   DeviceBlock allocate(int64_t bytes) override {
     DeviceBlock block = 0;
     return SPOOL_CALL(cuMemAlloc_v2, &block, bytes) ? block : 0;
   }
-  void release(DeviceBlock block) override { SPOOL_CALL(cuMemFree_v2, block); }
-  // The driver stages pageable memory before it returns.
-  void upload(DevicePlace target, const void *source, int64_t bytes) override {
-    SPOOL_CALL(cuMemcpyHtoDAsync_v2, getAddress(target), source, bytes, stream);
+  void release(DeviceBlock block) override {
+    if (isCurrent)
+      SPOOL_CALL(cuMemFree_v2, block);
   }
   void download(void *target, DevicePlace source, int64_t bytes) override {
     SPOOL_CALL(cuMemcpyDtoHAsync_v2, target, getAddress(source), bytes, stream);
@@ -99,7 +66,13 @@ public:
   void zero(DevicePlace target, int64_t bytes) override {
     SPOOL_CALL(cuMemsetD8Async, getAddress(target), 0, bytes, stream);
   }
-  void finish() override { SPOOL_CALL(cuStreamSynchronize, stream); }
+  void follow(const Fence &fence) override {
+    SPOOL_CALL(cuStreamWaitEvent, stream, fence.get(), 0);
+  }
+  void finishAll() override {
+    if (isCurrent)
+      check(cuCtxSynchronize(), "cuCtxSynchronize");
+  }
 
 private:
   struct Kernel {
@@ -108,7 +81,25 @@ private:
     std::pair<int64_t, int64_t> groupSize;
     int64_t residentGroups = 0;
   };
+  struct Segment {
+    void *memory = nullptr;
+    /// Follows the last upload from it, if the ring has moved on since.
+    Fence end;
+  };
+  /// The allocation that an address is in. Zeros if CUDA knows of none.
+  struct Range {
+    unsigned type = 0;
+    unsigned isManaged = 0;
+    int ordinal = 0;
+    uint64_t start = 0;
+    size_t size = 0;
 
+    bool contains(uint64_t address) const { return address - start < size; }
+  };
+
+  Range findRange(uint64_t address);
+  /// Gives whether it had to wait.
+  bool moveToNextSegment();
   /// Null after a failure.
   Kernel *findKernel(std::string_view name);
   static uint64_t getAddress(DevicePlace place) {
@@ -117,16 +108,17 @@ private:
   bool check(int result, const char *function, const char *log = "");
   int getAttribute(int attribute);
 
-#define SPOOL_DECLARE(name, ...) int (*name)(__VA_ARGS__) = nullptr;
-  SPOOL_CUDA_FUNCTIONS(SPOOL_DECLARE) // NOLINT(readability-identifier-naming)
-  SPOOL_COOPERATIVE_FUNCTIONS(
-      SPOOL_DECLARE) // NOLINT(readability-identifier-naming)
-#undef SPOOL_DECLARE
-
+  int ordinal;
   int device = 0;
+  bool cooperates = false;
   void *context = nullptr;
+  bool releasesContext = false;
   bool isCurrent = false;
+  void *ownStream = nullptr;
   void *stream = nullptr;
+  std::array<Segment, kNumSegments> ring;
+  size_t segment = 0;
+  int64_t stagedBytes = 0;
   void *module = nullptr;
   std::unordered_map<std::string_view, Kernel> kernels;
 };
@@ -139,7 +131,7 @@ bool CUDADriver::check(int result, const char *function, const char *log) {
   if (cuGetErrorName(result, &name) != 0)
     name = "an unknown error";
   fail(result == kErrorOutOfMemory ? kResourceExhausted
-       : stream                    ? kInternal
+       : context                   ? kInternal
                                    : kUnavailable,
        std::string(function) + " failed with " + name + (*log ? ": " : "") +
            log);
@@ -152,47 +144,76 @@ int CUDADriver::getAttribute(int attribute) {
   return value;
 }
 
-CUDADriver::CUDADriver(unsigned ordinal) {
+CUDADriver::CUDADriver(unsigned number)
+    : Driver(abi::DeviceAPI::CUDA), ordinal(static_cast<int>(number)) {
   openLibrary("libcuda.so.1", "NVIDIA's driver");
 #define SPOOL_FIND(name, ...)                                                  \
   name = reinterpret_cast<decltype(name)>(findSymbol(#name));
   SPOOL_CUDA_FUNCTIONS(SPOOL_FIND)
-  int count = 0;
-  if (getStatus() != kOk || !SPOOL_CALL(cuInit, 0) ||
-      !SPOOL_CALL(cuDeviceGetCount, &count) ||
-      !checkDeviceNumber("CUDA", ordinal, count) ||
-      !SPOOL_CALL(cuDeviceGet, &device, static_cast<int>(ordinal)))
+#undef SPOOL_FIND
+  if (getStatus() != kOk)
+    return;
+  // Another library may have started CUDA.
+  int result = cuInit(0), count = 0;
+  if (!check(
+          result, "cuInit",
+          result == kErrorNotInitialized
+              ? "CUDA cannot work in a process that was forked after it started"
+              : ""))
+    return;
+  noteStart();
+  if (!SPOOL_CALL(cuDeviceGetCount, &count) ||
+      !checkDeviceNumber("CUDA", number, count) ||
+      !SPOOL_CALL(cuDeviceGet, &device, ordinal))
     return;
   limits.threads = getAttribute(kDeviceMaxThreadsPerBlock);
   limits.sharedBytes = getAttribute(kDeviceMaxSharedMemoryPerBlockOptIn);
-  if (getAttribute(kDeviceCooperativeLaunch)) {
-    SPOOL_COOPERATIVE_FUNCTIONS(SPOOL_FIND)
-    limits.processors = getAttribute(kDeviceMultiprocessors);
-  }
-#undef SPOOL_FIND
+  cooperates = getAttribute(kDeviceCooperativeLaunch) != 0;
+  limits.processors = cooperates ? getAttribute(kDeviceMultiprocessors) : 1;
   limits.capability = 10 * getAttribute(kDeviceCapabilityMajor) +
                       getAttribute(kDeviceCapabilityMinor);
 }
 
 CUDADriver::~CUDADriver() {
-  if (!context)
-    return;
-  enter();
-  if (module)
-    SPOOL_CALL(cuModuleUnload, module);
-  if (stream)
-    SPOOL_CALL(cuStreamDestroy_v2, stream);
-  leave();
-  SPOOL_CALL(cuDevicePrimaryCtxRelease_v2, device);
+  // No failure matters here, and its message could run out of memory.
+  if (void *popped = nullptr; context && cuCtxPushCurrent_v2(context) == 0) {
+    for (Segment &each : ring) {
+      each.end.reset();
+      if (each.memory)
+        cuMemFreeHost(each.memory);
+    }
+    if (module)
+      cuModuleUnload(module);
+    if (ownStream)
+      cuStreamDestroy_v2(ownStream);
+    cuCtxPopCurrent_v2(&popped);
+  }
+  if (releasesContext)
+    cuDevicePrimaryCtxRelease_v2(device);
 }
 
-void CUDADriver::enter() {
+void CUDADriver::open() {
   // The primary context is the one that other libraries in the process use.
-  if (!context && !SPOOL_CALL(cuDevicePrimaryCtxRetain, &context, device))
+  if (!SPOOL_CALL(cuDevicePrimaryCtxRetain, &context, device))
     return;
+  // The last release would reset it, and making it again takes far longer than
+  // a call. So the first reference to each is kept for good.
+  static std::atomic<uint64_t> kept;
+  uint64_t bit = uint64_t{1} << ordinal % 64;
+  releasesContext = (kept.fetch_or(bit) & bit) != 0;
+}
+
+void CUDADriver::enter(std::optional<void *> callerStream) {
   isCurrent = SPOOL_CALL(cuCtxPushCurrent_v2, context);
-  if (isCurrent && !stream)
-    SPOOL_CALL(cuStreamCreate, &stream, kStreamNonBlocking);
+  if (isCurrent && !callerStream && !ownStream)
+    SPOOL_CALL(cuStreamCreate, &ownStream, kStreamNonBlocking);
+  stream = callerStream.value_or(ownStream);
+  if (int status = 0; isCurrent && callerStream &&
+                      SPOOL_CALL(cuStreamIsCapturing, stream, &status) &&
+                      status != 0)
+    fail(kFailedPrecondition,
+         "the stream is being captured, and a call cannot be part of a CUDA "
+         "graph, since it waits for the device");
 }
 
 void CUDADriver::leave() {
@@ -200,6 +221,94 @@ void CUDADriver::leave() {
   if (isCurrent)
     SPOOL_CALL(cuCtxPopCurrent_v2, &popped);
   isCurrent = false;
+}
+
+CUDADriver::Range CUDADriver::findRange(uint64_t address) {
+  Range range;
+  int attributes[] = {kPointerMemoryType, kPointerIsManaged,
+                      kPointerDeviceOrdinal, kPointerRangeStart,
+                      kPointerRangeSize};
+  void *values[] = {&range.type, &range.isManaged, &range.ordinal, &range.start,
+                    &range.size};
+  SPOOL_CALL(cuPointerGetAttributes, std::size(attributes), attributes, values,
+             address);
+  return range;
+}
+
+std::string CUDADriver::findFault(const void *address, int64_t bytes) {
+  auto first = reinterpret_cast<uint64_t>(address);
+  Range range = findRange(first);
+  if (!range.isManaged && range.type != kMemoryDevice)
+    return "is not in the memory of a CUDA device";
+  if (!range.isManaged && range.ordinal != ordinal)
+    return "is on CUDA device " + std::to_string(range.ordinal) +
+           ", but the model is on device " + std::to_string(ordinal);
+  // An allocator may have mapped several ranges end to end.
+  if (uint64_t last = first + bytes - 1;
+      !range.contains(last) && findRange(last).type != range.type)
+    return "reaches past the end of its memory on the device";
+  return {};
+}
+
+Fence CUDADriver::makeFence() {
+  void *event = nullptr;
+  if (!SPOOL_CALL(cuEventCreate, &event, kEventDisableTiming))
+    return nullptr;
+  Fence fence(event, cuEventDestroy_v2);
+  SPOOL_CALL(cuEventRecord, event, stream);
+  return fence;
+}
+
+bool CUDADriver::moveToNextSegment() {
+  ring[segment].end = makeFence();
+  size_t next = (segment + 1) % kNumSegments;
+  Fence &end = ring[next].end;
+  bool waits = end != nullptr;
+  if (getStatus() != kOk ||
+      (waits && !SPOOL_CALL(cuEventSynchronize, end.get())))
+    return false;
+  end.reset();
+  segment = next;
+  stagedBytes = 0;
+  return waits;
+}
+
+int64_t CUDADriver::upload(DevicePlace target, const void *source,
+                           int64_t bytes) {
+  uint64_t address = getAddress(target);
+  if (auto first = reinterpret_cast<uint64_t>(source); bytes >= kPieceBytes) {
+    if (Range range = findRange(first);
+        range.type == kMemoryHost && range.contains(first + bytes - 1)) {
+      SPOOL_CALL(cuMemcpyHtoDAsync_v2, address, source, bytes, stream);
+      return 0;
+    }
+  }
+  int64_t numWaits = 0;
+  for (int64_t done = 0; done < bytes;) {
+    int64_t piece = std::min(bytes - done, kPieceBytes);
+    if (stagedBytes + piece > kSegmentBytes)
+      numWaits += moveToNextSegment();
+    void *&memory = ring[segment].memory;
+    if (getStatus() != kOk ||
+        (!memory && !SPOOL_CALL(cuMemHostAlloc, &memory, kSegmentBytes, 0)))
+      break;
+    char *staged = static_cast<char *>(memory) + stagedBytes;
+    std::memcpy(staged, static_cast<const char *>(source) + done, piece);
+    stagedBytes +=
+        (piece + abi::kAlignment - 1) / abi::kAlignment * abi::kAlignment;
+    SPOOL_CALL(cuMemcpyHtoDAsync_v2, address + done, staged, piece, stream);
+    done += piece;
+  }
+  return numWaits;
+}
+
+void CUDADriver::finish() {
+  if (!SPOOL_CALL(cuStreamSynchronize, stream))
+    return;
+  for (Segment &each : ring)
+    each.end.reset();
+  segment = 0;
+  stagedBytes = 0;
 }
 
 void CUDADriver::load(std::string_view code) {
@@ -227,8 +336,7 @@ CUDADriver::Kernel *CUDADriver::findKernel(std::string_view name) {
 }
 
 int64_t CUDADriver::countResidentGroups(const Launch &launch) {
-  Kernel *kernel =
-      cuLaunchCooperativeKernel ? findKernel(launch.kernel) : nullptr;
+  Kernel *kernel = cooperates ? findKernel(launch.kernel) : nullptr;
   if (!kernel)
     return 0;
   std::pair size(launch.threads, launch.sharedBytes);

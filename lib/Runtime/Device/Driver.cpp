@@ -2,10 +2,37 @@
 
 #include "Driver.h"
 
+#include <atomic>
 #include <dlfcn.h>
+#include <tuple>
+#include <unistd.h>
 
 using namespace spool;
 using namespace spool::runtime;
+
+/// The process that started a driver, or zero.
+static std::atomic<pid_t> &getStarter(spool::abi::DeviceAPI api) {
+  static std::atomic<pid_t> starters[2];
+  return starters[static_cast<size_t>(api)];
+}
+
+void Driver::noteStart() { getStarter(api) = getpid(); }
+
+bool Driver::isForked(abi::DeviceAPI api) {
+  pid_t starter = getStarter(api);
+  return starter != 0 && starter != getpid();
+}
+
+bool Driver::checkProcess() {
+  if (!isForked())
+    return true;
+  fail(kFailedPrecondition,
+       std::string(api == abi::DeviceAPI::CUDA ? "CUDA" : "OpenCL") +
+           " was started before this process was forked, and cannot work in "
+           "it; spawn the process instead, or fork before the first call of a "
+           "library or of a model that was given its GPU's architecture");
+  return false;
+}
 
 std::unique_ptr<Driver> Driver::create(abi::DeviceAPI api, unsigned device) {
   return api == abi::DeviceAPI::CUDA ? createCUDADriver(device)
@@ -14,6 +41,11 @@ std::unique_ptr<Driver> Driver::create(abi::DeviceAPI api, unsigned device) {
 
 // The library stays loaded, since drivers keep threads of their own.
 Driver::~Driver() = default;
+
+void Driver::destroy(std::unique_ptr<Driver> driver) {
+  if (driver->isForked())
+    std::ignore = driver.release();
+}
 
 void Driver::fail(Status code, std::string text) {
   if (status != kOk)
@@ -24,6 +56,8 @@ void Driver::fail(Status code, std::string text) {
 
 void Driver::openLibrary(const char *file, const char *description) {
   libraryFile = file;
+  if (!checkProcess())
+    return;
   library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
   if (!library)
     fail(kUnavailable,

@@ -13,7 +13,8 @@ static uintptr_t toNumber(const void *data) {
 }
 
 Mirrors::Map::iterator Mirrors::erase(Map::iterator position) {
-  queue.recycle(position->second.block, position->second.getBlockBytes());
+  if (position->second.ownsBlock)
+    queue.recycle(position->second.block, position->second.getBlockBytes());
   return mirrors.erase(position);
 }
 
@@ -43,6 +44,38 @@ void Mirrors::track(const void *data, int64_t bytes, Kind kind) {
   });
 }
 
+void Mirrors::place(const PlacedInput &input) {
+  if (input.bytes == 0)
+    return;
+  if (!input.twin)
+    queue.checkInput(input);
+  track(input.data, input.bytes, Kind::Input);
+  Mirror *mirror = find(input.data);
+  // What overlaps other memory of the host's shares that one's mirror.
+  if (!mirror || mirror->block || mirror->begin != toNumber(input.data) ||
+      mirror->end != mirror->begin + input.bytes)
+    return;
+  mirror->twin = input.twin;
+  if (input.isOnHost)
+    return;
+  mirror->isOnHost = false;
+  mirror->isOnDevice = true;
+  mirror->block = input.twin
+                      ? static_cast<KeptBlock &>(*input.twin->memory).block
+                      : toNumber(input.address) / 16 * 16;
+}
+
+std::shared_ptr<KeptBlock> Mirrors::detach(const void *data) {
+  if (!use(data, /*writes=*/false).block)
+    return nullptr;
+  auto position = mirrors.find(toNumber(data));
+  Mirror &mirror = position->second;
+  auto kept = queue.giveAway(mirror.block, mirror.getBlockBytes());
+  if (kept)
+    mirrors.erase(position);
+  return kept;
+}
+
 void Mirrors::forget(const void *data) {
   if (auto found = mirrors.find(toNumber(data)); found != mirrors.end())
     erase(found);
@@ -55,20 +88,57 @@ void Mirrors::clear(bool constantsToo) {
                : std::next(next);
 }
 
+void Mirrors::upload(Mirror &mirror) {
+  if (!mirror.block) {
+    mirror.block = queue.allocate(mirror.getBlockBytes());
+    mirror.ownsBlock = mirror.block != 0;
+  }
+  if (mirror.isOnHost)
+    queue.upload(mirror.locate(mirror.begin),
+                 reinterpret_cast<const void *>(mirror.begin),
+                 static_cast<int64_t>(mirror.end - mirror.begin));
+}
+
+void Mirrors::share(Mirror &mirror) {
+  std::lock_guard lock(mirror.twin->mutex);
+  if (auto *kept = static_cast<KeptBlock *>(mirror.twin->memory.get())) {
+    queue.follow(kept->fence);
+    if (mirror.ownsBlock)
+      queue.recycle(mirror.block, mirror.getBlockBytes());
+    mirror.block = kept->block;
+    mirror.ownsBlock = false;
+    return;
+  }
+  upload(mirror);
+  std::weak_ptr<void> fence = queue.makeFence();
+  auto kept = queue.giveAway(mirror.block, mirror.getBlockBytes());
+  if (!kept)
+    return;
+  kept->fence = fence;
+  // Nothing is likely to need a constant's block again.
+  if (mirror.kind == Kind::Constant)
+    kept->home.reset();
+  mirror.ownsBlock = false;
+  mirror.twin->memory = std::move(kept);
+}
+
 DevicePlace Mirrors::use(const void *data, bool writes) {
   Mirror *mirror = find(data);
   if (!mirror)
     return {};
-  if (!mirror->block)
-    mirror->block = queue.allocate(mirror->getBlockBytes());
-  if (mirror->isOnHost && !mirror->isOnDevice)
-    queue.upload(mirror->locate(mirror->begin),
-                 reinterpret_cast<const void *>(mirror->begin),
-                 static_cast<int64_t>(mirror->end - mirror->begin));
+  if (mirror->kind == Kind::Constant && !mirror->twin)
+    queue.attempt([&] {
+      mirror->twin = queue.getKeeper().getTwin(
+          reinterpret_cast<const void *>(mirror->begin),
+          static_cast<int64_t>(mirror->end - mirror->begin));
+    });
+  if (!mirror->isOnDevice)
+    mirror->twin ? share(*mirror) : upload(*mirror);
   if (queue.getStatus() != kOk)
     return {};
   mirror->isOnDevice = true;
-  if (writes) {
+  // Only an empty view of anything else can be written to.
+  if (writes && mirror->kind == Kind::Buffer) {
     mirror->isOnHost = false;
     mirror->windowEnd = 0;
   }
@@ -108,6 +178,11 @@ bool Mirrors::isOnHost(const void *data, int64_t bytes) {
   return !mirror || !mirror->isOnlyOnDevice() ||
          (toNumber(data) >= mirror->windowBegin &&
           toNumber(data) + bytes <= mirror->windowEnd);
+}
+
+bool Mirrors::isOnDevice(const void *data) {
+  Mirror *mirror = find(data);
+  return mirror && mirror->isOnDevice;
 }
 
 bool Mirrors::suitsHost(const void *target, const void *source, int64_t bytes) {

@@ -25,7 +25,12 @@ public:
   /// Only a buffer starts without contents, and only a constant outlasts a
   /// call.
   void track(const void *data, int64_t bytes, Kind kind);
+  /// Comes before `track` for the same memory.
+  void place(const PlacedInput &input);
   void forget(const void *data);
+  /// Takes the device's copy of a buffer, which is then forgotten. Null after a
+  /// failure.
+  std::shared_ptr<KeptBlock> detach(const void *data);
   void clear(bool constantsToo);
 
   /// Where a kernel that is queued next finds `data`.
@@ -37,6 +42,7 @@ public:
   /// be null.
   bool suitsHost(const void *target, const void *source, int64_t bytes);
   bool isOnHost(const void *data, int64_t bytes);
+  bool isOnDevice(const void *data);
 
 private:
   struct Mirror {
@@ -46,6 +52,10 @@ private:
     bool isOnHost;
     bool isOnDevice = false;
     DeviceBlock block = 0;
+    /// Whether `block` is from the queue's pool, and not a twin's or a
+    /// caller's.
+    bool ownsBlock = false;
+    std::shared_ptr<Twin> twin = nullptr;
     /// The part that the host has anyway, having read it lately.
     uintptr_t windowBegin = 0;
     uintptr_t windowEnd = 0;
@@ -62,6 +72,9 @@ private:
   /// Null only for the address of an empty view, which may point anywhere.
   Mirror *find(const void *data);
   Map::iterator erase(Map::iterator position);
+  void upload(Mirror &mirror);
+  /// Finds the copy that all calls use, or makes it.
+  void share(Mirror &mirror);
 
   Queue &queue;
   Map mirrors;

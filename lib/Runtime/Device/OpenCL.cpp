@@ -25,7 +25,9 @@ using namespace spool::runtime;
   X(clSetKernelArg) X(clEnqueueNDRangeKernel) X(clCreateBuffer) \
   X(clEnqueueWriteBuffer) X(clEnqueueReadBuffer) X(clEnqueueCopyBuffer) \
   X(clEnqueueFillBuffer) X(clFinish) X(clReleaseMemObject) X(clReleaseKernel) \
-  X(clReleaseProgram) X(clReleaseCommandQueue) X(clReleaseContext)
+  X(clReleaseProgram) X(clReleaseCommandQueue) X(clReleaseContext) \
+  X(clEnqueueMarkerWithWaitList) X(clEnqueueBarrierWithWaitList) X(clFlush) \
+  X(clReleaseEvent)
 // clang-format on
 
 // These give whether the call succeeded, and the new object or null.
@@ -38,15 +40,34 @@ namespace {
 /// How much may be copied aside so that uploads need not wait for the queue.
 constexpr int64_t kMaxStagedBytes = 16 << 20;
 
-class OpenCLDriver final : public Driver {
+/// What the compiler writes.
+constexpr std::pair kSPIRVVersion(1, 2);
+
+struct Functions {
+#define SPOOL_DECLARE(name) decltype (&::name)(name) = nullptr;
+  SPOOL_OPENCL_FUNCTIONS(SPOOL_DECLARE)
+#undef SPOOL_DECLARE
+};
+
+class OpenCLDriver final : public Driver, private Functions {
 public:
   explicit OpenCLDriver(unsigned ordinal);
+  /// Makes a sibling.
+  explicit OpenCLDriver(const OpenCLDriver *first)
+      : Driver(first), Functions(*first), device(first->device),
+        context(first->context) {}
   ~OpenCLDriver() override;
 
-  void enter() override;
+  void open() override;
+  std::unique_ptr<Driver> makeSibling() const override {
+    return std::make_unique<OpenCLDriver>(this);
+  }
+  void enter(std::optional<void *>) override;
   void leave() override {}
   void load(std::string_view code) override;
-  void upload(DevicePlace target, const void *source, int64_t bytes) override;
+  int64_t upload(DevicePlace target, const void *source,
+                 int64_t bytes) override;
+  Fence makeFence() override;
   bool launch(const Launch &launch, std::vector<uint64_t> &words) override;
 
   DeviceBlock allocate(int64_t bytes) override {
@@ -74,6 +95,15 @@ public:
     if (SPOOL_CALL(clFinish, queue))
       dropStaged();
   }
+  void follow(const Fence &fence) override {
+    auto *event = static_cast<cl_event>(fence.get());
+    SPOOL_CALL(clEnqueueBarrierWithWaitList, queue, 1, &event, nullptr);
+  }
+  // No caller has memory in this context.
+  void finishAll() override {}
+  std::string findFault(const void *, int64_t) override {
+    return "is not in the memory of an OpenCL device";
+  }
 
 private:
   static cl_mem getBuffer(DevicePlace place) {
@@ -94,22 +124,17 @@ private:
     return value;
   }
   std::string describe(cl_device_id of, uint32_t name);
-  bool takesSPIRV(cl_device_id each) {
-    return describe(each, CL_DEVICE_IL_VERSION).find("SPIR-V") !=
-           std::string::npos;
-  }
+  /// The latest version that the device takes, or zeros.
+  std::pair<int, int> getSPIRVVersion(cl_device_id of);
   std::vector<cl_device_id> listDevices();
   void dropStaged() {
     staged.clear();
     stagedBytes = 0;
   }
 
-#define SPOOL_DECLARE(name) decltype (&::name)(name) = nullptr;
-  SPOOL_OPENCL_FUNCTIONS(SPOOL_DECLARE)
-#undef SPOOL_DECLARE
-
   cl_device_id device = nullptr;
   cl_context context = nullptr;
+  bool releasesContext = false;
   cl_command_queue queue = nullptr;
   cl_program program = nullptr;
   std::unordered_map<std::string_view, cl_kernel> kernels;
@@ -139,6 +164,22 @@ std::string OpenCLDriver::describe(cl_device_id of, uint32_t name) {
       check(result, "clGetDeviceInfo");
     return result;
   });
+}
+
+std::pair<int, int> OpenCLDriver::getSPIRVVersion(cl_device_id of) {
+  constexpr std::string_view kPrefix = "SPIR-V_";
+  std::string list = describe(of, CL_DEVICE_IL_VERSION);
+  std::pair latest(0, 0);
+  for (size_t at = list.find(kPrefix); at != std::string::npos;
+       at = list.find(kPrefix, at + 1)) {
+    char *end = nullptr;
+    auto major =
+        static_cast<int>(std::strtol(&list[at + kPrefix.size()], &end, 10));
+    auto minor =
+        static_cast<int>(*end == '.' ? std::strtol(end + 1, nullptr, 10) : 0);
+    latest = std::max(latest, std::pair(major, minor));
+  }
+  return latest;
 }
 
 bool OpenCLDriver::check(int32_t result, const char *function,
@@ -190,7 +231,7 @@ std::vector<cl_device_id> OpenCLDriver::listDevices() {
   std::multimap<std::pair<bool, bool>, cl_device_id> ranked;
   for (cl_device_id each : devices)
     ranked.emplace(
-        std::pair(!takesSPIRV(each),
+        std::pair(getSPIRVVersion(each) < kSPIRVVersion,
                   !(getNumber(each, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU)),
         each);
   devices.clear();
@@ -199,7 +240,11 @@ std::vector<cl_device_id> OpenCLDriver::listDevices() {
   return devices;
 }
 
-OpenCLDriver::OpenCLDriver(unsigned ordinal) {
+static std::string describeVersion(std::pair<int, int> version) {
+  return std::to_string(version.first) + "." + std::to_string(version.second);
+}
+
+OpenCLDriver::OpenCLDriver(unsigned ordinal) : Driver(abi::DeviceAPI::OpenCL) {
   openLibrary("libOpenCL.so.1", "the OpenCL loader");
 #define SPOOL_FIND(name)                                                       \
   name = reinterpret_cast<decltype(name)>(findSymbol(#name));
@@ -207,37 +252,65 @@ OpenCLDriver::OpenCLDriver(unsigned ordinal) {
 #undef SPOOL_FIND
   if (getStatus() != kOk)
     return;
+  noteStart();
   std::vector<cl_device_id> devices = listDevices();
+  auto refuse = [&](const std::string &reason) {
+    fail(kUnavailable,
+         reason + explainMissingOpenCLDrivers(
+                      reinterpret_cast<void *>(clGetPlatformIDs)));
+  };
+  if (devices.empty())
+    refuse("there is no OpenCL device");
   if (!checkDeviceNumber("OpenCL", ordinal, devices.size()))
     return;
   device = devices[ordinal];
-  if (!takesSPIRV(device))
-    fail(kUnavailable, "OpenCL device " + std::to_string(ordinal) + ", " +
-                           describe(device, CL_DEVICE_NAME) +
-                           ", does not take SPIR-V");
+  if (std::pair version = getSPIRVVersion(device); version < kSPIRVVersion)
+    refuse(
+        "OpenCL device " + std::to_string(ordinal) + ", " +
+        describe(device, CL_DEVICE_NAME) +
+        (version.first == 0
+             ? ", does not take SPIR-V; AMD's and NVIDIA's own drivers take "
+               "none, so use the target cuda for NVIDIA's GPUs, and otherwise "
+               "a driver that does, such as Intel's, PoCL or Mesa's Rusticl"
+             : ", takes only SPIR-V " + describeVersion(version) +
+                   ", and Spool needs " + describeVersion(kSPIRVVersion)));
   limits.threads = getNumber(device, CL_DEVICE_MAX_WORK_GROUP_SIZE);
   limits.sharedBytes = getNumber(device, CL_DEVICE_LOCAL_MEM_SIZE);
 }
 
+// No failure matters here, and its message could run out of memory.
 OpenCLDriver::~OpenCLDriver() {
   for (auto [name, kernel] : kernels)
     if (kernel)
-      SPOOL_CALL(clReleaseKernel, kernel);
+      clReleaseKernel(kernel);
   if (program)
-    SPOOL_CALL(clReleaseProgram, program);
+    clReleaseProgram(program);
   if (queue)
-    SPOOL_CALL(clReleaseCommandQueue, queue);
-  if (context)
-    SPOOL_CALL(clReleaseContext, context);
+    clReleaseCommandQueue(queue);
+  if (releasesContext)
+    clReleaseContext(context);
 }
 
-void OpenCLDriver::enter() {
-  if (!context)
-    context =
-        SPOOL_CREATE(clCreateContext, nullptr, 1, &device, nullptr, nullptr);
-  if (context && !queue)
+void OpenCLDriver::open() {
+  context =
+      SPOOL_CREATE(clCreateContext, nullptr, 1, &device, nullptr, nullptr);
+  releasesContext = context != nullptr;
+}
+
+void OpenCLDriver::enter(std::optional<void *>) {
+  if (!queue)
     queue = SPOOL_CREATE(clCreateCommandQueueWithProperties, context, device,
                          nullptr);
+}
+
+Fence OpenCLDriver::makeFence() {
+  cl_event event = nullptr;
+  if (!SPOOL_CALL(clEnqueueMarkerWithWaitList, queue, 0, nullptr, &event))
+    return nullptr;
+  Fence fence(event, clReleaseEvent);
+  // Another queue may wait only for work that has been sent to the device.
+  SPOOL_CALL(clFlush, queue);
+  return fence;
 }
 
 void OpenCLDriver::load(std::string_view code) {
@@ -260,16 +333,19 @@ void OpenCLDriver::load(std::string_view code) {
           }));
 }
 
-void OpenCLDriver::upload(DevicePlace target, const void *source,
-                          int64_t bytes) {
+int64_t OpenCLDriver::upload(DevicePlace target, const void *source,
+                             int64_t bytes) {
   bool blocks = stagedBytes + bytes > kMaxStagedBytes;
   if (!blocks) {
     const char *first = static_cast<const char *>(source);
     source = staged.emplace_back(first, first + bytes).data();
     stagedBytes += bytes;
   }
-  SPOOL_ENQUEUE(clEnqueueWriteBuffer, getBuffer(target), blocks, target.offset,
-                bytes, source);
+  if (SPOOL_ENQUEUE(clEnqueueWriteBuffer, getBuffer(target), blocks,
+                    target.offset, bytes, source) &&
+      blocks)
+    dropStaged();
+  return blocks;
 }
 
 bool OpenCLDriver::launch(const Launch &launch, std::vector<uint64_t> &words) {

@@ -12,27 +12,44 @@ using namespace spool::runtime;
 /// A size that this many calls have not asked for goes back to the driver.
 static constexpr uint64_t kCallsBetweenTrims = 32;
 
+static int64_t divideUp(int64_t count, int64_t size) {
+  return (count + size - 1) / size;
+}
+
 /// There are four sizes to each doubling.
 static int64_t roundUpToClass(int64_t bytes) {
   bytes = std::max<int64_t>(bytes, 256);
   int64_t unit = int64_t{1} << (61 - __builtin_clzll(bytes));
-  return (bytes + unit - 1) / unit * unit;
+  return divideUp(bytes, unit) * unit;
 }
 
 Queue::~Queue() {
-  attempt([&] { driver->enter(); });
-  releaseUnused(/*all=*/true);
-  attempt([&] { driver->leave(); });
+  if (!driver->isForked()) {
+    attempt([&] { driver->enter(/*stream=*/nullptr); });
+    releaseUnused(/*all=*/true);
+    attempt([&] { driver->leave(); });
+  }
+  Driver::destroy(std::move(driver));
 }
 
-void Queue::beginCall() {
+void Queue::beginCall(std::optional<void *> stream) {
   stats = {};
   driver->clearStatus();
-  attempt([&] { driver->enter(); });
+  isForked = true;
+  attempt([&] {
+    isForked = !driver->checkProcess();
+    if (!isForked)
+      driver->enter(stream);
+    if (getStatus() == kOk)
+      stats.synchronizations += returned->reclaim(*driver);
+  });
 }
 
 DeviceStats Queue::endCall() {
+  if (isForked)
+    return stats;
   finish();
+  fences.clear();
   if (++callCount % kCallsBetweenTrims == 0)
     releaseUnused(/*all=*/false);
   attempt([&] { driver->leave(); });
@@ -55,6 +72,7 @@ void Queue::releaseUnused(bool all) {
       attempt([&] { driver->release(block); });
     list.numOwned -= list.blocks.size();
     list.blocks.clear();
+    returned->release(bytes);
   }
 }
 
@@ -76,7 +94,9 @@ DeviceBlock Queue::takeBlock(int64_t bytes) {
   }
   if (list.blocks.capacity() <= list.numOwned)
     list.blocks.reserve(2 * list.numOwned + 1);
-  DeviceBlock block = driver->allocate(rounded);
+  DeviceBlock block = returned->take(rounded);
+  if (!block)
+    block = driver->allocate(rounded);
   if (getStatus() == kResourceExhausted) {
     driver->clearStatus();
     finish();
@@ -102,13 +122,54 @@ void Queue::recycle(DeviceBlock block, int64_t bytes) {
   freeLists[roundUpToClass(bytes)].blocks.push_back(block);
 }
 
+std::shared_ptr<KeptBlock> Queue::giveAway(DeviceBlock block, int64_t bytes) {
+  std::shared_ptr<KeptBlock> kept;
+  if (!flush())
+    return kept;
+  attempt([&] {
+    kept = std::make_shared<KeptBlock>(keeper);
+    kept->block = block;
+    kept->bytes = roundUpToClass(bytes);
+    kept->home = returned;
+    --freeLists[kept->bytes].numOwned;
+  });
+  return kept;
+}
+
+void Queue::checkInput(const PlacedInput &input) {
+  if (getStatus() != kOk)
+    return;
+  attempt([&] {
+    std::string fault = driver->findFault(input.address, input.bytes);
+    if (!fault.empty())
+      driver->fail(kInvalidArgument,
+                   std::string("input '") + input.name + "' " + fault);
+  });
+}
+
+std::weak_ptr<void> Queue::makeFence() {
+  if (flush())
+    attempt([&] { fences.push_back(driver->makeFence()); });
+  return getStatus() == kOk ? fences.back() : nullptr;
+}
+
+void Queue::follow(const std::weak_ptr<void> &fence) {
+  Fence pending = fence.lock();
+  if (!pending || !flush())
+    return;
+  // The next call may be on another stream, and will not follow it again.
+  isBusy = true;
+  attempt([&] { driver->follow(pending); });
+}
+
 void Queue::upload(DevicePlace target, const void *source, int64_t bytes) {
   if (bytes == 0 || !flush())
     return;
   ++stats.uploads;
   stats.uploadedBytes += bytes;
   isBusy = true;
-  attempt([&] { driver->upload(target, source, bytes); });
+  attempt(
+      [&] { stats.synchronizations += driver->upload(target, source, bytes); });
 }
 
 void Queue::download(void *target, DevicePlace source, int64_t bytes) {
@@ -171,7 +232,7 @@ void Queue::launch(const char *kernel, std::optional<int64_t> variant,
   constexpr int64_t kThreads = abi::kRuntimeKernelThreads;
   attempt([&] {
     std::string name = kernel + (variant ? std::to_string(*variant) : "");
-    launch({*kernelNames.insert(name).first, (count + kThreads - 1) / kThreads,
+    launch({*kernelNames.insert(name).first, divideUp(count, kThreads),
             kThreads, 0},
            words);
   });
@@ -201,6 +262,14 @@ void Queue::Batch::join() {
   }
   rowBytes *= static_cast<int64_t>(offsets.size() / 2);
   offsets.resize(2);
+}
+
+bool Queue::Batch::isEven() const {
+  for (size_t index = 4; index < offsets.size(); ++index)
+    if (offsets[index] - offsets[index - 2] !=
+        offsets[index - 2] - offsets[index - 4])
+      return false;
+  return true;
 }
 
 void Queue::moveRow(DevicePlace target, DevicePlace source, int64_t bytes,
@@ -248,16 +317,36 @@ void Queue::launchRows(Batch &rows) {
   int64_t unit = rows.summed     ? getByteWidth(*rows.summed)
                  : bits % 4 == 0 ? 4
                                  : 1;
-  for (int64_t &offset : rows.offsets)
-    offset = offset < 0 ? -1 : offset / unit;
+  bool hasVectors = unit > 1 && bits % abi::kVectorBytes == 0;
+  if (hasVectors)
+    unit = abi::kVectorBytes;
+  std::vector<int64_t> &offsets = rows.offsets;
+  for (int64_t &offset : offsets)
+    offset = offset < 0 ? -1 : offset >> __builtin_ctzll(unit);
+
+  // A row gets up to a warp before its threads take more than one unit each.
+  constexpr int64_t kThreads = abi::kRuntimeKernelThreads, kWarpThreads = 32;
+  int64_t width = rows.rowBytes / unit, laneBits = 0, lanes = 1;
+  while (lanes < kThreads &&
+         lanes * (lanes < kWarpThreads ? 1 : abi::kUnitsPerThread) < width)
+    lanes = int64_t{1} << ++laneBits;
+  int64_t pieces = divideUp(width, lanes * abi::kUnitsPerThread);
+
   int64_t tableBytes = 2 * count * static_cast<int64_t>(sizeof(int64_t));
-  uint64_t width = rows.rowBytes / unit, total = width * count;
-  std::vector<uint64_t> words{rows.target, 0, rows.source, 0,
-                              /*table=*/0, 0, width,       total};
-  DeviceBlock table = words[4] = allocate(tableBytes);
-  upload({table, 0}, rows.offsets.data(), tableBytes);
-  launch(rows.summed ? abi::kAddRowsKernel : abi::kCopyRowsKernel,
+  DeviceBlock table = rows.isEven() ? 0 : allocate(tableBytes);
+  if (table)
+    upload({table, 0}, offsets.data(), tableBytes);
+  std::vector<uint64_t> words{rows.target, 0, rows.source, 0, table, 0};
+  auto getStep = [&](int side) {
+    return count > 1 ? offsets[2 + side] - offsets[side] : 0;
+  };
+  for (int64_t word : {int64_t{table != 0}, offsets[0], getStep(0), offsets[1],
+                       getStep(1), width, count, laneBits, pieces})
+    words.push_back(word);
+  launch(!rows.summed ? abi::kCopyRowsKernel
+         : hasVectors ? abi::kAddVectorsKernel
+                      : abi::kAddRowsKernel,
          rows.summed ? static_cast<int64_t>(*rows.summed) : unit,
-         static_cast<int64_t>(total), words);
+         divideUp(count, kThreads / lanes) * pieces * kThreads, words);
   recycle(table, tableBytes);
 }

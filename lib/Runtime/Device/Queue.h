@@ -3,9 +3,8 @@
 #ifndef SPOOL_LIB_RUNTIME_DEVICE_QUEUE_H
 #define SPOOL_LIB_RUNTIME_DEVICE_QUEUE_H
 
-#include "Driver.h"
+#include "KeptBlock.h"
 
-#include <new>
 #include <optional>
 #include <set>
 #include <unordered_map>
@@ -15,32 +14,38 @@ namespace spool::runtime {
 
 /// Work takes effect in the order in which it is given, so a block can be
 /// reused as soon as the last work on it has been queued. After a failure
-/// nothing more is done until the next call. No function throws.
+/// nothing more is done until the next call. Only the constructor throws.
 class Queue {
 public:
-  Queue(std::unique_ptr<Driver> driver, std::string_view code)
-      : driver(std::move(driver)), code(code) {}
+  Queue(const std::shared_ptr<Keeper> &keeper, std::string_view code)
+      : keeper(keeper), driver(keeper->makeDriver()), code(code),
+        returned(std::make_shared<ReturnedBlocks>(keeper)) {}
   ~Queue();
 
   Status getStatus() const { return driver->getStatus(); }
   const std::string &getMessage() const { return driver->getMessage(); }
+  Keeper &getKeeper() { return *keeper; }
 
-  /// Runs `work`, and makes a lack of host memory in it the queue's failure,
-  /// since an exception could not pass through compiled code.
+  /// See `Driver::attempt`.
   template <typename Work>
   void attempt(Work work) {
-    try {
-      work();
-    } catch (const std::bad_alloc &) {
-      driver->fail(kResourceExhausted, kNoMemoryMessage);
-    }
+    driver->attempt(work);
   }
 
-  void beginCall();
+  void beginCall(std::optional<void *> stream);
   DeviceStats endCall();
 
   DeviceBlock allocate(int64_t bytes);
   void recycle(DeviceBlock block, int64_t bytes);
+  /// Lets a block outlast the call. After a failure it gives null, and the
+  /// block is still to be recycled.
+  std::shared_ptr<KeptBlock> giveAway(DeviceBlock block, int64_t bytes);
+  /// Fails unless kernels can read this memory of the caller's.
+  void checkInput(const PlacedInput &input);
+
+  /// Lets other queues wait for the work so far.
+  std::weak_ptr<void> makeFence();
+  void follow(const std::weak_ptr<void> &fence);
 
   void upload(DevicePlace target, const void *source, int64_t bytes);
   void download(void *target, DevicePlace source, int64_t bytes);
@@ -74,6 +79,8 @@ private:
     bool tryAppend(DevicePlace to, DevicePlace from, int64_t bytes);
     /// Makes one row of rows that lie end to end.
     void join();
+    /// Whether each row is as far from the one before, on both sides.
+    bool isEven() const;
   };
   struct FreeList {
     /// Has room for those in use too, so that recycling cannot fail.
@@ -91,8 +98,12 @@ private:
   void finish();
   void releaseUnused(bool all);
 
+  std::shared_ptr<Keeper> keeper;
   std::unique_ptr<Driver> driver;
   std::string_view code;
+  std::shared_ptr<ReturnedBlocks> returned;
+  std::vector<Fence> fences;
+  bool isForked = false;
   bool isLoaded = false;
   bool isBusy = false;
   Batch batch;

@@ -9,9 +9,13 @@ using namespace spool;
 using namespace spool::runtime;
 
 Status Session::beginCall() {
-  isInCall = true;
+  // One entry point may call another.
+  if (std::exchange(isInCall, true))
+    return report();
   hasReported = false;
-  queue.beginCall();
+  queue.beginCall(context.deviceCall.stream);
+  for (const PlacedInput &input : context.deviceCall.inputs)
+    mirrors.place(input);
   return report();
 }
 
@@ -23,12 +27,21 @@ Status Session::report() {
   return context.failure = queue.getStatus();
 }
 
-Status Session::endCall(DeviceStats &stats) {
-  if (!std::exchange(isInCall, false))
-    return kOk;
-  stats = queue.endCall();
-  mirrors.clear(/*constantsToo=*/false);
+Status Session::detach(const void *data, bool isExposed,
+                       std::shared_ptr<DeviceMemory> &memory) {
+  if (std::shared_ptr<KeptBlock> kept = mirrors.detach(data)) {
+    kept->isExposed = isExposed;
+    memory = std::move(kept);
+  }
   return report();
+}
+
+Status Session::endCall(DeviceStats &stats) {
+  bool hasBegun = std::exchange(isInCall, false);
+  if (hasBegun)
+    stats = queue.endCall();
+  mirrors.clear(/*constantsToo=*/false);
+  return hasBegun ? report() : kOk;
 }
 
 static void appendPlace(std::vector<uint64_t> &words, DevicePlace place) {
@@ -161,13 +174,13 @@ int32_t spoolDeviceOpen(abi::Context *call, const char *node,
                         abi::DeviceAPI api, const char *code, int64_t bytes) {
   Context &context = Context::enter(call, node);
   if (!context.device || !Session::enter(call, node).runs(code)) {
-    context.device.reset();
     try {
-      std::unique_ptr<Driver> driver =
-          Driver::create(api, context.deviceOptions.device);
-      if (driver->getStatus() != kOk)
-        return context.fail(driver->getStatus(), driver->getMessage());
-      context.device = std::make_unique<Session>(context, std::move(driver),
+      std::shared_ptr<Keeper> keeper;
+      std::string message;
+      if (Status failure =
+              Keeper::get(api, context.deviceOptions.device, keeper, message))
+        return context.fail(failure, message);
+      context.device = std::make_unique<Session>(context, keeper,
                                                  std::string_view(code, bytes));
     } catch (const std::bad_alloc &) {
       return context.fail(kResourceExhausted, kNoMemoryMessage);
@@ -177,11 +190,9 @@ int32_t spoolDeviceOpen(abi::Context *call, const char *node,
 }
 
 int32_t spoolDeviceInput(abi::Context *call, const char *node, Tensor *tensor) {
-  bool stays = Context::enter(call, node).deviceOptions.keepsData;
   Session::enter(call, node)
       .getMirrors()
-      .track(tensor->data, countBytes(tensor),
-             stays ? Mirrors::Kind::Constant : Mirrors::Kind::Input);
+      .track(tensor->data, countBytes(tensor), Mirrors::Kind::Input);
   return kOk;
 }
 

@@ -9,13 +9,13 @@
 
 namespace spool::runtime {
 
-/// Keeps one program, its constants and a pool of memory on the device from
-/// call to call.
+/// Keeps one program and a pool of memory on the device from call to call, and
+/// a share in the program's constants.
 class Session final : public Device {
 public:
-  Session(Context &context, std::unique_ptr<Driver> driver,
+  Session(Context &context, const std::shared_ptr<Keeper> &keeper,
           std::string_view code)
-      : context(context), code(code.data()), queue(std::move(driver), code),
+      : context(context), code(code.data()), queue(keeper, code),
         mirrors(queue) {}
 
   /// What an ABI function calls first, so that its errors name `node`.
@@ -50,6 +50,14 @@ public:
                      Tensor *&outputValues) override;
   bool trySparseSliceGrad(Tensor *backprop, Tensor *inputs, Tensor *start,
                           Tensor *outputs, Tensor *result) override;
+  bool isOnHost(const void *data, int64_t bytes) override {
+    return mirrors.isOnHost(data, bytes);
+  }
+  bool isOnDevice(const void *data) override {
+    return mirrors.isOnDevice(data);
+  }
+  Status detach(const void *data, bool isExposed,
+                std::shared_ptr<DeviceMemory> &memory) override;
   Status endCall(DeviceStats &stats) override;
 
 private:

@@ -95,13 +95,17 @@ int64_t spool::countBytes(const HostTensor &tensor) {
   return bytes;
 }
 
-HostTensor spool::copy(const HostTensor &tensor) {
-  int64_t bytes = countBytes(tensor);
-  void *memory = allocateAligned(std::max<int64_t>(bytes, 1));
+HostTensor spool::allocateLike(const HostTensor &tensor) {
+  void *memory = allocateAligned(std::max<int64_t>(countBytes(tensor), 1));
   if (!memory)
     throw std::bad_alloc();
   std::shared_ptr<void> data(memory, std::free);
-  if (bytes > 0)
-    std::memcpy(memory, tensor.data.get(), bytes);
   return {tensor.element, tensor.shape, std::move(data)};
+}
+
+HostTensor spool::copy(const HostTensor &tensor) {
+  HostTensor result = allocateLike(tensor);
+  if (int64_t bytes = countBytes(tensor))
+    std::memcpy(result.data.get(), tensor.data.get(), bytes);
+  return result;
 }

@@ -38,6 +38,11 @@ private:
   std::shared_lock<std::shared_mutex> reading;
 };
 
+static HostTensor addTwin(HostTensor tensor) {
+  tensor.twin = std::make_shared<Twin>();
+  return tensor;
+}
+
 template <typename Work>
 static CallResult reportNoMemory(Work work) {
   try {
@@ -50,12 +55,13 @@ static CallResult reportNoMemory(Work work) {
 size_t Instance::addSlot(std::string name, int32_t dtype, HostTensor initial) {
   Turn turn(*this, Turn::Writes);
   numVariables += !name.empty();
-  state.push_back({std::move(name), dtype, std::move(initial), {}});
+  state.push_back({std::move(name), dtype, addTwin(std::move(initial)), {}});
   return state.size() - 1;
 }
 
 CallResult Instance::call(Runner &runner, const SpoolSignature &signature,
                           const SignatureCode &code, const SpoolTensor *inputs,
+                          const Placement *placement,
                           size_t numKnownVariables) {
   return reportNoMemory([&]() -> CallResult {
     std::vector<HostTensor> operands;
@@ -66,7 +72,11 @@ CallResult Instance::call(Runner &runner, const SpoolSignature &signature,
         return {kInvalidArgument,
                 std::string("input '") + spec.name + "' " + fault,
                 {}};
-      operands.push_back(borrow(inputs[index]));
+      HostTensor &operand = operands.emplace_back(borrow(inputs[index]));
+      operand.name = spec.name;
+      operand.isOnDevice =
+          placement && !operand.holdsStrings &&
+          (placement->hostInputs.empty() || !placement->hostInputs[index]);
     }
 
     const StateUse *uses = code.uses, *end = uses + code.numUses;
@@ -89,7 +99,7 @@ CallResult Instance::call(Runner &runner, const SpoolSignature &signature,
       Slot &slot = state[use->slot];
       if (use->isAssigned) {
         if (!slot.current)
-          slot.current = copy(slot.initial);
+          slot.set(addTwin(copy(slot.initial)));
         updates.push_back(
             {operands.size(), signature.numOutputs + updates.size()});
       }
@@ -99,14 +109,14 @@ CallResult Instance::call(Runner &runner, const SpoolSignature &signature,
     for (size_t index = 0; index < signature.numOutputs; ++index)
       if (signature.outputs[index].dtype == kStringDType)
         stringOutputs.push_back(index);
-    CallResult result = runner.call(code.entryPoint, operands,
-                                    signature.numOutputs + updates.size(),
-                                    updates, stringOutputs);
+    CallResult result = runner.call(
+        code.entryPoint, operands, signature.numOutputs + updates.size(),
+        updates, stringOutputs, /*callback=*/nullptr, placement);
     if (result.code != kOk)
       return result;
     for (auto [input, output] : updates)
-      state[uses[input - signature.numInputs].slot].current =
-          std::move(result.outputs[output]);
+      state[uses[input - signature.numInputs].slot].set(
+          std::move(result.outputs[output]));
     result.outputs.resize(signature.numOutputs);
     return result;
   });
@@ -116,8 +126,18 @@ CallResult Instance::read(const size_t *slots, size_t count) {
   return reportNoMemory([&] {
     CallResult result;
     Turn turn(*this, Turn::Reads);
-    for (size_t index = 0; index < count; ++index)
-      result.outputs.push_back(copy(state[slots[index]].get()));
+    for (size_t index = 0; index < count && result.code == kOk; ++index) {
+      const HostTensor &value = state[slots[index]].get();
+      if (!value.isOnlyInTwin()) {
+        result.outputs.push_back(copy(value));
+        continue;
+      }
+      result.outputs.push_back(allocateLike(value));
+      result.code = value.twin->memory->read(result.outputs.back().data.get(),
+                                             countBytes(value), result.message);
+    }
+    if (result.code != kOk)
+      result.outputs.clear();
     return result;
   });
 }
@@ -134,10 +154,10 @@ CallResult Instance::write(const size_t *slots, const SpoolTensor *values,
                            static_cast<int32_t>(shape.size()), shape.data()};
       if (std::string fault = findFault(spec, values[index]); !fault.empty())
         return {kInvalidArgument, "variable '" + slot.name + "' " + fault, {}};
-      copies.push_back(copy(borrow(values[index])));
+      copies.push_back(addTwin(copy(borrow(values[index]))));
     }
     for (size_t index = 0; index < count; ++index)
-      state[slots[index]].current = std::move(copies[index]);
+      state[slots[index]].set(std::move(copies[index]));
     return {};
   });
 }

@@ -22,9 +22,9 @@ namespace {
 /// What a SpoolModel is.
 struct Model {
   Model(const LibraryImage &image, const SpoolOptions &options)
-      : image(image), device(options.device), runner(options.threads) {
-    runner.setDeviceOptions({device});
+      : image(image), runner(options.threads) {
     const SpoolLibrary &library = image.library;
+    runner.setDeviceOptions(DeviceOptions::get(library.target, options.device));
     for (size_t slot = 0; slot < library.numVariables; ++slot) {
       const SpoolTensor &initial = image.initialValues[slot];
       const char *name = "";
@@ -39,7 +39,6 @@ struct Model {
   }
 
   const LibraryImage &image;
-  unsigned device;
   Runner runner;
   Instance instance;
   std::map<std::string_view, size_t> slots;
@@ -130,11 +129,11 @@ static int32_t zeroOnFailure(int32_t code, SpoolTensor *tensors, size_t count) {
   return code;
 }
 
-int32_t
-spool::abi::spoolLibraryCallSignature(SpoolModel *model, size_t position,
-                                      const SpoolTensor *inputs,
-                                      size_t numInputs, SpoolTensor *outputs,
-                                      size_t numOutputs, SpoolError *error) {
+/// Without `where`, all is on the host.
+static int32_t call(SpoolModel *model, size_t position,
+                    const SpoolTensor *inputs, size_t numInputs,
+                    SpoolTensor *outputs, size_t numOutputs,
+                    const SpoolPlacement *where, SpoolError *error) {
   int32_t code = reportNoMemory(error, [&] {
     if (!model || (numInputs > 0 && !inputs) || (numOutputs > 0 && !outputs))
       return report(error, SPOOL_INVALID_ARGUMENT,
@@ -151,15 +150,40 @@ spool::abi::spoolLibraryCallSignature(SpoolModel *model, size_t position,
                         " outputs, but the call has " +
                         std::to_string(numInputs) + " and " +
                         std::to_string(numOutputs));
+    Placement placement;
+    if (where)
+      placement = {where->stream, {}, where->hostOutputs != 0};
+    if (where && where->hostInputs)
+      placement.hostInputs.assign(where->hostInputs,
+                                  where->hostInputs + numInputs);
     return giveTensors(
         outputs, numOutputs, error,
         [&] {
           return self.instance.call(self.runner, signature,
-                                    self.image.code[position], inputs);
+                                    self.image.code[position], inputs,
+                                    where ? &placement : nullptr);
         },
         [&](size_t index) { return signature.outputs[index].dtype; });
   });
   return zeroOnFailure(code, outputs, numOutputs);
+}
+
+int32_t
+spool::abi::spoolLibraryCallSignature(SpoolModel *model, size_t position,
+                                      const SpoolTensor *inputs,
+                                      size_t numInputs, SpoolTensor *outputs,
+                                      size_t numOutputs, SpoolError *error) {
+  return call(model, position, inputs, numInputs, outputs, numOutputs,
+              /*where=*/nullptr, error);
+}
+
+int32_t spool::abi::spoolLibraryCallOnDevice(
+    SpoolModel *model, size_t position, const SpoolTensor *inputs,
+    size_t numInputs, SpoolTensor *outputs, size_t numOutputs,
+    const SpoolPlacement *placement, SpoolError *error) {
+  SpoolPlacement where = placement ? *placement : SpoolPlacement{};
+  return call(model, position, inputs, numInputs, outputs, numOutputs, &where,
+              error);
 }
 
 int32_t spool::abi::spoolLibraryCall(SpoolModel *model,
@@ -253,7 +277,4 @@ void spool::abi::spoolLibraryGetStats(SpoolModel *model, SpoolStats *stats) {
             last.downloads, last.downloadedBytes, last.synchronizations};
 }
 
-void spool::abi::spoolLibraryStopTransfers(SpoolModel *model) {
-  Model &self = Model::get(model);
-  self.runner.setDeviceOptions({self.device, /*keepsData=*/true});
-}
+void spool::abi::spoolLibraryStopTransfers(SpoolModel *) {}

@@ -5,6 +5,7 @@
 #include "spool/Runtime/Core/Tensor.h"
 #include "spool/Runtime/Core/Watchdog.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 #include <list>
@@ -18,6 +19,14 @@ using namespace spool::runtime;
 
 /// About 30 years. A much longer time would overflow the clock.
 static constexpr double kMaxTimeoutSeconds = 1e9;
+
+static constexpr int64_t kSmallBytes = 256;
+
+namespace {
+struct alignas(16) SmallValue {
+  char bytes[kSmallBytes];
+};
+} // namespace
 
 struct Runner::State {
   explicit State(unsigned threads) {
@@ -69,28 +78,109 @@ DeviceStats Runner::getDeviceStats() const {
   return state->deviceStats;
 }
 
-/// Takes the reference to `tensor`, and its buffer too if nothing else needs
-/// that and it is not mostly unused.
+/// Whether an output can take the buffer of `tensor`, which it does if nothing
+/// else needs that and it is not mostly unused.
+static bool canTakeBuffer(const Tensor *tensor) {
+  return isSole(&tensor->object) && isSole(tensor->buffer) &&
+         countBytes(tensor) >= Buffer::get(tensor->buffer)->bytes / 4;
+}
+
+static void copyType(const Tensor *tensor, HostTensor &result) {
+  result.element = tensor->element;
+  result.shape.assign(getShape(tensor).begin(), getShape(tensor).end());
+}
+
+/// Takes the reference to `tensor`.
 static Status handToHost(Context &context, Tensor *tensor, HostTensor &result) {
-  ShapeRef shape = getShape(tensor);
-  int64_t bytes = shape.countElements(getByteWidth(tensor->element));
-  bool fetches = !context.device || !context.deviceOptions.keepsData;
-  if (fetches)
-    SPOOL_TRY(bringToHost(context, tensor));
-  if (!isSole(&tensor->object) || !isSole(tensor->buffer) ||
-      bytes < Buffer::get(tensor->buffer)->bytes / 4) {
+  SPOOL_TRY(bringToHost(context, tensor));
+  if (!canTakeBuffer(tensor)) {
     Tensor *copy = nullptr;
-    SPOOL_TRY(makeUninitialized(context, tensor->element, shape, copy));
-    if (bytes > 0 && fetches)
+    SPOOL_TRY(
+        makeUninitialized(context, tensor->element, getShape(tensor), copy));
+    if (int64_t bytes = countBytes(tensor))
       std::memcpy(copy->data, tensor->data, bytes);
     context.release(&tensor->object);
     tensor = copy;
   }
-  result.element = tensor->element;
-  result.shape.assign(getShape(tensor).begin(), getShape(tensor).end());
+  copyType(tensor, result);
   result.data = {context.heap.detach(tensor->buffer), tensor->data};
   tensor->buffer = nullptr;
   context.release(&tensor->object);
+  return kOk;
+}
+
+/// Takes the reference to `tensor`, and gives its contents at the start of a
+/// block, which is aligned as frameworks expect. Null if it is empty.
+static Status detachOnDevice(Context &context, Tensor *tensor, bool isExposed,
+                             std::shared_ptr<DeviceMemory> &memory) {
+  int64_t bytes = countBytes(tensor);
+  if (!canTakeBuffer(tensor) ||
+      tensor->data != Buffer::get(tensor->buffer)->getData()) {
+    Tensor *copy = nullptr;
+    SPOOL_TRY(
+        makeUninitialized(context, tensor->element, getShape(tensor), copy));
+    copyOrZero(context, copy->data, tensor->data, bytes);
+    context.release(&tensor->object);
+    tensor = copy;
+  }
+  if (bytes > 0)
+    SPOOL_TRY(context.device->detach(tensor->data, isExposed, memory));
+  context.release(&tensor->object);
+  return kOk;
+}
+
+static Status handToDevice(Context &context, Tensor *tensor,
+                           HostTensor &result) {
+  copyType(tensor, result);
+  std::shared_ptr<DeviceMemory> memory;
+  SPOOL_TRY(detachOnDevice(context, tensor, /*isExposed=*/true, memory));
+  result.isOnDevice = true;
+  if (memory)
+    result.data = {memory, memory->getAddress()};
+  return kOk;
+}
+
+/// Leaves a variable's new value on the side that has it. A small one that both
+/// have stays on both.
+static Status keepVariable(Context &context, Tensor *tensor,
+                           HostTensor &result) {
+  result.twin = std::make_shared<Twin>();
+  int64_t bytes = countBytes(tensor);
+  if (bytes == 0 || !context.device->isOnDevice(tensor->data))
+    return handToHost(context, tensor, result);
+  copyType(tensor, result);
+  if (bytes <= kSmallBytes && context.device->isOnHost(tensor->data, bytes)) {
+    auto copy = std::make_shared<SmallValue>();
+    std::memcpy(copy->bytes, tensor->data, bytes);
+    result.data = copy;
+  }
+  return detachOnDevice(context, tensor, /*isExposed=*/false,
+                        result.twin->memory);
+}
+
+/// Gives the address by which compiled code knows `input`, and tells the device
+/// of one that it has or is to keep.
+static Status locate(Context &context, const HostTensor &input, ShapeRef shape,
+                     void *&data) {
+  data = input.data.get();
+  if (!context.deviceOptions.isGPU || (!input.isOnDevice && !input.twin))
+    return kOk;
+  int64_t bytes = shape.countElements(getByteWidth(input.element));
+  const void *address = data;
+  bool isOnHost = !input.isOnDevice && !input.isOnlyInTwin();
+  if (!isOnHost) {
+    if (!context.standIns)
+      context.standIns = std::make_unique<Heap>();
+    // Kernels tell from the host's address how the device's is aligned.
+    size_t offset = reinterpret_cast<uintptr_t>(address) % 16;
+    auto *room =
+        static_cast<char *>(context.standIns->allocate(offset + bytes + 1));
+    if (!room)
+      return context.runOutOfMemory("a tensor of shape ", shape);
+    data = room + offset;
+  }
+  context.deviceCall.inputs.push_back(
+      {data, bytes, isOnHost, input.twin, address, input.name});
   return kOk;
 }
 
@@ -128,7 +218,7 @@ static Status invoke(Context &context, abi::EntryPoint entryPoint,
                      const std::vector<HostTensor> &inputs,
                      const std::vector<Update> &updates,
                      const std::vector<size_t> &stringOutputs,
-                     std::vector<HostTensor> &outputs) {
+                     bool keepsOutputs, std::vector<HostTensor> &outputs) {
   Context::enter(&context, "inputs");
   std::vector<Tensor *> tensors(inputs.size() + outputs.size());
   for (size_t index = 0; index < inputs.size(); ++index) {
@@ -136,10 +226,12 @@ static Status invoke(Context &context, abi::EntryPoint entryPoint,
     auto rank = static_cast<int64_t>(input.shape.size());
     SPOOL_TRY(checkRank(context, rank));
     Shape shape(input.shape.data(), rank);
+    void *data = nullptr;
+    SPOOL_TRY(locate(context, input, shape, data));
     SPOOL_TRY(input.holdsStrings
                   ? internAll(context, input, shape, tensors[index])
-                  : makeView(context, nullptr, input.data.get(), input.element,
-                             shape, tensors[index]));
+                  : makeView(context, nullptr, data, input.element, shape,
+                             tensors[index]));
   }
   for (Update update : updates)
     context.journal.watch(tensors[update.input]->data,
@@ -157,9 +249,22 @@ static Status invoke(Context &context, abi::EntryPoint entryPoint,
     outputs[output] = inputs[input];
     context.release(&std::exchange(results[output], nullptr)->object);
   }
-  for (size_t index = 0; index < outputs.size(); ++index)
-    if (results[index])
-      SPOOL_TRY(handToHost(context, results[index], outputs[index]));
+  // The variables come last among the outputs.
+  size_t numPlain = outputs.size() - updates.size();
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    if (!results[index])
+      continue;
+    const HostTensor *old =
+        index < numPlain ? nullptr : &inputs[updates[index - numPlain].input];
+    auto *hand = handToHost;
+    if (old && old->twin && context.deviceOptions.isGPU)
+      hand = keepVariable;
+    else if (old ? old->isOnDevice
+                 : keepsOutputs && !std::count(stringOutputs.begin(),
+                                               stringOutputs.end(), index))
+      hand = handToDevice;
+    SPOOL_TRY(hand(context, results[index], outputs[index]));
+  }
   for (size_t index : stringOutputs)
     SPOOL_TRY(spellOut(context, outputs[index]));
   for (size_t index = 0; index < inputs.size(); ++index)
@@ -185,13 +290,18 @@ CallResult Runner::call(abi::EntryPoint entryPoint,
                         const std::vector<HostTensor> &inputs,
                         size_t numOutputs, const std::vector<Update> &updates,
                         const std::vector<size_t> &stringOutputs,
-                        Callback *callback) {
+                        Callback *callback, const Placement *placement) {
   CallResult result;
   std::unique_lock lock(state->mutex);
   CallLimits limits = state->limits;
   bool isTimed = limits.timeoutSeconds > 0;
   Watchdog *watchdog = nullptr;
   try {
+    if (placement && !state->deviceOptions.isCUDA)
+      return {kInvalidArgument,
+              "only a model that was compiled for the target cuda takes and "
+              "gives tensors on a device",
+              {}};
     result.outputs.resize(numOutputs);
     if (state->idle.empty())
       state->idle.emplace_front(*state->pool, state->numThreads,
@@ -208,6 +318,8 @@ CallResult Runner::call(abi::EntryPoint entryPoint,
   context->cancelled = 0;
   context->callback = callback;
   context->deviceOptions = state->deviceOptions;
+  context->deviceCall.stream =
+      placement ? std::optional(placement->stream) : std::nullopt;
   std::optional<Watchdog::Alarm> alarm;
   if (isTimed)
     alarm.emplace(
@@ -222,7 +334,7 @@ CallResult Runner::call(abi::EntryPoint entryPoint,
     if (state->spanSink)
       context->spans = state->spanSink->beginCall();
     result.code = invoke(*context, entryPoint, inputs, updates, stringOutputs,
-                         result.outputs);
+                         placement && !placement->hostOutputs, result.outputs);
   } catch (const std::bad_alloc &) {
     result.code = context->fail(kResourceExhausted, kNoMemoryMessage);
   }
@@ -232,6 +344,9 @@ CallResult Runner::call(abi::EntryPoint entryPoint,
   if (context->device)
     if (Status failure = context->device->endCall(stats))
       result.code = failure;
+  context->deviceCall.inputs.clear();
+  if (context->standIns)
+    context->standIns->endCall();
   if (alarm) {
     result.code =
         checkTimeout(*context, result.code, *alarm, limits.timeoutSeconds);

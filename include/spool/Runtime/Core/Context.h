@@ -35,6 +35,7 @@ constexpr Status kCancelled = 1;
 constexpr Status kInvalidArgument = 3;
 constexpr Status kDeadlineExceeded = 4;
 constexpr Status kResourceExhausted = 8;
+constexpr Status kFailedPrecondition = 9;
 constexpr Status kUnimplemented = 12;
 constexpr Status kInternal = 13;
 
@@ -125,6 +126,10 @@ public:
   /// Null until code for a GPU has run.
   std::unique_ptr<Device> device;
   DeviceOptions deviceOptions;
+  DeviceCall deviceCall;
+  /// Host addresses for the inputs that only the device has. They are not the
+  /// call's own memory, and so have no limit.
+  std::unique_ptr<Heap> standIns;
   /// Null unless the caller has given one.
   Callback *callback = nullptr;
   /// Null unless the call is profiled.

@@ -12,6 +12,13 @@
 
 #include "spool/Runtime/ABI.h"
 
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
 namespace spool {
 
 /// What a call asked of a GPU.
@@ -27,14 +34,57 @@ struct DeviceStats {
 };
 
 struct DeviceOptions {
+  static DeviceOptions get(std::string_view target, unsigned device) {
+    return {device, target == "cuda" || target == "opencl", target == "cuda"};
+  }
+
   /// Which of the driver's devices to use.
   unsigned device = 0;
-  /// Internal, for benchmarks. An input is uploaded only the first time that
-  /// its address is seen, and the outputs' contents are not fetched.
-  bool keepsData = false;
+  bool isGPU = false;
+  /// Only code for CUDA takes and gives addresses on the device.
+  bool isCUDA = false;
 };
 
 namespace runtime {
+
+/// Memory on a GPU that outlasts the call that filled it, and the model too.
+/// Any thread may use it and drop it.
+class DeviceMemory {
+public:
+  virtual ~DeviceMemory() = default;
+  /// For CUDA.
+  virtual void *getAddress() const = 0;
+  /// Copies the first `bytes` to the host. A failure fills in `message`.
+  virtual int32_t read(void *target, int64_t bytes,
+                       std::string &message) const = 0;
+};
+
+/// The one copy on a GPU of a constant or of a variable's value. The first call
+/// that needs it there fills it in, and no call writes to it after that.
+struct Twin {
+  std::mutex mutex;
+  std::shared_ptr<DeviceMemory> memory;
+};
+
+/// An input that is on the device already, or is to stay there.
+struct PlacedInput {
+  /// What compiled code calls it.
+  const void *data;
+  int64_t bytes;
+  /// If not, `data` is only room for the parts that the host reads.
+  bool isOnHost;
+  /// Null if it is the caller's, and so at `address` and called `name`.
+  std::shared_ptr<Twin> twin;
+  const void *address;
+  const char *name;
+};
+
+/// What the device learns of a call as that begins.
+struct DeviceCall {
+  /// The caller's `CUstream`, if it gave one.
+  std::optional<void *> stream;
+  std::vector<PlacedInput> inputs;
+};
 
 class Device {
 public:
@@ -64,6 +114,14 @@ public:
   virtual bool trySparseSliceGrad(abi::Tensor *backprop, abi::Tensor *inputs,
                                   abi::Tensor *start, abi::Tensor *outputs,
                                   abi::Tensor *result) = 0;
+
+  /// Whether a side has these bytes without a transfer.
+  virtual bool isOnHost(const void *data, int64_t bytes) = 0;
+  virtual bool isOnDevice(const void *data) = 0;
+  /// Takes the contents of a buffer on the device, to outlast the call. With
+  /// `isExposed`, the caller may use them on streams of its own.
+  virtual int32_t detach(const void *data, bool isExposed,
+                         std::shared_ptr<DeviceMemory> &memory) = 0;
 
   /// Waits for the device, and takes back the memory of the call.
   virtual int32_t endCall(DeviceStats &stats) = 0;

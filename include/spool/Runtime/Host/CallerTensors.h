@@ -19,7 +19,9 @@ HostTensor borrow(const SpoolTensor &tensor);
 
 int64_t countBytes(const HostTensor &tensor);
 
-/// A tensor with memory of its own. Throws `std::bad_alloc`.
+// Tensors with memory of their own. These throw `std::bad_alloc`.
+
+HostTensor allocateLike(const HostTensor &tensor);
 HostTensor copy(const HostTensor &tensor);
 
 } // namespace spool

@@ -54,9 +54,11 @@ public:
   size_t addSlot(std::string name, int32_t dtype, HostTensor initial);
 
   /// Checks the inputs and runs `code`. A failure changes no slot. The code was
-  /// compiled when there were `numKnownVariables`.
+  /// compiled when there were `numKnownVariables`. Without a `placement`, the
+  /// inputs and outputs are on the host.
   CallResult call(Runner &runner, const SpoolSignature &signature,
                   const SignatureCode &code, const SpoolTensor *inputs,
+                  const Placement *placement,
                   size_t numKnownVariables = SIZE_MAX);
 
   /// Gives copies of slots, all from between the same two calls.
@@ -69,6 +71,11 @@ public:
 private:
   struct Slot {
     const HostTensor &get() const { return current ? *current : initial; }
+    /// The device then keeps only the new value. Expects the turn to write.
+    void set(HostTensor value) {
+      initial.twin->memory.reset();
+      current = std::move(value);
+    }
 
     std::string name;
     int32_t dtype;

@@ -72,6 +72,11 @@ int32_t spoolLibraryGetVariables(SpoolModel *model, const char *const *names,
 int32_t spoolLibrarySetVariables(SpoolModel *model, const char *const *names,
                                  const SpoolTensor *values, size_t count,
                                  SpoolError *error);
+int32_t spoolLibraryCallOnDevice(SpoolModel *model, size_t signature,
+                                 const SpoolTensor *inputs, size_t numInputs,
+                                 SpoolTensor *outputs, size_t numOutputs,
+                                 const SpoolPlacement *placement,
+                                 SpoolError *error);
 }
 
 } // namespace spool::abi

@@ -23,6 +23,27 @@ struct HostTensor {
   std::shared_ptr<void> data;
   /// If so, each element is a `std::string`, whose id compiled code gets.
   bool holdsStrings = false;
+  /// If so, `data` is an address on the CUDA device, and `name` is for errors.
+  bool isOnDevice = false;
+  const char *name = "";
+  /// Keeps a variable's value on a GPU between calls. `data` is null if only
+  /// the twin has the value.
+  std::shared_ptr<runtime::Twin> twin = nullptr;
+
+  bool isOnlyInTwin() const { return twin && !data && twin->memory; }
+};
+
+/// Where the tensors of a call on a CUDA device are, and where its work goes.
+/// The call returns when that work has ended.
+struct Placement {
+  /// A `CUstream` or a `cudaStream_t` of the device's primary context. Null is
+  /// the default stream. The inputs need only be ready for work queued there.
+  void *stream = nullptr;
+  /// Whether each input is on the host instead. If empty, none is. Strings
+  /// always are.
+  std::vector<bool> hostInputs = {};
+  /// Whether the outputs go to the host, as strings always do.
+  bool hostOutputs = false;
 };
 
 /// What each call may use. Zero is no limit.
@@ -35,9 +56,12 @@ struct CallLimits {
   double timeoutSeconds = 0;
 };
 
-/// An input that is a variable, and the output that is its new value. The code
+/// An input that is a variable, and the output that is its new value. These are
+/// the last outputs, in order. The code
 /// may write to the input, which must share its memory with no other, and the
-/// output is then that same memory. A failure undoes those writes.
+/// output is then that same memory. A failure undoes those writes. Code for a
+/// GPU makes none, and the output stays there if the input has a twin or is on
+/// the device.
 struct Update {
   size_t input;
   size_t output;
@@ -65,12 +89,14 @@ public:
 
   /// Runs `entryPoint` in a context of its own. The inputs must have the types
   /// that it was compiled for, and but for `updates` are only read. The outputs
-  /// at the positions `stringOutputs` are ids, and are given as strings.
+  /// at the positions `stringOutputs` are ids, and are given as strings. The
+  /// inputs say where they are, whatever `placement` does.
   CallResult call(abi::EntryPoint entryPoint,
                   const std::vector<HostTensor> &inputs, size_t numOutputs,
                   const std::vector<Update> &updates = {},
                   const std::vector<size_t> &stringOutputs = {},
-                  runtime::Callback *callback = nullptr);
+                  runtime::Callback *callback = nullptr,
+                  const Placement *placement = nullptr);
 
   /// For code that was compiled for a GPU. The first call fixes the device. The
   /// runner keeps that code and its constants there, so it must not outlive

@@ -24,7 +24,7 @@ public:
       : KernelBuilder(module, spool::abi::kRuntimeKernelThreads),
         id(group * threads + thread) {}
 
-  void emitMoveRows(Type unit, bool adds);
+  void emitMoveRows(Type element, int64_t count, bool adds);
   void emitSparseCount();
   void emitSparseSelect(Type unit);
   void emitSparseGrad(Type unit);
@@ -57,20 +57,75 @@ private:
 };
 } // namespace
 
-/// `table` has each row's offset in the target, and then in the source or -1.
-void RuntimeKernel::emitMoveRows(Type unit, bool adds) {
-  View target = addVector(unit), source = addVector(unit), table = addWords();
-  Index width = addWord(), total = addWord();
-  when(isLess(id, total), [&] {
-    Index row = id / width, column = id % width;
-    Index to = loadWord(table, row * 2) + column;
-    Index from = loadWord(table, row * 2 + 1);
-    Value zero = buildZero(*this, getLoc(), unit);
-    Value value = when(
-        isLess(-1, from), [&] { return load(source, from + column); }, zero);
-    if (adds)
-      value = buildAdd(*this, getLoc(), load(target, to), value);
-    store(value, target, to);
+/// Moves rows of `width` units, each of `count` elements. A row has a power of
+/// two of a group's threads, or else `pieces` whole groups. Without a table the
+/// rows lie at even steps. With one, that has each row's offset in the target
+/// and then in the source. An offset of -1 there stands for zeros.
+void RuntimeKernel::emitMoveRows(Type element, int64_t count, bool adds) {
+  View target = addVector(element), source = addVector(element);
+  View table = addWords();
+  Index hasTable = addWord(), firstTo = addWord(), toStep = addWord();
+  Index firstFrom = addWord(), fromStep = addWord();
+  Index width = addWord(), numRows = addWord();
+  Index laneBits = addWord(), pieces = addWord();
+
+  // In 32 bits, a division takes a fraction of the time.
+  auto apply = [&](auto kind, Index lhs, Index rhs) -> Index {
+    auto narrow = [&](Index index) -> Value {
+      return arith::IndexCastUIOp::create(*this, getI32Type(),
+                                          index.materialize(*this));
+    };
+    Value left = narrow(lhs), right = narrow(rhs);
+    Value result = decltype(kind)::create(*this, left, right);
+    return {*this,
+            Value(arith::IndexCastUIOp::create(*this, getIndexType(), result))};
+  };
+  Index lanes = apply(arith::ShLIOp(), 1, laneBits);
+  Index band = apply(arith::DivUIOp(), group, pieces);
+  Index row = band * apply(arith::ShRUIOp(), threads, laneBits) +
+              apply(arith::ShRUIOp(), thread, laneBits);
+  Index first = (group - band * pieces) * lanes * spool::abi::kUnitsPerThread +
+                apply(arith::AndIOp(), thread, lanes - 1);
+
+  auto loadUnit = [&](const View &view, Index at) {
+    return count == 1 ? load(view, at) : loadVector(view, at * count, count);
+  };
+  auto locateRow = [&](int64_t side, Index even) -> Index {
+    auto look = [&] { return load(table, row * 2 + side); };
+    return {*this, when(isLess(0, hasTable), look, even.materialize(*this))};
+  };
+  when(isLess(row, numRows), [&] {
+    Index to = locateRow(0, firstTo + row * toStep);
+    Index from = locateRow(1, firstFrom + row * fromStep);
+    Value zero =
+        buildZero(*this, getLoc(),
+                  count == 1 ? element : VectorType::get(count, element));
+    // All loads come before the first store, so that they overlap.
+    SmallVector<Index> columns;
+    Values values, sums;
+    for (int64_t step = 0; step < spool::abi::kUnitsPerThread; ++step) {
+      Index column = columns.emplace_back(first + lanes * step);
+      Value isInside = isLess(column, width);
+      values.push_back(when(
+          both(isInside, isLess(-1, from)),
+          [&] { return loadUnit(source, from + column); }, zero));
+      if (adds)
+        sums.push_back(when(
+            isInside, [&] { return loadUnit(target, to + column); }, zero));
+    }
+    for (size_t step = 0; step < columns.size(); ++step) {
+      when(isLess(columns[step], width), [&] {
+        Value value = values[step];
+        if (adds && isa<FloatType>(element))
+          value = arith::AddFOp::create(*this, sums[step], value);
+        else if (adds)
+          value = arith::AddIOp::create(*this, sums[step], value);
+        if (count == 1)
+          store(value, target, to + columns[step]);
+        else
+          storeVector(value, target, (to + columns[step]) * count);
+      });
+    }
   });
 }
 
@@ -237,10 +292,14 @@ void device::addRuntimeKernels(ModuleOp module, KernelLibrary &library) {
     (kernel.*emit)(arguments...);
     kernel.define(library, name.str());
   };
+  constexpr int64_t kVectorBytes = spool::abi::kVectorBytes;
+  define(spool::abi::kCopyRowsKernel + Twine(kVectorBytes),
+         &RuntimeKernel::emitMoveRows, builder.getI32Type(), kVectorBytes / 4,
+         false);
   for (int bytes : {1, 4}) {
     Type unit = builder.getIntegerType(8 * bytes);
     define(spool::abi::kCopyRowsKernel + Twine(bytes),
-           &RuntimeKernel::emitMoveRows, unit, false);
+           &RuntimeKernel::emitMoveRows, unit, 1, false);
     if (called.contains(rt::Function::SparseSlice))
       define(spool::abi::kSparseSelectKernel + Twine(bytes),
              &RuntimeKernel::emitSparseSelect, unit);
@@ -250,11 +309,16 @@ void device::addRuntimeKernels(ModuleOp module, KernelLibrary &library) {
   }
   if (called.contains(rt::Function::SparseSlice))
     define(spool::abi::kSparseCountKernel, &RuntimeKernel::emitSparseCount);
-  if (called.contains(rt::Function::ArrayGrad) ||
-      called.contains(rt::Function::ListAccumulate) ||
-      called.contains(rt::Function::ListAdd))
-    for (Type type : summed)
-      define(spool::abi::kAddRowsKernel +
-                 Twine(static_cast<int64_t>(rt::getElement(type))),
-             &RuntimeKernel::emitMoveRows, type, true);
+  if (!called.contains(rt::Function::ArrayGrad) &&
+      !called.contains(rt::Function::ListAccumulate) &&
+      !called.contains(rt::Function::ListAdd))
+    return;
+  for (Type type : summed) {
+    auto element = static_cast<int64_t>(rt::getElement(type));
+    define(spool::abi::kAddRowsKernel + Twine(element),
+           &RuntimeKernel::emitMoveRows, type, 1, true);
+    if (int64_t bytes = type.getIntOrFloatBitWidth() / 8; bytes > 1)
+      define(spool::abi::kAddVectorsKernel + Twine(element),
+             &RuntimeKernel::emitMoveRows, type, kVectorBytes / bytes, true);
+  }
 }

@@ -1,5 +1,5 @@
 /* Stands for an OpenCL loader with one device. Asked which IL it takes, the
- * device gives the error in FAKE_OPENCL_ERROR. */
+ * device gives the error in FAKE_OPENCL_ERROR, or else FAKE_OPENCL_IL. */
 
 #include <stdint.h>
 #include <stdlib.h>
@@ -26,18 +26,27 @@ int32_t clGetDeviceIDs(void *platform, uint64_t type, uint32_t room,
 int32_t clGetDeviceInfo(void *device, uint32_t name, size_t room, void *value,
                         size_t *bytes) {
   enum { kName = 0x102b, kILVersion = 0x105b };
-  if (name == kILVersion)
+  const char *text = name == kName ? "old" : "";
+  if (name == kILVersion && getenv("FAKE_OPENCL_ERROR"))
     return atoi(getenv("FAKE_OPENCL_ERROR"));
+  if (name == kILVersion)
+    text = getenv("FAKE_OPENCL_IL");
   if (bytes)
-    *bytes = sizeof("old");
+    *bytes = strlen(text) + 1;
   if (value)
-    strncpy(value, name == kName ? "old" : "", room);
+    strncpy(value, text, room);
   return 0;
+}
+
+void *clCreateContext(void *properties, uint32_t count, void *devices,
+                      void *notify, void *data, int32_t *error) {
+  enum { kDeviceNotAvailable = -2 };
+  *error = kDeviceNotAvailable;
+  return NULL;
 }
 
 #define UNUSED(name)                                                           \
   void name(void) { abort(); }
-UNUSED(clCreateContext)
 UNUSED(clCreateCommandQueueWithProperties)
 UNUSED(clCreateProgramWithIL)
 UNUSED(clBuildProgram)
@@ -56,3 +65,7 @@ UNUSED(clReleaseKernel)
 UNUSED(clReleaseProgram)
 UNUSED(clReleaseCommandQueue)
 UNUSED(clReleaseContext)
+UNUSED(clEnqueueMarkerWithWaitList)
+UNUSED(clEnqueueBarrierWithWaitList)
+UNUSED(clFlush)
+UNUSED(clReleaseEvent)
