@@ -28,6 +28,7 @@ add_spool_library(SpoolRuntime NO_MLIR
   Device/Mirrors.cpp
   Device/OpenCL.cpp
   Device/OpenCLVendors.cpp
+  Device/PendingRows.cpp
   Device/Queue.cpp
   Device/Session.cpp
   Device/Transfers.cpp

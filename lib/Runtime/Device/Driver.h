@@ -71,6 +71,8 @@ public:
     }
   }
 
+  /// Whether an offset from one block can lead to another.
+  bool hasAddresses() const { return api == abi::DeviceAPI::CUDA; }
   const DeviceLimits &getLimits() const { return limits; }
 
   /// A thread uses the functions below between these two. CUDA's work goes to

@@ -97,7 +97,8 @@ Status Keeper::download(void *target, DevicePlace source, int64_t bytes,
 Status Keeper::upload(DeviceBlock &target, const void *source, int64_t bytes,
                       std::string &message) {
   return run(message, [&] {
-    if (driver->getStatus() != kOk || !(target = driver->allocate(bytes)))
+    target = driver->getStatus() == kOk ? driver->allocate(bytes) : 0;
+    if (!target)
       return;
     driver->upload({target, 0}, source, bytes);
     driver->finish();

@@ -15,15 +15,23 @@ static uintptr_t toNumber(const void *data) {
 Mirrors::Map::iterator Mirrors::erase(Map::iterator position) {
   if (position->second.ownsBlock)
     queue.recycle(position->second.block, position->second.getBlockBytes());
+  recent = {};
   return mirrors.erase(position);
 }
 
 Mirrors::Mirror *Mirrors::find(const void *data) {
+  for (Mirror *mirror : recent)
+    if (mirror && toNumber(data) >= mirror->begin &&
+        toNumber(data) < mirror->end)
+      return mirror;
   auto after = mirrors.upper_bound(toNumber(data));
   if (after == mirrors.begin())
     return nullptr;
   Mirror &mirror = std::prev(after)->second;
-  return toNumber(data) < mirror.end ? &mirror : nullptr;
+  if (toNumber(data) >= mirror.end)
+    return nullptr;
+  recent = {&mirror, recent[0]};
+  return &mirror;
 }
 
 void Mirrors::track(const void *data, int64_t bytes, Kind kind) {
@@ -71,8 +79,10 @@ std::shared_ptr<KeptBlock> Mirrors::detach(const void *data) {
   auto position = mirrors.find(toNumber(data));
   Mirror &mirror = position->second;
   auto kept = queue.giveAway(mirror.block, mirror.getBlockBytes());
-  if (kept)
-    mirrors.erase(position);
+  if (kept) {
+    mirror.ownsBlock = false;
+    erase(position);
+  }
   return kept;
 }
 

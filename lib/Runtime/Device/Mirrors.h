@@ -78,6 +78,8 @@ private:
 
   Queue &queue;
   Map mirrors;
+  /// What `find` gave last. Rows go between the same two in their thousands.
+  std::array<Mirror *, 2> recent{};
 };
 
 } // namespace spool::runtime

@@ -117,7 +117,7 @@ DeviceBlock Queue::takeBlock(int64_t bytes) {
 void Queue::recycle(DeviceBlock block, int64_t bytes) {
   if (!block)
     return;
-  if (block == batch.source || block == batch.target)
+  if (pending.uses(block))
     flush();
   freeLists[roundUpToClass(bytes)].blocks.push_back(block);
 }
@@ -238,73 +238,33 @@ void Queue::launch(const char *kernel, std::optional<int64_t> variant,
   });
 }
 
-bool Queue::Batch::tryAppend(DevicePlace to, DevicePlace from, int64_t bytes) {
-  // Within one block a row might read what another writes.
-  if (to.block != target || bytes != rowBytes || from.block == target ||
-      source == target || (source && from.block && from.block != source) ||
-      (to.offset - offsets[0]) % bytes != 0)
-    return false;
-  if (seen.empty() && to.offset <= offsets.end()[-2])
-    for (size_t index = 0; index < offsets.size(); index += 2)
-      seen.insert(offsets[index]);
-  if (!seen.empty() && !seen.insert(to.offset).second)
-    return false;
-  source = source ? source : from.block;
-  offsets.insert(offsets.end(), {to.offset, from.block ? from.offset : -1});
-  return true;
-}
-
-void Queue::Batch::join() {
-  for (size_t index = 2; index < offsets.size(); ++index) {
-    int64_t previous = offsets[index - 2];
-    if (offsets[index] != (previous < 0 ? -1 : previous + rowBytes))
-      return;
-  }
-  rowBytes *= static_cast<int64_t>(offsets.size() / 2);
-  offsets.resize(2);
-}
-
-bool Queue::Batch::isEven() const {
-  for (size_t index = 4; index < offsets.size(); ++index)
-    if (offsets[index] - offsets[index - 2] !=
-        offsets[index - 2] - offsets[index - 4])
-      return false;
-  return true;
-}
-
 void Queue::moveRow(DevicePlace target, DevicePlace source, int64_t bytes,
                     std::optional<abi::Element> summed) {
   attempt([&] {
-    if (!batch.offsets.empty() && summed == batch.summed &&
-        batch.tryAppend(target, source, bytes))
-      return;
-    if (flush())
-      batch = {target.block,
-               source.block,
-               bytes,
-               summed,
-               {target.offset, source.block ? source.offset : -1},
-               {}};
+    if (getStatus() == kOk && !pending.tryAdd(target, source, bytes, summed) &&
+        flush())
+      pending.tryAdd(target, source, bytes, summed);
   });
 }
 
 bool Queue::flush() {
-  if (!batch.offsets.empty()) {
-    Batch rows = std::exchange(batch, {});
+  std::vector<RowBatch> batches;
+  if (!pending.isEmpty() && getStatus() == kOk)
+    attempt([&] { batches = pending.sort(driver->hasAddresses()); });
+  pending.clear();
+  for (RowBatch &batch : batches)
     if (getStatus() == kOk)
-      attempt([&] { launchRows(rows); });
-  }
+      attempt([&] { launchRows(batch); });
   return getStatus() == kOk;
 }
 
-void Queue::launchRows(Batch &rows) {
-  rows.join();
-  auto count = static_cast<int64_t>(rows.offsets.size() / 2);
+void Queue::launchRows(RowBatch &rows) {
+  int64_t count = rows.countRows();
   if (count == 1 && !rows.summed) {
     ++stats.launches;
     isBusy = true;
     DevicePlace target{rows.target, rows.offsets[0]};
-    if (rows.source)
+    if (rows.offsets[1] >= 0)
       driver->copy(target, {rows.source, rows.offsets[1]}, rows.rowBytes);
     else
       driver->zero(target, rows.rowBytes);
@@ -332,17 +292,19 @@ void Queue::launchRows(Batch &rows) {
     lanes = int64_t{1} << ++laneBits;
   int64_t pieces = divideUp(width, lanes * abi::kUnitsPerThread);
 
-  int64_t tableBytes = 2 * count * static_cast<int64_t>(sizeof(int64_t));
-  DeviceBlock table = rows.isEven() ? 0 : allocate(tableBytes);
-  if (table)
-    upload({table, 0}, offsets.data(), tableBytes);
-  std::vector<uint64_t> words{rows.target, 0, rows.source, 0, table, 0};
   auto getStep = [&](int side) {
     return count > 1 ? offsets[2 + side] - offsets[side] : 0;
   };
-  for (int64_t word : {int64_t{table != 0}, offsets[0], getStep(0), offsets[1],
+  bool hasTable = !rows.isEven();
+  std::vector<uint64_t> words{rows.target, 0, rows.source, 0, /*table=*/0, 0};
+  for (int64_t word : {int64_t{hasTable}, offsets[0], getStep(0), offsets[1],
                        getStep(1), width, count, laneBits, pieces})
     words.push_back(word);
+  // Nothing may throw between here and its recycling.
+  int64_t tableBytes =
+      hasTable ? 2 * count * static_cast<int64_t>(sizeof(int64_t)) : 0;
+  DeviceBlock table = words[4] = hasTable ? allocate(tableBytes) : 0;
+  upload({table, 0}, offsets.data(), tableBytes);
   launch(!rows.summed ? abi::kCopyRowsKernel
          : hasVectors ? abi::kAddVectorsKernel
                       : abi::kAddRowsKernel,

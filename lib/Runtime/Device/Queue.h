@@ -4,11 +4,11 @@
 #define SPOOL_LIB_RUNTIME_DEVICE_QUEUE_H
 
 #include "KeptBlock.h"
+#include "PendingRows.h"
 
 #include <optional>
 #include <set>
 #include <unordered_map>
-#include <unordered_set>
 
 namespace spool::runtime {
 
@@ -59,29 +59,11 @@ public:
               std::vector<uint64_t> &words);
 
   /// Copies a row, or adds it if given the `summed` element, which is real. A
-  /// source without a block is zeros. Like rows between the same two blocks
-  /// take one launch together.
+  /// source without a block is zeros. Rows of one size share their launches.
   void moveRow(DevicePlace target, DevicePlace source, int64_t bytes,
                std::optional<abi::Element> summed = std::nullopt);
 
 private:
-  /// The rows that are waiting, which do not overlap in the target.
-  struct Batch {
-    DeviceBlock target = 0;
-    DeviceBlock source = 0;
-    int64_t rowBytes = 0;
-    std::optional<abi::Element> summed;
-    /// Each row's offset in the target, and then in the source or -1.
-    std::vector<int64_t> offsets;
-    /// The offsets in the target, once they have stopped rising.
-    std::unordered_set<int64_t> seen;
-
-    bool tryAppend(DevicePlace to, DevicePlace from, int64_t bytes);
-    /// Makes one row of rows that lie end to end.
-    void join();
-    /// Whether each row is as far from the one before, on both sides.
-    bool isEven() const;
-  };
   struct FreeList {
     /// Has room for those in use too, so that recycling cannot fail.
     std::vector<DeviceBlock> blocks;
@@ -91,7 +73,7 @@ private:
 
   /// Starts the waiting rows, and gives whether more work can follow.
   bool flush();
-  void launchRows(Batch &rows);
+  void launchRows(RowBatch &rows);
   DeviceBlock takeBlock(int64_t bytes);
   bool load();
   bool start(const Launch &launch, std::vector<uint64_t> &words);
@@ -106,7 +88,7 @@ private:
   bool isForked = false;
   bool isLoaded = false;
   bool isBusy = false;
-  Batch batch;
+  PendingRows pending;
   std::unordered_map<int64_t, FreeList> freeLists;
   std::set<std::string> kernelNames;
   uint64_t callCount = 0;

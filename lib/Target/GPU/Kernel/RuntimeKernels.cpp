@@ -11,6 +11,7 @@
 #include "spool/Dialect/Runtime/Runtime.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 using namespace spool;
@@ -45,6 +46,7 @@ private:
     Value chosen = lhs.materialize(*this), other = rhs.materialize(*this);
     return arith::SelectOp::create(*this, condition, chosen, other);
   }
+  Value add(Value lhs, Value rhs);
   Value forEachRowInWindow(const View &indices, const View &start,
                            const View &size, Index numRows, Index first,
                            function_ref<void(Index row, Index place)> visit);
@@ -56,6 +58,21 @@ private:
   Index rank;
 };
 } // namespace
+
+/// Element by element, since OpenCL may lack conversions of narrow vectors.
+Value RuntimeKernel::add(Value lhs, Value rhs) {
+  auto type = dyn_cast<VectorType>(lhs.getType());
+  if (!type)
+    return buildAdd(*this, getLoc(), lhs, rhs);
+  Value sum = lhs;
+  for (int64_t position : llvm::seq(type.getNumElements())) {
+    Value left = vector::ExtractOp::create(*this, lhs, position);
+    Value right = vector::ExtractOp::create(*this, rhs, position);
+    sum = vector::InsertOp::create(
+        *this, buildAdd(*this, getLoc(), left, right), sum, position);
+  }
+  return sum;
+}
 
 /// Moves rows of `width` units, each of `count` elements. A row has a power of
 /// two of a group's threads, or else `pieces` whole groups. Without a table the
@@ -115,11 +132,7 @@ void RuntimeKernel::emitMoveRows(Type element, int64_t count, bool adds) {
     }
     for (size_t step = 0; step < columns.size(); ++step) {
       when(isLess(columns[step], width), [&] {
-        Value value = values[step];
-        if (adds && isa<FloatType>(element))
-          value = arith::AddFOp::create(*this, sums[step], value);
-        else if (adds)
-          value = arith::AddIOp::create(*this, sums[step], value);
+        Value value = adds ? add(sums[step], values[step]) : values[step];
         if (count == 1)
           store(value, target, to + columns[step]);
         else
