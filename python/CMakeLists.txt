@@ -7,6 +7,7 @@ nanobind_add_module(_native STABLE_ABI NOMINSIZE NB_DOMAIN spool
   NB_SUPPRESS_WARNINGS
   native/Arrays.cpp
   native/Common.cpp
+  native/DeviceArrays.cpp
   native/Interrupt.cpp
   native/Models.cpp
   native/Module.cpp

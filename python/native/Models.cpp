@@ -2,6 +2,7 @@
 
 #include "Arrays.h"
 #include "Common.h"
+#include "DeviceArrays.h"
 #include "Interrupt.h"
 
 #include "spool/Compiler/Compiler.h"
@@ -56,25 +57,52 @@ public:
     auto arguments = borrowArrays(values);
     if (!arguments)
       return nb::none();
-    std::optional<std::vector<TensorData>> outputs;
-    while (!outputs) {
-      if (PyErr_CheckSignals() < 0)
-        throw nb::python_error();
-      outputs = runOrRaise("", [&] { return callUnlessCancelled(*arguments); });
+    return makeArrays(run(*arguments, /*placement=*/nullptr));
+  }
+
+  /// Each value is a `DeviceArray`, or an array that can be used as it is.
+  nb::list callOnDevice(const nb::tuple &values, unsigned device,
+                        uintptr_t stream) const {
+    Placement placement{reinterpret_cast<void *>(stream)};
+    std::vector<TensorData> arguments;
+    for (nb::handle value : values) {
+      std::optional<TensorData> onHost = borrowArray(value);
+      placement.hostInputs.push_back(onHost.has_value());
+      arguments.push_back(onHost ? *onHost
+                                 : nb::cast<DeviceArray &>(value).tensor);
     }
-    return makeArrays(std::move(*outputs));
+    nb::list arrays;
+    for (TensorData &tensor : run(arguments, &placement))
+      arrays.append(tensor.dtype == DType::String
+                        ? makeArray(std::move(tensor))
+                        : nb::cast(DeviceArray{std::move(tensor), device}));
+    return arrays;
   }
 
   std::unique_ptr<CompiledModel> model;
 
 private:
+  std::vector<TensorData> run(llvm::ArrayRef<TensorData> arguments,
+                              const Placement *placement) const {
+    std::optional<std::vector<TensorData>> outputs;
+    while (!outputs) {
+      if (PyErr_CheckSignals() < 0)
+        throw nb::python_error();
+      outputs = runOrRaise(
+          "", [&] { return callUnlessCancelled(arguments, placement); });
+    }
+    return std::move(*outputs);
+  }
+
   /// A cancelled call has had no effect, so it can start again if the signal
   /// was meant for another thread's call or its handler raises nothing.
   llvm::Expected<std::optional<std::vector<TensorData>>>
-  callUnlessCancelled(llvm::ArrayRef<TensorData> arguments) const {
+  callUnlessCancelled(llvm::ArrayRef<TensorData> arguments,
+                      const Placement *placement) const {
     auto cancel = [&] { model->cancel(); };
     InterruptScope scope(cancel);
-    auto outputs = model->call(arguments);
+    auto outputs = placement ? model->callOnDevice(arguments, *placement)
+                             : model->call(arguments);
     if (outputs)
       return std::optional(std::move(*outputs));
     if (llvm::Error error = llvm::handleErrors(
@@ -96,8 +124,9 @@ class Model {
 public:
   Model(const nb::bytes &name, const CompileOptions &options)
       : path(name.c_str(), name.size()), isLibrary(isLibraryFile(path)),
-        model(useCompiler(path,
-                          [&] { return LoadedModel::open(path, options); })) {}
+        device(options.target.device), model(useCompiler(path, [&] {
+          return LoadedModel::open(path, options);
+        })) {}
   Model(const Model &) = delete;
   ~Model() {
     if (getpid() != process)
@@ -149,6 +178,7 @@ public:
 
   std::string path;
   bool isLibrary;
+  unsigned device;
   std::shared_ptr<LoadedModel> model;
 
 private:
@@ -211,6 +241,12 @@ void python::bindModels(nb::module_ &module) {
 
   nb::class_<Executable>(module, "Executable")
       .def("call", &Executable::call)
+      .def("call_on_device", &Executable::callOnDevice)
+      .def_prop_ro("transferred_bytes",
+                   [](Executable &self) {
+                     DeviceStats stats = self.model->getDeviceStats();
+                     return stats.uploadedBytes + stats.downloadedBytes;
+                   })
       .def_prop_ro("assigns_variables",
                    [](Executable &self) { return self.model->hasVariables(); })
       .def_prop_ro("outputs", [](Executable &self) {
@@ -220,6 +256,12 @@ void python::bindModels(nb::module_ &module) {
   nb::class_<Model>(module, "Model")
       .def(nb::init<const nb::bytes &, const CompileOptions &>())
       .def_ro("is_library", &Model::isLibrary)
+      .def_prop_ro("cuda_device",
+                   [](Model &self) {
+                     return self.model->getTarget() == "cuda"
+                                ? std::optional(self.device)
+                                : std::nullopt;
+                   })
       .def_prop_ro("keys",
                    [](Model &self) { return self.model->getSignatureKeys(); })
       .def_prop_ro(

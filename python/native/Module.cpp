@@ -7,6 +7,7 @@
 
 #include "Arrays.h"
 #include "Common.h"
+#include "DeviceArrays.h"
 #include "Interrupt.h"
 
 #include "spool/Compiler/Compiler.h"
@@ -27,14 +28,15 @@ int runSpoolTranslate(int argc, char **argv) asm("spool_translate_main");
 
 static void makeOptions(CompileOptions *self, bool optimize, unsigned threads,
                         const std::string &target, unsigned device,
-                        const std::string &gpuArch, int64_t memoryLimit,
-                        double timeout) {
+                        const std::string &gpuArch, bool allowsTF32,
+                        int64_t memoryLimit, double timeout) {
   CompileOptions options;
   options.cpu.optimize = optimize;
   options.threads = threads;
   options.target.name = target;
   options.target.device = device;
   options.target.gpuArch = gpuArch;
+  options.target.allowsTF32 = allowsTF32;
   options.limits = {memoryLimit, timeout};
   new (self) CompileOptions(std::move(options));
 }
@@ -116,6 +118,7 @@ NB_MODULE(_native, module) {
       .def("set_profile", [](CompileOptions &self, SharedProfile &shared) {
         self.profile = shared.profile;
       });
+  bindDeviceArrays(module);
   bindModels(module);
   bindTensorFlow(module);
 }

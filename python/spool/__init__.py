@@ -11,6 +11,7 @@ from . import _native
 from ._errors import Error
 
 if TYPE_CHECKING:
+    from ._device import DeviceTensor
     from ._executables import STAGES, TensorSpec
     from ._gradients import grad
     from ._jit import Function, jit
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "STAGES",
+    "DeviceTensor",
     "Error",
     "Function",
     "Model",
@@ -42,7 +44,7 @@ if not TYPE_CHECKING:
             raise AttributeError(f"module 'spool' has no attribute {name!r}")
         homes = {"STAGES": "._executables", "TensorSpec": "._executables", "Function": "._jit", "jit": "._jit"}
         homes |= {"Outputs": "._signature", "Profile": "._profile", "Signature": "._signature"}
-        homes |= {"grad": "._gradients", "to_torch": "._torch"}
+        homes |= {"DeviceTensor": "._device", "grad": "._gradients", "to_torch": "._torch"}
         globals()[name] = getattr(import_module(homes.get(name, "._model"), __name__), name)
         return globals()[name]
 

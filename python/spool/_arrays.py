@@ -72,9 +72,9 @@ def _to_bytes(value: object, name: str) -> Array:
         raise _refuse(name, f"is not a tensor of strings: {cause}") from cause
 
 
-def get_dtype_name(array: Array) -> str:
+def get_dtype_name(dtype: np.dtype[Any]) -> str:
     """What Spool calls the dtype of an array that `to_array` gave."""
-    return "string" if array.dtype.kind == "O" else array.dtype.name
+    return "string" if dtype.kind == "O" else dtype.name
 
 
 def to_array(value: object, name: str, dtype: str | None) -> Array:

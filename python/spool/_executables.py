@@ -10,8 +10,9 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from . import _native
+from . import _device, _native
 from ._arrays import Array, get_dtype_name, to_array
+from ._device import DeviceTensor
 from ._errors import Error
 from ._profile import Profile
 from ._recompiling import Watch
@@ -47,6 +48,7 @@ class Settings:
     target: str
     device: int
     gpu_arch: str | None
+    tf32: bool = False
     memory_limit: float | None = None
     timeout: float | None = None
     profile: Profile | None = None
@@ -67,9 +69,8 @@ class Settings:
 
     def get_native(self) -> _native.Options:
         limits = math.ceil(min(self.memory_limit or 0, sys.maxsize)), float(self.timeout or 0)
-        options = _native.Options(
-            bool(self.optimize), self.threads or 0, self.target, self.device, self.gpu_arch or "", *limits
-        )
+        target = self.target, self.device, self.gpu_arch or "", bool(self.tf32)
+        options = _native.Options(bool(self.optimize), self.threads or 0, *target, *limits)
         if self.profile:
             options.set_profile(self.profile._native)
         return options
@@ -124,18 +125,31 @@ class Executables:
         cure = "Leave out specialize=True, or pad the inputs to a few shapes and raise cache_size to their number."
         self._watch = Watch(f"The model with the inputs {', '.join(spec.name for spec in declared)}", cure)
 
-    def convert(self, values: Sequence[object]) -> tuple[Array, ...]:
-        pairs = zip(values, self.declared, strict=True)
-        return tuple(to_array(value, f"input '{spec.name}'", spec.dtype) for value, spec in pairs)
+    def convert(self, values: Sequence[object]) -> tuple[Array | DeviceTensor, ...]:
+        inputs = [(f"input '{spec.name}'", value) for value, spec in zip(values, self.declared, strict=True)]
+        on_device = {position: each for position, each in enumerate(inputs) if _device.is_on_cuda(each[1])}
+        borrowed = _device.borrow(on_device, self.entry.model.cuda_device) if on_device else {}
+        return tuple(
+            borrowed[position] if position in borrowed else to_array(value, name, self.declared[position].dtype)
+            for position, (name, value) in enumerate(inputs)
+        )
 
-    def get_types(self, arrays: Sequence[Array]) -> list[TensorSpec]:
+    def call(self, executable: _native.Executable, values: Sequence[object]) -> Sequence[object]:
+        """For values that are not all arrays that can be used as they are."""
+        converted = self.convert(values)
+        if (arrays := executable.call(converted)) is not None:
+            return arrays
+        assert self.entry.model.cuda_device is not None
+        return _device.call(executable, converted, self.entry.model.cuda_device)
+
+    def get_types(self, arrays: Sequence[Array | DeviceTensor]) -> list[TensorSpec]:
         """The types to compile for. The compiler refuses those that the model does not accept."""
         types = []
         for array, spec in zip(arrays, self.declared, strict=True):
             if self._specialize:
-                types.append(TensorSpec(spec.name, get_dtype_name(array), array.shape))
+                types.append(TensorSpec(spec.name, get_dtype_name(array.dtype), array.shape))
             elif spec.shape is None:
-                types.append(TensorSpec(spec.name, get_dtype_name(array), (None,) * array.ndim))
+                types.append(TensorSpec(spec.name, get_dtype_name(array.dtype), (None,) * array.ndim))
             else:
                 types.append(spec)
         return types
@@ -143,7 +157,7 @@ class Executables:
     def get_compiled(self) -> list[_native.Executable]:
         return list(self._cache.values())
 
-    def find(self, arrays: Sequence[Array]) -> _native.Executable:
+    def find(self, arrays: Sequence[Array | DeviceTensor]) -> _native.Executable:
         if self._specialize:
             self._watch.calls += 1
             key = tuple([(array.dtype, array.shape) for array in arrays])

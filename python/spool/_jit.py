@@ -146,6 +146,7 @@ def jit(
     target: str = "cpu",
     device: int = 0,
     gpu_arch: str | None = None,
+    tf32: bool = False,
     memory_limit: float | None = None,
     timeout: float | None = None,
     profile: Profile | None = None,
@@ -163,6 +164,7 @@ def jit(
     target: str = "cpu",
     device: int = 0,
     gpu_arch: str | None = None,
+    tf32: bool = False,
     memory_limit: float | None = None,
     timeout: float | None = None,
     profile: Profile | None = None,
@@ -181,6 +183,7 @@ def jit(
     target: str = "cpu",
     device: int = 0,
     gpu_arch: str | None = None,
+    tf32: bool = False,
     memory_limit: float | None = None,
     timeout: float | None = None,
     profile: Profile | None = None,
@@ -200,15 +203,18 @@ def jit(
         fallback: Have TensorFlow run the ops that Spool lacks, and log which they are.
         optimize: False gives the reference code, as `spool-run -O0` does.
         threads: How many threads a call may use. By default one for each CPU that the process may use.
-        target: Where to run: `"cpu"`, `"cuda"` or `"opencl"`. Inputs and outputs are on the host in any case.
+        target: Where to run: `"cpu"`, `"cuda"` or `"opencl"`. Only `"cuda"` takes tensors on its device.
         device: Which GPU to use.
         gpu_arch: What to compile for, such as `"sm_90"`, instead of the device's own architecture.
+        tf32: Let large `float32` products on a GPU round their operands to TensorFloat-32, which is faster.
         memory_limit: How many bytes a call may hold at one time. Past that it fails with `ResourceExhausted`.
         timeout: How many seconds a call may take, not counting compilation. Past that it fails with
             `DeadlineExceeded`.
         profile: Gets the time of each node in each call.
     """
-    settings = Settings(optimize, threads, target, device, gpu_arch, memory_limit, timeout, profile, bool(fallback))
+    settings = Settings(
+        optimize, threads, target, device, gpu_arch, tf32, memory_limit, timeout, profile, bool(fallback)
+    )
     tracing = {"input_signature": input_signature, "autograph": autograph, "reduce_retracing": reduce_retracing}
 
     def decorate(function: Callable[..., Result]) -> Function[Result]:

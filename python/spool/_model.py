@@ -124,6 +124,7 @@ def load(
     target: str = "cpu",
     device: int = 0,
     gpu_arch: str | None = None,
+    tf32: bool = False,
     memory_limit: float | None = None,
     timeout: float | None = None,
     profile: Profile | None = None,
@@ -145,9 +146,10 @@ def load(
         cache_size: How many compiled versions to keep. The one that was used least recently goes first.
         optimize: False gives the reference code, as `spool-run -O0` does.
         threads: How many threads a call may use. By default one for each CPU that the process may use.
-        target: Where to run: `"cpu"`, `"cuda"` or `"opencl"`. Inputs and outputs are on the host in any case.
+        target: Where to run: `"cpu"`, `"cuda"` or `"opencl"`. Only `"cuda"` takes tensors on its device.
         device: Which GPU to use.
         gpu_arch: What to compile for, such as `"sm_90"`, instead of the device's own architecture.
+        tf32: Let large `float32` products on a GPU round their operands to TensorFloat-32, which is faster.
         memory_limit: How many bytes a call may hold at one time. Past that it fails with `ResourceExhausted`.
         timeout: How many seconds a call may take, not counting compilation. Past that it fails with
             `DeadlineExceeded`.
@@ -158,7 +160,7 @@ def load(
         Error: The model cannot be read, or needs something that Spool lacks. If no signature was asked for and another
             may run, an error in the default one waits for its first use.
     """
-    settings = Settings(optimize, threads, target, device, gpu_arch, memory_limit, timeout, profile)
+    settings = Settings(optimize, threads, target, device, gpu_arch, tf32, memory_limit, timeout, profile)
     if operator.index(cache_size) < 1:
         raise ValueError(f"cache_size must be at least 1, but is {cache_size}")
     model, order = _open(path, settings)

@@ -42,6 +42,7 @@ class Options:
         target: str,
         device: int,
         gpu_arch: str,
+        tf32: bool,
         memory_limit: int,
         timeout: float,
         /,
@@ -58,15 +59,31 @@ class Order:
     # With whether each is a sequence, is optional, and has a default.
     forms: list[tuple[_Spec, bool, bool, bool]]
 
+class DeviceArray:
+    device: int
+    dtype: str
+    shape: list[int]
+    @staticmethod
+    def from_capsule(capsule: object, /) -> DeviceArray:
+        """Raises BufferError for a tensor that Spool cannot use as it is."""
+    def to_capsule(self, is_versioned: bool, copies: bool, /) -> object: ...
+    def to_host(self) -> NDArray[Any]: ...
+
 class Executable:
+    @property
+    def transferred_bytes(self) -> int:
+        """To and from a GPU, by the call that ended last."""
     @property
     def assigns_variables(self) -> bool: ...
     @property
     def outputs(self) -> list[_Spec]: ...
     def call(self, values: tuple[object, ...], /) -> list[NDArray[Any]] | None:
         """None if a value is not an array that can be used as it is."""
+    def call_on_device(self, values: tuple[object, ...], device: int, stream: int, /) -> list[object]:
+        """Gives a `DeviceArray` for each output but strings."""
 
 class Model:
+    cuda_device: int | None
     is_library: bool
     keys: list[str]
     variables: list[_Spec]
@@ -115,10 +132,17 @@ class Trace:
         """With each input come TensorFlow's number for its dtype, and whether it is a variable."""
     def print_ir(self, stage: str, /) -> bytes: ...
 
+class Exchange:
+    address: int
+    def __init__(
+        self, stream: int, keeps_outputs: bool, inputs: dict[int, DeviceArray], identities: dict[int, str], /
+    ) -> None: ...
+    def take_outputs(self) -> dict[int, DeviceArray]: ...
+
 class Call:
     number: int
     def __init__(
-        self, trace: Trace, accesses: Sequence[Access], records: bool, called: CalledOps | None, /
+        self, trace: Trace, accesses: Sequence[Access], records: bool, called: CalledOps | None, exchanges: bool, /
     ) -> None: ...
     def execute(self, function: Callable[..., Any], /, *arguments: object) -> Any:  # noqa: ANN401 - that of `function`
         """Calls `function`, in which Ctrl-C cancels this call."""

@@ -42,7 +42,7 @@ def assemble(specs: Sequence[TensorSpec], arrays: Sequence[Any]) -> list[object]
     outputs: list[object] = []
     for position, (spec, array) in enumerate(zip(specs, arrays, strict=True)):
         if spec.name.endswith(SHAPES_SUFFIX):
-            outputs[-1] = _unflatten(arrays[position - 1], array)
+            outputs[-1] = _unflatten(np.asarray(arrays[position - 1]), np.asarray(array))
         elif not spec.name.endswith(PRESENT_SUFFIX):
             outputs.append(array)
         elif not array:

@@ -109,9 +109,9 @@ class Signature:
     def __call__(self, /, *args: object, **kwargs: object) -> Any:  # noqa: ANN401 - the model decides
         """Run the model on its inputs, which are given by position or by name.
 
-        An input is a NumPy array, a tensor on the host that supports DLPack, or Python numbers. Only the last are
-        converted to the input's dtype. Strings go in as `bytes` or `str`, and come out as `bytes`. An ONNX sequence is
-        a list, and an empty optional is None.
+        An input is a NumPy array, a tensor that supports DLPack, or Python numbers. Only the last are converted to the
+        input's dtype. Strings go in as `bytes` or `str`, and come out as `bytes`. An ONNX sequence is a list, and an
+        empty optional is None. The target `cuda` takes tensors on its device, and then gives each as a `DeviceTensor`.
 
         Returns:
             An array if the model has one output, and otherwise `Outputs`.
@@ -133,8 +133,7 @@ class Signature:
             executable = self._executables.find(args)
         arrays: Sequence[object] | None = executable.call(args)
         if arrays is None:
-            arrays = executable.call(self._executables.convert(args))
-            assert arrays is not None
+            arrays = self._executables.call(executable, args)
         if len(arrays) == 1:
             return arrays[0]
         if self._layout is None or len(arrays) != len(self._layout[1]):

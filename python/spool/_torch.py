@@ -4,8 +4,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
+from ._device import DeviceTensor
 from ._errors import Error
 from ._executables import to_budget
 from ._gradients import derive, get_signature, has_gradient
@@ -19,9 +18,12 @@ def _as_tuple(outputs: object) -> tuple[Any, ...]:
 
 def _require_same(first: Sequence[Any], again: Sequence[Any]) -> None:
     """The way back runs the model again, which must retrace its steps."""
+    import torch
+
     for old, new in zip(first, again, strict=True):
-        noise = np.finfo(old.dtype).eps ** 0.5 * np.abs(old[np.isfinite(old)]).max(initial=1)
-        if old.shape != new.shape or not np.allclose(old, new, rtol=0, atol=noise, equal_nan=True):
+        sizes = torch.where(old.isfinite(), old.abs(), 0)
+        noise = torch.finfo(old.dtype).eps ** 0.5 * max(float(sizes.max()) if old.numel() else 1, 1)
+        if old.shape != new.shape or not torch.allclose(old, new.to(old.device), rtol=0, atol=noise, equal_nan=True):
             raise Error(
                 "FailedPrecondition",
                 "the model gave other outputs when it ran again for its gradient; pass its random numbers and "
@@ -56,19 +58,29 @@ def to_torch(model: Model | Signature, *, budget: float | None = None) -> Callab
             )
         return derived
 
-    def to_arrays(values: Sequence[Any]) -> list[Any]:
-        return [value.numpy(force=True) if isinstance(value, torch.Tensor) else value for value in values]
+    def to_input(value: object) -> object:
+        if not isinstance(value, torch.Tensor):
+            return value
+        if value.is_cuda and value.device.index == signature._entry.model.cuda_device:
+            return value.detach().resolve_conj().resolve_neg().contiguous()
+        return value.numpy(force=True)
+
+    def run(function: Signature, values: Sequence[object]) -> list[Any]:
+        inputs = {spec.name: to_input(value) for spec, value in zip(function.inputs, values, strict=True)}
+        outputs = _as_tuple(function(**inputs))
+        return [torch.from_dlpack(x) if isinstance(x, DeviceTensor) else torch.as_tensor(x) for x in outputs]
 
     class Compiled(torch.autograd.Function):
         @staticmethod
         def forward(context: Any, *values: object) -> tuple[Any, ...]:  # noqa: ANN401 - PyTorch's
             tensors = [value for value in values if isinstance(value, torch.Tensor)]
             context.others = [None if isinstance(value, torch.Tensor) else [value] for value in values]
-            context.outputs = _as_tuple(signature(**dict(zip(names, to_arrays(values), strict=True))))
+            context.outputs = run(signature, values)
             context.save_for_backward(*tensors)
             context.set_materialize_grads(False)
             device = tensors[0].device if tensors else None
-            return tuple(torch.tensor(array, device=device) for array in context.outputs)
+            # The caller may write to its own.
+            return tuple(output.to(device or output.device, copy=True) for output in context.outputs)
 
         @staticmethod
         def backward(context: Any, *cotangents: object) -> tuple[Any, ...]:  # noqa: ANN401 - PyTorch's
@@ -81,12 +93,11 @@ def to_torch(model: Model | Signature, *, budget: float | None = None) -> Callab
             gradients = [None] * len(values)
             if wanted:
                 derived = compile_backward(tuple(specs[n].name for n in used), tuple(names[n] for n in wanted))
-                arrays = to_arrays([*values, *(cotangents[n] for n in used)])
-                found = derived(**{spec.name: x for spec, x in zip(derived.inputs, arrays, strict=True)})
+                found = run(derived, [*values, *(cotangents[n] for n in used)])
                 _require_same([context.outputs[n] for n in used], found[: len(used)])
                 for place, n in enumerate(wanted, 1):
-                    total = functools.reduce(np.add, found[place * len(used) : (place + 1) * len(used)])
-                    gradients[n] = torch.as_tensor(total, device=values[n].device)
+                    total = functools.reduce(torch.add, found[place * len(used) : (place + 1) * len(used)])
+                    gradients[n] = total.to(values[n].device)
             return tuple(gradients)
 
     def call(*args: object, **kwargs: object) -> Any:  # noqa: ANN401 - the model decides

@@ -54,8 +54,12 @@ static bool isAssignable(Access access) {
   return access == Access::Update || access == Access::UpdateValue;
 }
 
+static bool isFurther(Access access) {
+  return access == Access::ReadValue || access == Access::UpdateValue;
+}
+
 /// The device, container and name with which a serialised handle starts.
-static StringRef getIdentity(StringRef handle) {
+static StringRef takeIdentity(StringRef handle) {
   constexpr uint8_t kLastTag = 3 << 3 | 2;
   const uint8_t *next = handle.bytes_begin(), *end = handle.bytes_end();
   while (next < end && *next <= kLastTag) {
@@ -83,16 +87,21 @@ private:
   bool isOriginal(size_t index) const {
     return variant.originals[index] == static_cast<int>(index);
   }
+  Error findExchange();
+  Error getIdentity(int position, std::string &identity);
   Error findAliases();
   Error takeValues(llvm::ArrayRef<char> needed);
   Error takeVariables(Access access,
                       capi::Owned<capi::VariableInputLockHolder> &locks);
   Error view(size_t index, capi::Tensor *tensor);
+  Error accept(size_t index, const SpoolTensor &given, bool hasDType);
   Error openSession(int ticketPosition);
   Error recordLog();
   Error getRandomState(const StateArgument &state, Streams &streams,
                        HostTensor &value, bool &isOwn);
   void giveOutput(HostTensor value);
+  /// Also takes a value on the device.
+  void giveOutput(DType dtype, HostTensor value);
   template <typename T>
   void giveOutput(abi::Element element, std::vector<int64_t> shape,
                   const T *data) {
@@ -107,6 +116,7 @@ private:
   capi::OpKernelContext *context;
   capi::Owned<capi::Status> status{capi::NewStatus()};
   Trace::Variant variant;
+  Exchange *exchange = nullptr;
   std::unique_ptr<Session> session;
   /// Released after the tensors, so that the next to lock finds them unshared.
   capi::Owned<capi::VariableInputLockHolder> updateLocks;
@@ -117,6 +127,35 @@ private:
   std::vector<RandomState> recorded;
   int numOutputs = 0;
 };
+
+Error Call::Run::findExchange() {
+  if (!call.exchanges)
+    return Error::success();
+  auto position = static_cast<int>(inputs.size() +
+                                   llvm::count_if(call.accesses, isFurther) +
+                                   call.called.has_value());
+  capi::Tensor *given = nullptr;
+  capi::GetInput(context, position, &given, status.get());
+  if (capi::Owned<capi::Tensor> address{given})
+    exchange = *static_cast<Exchange **>(capi::TensorData(given));
+  return getStatus();
+}
+
+Error Call::Run::getIdentity(int position, std::string &identity) {
+  if (exchange && exchange->identities.count(position)) {
+    identity = exchange->identities.at(position);
+    return Error::success();
+  }
+  capi::Buffer handle{};
+  capi::GetSerializedResourceHandleProto(context, position, &handle,
+                                         status.get());
+  if (Error error = getStatus())
+    return error;
+  identity =
+      takeIdentity({static_cast<const char *>(handle.data), handle.length});
+  handle.deallocate(const_cast<void *>(handle.data), handle.length);
+  return Error::success();
+}
 
 /// Handles that are different tensors may still be of one variable.
 Error Call::Run::findAliases() {
@@ -130,18 +169,13 @@ Error Call::Run::findAliases() {
       if (!input.isVariable || isAssignable(access) != assignable)
         continue;
       auto position = static_cast<int>(index);
-      capi::Buffer handle{};
-      capi::GetSerializedResourceHandleProto(context, position, &handle,
-                                             status.get());
-      if (Error error = getStatus())
+      std::string identity;
+      if (Error error = getIdentity(position, identity))
         return error;
-      StringRef identity =
-          getIdentity({static_cast<const char *>(handle.data), handle.length});
       if (auto first = assigned.find(identity); first != assigned.end())
         variant.originals[index] = first->second;
       else if (assignable)
         assigned[identity] = position;
-      handle.deallocate(const_cast<void *>(handle.data), handle.length);
       if (call.records && !isOriginal(index))
         return makeError(
             ErrorCode::Unimplemented,
@@ -150,6 +184,21 @@ Error Call::Run::findAliases() {
             "the GradientTape inside");
     }
   }
+  return Error::success();
+}
+
+Error Call::Run::accept(size_t index, const SpoolTensor &given, bool hasDType) {
+  const TraceInput &input = inputs[index];
+  std::string fault = hasDType ? findFault(toSpoolSpec(*input.spec), given)
+                               : "holds another dtype than it was traced with";
+  if (!fault.empty())
+    return makeError(ErrorCode::InvalidArgument,
+                     (input.isVariable ? "variable '" : "input '") +
+                         input.name + "' " + fault);
+  values[index] = borrow(given);
+  values[index].name = input.name.c_str();
+  if (!input.spec->shape)
+    variant.ranks[index] = given.rank;
   return Error::success();
 }
 
@@ -164,33 +213,32 @@ Error Call::Run::view(size_t index, capi::Tensor *tensor) {
   SpoolTensor given{toSpoolDType(input.spec->dtype),
                     static_cast<int32_t>(shape.size()), shape.data(),
                     capi::TensorData(tensor), nullptr};
-  std::string fault = capi::TensorType(tensor) == input.dtype
-                          ? findFault(toSpoolSpec(*input.spec), given)
-                          : "holds another dtype than it was traced with";
-  if (!fault.empty())
-    return makeError(ErrorCode::InvalidArgument,
-                     (input.isVariable ? "variable '" : "input '") +
-                         input.name + "' " + fault);
-  values[index] = borrow(given);
+  if (Error error =
+          accept(index, given, capi::TensorType(tensor) == input.dtype))
+    return error;
   if (values[index].holdsStrings) {
     auto strings = std::make_shared<std::vector<std::string>>(
         readStrings(tensor, llvm::product_of(shape)));
     values[index].data = {strings, strings->data()};
   }
-  if (!input.spec->shape)
-    variant.ranks[index] = given.rank;
   return Error::success();
 }
 
 Error Call::Run::takeValues(llvm::ArrayRef<char> needed) {
   auto numTaken = static_cast<int>(inputs.size());
   for (auto [index, access] : llvm::enumerate(call.accesses)) {
-    bool isFurther =
-        access == Access::ReadValue || access == Access::UpdateValue;
-    int position = isFurther ? numTaken++ : static_cast<int>(index);
+    int position = isFurther(access) ? numTaken++ : static_cast<int>(index);
     if (access == Access::Read || access == Access::Update ||
         !isOriginal(index) || (!needed[index] && access != Access::Replay))
       continue;
+    if (exchange && exchange->inputs.count(position)) {
+      if (Error error =
+              accept(index, toSpoolTensor(exchange->inputs.at(position).tensor),
+                     /*hasDType=*/true))
+        return error;
+      values[index].isOnDevice = true;
+      continue;
+    }
     capi::Tensor *tensor = nullptr;
     capi::GetInput(context, position, &tensor, status.get());
     if (Error error = view(index, tensor))
@@ -317,12 +365,23 @@ void Call::Run::giveOutput(HostTensor value) {
   capi::SetOutput(context, numOutputs++, tensor.get(), status.get());
 }
 
+void Call::Run::giveOutput(DType dtype, HostTensor value) {
+  if (!value.isOnDevice)
+    return giveOutput(std::move(value));
+  exchange->outputs[numOutputs] = {
+      {dtype, llvm::to_vector(value.shape), std::move(value.data)},
+      call.trace->options.target.device};
+  giveOutput<char>(abi::Element::I8, {0}, nullptr);
+}
+
 /// `value` is null if the code does not assign the variable.
 void Call::Run::assign(size_t index, HostTensor *value) {
   const TensorSpec &spec = *inputs[index].spec;
   bool isLocked = call.accesses[index] == Access::Update;
   bool isLeft = value && value->shape != values[index].shape;
-  if (value && !isLeft && countBytes(*value) > 0) {
+  if (value && value->isOnDevice) {
+    isLeft |= value->data.get() != values[index].data.get();
+  } else if (value && !isLeft && countBytes(*value) > 0) {
     void *old = capi::TensorData(tensors[index].get());
     if (!isLocked)
       isLeft = std::memcmp(old, value->data.get(), countBytes(*value)) != 0;
@@ -332,7 +391,7 @@ void Call::Run::assign(size_t index, HostTensor *value) {
   if (isLocked && spec.shape && !llvm::is_contained(*spec.shape, -1))
     return;
   if (isLeft)
-    giveOutput(std::move(*value));
+    giveOutput(spec.dtype, std::move(*value));
   else
     giveOutput<char>(abi::Element::I8, {0}, nullptr);
   giveOutput(abi::Element::Bool, {}, &isLeft);
@@ -342,6 +401,8 @@ Error Call::Run::run(Streams &streams) {
   auto needed = call.trace->getNeeded();
   if (!needed)
     return needed.takeError();
+  if (Error error = findExchange())
+    return error;
   if (Error error = findAliases())
     return error;
   if (Error error = takeValues(*needed))
@@ -408,14 +469,15 @@ Error Call::Run::run(Streams &streams) {
   if (call.called && !call.records &&
       !llvm::is_contained(call.accesses, Access::Replay))
     callback = &shortcut.emplace(*call.called, context, *session);
-  CallResult result =
-      call.runner.call(executable.code.entryPoint, operands,
-                       executable.outputs.size() + updates.size(), updates,
-                       stringOutputs, callback);
+  CallResult result = call.runner.call(
+      executable.code.entryPoint, operands,
+      executable.outputs.size() + updates.size(), updates, stringOutputs,
+      callback, exchange ? &exchange->placement : nullptr);
   if (Error error = toError(result.code, result.message))
     return error;
   for (size_t index : llvm::seq(executable.outputs.size()))
-    giveOutput(std::move(result.outputs[index]));
+    giveOutput(executable.outputs[index].dtype,
+               std::move(result.outputs[index]));
   for (auto [name, output] : counters)
     streams.counters[name] =
         *static_cast<uint64_t *>(result.outputs[output].data.get());
@@ -446,10 +508,12 @@ Error Call::Run::run(Streams &streams) {
 }
 
 Call::Call(std::shared_ptr<Trace> traced, std::vector<Access> accesses,
-           bool records, std::optional<CalledOps> called)
+           bool records, std::optional<CalledOps> called, bool exchanges)
     : trace(std::move(traced)), accesses(std::move(accesses)), records(records),
-      called(std::move(called)), runner(trace->options.threads) {
-  runner.setDeviceOptions({trace->options.target.device});
+      called(std::move(called)), exchanges(exchanges),
+      runner(trace->options.threads) {
+  const TargetOptions &target = trace->options.target;
+  runner.setDeviceOptions(DeviceOptions::get(target.name, target.device));
   runner.trySetLimits(trace->options.limits);
   runner.setSpanSink(trace->options.profile);
 }

@@ -3,6 +3,7 @@
 #ifndef SPOOL_PYTHON_TENSORFLOW_CALL_H
 #define SPOOL_PYTHON_TENSORFLOW_CALL_H
 
+#include "../DeviceArrays.h"
 #include "API.h"
 #include "Trace.h"
 #include "VariableOps.h"
@@ -32,11 +33,23 @@ struct Streams {
   llvm::StringMap<uint64_t> counters;
 };
 
+/// The op is the CPU's, so tensors on a GPU go past it in one of these. In
+/// their places it takes anything, and gives empty tensors.
+struct Exchange {
+  Placement placement;
+  /// These are by position among the op's inputs or outputs.
+  std::map<int, DeviceArray> inputs;
+  std::map<int, DeviceArray> outputs;
+  /// What tells apart the variables whose handles the op cannot take.
+  std::map<int, std::string> identities;
+};
+
 /// The same for an op of a trace, by its full name, and for its repetitions.
 uint64_t hashName(llvm::StringRef name);
 
 /// An op takes the inputs of the trace, then the values that `Access` asks for,
-/// and last the ticket of a `Session` if TensorFlow runs some ops. It gives:
+/// then the ticket of a `Session` if TensorFlow runs some ops, and last the
+/// address of an `Exchange` if it `exchanges`. It gives:
 ///
 /// - the results of the trace;
 /// - for each variable that it cannot always assign itself, since that has no
@@ -47,7 +60,7 @@ uint64_t hashName(llvm::StringRef name);
 class Call {
 public:
   Call(std::shared_ptr<Trace> trace, std::vector<Access> accesses, bool records,
-       std::optional<CalledOps> called);
+       std::optional<CalledOps> called, bool exchanges);
 
   llvm::Error compute(capi::OpKernelContext *context, Streams &streams);
   void cancel() { runner.cancel(); }
@@ -59,6 +72,7 @@ private:
   std::vector<Access> accesses;
   bool records;
   std::optional<CalledOps> called;
+  bool exchanges;
   Runner runner;
 };
 

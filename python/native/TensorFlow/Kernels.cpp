@@ -5,6 +5,8 @@
 #include "Call.h"
 #include "spool/Import/TensorFlow/Model.h"
 
+#include <nanobind/stl/map.h>
+
 using namespace spool;
 using namespace spool::python;
 namespace nb = nanobind;
@@ -16,9 +18,9 @@ class NumberedCall {
 public:
   NumberedCall(const std::shared_ptr<Trace> &trace,
                std::vector<Access> accesses, bool records,
-               std::optional<CalledOps> called)
+               std::optional<CalledOps> called, bool exchanges)
       : call(std::make_shared<Call>(trace, std::move(accesses), records,
-                                    std::move(called))) {
+                                    std::move(called), exchanges)) {
     std::lock_guard lock(mutex);
     static int64_t numMade = 0;
     calls[number = ++numMade] = call;
@@ -204,13 +206,30 @@ void python::bindTensorFlow(nb::module_ &module) {
         return toBytes(text);
       });
 
+  nb::class_<Exchange>(module, "Exchange")
+      .def("__init__",
+           [](Exchange *self, uintptr_t stream, bool keepsOutputs,
+              std::map<int, DeviceArray> inputs,
+              std::map<int, std::string> identities) {
+             new (self)
+                 Exchange{{reinterpret_cast<void *>(stream), {}, !keepsOutputs},
+                          std::move(inputs),
+                          {},
+                          std::move(identities)};
+           })
+      .def_prop_ro(
+          "address",
+          [](Exchange &self) { return reinterpret_cast<intptr_t>(&self); })
+      .def("take_outputs",
+           [](Exchange &self) { return std::exchange(self.outputs, {}); });
+
   nb::class_<NumberedCall>(module, "Call")
       .def("__init__",
            [](NumberedCall *self, const TraceHandle &handle,
               std::vector<Access> accesses, bool records,
-              std::optional<CalledOps> called) {
+              std::optional<CalledOps> called, bool exchanges) {
              new (self) NumberedCall(handle.trace, std::move(accesses), records,
-                                     std::move(called));
+                                     std::move(called), exchanges);
            })
       .def_ro("number", &NumberedCall::number)
       .def("execute", &NumberedCall::execute);

@@ -54,6 +54,9 @@ class Call:
         elsewhere: The positions of the handles that may not be on the host.
     """
 
+    # Whether the op takes an `Exchange`.
+    _exchanges = False
+
     def __init__(
         self,
         divided: Compiled,
@@ -72,7 +75,7 @@ class Call:
         self._by_value = sorted({*self._large} - assigned | {*elsewhere} & variables.keys())
         # What the op may leave for others to assign.
         self._left = [x for x in sorted(assigned) if x in elsewhere or not variables[x].shape.is_fully_defined()]
-        self._is_on_host = not elsewhere
+        self._is_on_host = self._exchanges or not elsewhere
 
         accesses = [Access.VALUE] * len(compiled.inputs)
         for position in variables:
@@ -84,7 +87,7 @@ class Call:
             accesses[-1] = Access.REPLAY
         on_host = {x: spec for x, spec in find_variables(compiled).items() if x not in elsewhere}
         called = self._called.describe(on_host) if self._called else None
-        self._native = _native.Call(divided.native, accesses, records, called)
+        self._native = _native.Call(divided.native, accesses, records, called, self._exchanges)
 
         self._num_results = len(compiled.function_type.flat_outputs)
         inputs = [*compiled.inputs, *(variables[position] for position in self._by_value)]
@@ -115,7 +118,7 @@ class Call:
         return self._native.execute
 
     def _run_op(self, inputs: list[Any]) -> list[Any]:
-        if self._large:
+        if self._large or self._by_value:
             with record.stop_recording():
                 inputs = inputs + self._read(inputs)
         if self._called is None:

@@ -11,12 +11,15 @@ import tensorflow as tf
 from tensorflow.python.autograph.operators import control_flow
 from tensorflow.python.eager.polymorphic_function.function_type_utils import canonicalize_function_inputs
 
+from .._device import DeviceTensor
 from .._executables import Settings
 from .._recompiling import Watch
+from . import device
 from .graph import Trace, is_for_others, is_tracing, tracing
 from .program import EagerTensor, Program
 
 _MAX_SHORTCUTS = 256
+_ARRAY_TYPES = np.ndarray, DeviceTensor
 _PLAIN_TYPES = {bool, int, float, str, type(None)}
 _CURE = (
     "Apply spool.jit once, outside any loop; pass tensors in place of Python numbers; and for shapes that vary, give "
@@ -59,7 +62,7 @@ def _describe(value: object, leaves: list[Any]) -> object:
     if isinstance(value, EagerTensor):
         leaves.append(value)
         return kind, value._datatype_enum(), value._shape_tuple()
-    if isinstance(value, np.ndarray) and kind is np.ndarray:
+    if isinstance(value, _ARRAY_TYPES) and kind in _ARRAY_TYPES:
         leaves.append(value)
         return kind, value.dtype, value.shape
     if kind in _PLAIN_TYPES:
@@ -121,7 +124,9 @@ class Dispatcher:
         with tracing():
             return self.traced.get_concrete_function(*args, **kwargs)
 
-    def _resolve(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Program, list[Any]]:
+    def _resolve(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any], has_borrowed: bool = False
+    ) -> tuple[Program, list[Any]]:
         leaves: list[Any] = []
         try:
             key = _describe((args, kwargs) if kwargs else args, leaves), bool(kwargs)
@@ -132,8 +137,16 @@ class Dispatcher:
             key = None
         if shortcut := self._shortcuts.get(key):
             return shortcut[0], [leaves[position] for position in shortcut[1]]
+        if not has_borrowed and (borrowed := device.borrow_arguments((args, kwargs), self._settings)):
+            return self._resolve(borrowed[0], borrowed[1], has_borrowed=True)
+        originals: dict[int, Any] = {}
+        if has_borrowed:
+            (args, kwargs), originals = device.make_stand_ins((args, kwargs))
+        elif any(type(leaf) is DeviceTensor for leaf in leaves):
+            # On another target, TensorFlow copies it to the host each time.
+            key = None
         program = self._trace(args, kwargs)
-        arguments = self._flatten(program, args, kwargs)
+        arguments = device.restore(self._flatten(program, args, kwargs), originals)
         if key is not None and key not in self._shortcuts:
             if len(self._shortcuts) >= _MAX_SHORTCUTS:
                 self._shortcuts.clear()

@@ -14,7 +14,7 @@ from tensorflow.python.ops.resource_variable_ops import variable_accessed
 
 from .._errors import Error
 from .._executables import Settings, print_ir
-from . import errors, gradient
+from . import device, errors, gradient
 from .call import Call
 from .compiled import Compiled
 from .graph import Trace, call_flat, find_device, is_for_others, trace
@@ -46,6 +46,7 @@ class Program:
         self._returns_one_tensor = isinstance(concrete.structured_outputs, tf.Tensor)
         self._made: dict[object, Any] = {}
         self._lock = threading.RLock()
+        self._may_stay_on_device = settings.target == "cuda" and frozen is None
 
     def call(self, arguments: list[Any], old_state: Sequence[Any] = ()) -> Any:  # noqa: ANN401 - the function decides
         inputs = arguments + self.concrete.captured_inputs
@@ -79,15 +80,22 @@ class Program:
         if self._handles and _has_other_devices():
             elsewhere = tuple(position for position in self._handles if find_device(inputs[position]) != HOST)
         is_alone = self._compiled.called is not None and threading.current_thread() is threading.main_thread()
-        key = records, is_eager, elsewhere, is_alone
-        return self._made.get(key) or self._once(key, lambda: self._make_call(records, elsewhere))
+        stays = self._may_stay_on_device and is_eager and not records and self._has_any_on_gpu(inputs)
+        key = records, is_eager, elsewhere, is_alone, stays
+        return self._made.get(key) or self._once(key, lambda: self._make_call(records, elsewhere, stays))
 
-    def _make_call(self, records: bool, elsewhere: Sequence[int]) -> Call:
+    def _has_any_on_gpu(self, inputs: Sequence[Any]) -> bool:
+        gpu = device.find_gpu(self._settings.device)
+        return any(device.is_on_gpu(each, gpu) for each in inputs)
+
+    def _make_call(self, records: bool, elsewhere: Sequence[int], stays_on_device: bool) -> Call:
         concrete, frozen = self.concrete, self._frozen
 
         def get_plain(for_xla: bool) -> Trace:
             return concrete if frozen is None else gradient.freeze_for_tensorflow(concrete, frozen, for_xla)
 
+        if stays_on_device:
+            return device.DeviceCall(self._compiled, get_plain, elsewhere, self._settings.device)
         return Call(self._compiled, get_plain, frozen is not None, records, elsewhere)
 
     def _run(self, inputs: list[Any], old_state: Sequence[Any], records: bool) -> list[Any]:
