@@ -18,11 +18,13 @@ foreach(group array array_grad list programs saved_model sparse)
 endforeach()
 add_compile_definitions(
   SPOOL_CASES="${CMAKE_CURRENT_BINARY_DIR}"
-  SPOOL_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/Compiler/Inputs")
+  SPOOL_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/Compiler/Inputs"
+  SPOOL_EMULATED_CUDA="${PROJECT_BINARY_DIR}/emulated-cuda/libcuda.so.1")
 
 add_spool_tool(spool-compiler-tests
   Compiler/CompilerTest.cpp
   Compiler/ConcurrencyTest.cpp
+  Compiler/DeviceTest.cpp
   Compiler/ExtendingTest.cpp
   Compiler/LibraryTest.cpp
   Compiler/LimitsTest.cpp
@@ -32,6 +34,7 @@ add_spool_tool(spool-compiler-tests
   ${PROJECT_SOURCE_DIR}/examples/extending/PlainTarget.cpp
   ${PROJECT_SOURCE_DIR}/examples/extending/PolynomialSource.cpp
   LINK SpoolCompiler GTest::gtest_main)
+add_dependencies(spool-compiler-tests spool-emulated-cuda)
 
 # This one is slow, so it goes with the tools and Integration/endurance.test runs
 # it.
@@ -40,6 +43,7 @@ add_spool_tool(spool-endurance-tests
   Endurance/FailedAllocationTest.cpp
   Endurance/LongLifeTest.cpp
   LINK SpoolCompiler GTest::gtest_main)
+add_dependencies(spool-endurance-tests spool-emulated-cuda)
 set_target_properties(spool-endurance-tests PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set_source_files_properties(Endurance/Allocations.cpp PROPERTIES

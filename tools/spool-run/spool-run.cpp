@@ -226,6 +226,10 @@ static llvm::Error profile(const CommandLine &line, const Run &run,
 
 static llvm::Error compileAndRun(const CommandLine &line) {
   CompileOptions options = line.options;
+  if (line.onDevice && options.target.name != "cuda" &&
+      !isLibraryFile(line.model))
+    return makeError(ErrorCode::InvalidArgument,
+                     "--on-device needs the target cuda");
   options.cpu.usesCache = !line.benchmark && !line.passStatistics;
   std::vector<TensorData> inputs;
   for (const CommandLine::Binding &input : line.inputs) {

@@ -52,6 +52,11 @@ static CallResult reportNoMemory(Work work) {
   }
 }
 
+void Instance::Slot::set(HostTensor &&value) {
+  initial.twin->memory.reset();
+  current = std::move(value);
+}
+
 size_t Instance::addSlot(std::string name, int32_t dtype, HostTensor initial) {
   Turn turn(*this, Turn::Writes);
   numVariables += !name.empty();

@@ -153,8 +153,7 @@ TEST(FailedAllocation, LeavesNoTraceInWholePrograms) {
 
 /// From `create` to `destroy`, with no memory at all from some point on.
 static void failEachAllocation(const SpoolLibrary &library,
-                               llvm::ArrayRef<TensorData> tensors,
-                               bool comparesAnswers) {
+                               llvm::ArrayRef<TensorData> tensors) {
   std::vector<SpoolTensor> inputs, outputs(library.numOutputs);
   for (auto [index, tensor] : llvm::enumerate(tensors))
     inputs.push_back({library.inputs[index].dtype,
@@ -201,19 +200,18 @@ static void failEachAllocation(const SpoolLibrary &library,
       ASSERT_EQ(code, SPOOL_RESOURCE_EXHAUSTED) << position;
       ASSERT_EQ(start(), SPOOL_OK) << position;
     }
-    ASSERT_TRUE(finish() == wanted || !comparesAnswers) << position;
+    ASSERT_TRUE(finish() == wanted) << position;
     ASSERT_EQ(countLiveObjects(), objects) << position;
   }
   EXPECT_GT(position, 10);
 }
 
 static void failEachAllocationInLibrary(const std::string &path,
-                                        llvm::ArrayRef<TensorData> inputs,
-                                        bool comparesAnswers = true) {
+                                        llvm::ArrayRef<TensorData> inputs) {
   std::shared_ptr<void> code(dlopen(path.c_str(), RTLD_NOW), dlclose);
   auto *getLibrary = reinterpret_cast<const SpoolLibrary *(*)()>(
       dlsym(code.get(), "spoolGetLibrary"));
-  failEachAllocation(*getLibrary(), inputs, comparesAnswers);
+  failEachAllocation(*getLibrary(), inputs);
 }
 
 TEST(FailedAllocation, LeavesNoTraceInALibrary) {
@@ -245,15 +243,40 @@ TEST(FailedAllocation, LeavesTheModelUsableOnOpenCL) {
   }
 }
 
-/// test/Integration/GPU/cuda-driver.test runs this against a stand-in that sees
-/// what is left on the device, but computes no answers.
+/// test/Integration/GPU/cuda-driver.test runs this on the emulator, which tells
+/// what is left on the device.
 TEST(FailedAllocation, DISABLED_LeavesNoTraceOnCUDA) {
   for (const char *name :
        {"conv_bias_training_step", "ragged_concat_gradient"}) {
     Program program = readCase(std::string(SPOOL_CASES "/programs/") + name);
     program.options.target = {"cuda", "sm_90"};
     TemporaryLibrary file(program.path, program.options);
-    failEachAllocationInLibrary(file.getPath(), program.inputs,
-                                /*comparesAnswers=*/false);
+    failEachAllocationInLibrary(file.getPath(), program.inputs);
   }
+}
+
+TEST(FailedAllocation, ChangesNoVariableOnTheDevice) {
+  ASSERT_TRUE(dlopen(SPOOL_EMULATED_CUDA, RTLD_NOW)) << dlerror();
+  CompileOptions options = getOptions("add");
+  options.target = {"cuda", "sm_90"};
+  auto model = compile(SPOOL_INPUTS "/device.mlir", options);
+  TensorData ones = cantFail(TensorData::allocate(DType::Float32, {32}));
+  std::fill_n(static_cast<float *>(ones.data.get()), 32, 1);
+  TensorData input = cantFail(copyToDevice(ones));
+  int64_t position = 0;
+  for (bool hasFailed = true; hasFailed; ++position) {
+    model->resetVariables();
+    auto callAndFail = [&] {
+      FailedAllocation failure(position, FailedAllocation::OnlyThatOne);
+      auto outputs = model->callOnDevice(input);
+      hasFailed = failure.hasHappened();
+      return outputs;
+    };
+    bool hasAdded = llvm::expectedToOptional(callAndFail()).has_value();
+    TensorData sum =
+        cantFail(copyToHost(cantFail(model->callOnDevice(input))[0]));
+    ASSERT_EQ(static_cast<float *>(sum.data.get())[31], 101 + hasAdded)
+        << position;
+  }
+  EXPECT_GT(position, 10);
 }

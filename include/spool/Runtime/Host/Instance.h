@@ -72,10 +72,7 @@ private:
   struct Slot {
     const HostTensor &get() const { return current ? *current : initial; }
     /// The device then keeps only the new value. Expects the turn to write.
-    void set(HostTensor value) {
-      initial.twin->memory.reset();
-      current = std::move(value);
-    }
+    [[gnu::noinline]] void set(HostTensor &&value);
 
     std::string name;
     int32_t dtype;
