@@ -101,7 +101,11 @@ class DeviceTensor:
 def is_on_cuda(value: Any) -> bool:  # noqa: ANN401 - any framework's
     if isinstance(value, np.ndarray | np.generic | type) or not hasattr(value, "__dlpack_device__"):
         return False
-    return value.__dlpack_device__()[0] in (_CUDA, _CUDA_MANAGED)
+    try:
+        return value.__dlpack_device__()[0] in (_CUDA, _CUDA_MANAGED)
+    except (BufferError, RuntimeError, ValueError):
+        # It has no one device, as when JAX has spread it over several.
+        return False
 
 
 def _is_instance(value: object, module: str, name: str) -> bool:
