@@ -12,11 +12,13 @@ add_spool_library(SpoolTargetGPU
   Kernel/GridKernel.cpp
   Kernel/KernelBuilder.cpp
   Kernel/Matmul.cpp
+  Kernel/Multiplier.cpp
   Kernel/Nest.cpp
   Kernel/NestEmitter.cpp
   Kernel/RegionKernel.cpp
   Kernel/RegionPlan.cpp
   Kernel/Residents.cpp
+  Kernel/RunKernel.cpp
   Kernel/RuntimeKernels.cpp
   Kernel/Schedule.cpp
   Kernel/Totals.cpp

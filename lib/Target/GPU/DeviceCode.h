@@ -8,6 +8,10 @@
 
 namespace spool::device {
 
+/// On the view of a kernel's argument, says that the kernel writes nothing that
+/// it reads through that argument.
+constexpr llvm::StringLiteral kReadOnlyAttr = "spool.read_only";
+
 // In both, `kernels` may call the C library's math functions.
 
 llvm::Expected<std::string> compileToPTX(llvm::Module &kernels,

@@ -73,13 +73,25 @@ static void boundRegisters(gpu::GPUFuncOp kernel) {
   kernel->setAttr(bound, Builder(kernel).getI32IntegerAttr(groups));
 }
 
+/// The back end reads these with `ld.global.nc`.
+static void markReadOnlyArguments(gpu::GPUFuncOp kernel) {
+  for (BlockArgument argument : kernel.getArguments())
+    for (Operation *view : argument.getUsers())
+      if (Attribute mark = view->removeAttr(kReadOnlyAttr))
+        for (StringRef name : {LLVM::LLVMDialect::getNoAliasAttrName(),
+                               LLVM::LLVMDialect::getReadonlyAttrName()})
+          kernel.setArgAttr(argument.getArgNumber(), name, mark);
+}
+
 static LogicalResult convertToLLVM(gpu::GPUModuleOp kernels, bool isCUDA) {
   for (auto kernel : kernels.getOps<gpu::GPUFuncOp>()) {
     lowerChecks(kernel);
-    if (isCUDA)
+    if (isCUDA) {
       boundRegisters(kernel);
-    else
+      markReadOnlyArguments(kernel);
+    } else {
       passSharedMemory(kernel);
+    }
   }
   MLIRContext *context = kernels.getContext();
   LowerToLLVMOptions options(context);

@@ -7,8 +7,8 @@
 
 // Memory on chip has to be external to take the size that the launch gives, and
 // a product outside a sum is rounded.
-// PTX:   .target sm_80{{.*}}.extern .shared{{.*}}.entry spool_3{{.*}}mul.rn.ftz.f32{{.*}}add.rn.ftz.f32
-// SPIRV: "\03\02#\07{{.*}}spool_3
+// PTX:   .target sm_80{{.*}}.extern .shared{{.*}}.entry spool_{{[0-9]+.*}}mul.rn.ftz.f32{{.*}}add.rn.ftz.f32
+// SPIRV: "\03\02#\07{{.*}}spool_{{[0-9]+}}
 // CHECK: llvm.call @spoolDeviceOpen
 // CHECK: llvm.call @spoolDeviceInput
 // CHECK: llvm.call @spoolDeviceLaunch

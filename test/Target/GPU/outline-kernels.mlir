@@ -5,7 +5,7 @@
 // CHECK-NOT:     scf.for
 // CHECK:         spool_rt.call "DeviceLaunch"(%{{.+}}, %c8{{.*}}, %c64
 // CHECK-NOT:     DeviceLaunch
-// CHECK:       gpu.func @spool_3
+// CHECK:       gpu.func @spool_{{[0-9]+}}
 // CHECK:         gpu.dynamic_shared_memory
 // CHECK:         gpu.barrier
 // CHECK:         scf.for

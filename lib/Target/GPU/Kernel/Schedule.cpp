@@ -6,43 +6,42 @@
 
 using namespace spool::device;
 
-/// About as many groups as keep a large GPU busy.
-constexpr int64_t kManyGroups = 1024;
-
 /// A lane is worth its barrier if it saves this many terms.
 constexpr int64_t kMinTermsPerLane = 8;
 
-/// A warp reads neighbouring terms together, if there are enough.
-static Schedule startSchedule(int64_t terms, bool areAdjacent,
-                              int64_t threads) {
+Schedule Schedule::forGrid(int64_t points, int64_t terms, int64_t width,
+                           bool areAdjacent, bool maySplit, int64_t threads,
+                           int64_t manyThreads) {
+  constexpr int64_t kMinRunsPerLane = 4;
   Schedule schedule;
   schedule.areLanesAdjacent = areAdjacent;
-  if (areAdjacent && terms >= 2 * kWarpThreads)
-    schedule.lanes = std::min(kWarpThreads, threads);
-  return schedule;
-}
-
-Schedule Schedule::forGrid(int64_t points, int64_t terms, bool areAdjacent,
-                           int64_t threads) {
-  Schedule schedule = startSchedule(terms, areAdjacent, threads);
   int64_t &lanes = schedule.lanes;
-  // Otherwise a warp reads neighbouring points together.
-  int64_t minSlots = areAdjacent ? 1 : std::min(kWarpThreads, points);
-  while (2 * lanes * minSlots <= threads &&
-         2 * lanes * kMinTermsPerLane <= terms &&
-         points * lanes < kManyGroups * threads / 2)
+  // Neighbouring threads read at least this many runs together. A short line is
+  // better than an idle device, if groups cannot share the terms.
+  int64_t line = std::max<int64_t>((areAdjacent ? 32
+                                    : maySplit  ? 64
+                                                : 8) /
+                                       width,
+                                   1);
+  while (areAdjacent && 2 * lanes <= std::min({line, terms, threads}))
     lanes *= 2;
-  constexpr int64_t kMinTermsPerChunkAndLane = 32;
-  int64_t groups = llvm::divideCeilSigned(points, threads / lanes);
-  int64_t most = terms / lanes / kMinTermsPerChunkAndLane;
-  if (most > 4)
-    schedule.chunks = std::clamp<int64_t>(kManyGroups / groups, 1, most);
+  int64_t minSlots = areAdjacent ? 1 : std::min({line, kWarpThreads, points});
+  while (2 * lanes * minSlots <= threads &&
+         2 * lanes * kMinRunsPerLane <= terms && points * lanes < manyThreads)
+    lanes *= 2;
+  // A thread with a run of points gives them to as many lanes to combine.
+  if (!areAdjacent && lanes > 1 && lanes < width)
+    lanes = terms >= kMinRunsPerLane * width && width <= threads ? width : 1;
   return schedule;
 }
 
 Schedule Schedule::forGroup(int64_t points, int64_t terms, bool areAdjacent,
                             int64_t threads) {
-  Schedule schedule = startSchedule(terms, areAdjacent, threads);
+  Schedule schedule;
+  schedule.areLanesAdjacent = areAdjacent;
+  // A warp reads neighbouring terms together, if there are enough.
+  if (areAdjacent && terms >= 2 * kWarpThreads)
+    schedule.lanes = std::min(kWarpThreads, threads);
   while (terms >= 4 * kMinTermsPerLane &&
          2 * schedule.lanes * std::max<int64_t>(points, 1) <= threads &&
          2 * schedule.lanes * kMinTermsPerLane <= terms)
