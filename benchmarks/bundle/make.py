@@ -3,11 +3,13 @@
 
     make.py OUT.tar.xz [--gpu-arch sm_90] [--cases FOLDER_OR_ARCHIVE ...] [--workloads NAME ...]
 
-Recording the workloads needs TensorFlow; with an empty --workloads, NumPy is enough.
+Each NAME picks the workloads that contain it. Recording them needs TensorFlow, except for the products and the large
+bias gradients.
 """
 
 import argparse
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -23,93 +25,107 @@ ROOT = HERE.parents[1]
 TESTS = ROOT / "test"
 sys.path[:0] = [str(HERE.parent), str(TESTS / "Cases")]
 
-from check_cases import find_cases, is_expected_error  # noqa: E402
+import workloads  # noqa: E402
+from check_cases import find_cases, find_model, is_expected_error  # noqa: E402
+from graphs import write_workload  # noqa: E402
 from inputs import SIZES  # noqa: E402
-from run import fingerprint  # noqa: E402
 
 SOURCES = [
-    *(HERE / name for name in ("run.py", "model.py", "peers.py")),
+    *(path for path in HERE.glob("*.py") if path.name not in ("make.py", "graphs.py")),
     *(HERE.parent / name for name in ("inputs.py", "jax_workloads.py")),
     TESTS / "Cases/check_cases.py",
 ]
+SECONDS_TO_COMPILE = 600
 
 
-def compile_model(options: argparse.Namespace, source: Path, symbol: str, scratch: Path) -> str | None:
-    """Write SYMBOL.a for the shapes of the case's inputs. Gives the error if the compiler refuses the model."""
-    case = json.loads((source / "case.json").read_text())
-    model = next(source / name for name in ("model", "graph.pb", "graph.pbtxt") if (source / name).exists())
-    target = "opencl" if options.gpu_arch == "generic" else "cuda"
-    words = [options.spool_compile, model, "-o", scratch / f"{symbol}.a", f"--name={symbol}"]
-    words += [f"--target={target}", f"--gpu-arch={options.gpu_arch}", f"--cpu={options.cpu}"]
+def read_types(source: Path) -> list[str]:
+    arrays = (np.load(source / f"in{index}.npy") for index in range(len(list(source.glob("in*.npy")))))
+    return [f"{'bfloat16' if array.dtype.kind == 'V' else array.dtype.name}{list(array.shape)}" for array in arrays]
+
+
+def compile_model(options: argparse.Namespace, source: Path, entry: dict, types: list[str], scratch: Path) -> None:
+    """Write SYMBOL.a. The entry gets the error if the compiler rightly refuses the model, and a workload's remarks."""
+    case, symbol = json.loads((source / "case.json").read_text()), entry["symbol"]
+    words = [options.spool_compile, find_model(source), "-o", scratch / f"{symbol}.a", f"--name={symbol}"]
+    words += [f"--target={options.target}", f"--gpu-arch={options.gpu_arch}", f"--cpu={options.cpu}"]
+    words += ["--remarks"] * ("base" in entry) + ["--tf32"] * (entry.get("kind") == "tf32")
     if "signature" in case:
         words.append(f"--signature={case['signature']}")
-    for index, name in enumerate(case["inputs"]):
-        array = np.load(source / f"in{index}.npy")
-        dtype = "bfloat16" if array.dtype.kind == "V" else array.dtype.name
-        words.append(f"--input={name}={dtype}{list(array.shape)}")
+    words += [f"--input={name}={kind}" for name, kind in zip(case["inputs"], types, strict=True)]
     words += [f"--output={name}" for name in case["outputs"]]
-    done = subprocess.run(words, capture_output=True, text=True, errors="replace")
+    done = subprocess.run(words, capture_output=True, text=True, errors="replace", timeout=SECONDS_TO_COMPILE)
     if done.returncode == 0:
-        return None
-    if "error" not in case or not is_expected_error(done.stderr.removeprefix("error: "), case):
+        entry["remarks"] = done.stderr.splitlines() if "base" in entry else []
+    elif "error" in case and is_expected_error(done.stderr.removeprefix("error: "), case):
+        entry["refusal"] = done.stderr.strip()
+    else:
         sys.exit(f"{source}: {done.stderr or f'exit {done.returncode}'}")
-    return done.stderr.strip()
 
 
-def record_workload(name: str, folder: Path) -> None:
-    """Write the graph and TensorFlow's answers."""
-    from compare import prepare_tensorflow
-
-    folder.mkdir()
-    for index, value in enumerate(prepare_tensorflow(name, folder, xla=False)()):
-        np.save(folder / f"out{index}.npy", np.asarray(value))
-
-
-def main() -> None:
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("archive", type=Path)
     parser.add_argument("--spool-compile", default=ROOT / "build/bin/spool-compile")
     parser.add_argument("--gpu-arch", default="sm_90", help="sm_75 to sm_100 for CUDA, or generic for OpenCL")
     parser.add_argument("--cpu", default="x86-64-v3", help="the oldest CPU of the host")
     parser.add_argument("--cases", nargs="*", type=Path, default=sorted((TESTS / "Cases").glob("*.tar.xz")))
-    parser.add_argument("--workloads", nargs="*", default=list(SIZES), choices=list(SIZES))
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="take only every Nth case")
+    parser.add_argument("--workloads", nargs="*", default=[""], metavar="NAME")
+    parser.add_argument("--product-sizes", nargs="+", type=int, default=[4096, 1024], metavar="N")
+    parser.add_argument("--bias-batch", type=int, default=512, help="of the large bias gradients")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
+    options.target = "opencl" if options.gpu_arch == "generic" else "cuda"
+    known = workloads.list_workloads(options.product_sizes, options.bias_batch)
+    for name in options.workloads:
+        if not any(name in workload["name"] for workload in known):
+            parser.error(f"no workload's name contains '{name}'")
+    options.workloads = [item for item in known if any(name in item["name"] for name in options.workloads)]
+    return options
 
-    with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor() as pool:
+
+def main() -> None:
+    options = parse_options()
+    with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(options.jobs) as pool:
         scratch = Path(name)
         bundle = scratch / "spool-gpu"
         bundle.mkdir()
-        entries: list[tuple[Path, dict]] = []
-        for source in (case for root in options.cases for case in find_cases(root, name)):
-            entries.append((source, {"name": f"{source.parent.name}/{source.name}"}))
+        sources = [case for root in options.cases for case in find_cases(root, name)][:: options.every]
+        models: list[tuple[Path, dict, list[str]]] = [
+            (source, {"name": f"{source.parent.name}/{source.name}"}, read_types(source)) for source in sources
+        ]
         for workload in options.workloads:
-            record_workload(workload, scratch / workload)
-            # The inputs are too large to ship, and are made again from their seed.
-            entries.append((scratch / workload, {"name": workload, "fingerprint": fingerprint(workload)}))
+            if "shape" not in workload:
+                # The inputs are too large to ship, and are made again from their seed.
+                workload["fingerprint"] = workloads.fingerprint(workloads.make_inputs(workload)[1])
+            source = scratch / workload["name"]
+            models.append((source, workload, write_workload(workload, source)))
 
         def add(number: int) -> dict:
-            source, entry = entries[number]
-            entry["symbol"] = symbol = f"model{number}"
-            entry["refusal"] = compile_model(options, source, symbol, scratch)
-            folder = bundle / "data" / symbol
+            source, entry, types = models[number]
+            entry["symbol"] = f"model{number}"
+            compile_model(options, source, entry, types, scratch)
+            folder = bundle / "data" / entry["symbol"]
             folder.mkdir(parents=True)
-            patterns = ["case.json", "out*.npy"] + ([] if "fingerprint" in entry else ["in*.npy"])
+            patterns = ["case.json", "out*.npy"] + ([] if "base" in entry else ["in*.npy"])
             for file in (file for pattern in patterns for file in source.glob(pattern)):
                 shutil.copy(file, folder)
             return entry
 
-        manifest = list(pool.map(add, range(len(entries))))
+        entries = list(pool.map(add, range(len(models))))
         # The models share one copy of the runtime.
         link = ["c++", "-shared", "-s", "-Wl,--gc-sections,-z,defs", "-o", f"{bundle}/libmodels.so"]
-        for symbol in (entry["symbol"] for entry in manifest if not entry["refusal"]):
+        for symbol in (entry["symbol"] for entry in entries if "refusal" not in entry):
             link += ["-u", f"{symbol}_library", f"{scratch}/{symbol}.a"]
-        subprocess.run([*link, "-static-libstdc++", "-static-libgcc", "-pthread", "-ldl"], check=True)
-        (bundle / "manifest.json").write_text(json.dumps({"sizes": SIZES, "models": manifest}, indent=1))
+        link += ["-static-libstdc++", "-static-libgcc", "-pthread", "-ldl"]
+        subprocess.run(link, check=True, timeout=SECONDS_TO_COMPILE)
+        manifest = {"target": options.target, "arch": options.gpu_arch, "sizes": SIZES, "models": entries}
+        (bundle / "manifest.json").write_text(json.dumps(manifest, indent=1))
         for source in SOURCES:
             shutil.copy(source, bundle)
         with tarfile.open(options.archive, "w:xz", preset=1) as archive:
             archive.add(bundle, bundle.name)
-    print(f"{options.archive}: {len(manifest)} models in {options.archive.stat().st_size / 1e6:.1f} MB")
+    print(f"{options.archive}: {len(entries)} models in {options.archive.stat().st_size / 1e6:.1f} MB")
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import ctypes as c
 from pathlib import Path
 
 import numpy as np
+from cuda_device import Device
 
 # In the order of SpoolDType, from 1. NumPy sees bfloat16 as raw bytes.
 DTYPES = [
@@ -44,6 +45,10 @@ class Failure(c.Structure):
     _fields_ = ("code", c.c_int32), ("message", c.c_char * 4092)
 
 
+class Placement(c.Structure):
+    _fields_ = ("stream", c.c_void_p), ("host_inputs", c.c_char_p), ("host_outputs", c.c_int32)
+
+
 class Library(c.Structure):
     _fields_ = (
         ("version", c.c_int32),
@@ -56,7 +61,10 @@ class Library(c.Structure):
         ("reset", c.CFUNCTYPE(None, c.c_void_p)),
         ("cancel", c.CFUNCTYPE(None, c.c_void_p)),
         ("get_stats", c.CFUNCTYPE(None, c.c_void_p, c.c_void_p)),
-        ("stop_transfers", c.CFUNCTYPE(None, c.c_void_p)),
+        *((name, c.c_void_p) for name in ("stop_transfers", "set_limits")),
+        *((name, c.c_size_t) for name in ("num_signatures", "signatures", "num_named_variables", "named_variables")),
+        *((name, c.c_void_p) for name in ("call_signature", "get_variables", "set_variables")),
+        ("call_on_device", c.CFUNCTYPE(c.c_int32, *[c.c_void_p, c.c_size_t] * 3, c.c_void_p, c.c_void_p)),
     )
 
 
@@ -87,6 +95,9 @@ class Model:
             )
         )
         self.outputs = (Tensor * self.library.num_outputs)()
+        self.device: Device | None = None
+        self.placement = Placement()
+        self.uploaded: list[int | None] = []
 
     def __enter__(self) -> Model:
         return self
@@ -94,28 +105,50 @@ class Model:
     def __exit__(self, *_: object) -> None:
         self.release()
         self.library.destroy(self.handle)
+        if self.device:
+            for address in self.uploaded:
+                self.device.free(address)
+
+    def move_to_device(self, device: Device, keeps_scalars: bool = False) -> None:
+        """From now on, calls take and give device pointers."""
+        self.device = device
+        stays = bytes(keeps_scalars and array.ndim == 0 for array in self.arrays)
+        self.placement = Placement(None, stays, False)
+        for tensor, array, on_host in zip(self.inputs, self.arrays, stays, strict=True):
+            if not on_host:
+                self.uploaded.append(device.upload(array))
+                tensor.data = self.uploaded[-1]
+
+    def reset(self) -> None:
+        self.library.reset(self.handle)
 
     def release(self) -> None:
         for output in self.outputs:
             self.library.release(c.byref(output))
 
     def call(self) -> None:
-        """Leaves the outputs in the library's memory, on the host."""
+        """Leaves the outputs in the library's memory."""
         self.release()
         arguments = self.inputs, len(self.inputs), self.outputs, len(self.outputs)
-        if self.library.call(self.handle, *arguments, c.byref(self.failure)):
+        if self.device:
+            code = self.library.call_on_device(
+                self.handle, 0, *arguments, c.byref(self.placement), c.byref(self.failure)
+            )
+        else:
+            code = self.library.call(self.handle, *arguments, c.byref(self.failure))
+        if code:
             raise SpoolError(self.failure)
 
     def copy_outputs(self) -> list[np.ndarray]:
         arrays = [np.empty(output.shape[: output.rank], DTYPES[output.dtype - 1]) for output in self.outputs]
         for array, output in zip(arrays, self.outputs, strict=True):
-            c.memmove(array.ctypes.data, output.data, array.nbytes)
+            if self.device and array.nbytes:
+                self.device.download(array, output.data)
+            else:
+                c.memmove(array.ctypes.data, output.data, array.nbytes)
         return arrays
 
     def get_stats(self) -> dict[str, int]:
         counts = (c.c_int64 * len(COUNTS))()
         self.library.get_stats(self.handle, counts)
         return dict(zip(COUNTS, counts, strict=True))
-
-    def stop_transfers(self) -> None:
-        self.library.stop_transfers(self.handle)

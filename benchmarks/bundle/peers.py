@@ -1,4 +1,4 @@
-"""JAX and PyTorch (cuDNN) on a GPU, with their default precision.
+"""JAX and PyTorch (cuDNN and cuBLAS) on a GPU, with their default precision but for the products.
 
 Each `prepare` gives two calls: from NumPy arrays to NumPy arrays, and on data that stays on the device.
 """
@@ -19,17 +19,29 @@ Calls = tuple[Callable[[], list[np.ndarray]], Callable[[], object]]
 
 TORCH_WORKLOADS = (
     *("lstm_stream", "lstm_batch", "lstm_train", "gru_train"),
-    *("scatter_gather", "bias_grad_nhwc", "bias_grad_nchw"),
+    *("scatter_gather", "bias_grad_nhwc", "bias_grad_nchw", "product"),
 )
-JAX_LACKS = ("sparse_slice_grad",)
+JAX_LACKS = "sparse_slice_grad", "product"
+MODULES = {"pytorch": "torch", "jax": "jax"}
 
 
-def prepare_jax(name: str, frozen: Arrays, fed: Arrays, device_number: int, on_cpu: bool) -> Calls:
-    import jax
-    import jax_workloads
+class MissingError(Exception):
+    """The peer is not installed, or has no GPU."""
 
-    device = jax.devices("cpu" if on_cpu else "gpu")[device_number]
-    function = jax.jit(functools.partial(getattr(jax_workloads, name), **jax.device_put(frozen, device)))
+
+def has(peer: str, name: str) -> bool:
+    return name in TORCH_WORKLOADS if peer == "pytorch" else name not in JAX_LACKS
+
+
+def prepare_jax(workload: dict, frozen: Arrays, fed: Arrays, device_number: int, on_cpu: bool) -> Calls:
+    try:
+        import jax
+        import jax_workloads
+
+        device = jax.devices("cpu" if on_cpu else "gpu")[device_number]
+    except (ImportError, RuntimeError) as error:
+        raise MissingError(error) from None
+    function = jax.jit(functools.partial(getattr(jax_workloads, workload["base"]), **jax.device_put(frozen, device)))
     resident = jax.device_put(fed, device)
     return (
         lambda: jax.device_get(function(**jax.device_put(fed, device))),
@@ -67,9 +79,16 @@ def make_recurrent(
     return set_weights, train if name.endswith("train") else torch.inference_mode()(lambda xs: [layer(xs)[0]])
 
 
-def prepare_pytorch(name: str, frozen: Arrays, fed: Arrays, device_number: int, on_cpu: bool) -> Calls:
-    import torch
+def prepare_pytorch(workload: dict, frozen: Arrays, fed: Arrays, device_number: int, on_cpu: bool) -> Calls:
+    try:
+        import torch
+    except ImportError as error:
+        raise MissingError(error) from None
+    if not on_cpu and not torch.cuda.is_available():
+        raise MissingError("it has no GPU")
 
+    name = workload["base"]
+    torch.backends.cuda.matmul.allow_tf32 = workload.get("kind") == "tf32"
     device = torch.device("cpu") if on_cpu else torch.device("cuda", device_number)
     set_weights = None
     if name.startswith(("lstm", "gru")):
@@ -79,17 +98,29 @@ def prepare_pytorch(name: str, frozen: Arrays, fed: Arrays, device_number: int, 
             "scatter_gather": lambda value, put, take: [torch.zeros_like(value).index_put_((put,), value)[take]],
             "bias_grad_nhwc": lambda backprop: [backprop.sum((0, 1, 2))],
             "bias_grad_nchw": lambda backprop: [backprop.sum((0, 2, 3))],
+            "product": lambda left, right: [left @ right],
         }
         compute = kernels[name]
 
+    # NumPy has no bfloat16.
+    def to_torch(array: np.ndarray) -> torch.Tensor:
+        return (
+            torch.from_numpy(array.view("i2")).view(torch.bfloat16)
+            if array.dtype.kind == "V"
+            else torch.from_numpy(array)
+        )
+
+    def to_numpy(tensor: torch.Tensor) -> np.ndarray:
+        return tensor.view(torch.int16).numpy().view("V2") if tensor.dtype == torch.bfloat16 else tensor.numpy()
+
     def upload() -> dict[str, torch.Tensor]:
-        return {key: torch.from_numpy(value).to(device) for key, value in fed.items()}
+        return {key: to_torch(value).to(device) for key, value in fed.items()}
 
     def from_host() -> list[np.ndarray]:
         tensors = upload()
         if set_weights:
             set_weights(**tensors)
-        return [output.cpu().numpy() for output in compute(**tensors)]
+        return [to_numpy(output.cpu()) for output in compute(**tensors)]
 
     resident = upload()
 
@@ -99,3 +130,6 @@ def prepare_pytorch(name: str, frozen: Arrays, fed: Arrays, device_number: int, 
             torch.cuda.synchronize(device)
 
     return from_host, on_device
+
+
+PREPARE = {"pytorch": prepare_pytorch, "jax": prepare_jax}

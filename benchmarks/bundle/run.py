@@ -1,172 +1,205 @@
 #!/usr/bin/env python3
-"""Check the precompiled cases, and time the workloads beside PyTorch and JAX.
+"""Check the precompiled cases, time the workloads beside PyTorch and JAX, and run compute-sanitizer over a sample.
 
-    python3 run.py [--device N] [--json FILE] [NAME ...]
+    python3 run.py [--device N] [--json FILE] [--minutes 8] [NAME ...]
+    python3 run.py --show FILE
 
 Needs NumPy and the GPU's driver. A peer that is not installed, or has no GPU, is shown with the reason. Each NAME
-picks the cases and workloads that contain it. The exit status is 1 if Spool gives a wrong answer or none.
+picks the cases and workloads that contain it. The figures are saved after every row, and --show prints those of a run
+that was cut off. The exit status is 1 if Spool gives a wrong answer or none, and otherwise 2 if time ran out before
+Spool had run everything.
 """
 
 from __future__ import annotations
 
 import argparse
-import contextlib
+import functools
+import itertools
 import json
-import statistics
-import subprocess
+import math
+import os
+import shutil
 import sys
 import time
-import zlib
 from collections.abc import Callable
 from pathlib import Path
 
-import inputs
-import numpy as np
+import figures
 import peers
-from check_cases import describe_error, difference, is_expected_error
-from model import Model, SpoolError
+from supervise import MARK, Process
 
 HERE = Path(__file__).resolve().parent
-CONTENDERS = "pytorch", "jax", "spool"
-PLACES = "host to host", "on the device"
+TOOLS = "memcheck", "racecheck", "synccheck"
+SANITIZER_BATCH, SANITIZER_CASES = 6, 24
+# For ending a worker and printing the tables.
+SECONDS_TO_END = 5
 
 
-def fingerprint(workload: str) -> int:
-    return zlib.crc32(b"".join(np.asarray(value).tobytes() for value in inputs.make_inputs(workload).values()))
+class NoDeviceError(Exception):
+    pass
 
 
-def load(entry: dict, prefix: str) -> list[np.ndarray]:
-    folder = HERE / "data" / entry["symbol"]
-    return [np.load(folder / f"{prefix}{index}.npy") for index in range(len(list(folder.glob(f"{prefix}*.npy"))))]
+def find_sanitizer() -> str:
+    toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "bin"
+    return shutil.which("compute-sanitizer") or shutil.which("compute-sanitizer", path=toolkit) or ""
 
 
-def find_fault(entry: dict, device: int, last_model: contextlib.ExitStack) -> str | None:
-    """Say what is wrong with one case, if anything.
-
-    Its model stays open in the stack `last_model` until the next has run, or CUDA would remake its context each time.
-    """
-    if entry["refusal"]:
-        return None  # The compiler gave the expected error when the bundle was built.
-    case = json.loads((HERE / "data" / entry["symbol"] / "case.json").read_text())
-    try:
-        with last_model.pop_all():
-            model = last_model.enter_context(Model(HERE / "libmodels.so", entry["symbol"], load(entry, "in"), device))
-            model.call()
-            outputs = model.copy_outputs()
-    except SpoolError as error:
-        if error.code in ("Unavailable", "NotFound") and " device: " in str(error):
-            sys.exit(f"error: {error}")
-        if error.code == "Internal":
-            last_model.close()  # A kernel's fault spoils the context for good.
-        return None if "error" in case and is_expected_error(str(error), case) else str(error)
-    if "error" in case:
-        return f"should refuse with {describe_error(case)}"
-    for name, got, want in zip(case["outputs"], outputs, load(entry, "out"), strict=True):
-        if how := difference(got, want):
-            return f"{name} {how}"
-    return None
+def interleave(cases: list[dict]) -> list[dict]:
+    """Order the cases so that any first part of them has some from each folder."""
+    folders = [list(group) for _, group in itertools.groupby(cases, lambda entry: entry["name"].split("/")[0])]
+    return [entry for row in itertools.zip_longest(*folders) for entry in row if entry]
 
 
-def time_calls(call: Callable[[], object], seconds: float) -> float:
-    call()
-    times: list[float] = []
-    while len(times) < 5 or sum(times) < seconds:
-        began = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - began)
-    return 1e3 * statistics.median(times)
+class Run:
+    def __init__(self, options: argparse.Namespace, manifest: dict) -> None:
+        self.options, self.is_cuda = options, manifest["target"] == "cuda"
+        self.sanitizer = find_sanitizer() if self.is_cuda else ""
+        self.seconds = 60 * options.minutes
+        self.deadline = time.monotonic() + max(self.seconds - SECONDS_TO_END, self.seconds / 2)
+        sections: dict = {name: {} for name in ("device", "cases", "sanitizer", *figures.CONTENDERS)}
+        self.figures = figures.Figures(
+            options.json, {"arch": manifest["arch"], "ended": False, "notes": [], **sections}
+        )
 
+    def get_command(self, job: str, entries: list[dict]) -> list[str]:
+        words = [sys.executable, str(HERE / "worker.py"), job, *(entry["symbol"] for entry in entries)]
+        words += [f"--{name}={getattr(self.options, name)}" for name in ("device", "seconds", "calls")]
+        return [*words, f"--supervisor={os.getpid()}"] + ["--peers-on-cpu"] * self.options.peers_on_cpu
 
-def agrees(contender: str, outputs: list[np.ndarray], answers: list[np.ndarray]) -> bool:
-    # The peers may multiply in TensorFloat-32.
-    tolerance = 1e-3 if contender == "spool" else 1e-2
-    for got, want in zip(map(np.asarray, outputs), answers, strict=True):
-        if contender == "jax" and got.ndim and not got[len(want) :].any():
-            got = got[: len(want)]  # Its padding.
-        if want.shape != got.shape or not np.linalg.norm(got - want) <= tolerance * np.linalg.norm(want):
-            return False
-    return True
+    def get_limit(self, timeout: float) -> float:
+        return min(time.monotonic() + timeout, self.deadline)
 
+    def describe_device(self) -> None:
+        with Process(self.get_command("describe", [])) as process:
+            try:
+                result = process.read_result(self.get_limit(self.options.timeout))
+            except TimeoutError:
+                result = {"fault": "the driver does not answer"}
+        if "fault" in result:
+            raise NoDeviceError(result["fault"])
+        self.figures.data["device"] = result
 
-def measure(contender: str, entry: dict, options: argparse.Namespace) -> dict:
-    """Runs in a process of its own, since JAX takes most of a GPU's memory."""
-    name = entry["name"]
-    fed = inputs.make_inputs(name)
-    frozen = {key: fed.pop(key) for key in inputs.CONSTANTS.get(name, ())}
-    if contender != "spool":
-        calls = getattr(peers, f"prepare_{contender}")(name, frozen, fed, options.device, options.peers_on_cpu)
-        if not agrees(contender, calls[0](), load(entry, "out")):
-            return {"fault": "WRONG"}
-        return {place: time_calls(call, options.seconds) for place, call in zip(PLACES, calls, strict=True)}
-    with Model(HERE / "libmodels.so", entry["symbol"], list(fed.values()), options.device) as model:
-        model.call()
-        if not agrees(contender, model.copy_outputs(), load(entry, "out")):
-            return {"fault": "WRONG"}
-        figures = {PLACES[0]: time_calls(model.call, options.seconds), "stats": model.get_stats()}
-        model.stop_transfers()
-        return {**figures, PLACES[1]: time_calls(model.call, options.seconds)}
+    def work(self, job: str, section: str, timeout: float, queue: list[dict], until: float) -> None:
+        """Take entries from the queue until that time, with a new worker after each that spoils one."""
+        while queue and time.monotonic() < until:
+            with Process(self.get_command(job, queue)) as process:
+                while queue and time.monotonic() < until:
+                    try:
+                        result = process.read_result(self.get_limit(timeout))
+                    except TimeoutError:
+                        if time.monotonic() >= self.deadline:
+                            return
+                        result = {"fault": f"no answer in {timeout:g} s", "stop": True}
+                    if "hopeless" in result:
+                        if section not in figures.PEERS:
+                            raise NoDeviceError(result["fault"])
+                        self.figures.note(f"{section} was not timed: {result['fault']}")
+                        return queue.clear()
+                    stops = result.pop("stop", False)
+                    self.figures.add(section, queue.pop(0)["name"], result)
+                    if stops:
+                        break
 
+    def sanitize(self, queue: list[tuple[str, list[dict]]], until: float) -> None:
+        """A batch has one verdict, since a report can arrive after the result of its model."""
+        while queue and time.monotonic() < until:
+            tool, entries = queue.pop(0)
+            words = [self.sanitizer, "--tool", tool, "--error-exitcode", "9", "--report-api-errors", "no"]
+            limit = self.get_limit(self.options.timeout)
+            with Process(words + self.get_command("check", entries)) as process:
+                lines: list[str] = []
+                try:
+                    lines.extend(iter(functools.partial(process.read_line, limit), None))
+                    status = process.wait(limit)
+                except TimeoutError:
+                    status = None
+            names = [entry["name"] for entry in entries]
+            title = f"{tool} of {names[0]} and {len(names) - 1} more"
+            log = [line for line in lines if MARK not in line or '"fault"' in line]
+            reports = [line for line in log if line.startswith("=====") and "COMPUTE-SANITIZER" not in line]
+            row = {"tool": tool, "models": names, "log": log[:200]}
+            if status is None and not reports:
+                # The tools slow kernels down too much for this to be a fault.
+                self.figures.note(f"{title} did not end in time")
+                continue
+            if status != 0:
+                row["fault"] = f"status {status}: {(reports or log or [''])[0].strip('= ')}"
+            self.figures.add("sanitizer", title, row)
 
-def run_contender(contender: str, name: str) -> dict:
-    if name in peers.JAX_LACKS if contender == "jax" else contender == "pytorch" and name not in peers.TORCH_WORKLOADS:
-        return {"fault": "-"}
-    done = subprocess.run([sys.executable, *sys.argv, "--worker", contender, name], capture_output=True, text=True)
-    if done.returncode == 0:
-        return json.loads(done.stdout.splitlines()[-1])
-    return {"fault": "fails", "reason": (done.stderr.strip().splitlines() or [f"exit {done.returncode}"])[-1]}
+    def plan_batches(self, cases: list[dict], timed: list[dict]) -> list[tuple[str, list[dict]]]:
+        if not self.sanitizer:
+            self.figures.note(f"compute-sanitizer did not run: it is {'not installed' if self.is_cuda else 'for CUDA'}")
+            return []
+        small = [entry for entry in timed if math.prod(entry.get("shape", [])) <= 1 << 21]
+        # Each batch is a spread of both.
+        sample = small + cases[:SANITIZER_CASES]
+        count = math.ceil(len(sample) / SANITIZER_BATCH)
+        return [(tool, sample[first::count]) for first in range(count) for tool in TOOLS]
 
+    def run(self, chosen: list[dict]) -> bool:
+        """Give whether Spool ran everything."""
+        if self.is_cuda:
+            self.describe_device()
+        self.figures.data["cases"] |= {
+            item["name"]: {"refusal": item["refusal"]} for item in chosen if "refusal" in item
+        }
+        cases = interleave([entry for entry in chosen if "base" not in entry and "refusal" not in entry])
+        timed = [entry for entry in chosen if "base" in entry]
+        timeout = self.options.timeout
 
-def print_table(table: dict[str, dict[str, dict]], place: str) -> None:
-    print(f"\n{place}, ms".ljust(24) + "".join(name.rjust(11) for name in CONTENDERS) + "   fastest peer / spool")
-    for name, row in table.items():
-        cells = [cell.get("fault") or f"{cell[place]:.3f}" for cell in row.values()]
-        times = [row[peer][place] for peer in CONTENDERS[:-1] if place in row[peer]]
-        ratio = f"   {min(times) / row['spool'][place]:.2f}x" if times and place in row["spool"] else ""
-        print(name.ljust(23) + "".join(cell.rjust(11) for cell in cells) + ratio)
+        def plan_timing(contender: str) -> tuple[Callable, list]:
+            queue = [entry for entry in timed if contender == "spool" or peers.has(contender, entry["base"])]
+            return functools.partial(self.work, contender, contender, timeout), queue
+
+        # Each stage first gets its share of the time, so that none can starve the rest. Then they use what is left.
+        stages: dict[str, tuple[float, Callable, list]] = {
+            "timings of Spool": (0.25, *plan_timing("spool")),
+            "cases": (0.15, functools.partial(self.work, "check", "cases", timeout / 3), cases),
+            "timings of PyTorch": (0.15, *plan_timing("pytorch")),
+            "timings of JAX": (0.2, *plan_timing("jax")),
+            "batches for compute-sanitizer": (0.15, self.sanitize, self.plan_batches(cases, timed)),
+        }
+        for is_first_round in True, False:
+            for share, do, queue in stages.values():
+                if queue:
+                    do(queue, self.get_limit(self.seconds * (share if is_first_round else 1)))
+        for title, (_, _, queue) in stages.items():
+            if queue:
+                self.figures.note(f"time ran out with {len(queue)} of the {title} left")
+        return not cases and not stages["timings of Spool"][2]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("names", nargs="*", default=[""])
+    parser.add_argument("names", nargs="*", default=[""], metavar="NAME")
     parser.add_argument("--device", type=int, default=0)
-    parser.add_argument("--json", type=Path, help="also write the figures here")
-    parser.add_argument("--seconds", type=float, default=1.0, help="how long to repeat each call")
+    parser.add_argument("--json", type=Path, default=Path("figures.json"), help="where the figures go")
+    parser.add_argument("--show", type=Path, metavar="FILE", help="only print saved figures")
+    parser.add_argument("--minutes", type=float, default=8, help="the time for the whole run")
+    parser.add_argument("--timeout", type=float, default=60, help="the seconds for a workload; a case gets a third")
+    parser.add_argument("--seconds", type=float, default=0.4, help="how long to repeat each call")
+    parser.add_argument("--calls", type=int, default=5, help="how often to repeat each call at least")
     parser.add_argument("--peers-on-cpu", action="store_true", help="only to test the bundle without a GPU")
-    parser.add_argument("--worker", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
-    manifest = json.loads((HERE / "manifest.json").read_text())
-    inputs.SIZES.update(manifest["sizes"])
-    if options.worker:
-        entry = next(entry for entry in manifest["models"] if entry["name"] == options.worker[1])
-        print(json.dumps(measure(options.worker[0], entry, options)))
+    if options.show:
+        figures.show(json.loads(options.show.read_text()))
         return 0
-
+    manifest = json.loads((HERE / "manifest.json").read_text())
     chosen = [entry for entry in manifest["models"] if any(name in entry["name"] for name in options.names)]
     if not chosen:
         parser.error("no case or workload has such a name")
-    cases, failed = [entry for entry in chosen if "fingerprint" not in entry], 0
-    with contextlib.ExitStack() as last_model:
-        for entry in cases:
-            if fault := find_fault(entry, options.device, last_model):
-                failed += 1
-                print(f"FAIL {entry['name']}: {fault}", flush=True)
-    refused = sum(bool(entry["refusal"]) for entry in cases)
-    print(f"{len(cases) - failed} cases passed ({refused} of them refused when compiled), {failed} failed", flush=True)
 
-    table = {}
-    for entry in (entry for entry in chosen if "fingerprint" in entry):
-        name = entry["name"]
-        if fingerprint(name) != entry["fingerprint"]:
-            sys.exit(f"error: this NumPy draws other inputs for {name} than the one that built the bundle")
-        table[name] = {contender: run_contender(contender, name) for contender in CONTENDERS}
-        for contender, cell in table[name].items():
-            if "reason" in cell:
-                print(f"{contender} fails on {name}: {cell['reason']}", flush=True)
-    for place in PLACES if table else ():
-        print_table(table, place)
-    if options.json:
-        options.json.write_text(json.dumps(table, indent=1))
-    return int(failed > 0 or any("fault" in row["spool"] for row in table.values()))
+    run = Run(options, manifest)
+    try:
+        is_whole = run.run(chosen)
+    except NoDeviceError as error:
+        run.figures.note(f"error: cannot use the GPU: {error}")
+        figures.show(run.figures.data)
+        return 1
+    run.figures.data["ended"] = True
+    run.figures.save()
+    figures.show(run.figures.data)
+    return 1 if not figures.is_sound(run.figures.data) else 0 if is_whole else 2
 
 
 if __name__ == "__main__":
