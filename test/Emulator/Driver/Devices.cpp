@@ -155,7 +155,7 @@ CUresult cuCtxPushCurrent_v2(CUcontext context) {
   requireRetained(context);
   require(depth < kMaxDepth, "earlier contexts to have been popped");
   contextStack[depth++] = context;
-  ++holdings.contexts;
+  ++holdings.pushedContexts;
   return CUDA_SUCCESS;
 }
 
@@ -165,7 +165,7 @@ CUresult cuCtxPopCurrent_v2(CUcontext *context) {
   if (context)
     *context = getCurrentDevice();
   --depth;
-  --holdings.contexts;
+  --holdings.pushedContexts;
   return CUDA_SUCCESS;
 }
 
@@ -179,12 +179,12 @@ CUresult cuCtxSetCurrent(CUcontext context) {
   SPOOL_ENTER(Driver);
   if (depth > 0) {
     --depth;
-    --holdings.contexts;
+    --holdings.pushedContexts;
   }
   if (context) {
     requireRetained(context);
     contextStack[depth++] = context;
-    ++holdings.contexts;
+    ++holdings.pushedContexts;
   }
   return CUDA_SUCCESS;
 }

@@ -97,7 +97,7 @@ __attribute__((destructor)) static void reportHoldings() {
   if (owner != getpid())
     return;
   note("left: %lu bytes, %d streams, %d modules, %d events, %lu pinned bytes, "
-       "%d contexts",
+       "%d contexts, %d pushed",
        holdings.bytes, holdings.streams, holdings.modules, holdings.events,
-       holdings.pinnedBytes, holdings.contexts);
+       holdings.pinnedBytes, holdings.contexts, holdings.pushedContexts);
 }

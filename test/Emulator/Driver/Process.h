@@ -49,7 +49,7 @@ Device *getCurrentDevice();
 /// What the program has yet to give back.
 struct Holdings {
   uint64_t bytes, pinnedBytes;
-  int streams, events, modules, contexts;
+  int streams, events, modules, contexts, pushedContexts;
 };
 extern Holdings holdings;
 
