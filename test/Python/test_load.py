@@ -308,3 +308,9 @@ def test_a_call_keeps_to_its_limits(root):
             spool.load(inputs / "steps.mlir", **options)
     with pytest.raises(TypeError, match="memory_limit must be a number of bytes"):
         spool.load(inputs / "steps.mlir", memory_limit="1G")
+
+
+def test_tf32_is_only_on_request(load):
+    nodes = placeholder("x", shape=(512, 512)), node("y", "MatMul", "x", "x")
+    for options, wanted in ({}, False), ({"tf32": True}, True):
+        assert (".tf32" in load(*nodes, target="cuda", gpu_arch="sm_90", **options).ir("ptx")) == wanted
