@@ -184,7 +184,13 @@ Expected<std::string> spool::device::compileToPTX(Module &kernels,
     if (function.getCallingConv() != CallingConv::PTX_Kernel)
       function.setLinkage(GlobalValue::InternalLinkage);
   }
+  // This keeps the vectorizers out. They would make a run's scalar loads look
+  // like its vector load, and only the one that is not aligned would be kept.
+  for (Function &function : kernels)
+    function.addFnAttr(Attribute::NoImplicitFloat);
   runLLVMPasses(kernels, **target, "default<O2>");
+  for (Function &function : kernels)
+    function.removeFnAttr(Attribute::NoImplicitFloat);
   rewriteAll(kernels, spellPrefetch);
   return toStringRef(emitCode(kernels, **target, CodeGenFileType::AssemblyFile))
       .str();

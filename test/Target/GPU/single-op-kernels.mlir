@@ -40,3 +40,15 @@ func.func @main(%n: tensor<i64>) -> tensor<?xf32> {
   %0 = bufferization.to_tensor %buffer restrict : memref<?xf32> to tensor<?xf32>
   return %0 : tensor<?xf32>
 }
+
+// -----
+
+// With static sizes, the scalar loads for a misaligned buffer must not replace the vector load.
+// CHECK: .entry spool_{{[0-9]+}}(
+// CHECK: ld.global.nc.v4.b32
+// CHECK: st.global.v4.b32
+// CHECK: llvm.call @spoolDeviceLaunch
+func.func @main(%x: tensor<65536xf16>) -> tensor<65536xf16> {
+  %0 = arith.mulf %x, %x : tensor<65536xf16>
+  return %0 : tensor<65536xf16>
+}

@@ -94,8 +94,7 @@ void RunKernel::markReadOnly(const View &view) {
 void RunKernel::takeAllRegisters() {
   if (hasWarps)
     getInsertionBlock()->getParentOp()->setAttr(
-        NVVM::NVVMDialect::getMinctasmAttrName(),
-        getI32IntegerAttr(1));
+        NVVM::NVVMDialect::getMinctasmAttrName(), getI32IntegerAttr(1));
 }
 
 //===----------------------------------------------------------------------===//
@@ -320,21 +319,20 @@ SmallVector<Values> RunKernel::loadRuns(const Access &access,
       return load(access.view, offset);
     });
   };
-  Value areVectors = isVector(access, runs[0]);
-  if (!areVectors)
-    return llvm::map_to_vector(runs, loadEach);
-  for (const Run &run : runs.drop_front())
-    areVectors = both(areVectors, isVector(access, run));
   Type element = access.view.element;
-  auto loadWhole = [&](const Run &run) {
-    return loadVector(viewParts(access.view), locateStart(access, run),
-                      run.width * countParts(element));
-  };
-  auto gather = [&](const Run &run) { return pack(loadEach(run)); };
-  Values vectors = choose(
-      areVectors,
-      [&]() -> Values { return llvm::map_to_vector(runs, loadWhole); },
-      [&]() -> Values { return llvm::map_to_vector(runs, gather); });
+  // One branch for all would need a register for each element's address.
+  Values vectors;
+  for (const Run &run : runs) {
+    Value condition = isVector(access, run);
+    if (!condition)
+      return llvm::map_to_vector(runs, loadEach);
+    auto loadWhole = [&]() -> Values {
+      return {loadVector(viewParts(access.view), locateStart(access, run),
+                         run.width * countParts(element))};
+    };
+    vectors.append(choose(condition, loadWhole,
+                          [&] { return Values{pack(loadEach(run))}; }));
+  }
   return llvm::map_to_vector(
       vectors, [&](Value vector) { return unpack(vector, element); });
 }
