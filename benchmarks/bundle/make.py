@@ -4,7 +4,7 @@
     make.py OUT.tar.xz [--gpu-arch sm_90] [--cases FOLDER_OR_ARCHIVE ...] [--workloads NAME ...]
 
 Each NAME picks the workloads that contain it. Recording them needs TensorFlow, except for the products and the large
-bias gradients.
+bias gradients. Cases that take or give strings are left out.
 """
 
 import argparse
@@ -40,11 +40,12 @@ SECONDS_TO_COMPILE = 600
 
 def read_types(source: Path) -> list[str]:
     arrays = (np.load(source / f"in{index}.npy") for index in range(len(list(source.glob("in*.npy")))))
-    return [f"{'bfloat16' if array.dtype.kind == 'V' else array.dtype.name}{list(array.shape)}" for array in arrays]
+    names = {"V": "bfloat16", "S": "string"}
+    return [f"{names.get(array.dtype.kind, array.dtype.name)}{list(array.shape)}" for array in arrays]
 
 
 def compile_model(options: argparse.Namespace, source: Path, entry: dict, types: list[str], scratch: Path) -> None:
-    """Write SYMBOL.a. The entry gets the error if the compiler rightly refuses the model, and a workload's remarks."""
+    """Write SYMBOL.a. The entry gets a workload's remarks, or the compiler's error as a refusal or a failure."""
     case, symbol = json.loads((source / "case.json").read_text()), entry["symbol"]
     words = [options.spool_compile, find_model(source), "-o", scratch / f"{symbol}.a", f"--name={symbol}"]
     words += [f"--target={options.target}", f"--gpu-arch={options.gpu_arch}", f"--cpu={options.cpu}"]
@@ -59,7 +60,7 @@ def compile_model(options: argparse.Namespace, source: Path, entry: dict, types:
     elif "error" in case and is_expected_error(done.stderr.removeprefix("error: "), case):
         entry["refusal"] = done.stderr.strip()
     else:
-        sys.exit(f"{source}: {done.stderr or f'exit {done.returncode}'}")
+        entry["failure"] = done.stderr.strip() or f"exit {done.returncode}"
 
 
 def parse_options() -> argparse.Namespace:
@@ -101,10 +102,12 @@ def main() -> None:
             source = scratch / workload["name"]
             models.append((source, workload, write_workload(workload, source)))
 
-        def add(number: int) -> dict:
+        def add(number: int) -> dict | None:
             source, entry, types = models[number]
             entry["symbol"] = f"model{number}"
             compile_model(options, source, entry, types, scratch)
+            if "cannot be strings" in entry.get("failure", ""):
+                return None
             folder = bundle / "data" / entry["symbol"]
             folder.mkdir(parents=True)
             patterns = ["case.json", "out*.npy"] + ([] if "base" in entry else ["in*.npy"])
@@ -112,7 +115,9 @@ def main() -> None:
                 shutil.copy(file, folder)
             return entry
 
-        entries = list(pool.map(add, range(len(models))))
+        entries = [entry for entry in pool.map(add, range(len(models))) if entry]
+        if failures := [f"{entry['name']}: {entry['failure']}" for entry in entries if "failure" in entry]:
+            sys.exit("\n".join(failures))
         # The models share one copy of the runtime.
         link = ["c++", "-shared", "-s", "-Wl,--gc-sections,-z,defs", "-o", f"{bundle}/libmodels.so"]
         for symbol in (entry["symbol"] for entry in entries if "refusal" not in entry):
