@@ -106,7 +106,8 @@ public:
 
 private:
   static constexpr int64_t kThreadsPerSide = 16;
-  static constexpr int64_t kUnrolledTerms = 4;
+  /// With more, the largest tile spills registers.
+  static constexpr int64_t kUnrolledTerms = 2;
 
   Value convert(Value element) override {
     if (element.getType() == tile.factorType)
