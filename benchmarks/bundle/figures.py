@@ -82,7 +82,7 @@ def print_counts(data: dict) -> None:
     for name, row in data["spool"].items():
         if stats := row.get("stats", {}).get(RESIDENT):
             keys = "launches", "synchronizations", "uploaded_bytes", "downloaded_bytes"
-            is_cooperative = any("cooperative" in remark for remark in row["remarks"])
+            is_cooperative = any("in teams of" in remark for remark in row["remarks"])
             print_row(name, [str(stats[key]) for key in keys], "cooperative" if is_cooperative else "")
 
 
