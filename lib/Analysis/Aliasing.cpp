@@ -57,6 +57,15 @@ static bool isPassedOn(Value base) {
          });
 }
 
+/// A buffer that is still in use cannot be one that was allocated after it.
+static bool isAllocatedAfter(Value buffer, Value older) {
+  auto alloc = buffer.getDefiningOp<memref::AllocOp>();
+  Operation *place =
+      alloc ? older.getParentBlock()->findAncestorOpInBlock(*alloc) : nullptr;
+  Operation *source = older.getDefiningOp();
+  return place && (!source || source->isBeforeInBlock(place));
+}
+
 bool spool::mayHaveAliases(ArrayRef<BufferAccess> accesses) {
   llvm::SmallMapVector<Value, bool, 16> isWritten;
   for (const BufferAccess &access : accesses)
@@ -65,7 +74,8 @@ bool spool::mayHaveAliases(ArrayRef<BufferAccess> accesses) {
     if (hasKnownOrigin(unknown))
       continue;
     for (auto [other, otherWrites] : isWritten)
-      if (other != unknown && (writes || otherWrites) && isPassedOn(other))
+      if (other != unknown && (writes || otherWrites) &&
+          !isAllocatedAfter(other, unknown) && isPassedOn(other))
         return true;
   }
   return false;

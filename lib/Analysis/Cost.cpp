@@ -2,12 +2,14 @@
 
 #include "spool/Analysis/Cost.h"
 
+#include "spool/Dialect/IR/Spool.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
 using namespace mlir;
 
-static double getCost(Operation &op) {
+double spool::getCost(Operation &op) {
   if (isa<math::AbsFOp, math::AbsIOp, math::CeilOp, math::CopySignOp,
           math::FloorOp, math::FmaOp, math::RoundEvenOp>(op))
     return 1;
@@ -34,4 +36,14 @@ double spool::getBodyCost(Block &body) {
   for (Operation &op : body.without_terminator())
     cost += getCost(op);
   return cost;
+}
+
+int64_t spool::guessByteSize(Type type) {
+  constexpr int64_t kUsualBatch = 32;
+  if (auto shaped = dyn_cast<ShapedType>(type); shaped && shaped.hasRank()) {
+    SmallVector<int64_t> shape(shaped.getShape());
+    llvm::replace(shape, ShapedType::kDynamic, kUsualBatch);
+    type = shaped.clone(shape);
+  }
+  return getByteSize(type);
 }

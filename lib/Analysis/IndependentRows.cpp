@@ -3,8 +3,10 @@
 #include "spool/Analysis/IndependentRows.h"
 
 #include "spool/Analysis/Aliasing.h"
+#include "spool/Analysis/Cost.h"
 #include "spool/Analysis/Loops.h"
 #include "spool/Analysis/Reductions.h"
+#include "spool/Dialect/IR/Spool.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -20,19 +22,15 @@ static std::optional<unsigned> findOnlyDim(ArrayRef<int64_t> group,
   return large.size() == 1 ? std::optional<unsigned>(large[0]) : std::nullopt;
 }
 
-/// The dimension of the base that `dim` of `view` shows in full, and alone.
-static std::optional<unsigned> traceToBase(Value view, unsigned dim) {
-  for (Value base = getViewBase(view); view != base;
-       view = getViewSource(view)) {
+std::optional<unsigned> spool::traceDim(Value view, unsigned dim, Value base,
+                                        SliceTest suits) {
+  for (; view != base; view = getViewSource(view)) {
     Operation *op = view.getDefiningOp();
     std::optional<unsigned> source;
     if (auto slice = dyn_cast<memref::SubViewOp>(op)) {
       llvm::SmallBitVector kept = ~slice.getDroppedDims();
       unsigned at = *std::next(kept.set_bits_begin(), dim);
-      if (isZeroInteger(slice.getMixedOffsets()[at]) &&
-          isOneInteger(slice.getMixedStrides()[at]) &&
-          !slice.isDynamicSize(at) &&
-          slice.getStaticSize(at) == slice.getSourceType().getDimSize(at))
+      if (isOneInteger(slice.getMixedStrides()[at]) && suits(slice, at))
         source = at;
     } else if (auto collapse = dyn_cast<memref::CollapseShapeOp>(op)) {
       source = findOnlyDim(collapse.getReassociationIndices()[dim],
@@ -49,6 +47,17 @@ static std::optional<unsigned> traceToBase(Value view, unsigned dim) {
     dim = *source;
   }
   return dim;
+}
+
+/// The dimension of the base that `dim` of `view` shows in full, and alone.
+static std::optional<unsigned> traceToBase(Value view, unsigned dim) {
+  return traceDim(view, dim, getViewBase(view),
+                  [](memref::SubViewOp slice, unsigned at) {
+                    Sizes sizes;
+                    return isZeroInteger(slice.getMixedOffsets()[at]) &&
+                           sizes.get(slice.getMixedSizes()[at]) ==
+                               sizes.get(slice.getSource(), at);
+                  });
 }
 
 /// The kernel's loop that alone indexes `baseDim` of the operand's base.
@@ -141,10 +150,11 @@ static void spreadFurther(IndependentRows &rows, Operation *loop,
                           ArrayRef<BufferAccess> accesses) {
   for (const BufferAccess &access : accesses) {
     Value view = access.use->get();
-    ArrayRef<int64_t> shape = cast<MemRefType>(view.getType()).getShape();
-    size_t dim = llvm::find(shape, rows.count) - shape.begin();
+    int64_t rank = cast<MemRefType>(view.getType()).getRank(), dim = 0;
+    while (dim < rank && Sizes().get(view, dim) != rows.size)
+      ++dim;
     if (rows.dims.contains(access.base) || rows.totals.contains(access.base) ||
-        dim == shape.size())
+        dim == rank)
       continue;
     if (std::optional<unsigned> baseDim = traceToBase(view, dim)) {
       IndependentRows more = rows;
@@ -179,10 +189,10 @@ IndependentRows::find(Operation *loop, bool allowTotals, Operation **mixer) {
   std::pair<bool, int64_t> best;
   for (const BufferAccess &access : accesses) {
     auto type = cast<MemRefType>(access.use->get().getType());
-    if (!access.writes || !type.hasStaticShape() ||
+    if (!access.writes ||
         (allowTotals && findCombiner(access, accesses)))
       continue;
-    std::pair rank(read.contains(access.base), type.getNumElements());
+    std::pair rank(read.contains(access.base), guessByteSize(type) / getByteSize(type.getElementType()));
     if (rank > best) {
       best = rank;
       largest = &access;
@@ -191,13 +201,14 @@ IndependentRows::find(Operation *loop, bool allowTotals, Operation **mixer) {
   if (!largest)
     return std::nullopt;
   Value view = largest->use->get();
-  for (auto [dim, size] :
-       llvm::enumerate(cast<MemRefType>(view.getType()).getShape())) {
+  for (int64_t dim : llvm::seq(cast<MemRefType>(view.getType()).getRank())) {
     std::optional<unsigned> baseDim = traceToBase(view, dim);
-    if (size <= 1 || !baseDim)
-      continue;
     IndependentRows rows;
-    rows.count = size;
+    rows.size = Sizes().get(view, dim);
+    rows.count = rows.size.first ? ShapedType::kDynamic : rows.size.second;
+    if (!baseDim || (rows.size.first ? !isDefinedOutside(rows.size.first, loop)
+                                     : rows.count <= 1))
+      continue;
     rows.dims[largest->base] = *baseDim;
     Operation *obstacle = spread(rows, accesses);
     if (mixer && !*mixer)

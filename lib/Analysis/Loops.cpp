@@ -8,6 +8,8 @@
 
 #include "spool/Analysis/Loops.h"
 
+#include "spool/Dialect/IR/Sizes.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
@@ -88,6 +90,34 @@ bool spool::stepsByOne(Value value, scf::ForOp loop) {
   return std::abs(getStepOf(value, loop).value_or(0)) == 1;
 }
 
+static bool comesBefore(Operation *first, Operation *second) {
+  Operation *later = first->getBlock()->findAncestorOpInBlock(*second);
+  return later && first->isBeforeInBlock(later);
+}
+
+static bool isKnownBefore(Sizes::Size size, Operation *op) {
+  auto [value, dim] = size;
+  if (!value)
+    return dim >= 0;
+  // A mere number may be negative, unless a tensor has it already.
+  if (dim == Sizes::kWhole)
+    return llvm::any_of(value.getUsers(), [&](Operation *user) {
+      return isa<tensor::EmptyOp, tensor::ExpandShapeOp>(user) &&
+             comesBefore(user, op);
+    });
+  if (Operation *source = value.getDefiningOp())
+    return comesBefore(source, op);
+  return value.getParentBlock()->findAncestorOpInBlock(*op) != nullptr;
+}
+
+bool spool::isShapeKnownBefore(Value tensor, Operation *op) {
+  auto type = dyn_cast<RankedTensorType>(tensor.getType());
+  Sizes sizes;
+  return type && llvm::all_of(llvm::seq(type.getRank()), [&](int64_t dim) {
+           return isKnownBefore(sizes.get(tensor, dim), op);
+         });
+}
+
 RankedTensorType spool::getRowType(Type rows) {
   auto type = dyn_cast<RankedTensorType>(rows);
   if (!type || type.getRank() == 0)
@@ -97,11 +127,18 @@ RankedTensorType spool::getRowType(Type rows) {
 
 Value spool::getRowIndex(OffsetSizeAndStrideOpInterface slice,
                          RankedTensorType whole, RankedTensorType part) {
-  bool isRow = getRowType(whole) == part && part.hasStaticShape() &&
-               slice.getOffsets().size() == 1 && slice.isDynamicOffset(0) &&
-               slice.getStaticSizes()[0] == 1 &&
+  auto takesAll = [&] {
+    Sizes sizes;
+    Value rows = slice->getOperand(isa<tensor::ExtractSliceOp>(*slice) ? 0 : 1);
+    return llvm::all_of(llvm::seq<int64_t>(1, whole.getRank()), [&](int64_t dim) {
+      return sizes.get(rows, dim) == sizes.get(slice.getMixedSizes()[dim]);
+    });
+  };
+  bool isRow = getRowType(whole) == part && slice.getOffsets().size() == 1 &&
+               slice.isDynamicOffset(0) && slice.getStaticSizes()[0] == 1 &&
                llvm::all_of(slice.getStaticStrides().drop_front(),
-                            [](int64_t stride) { return stride == 1; });
+                            [](int64_t stride) { return stride == 1; }) &&
+               (part.hasStaticShape() || takesAll());
   return isRow ? slice.getOffsets()[0] : Value();
 }
 

@@ -18,8 +18,10 @@ void spool::convertCopiesToLinalg(Operation *root) {
     if (!llvm::all_of(copy->getOperandTypes(), llvm::IsaPred<MemRefType>))
       return;
     OpBuilder builder(copy);
-    linalg::makeMemRefCopyOp(builder, copy.getLoc(), copy.getSource(),
-                             copy.getTarget());
+    // Bufferization leaves such a copy where a slice is updated in place.
+    if (copy.getSource() != copy.getTarget())
+      linalg::makeMemRefCopyOp(builder, copy.getLoc(), copy.getSource(),
+                               copy.getTarget());
     copy.erase();
   });
 }

@@ -9,6 +9,10 @@ namespace spool {
 
 /// Roughly how many additions take as long as one run of a kernel's `body`.
 double getBodyCost(mlir::Block &body);
+double getCost(mlir::Operation &op);
+
+/// The size of a value of `type`, if each dynamic dimension is a usual batch.
+int64_t guessByteSize(mlir::Type type);
 
 } // namespace spool
 

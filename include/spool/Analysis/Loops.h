@@ -32,10 +32,14 @@ bool stepsByOne(mlir::Value value, mlir::scf::ForOp loop);
 /// Whether `value` is computed outside `op`.
 bool isDefinedOutside(mlir::Value value, mlir::Operation *op);
 
+/// Whether all the sizes of `tensor` come from before `op`. In a loop they are
+/// then the same on every step.
+bool isShapeKnownBefore(mlir::Value tensor, mlir::Operation *op);
+
 /// The type of one row of `rows`, or null if that is not a ranked tensor.
 mlir::RankedTensorType getRowType(mlir::Type rows);
 
-/// Which row `slice` is, or null unless it is a whole one of static shape.
+/// Which row `slice` is, or null unless it is a whole one.
 mlir::Value getRowIndex(mlir::OffsetSizeAndStrideOpInterface slice,
                         mlir::RankedTensorType whole,
                         mlir::RankedTensorType part);

@@ -3,7 +3,7 @@
 #include "spool/Dialect/IR/Guards.h"
 #include "spool/Dialect/IR/Spool.h"
 
-#include "Sizes.h"
+#include "spool/Dialect/IR/Sizes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"

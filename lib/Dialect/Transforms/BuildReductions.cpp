@@ -41,8 +41,9 @@ Value spool::buildZeros(OpBuilder &builder, Location loc,
 
 Value spool::buildSumOf(OpBuilder &builder, Location loc, Value lhs,
                         Value rhs) {
-  Value blank =
-      tensor::EmptyOp::create(builder, loc, lhs.getType(), ValueRange());
+  Value blank = tensor::EmptyOp::create(
+      builder, loc, tensor::getMixedSizes(builder, loc, lhs),
+      getElementTypeOrSelf(lhs));
   return buildElementwise(builder, loc, {lhs, rhs}, blank,
                           [&](OpBuilder &body, ValueRange scalars) {
                             return buildAdd(body, loc, scalars[0], scalars[1]);

@@ -15,6 +15,7 @@ add_spool_library(SpoolTransforms
   IrregularKernels.cpp
   KeepOnlySizes.cpp
   LoopEdits.cpp
+  MatchSizes.cpp
   Normalize.cpp
   OrderListUpdates.cpp
   Pipelines.cpp
@@ -22,6 +23,7 @@ add_spool_library(SpoolTransforms
   PromoteArrays.cpp
   PromoteLists.cpp
   PromoteTapes.cpp
+  Promotion.cpp
   ReadResources.cpp
   Replay.cpp
   Rows.cpp

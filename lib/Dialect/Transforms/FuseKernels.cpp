@@ -278,7 +278,7 @@ struct ComputeRowInLoop : OpRewritePattern<tensor::ExtractSliceOp> {
         kernel.getNumResults() != 1 || kernel.getNumDpsInputs() > 1 ||
         kernel.hasIndexSemantics() ||
         !kernel.getRegionOutputArgs()[0].use_empty() ||
-        getByteSize(row.getType()) < kMinRowBytes ||
+        guessByteSize(row.getType()) < kMinRowBytes ||
         getBodyCost(*kernel.getBody()) > kMaxCost ||
         !llvm::all_of(kernel.getIndexingMapsArray(),
                       [](AffineMap map) { return map.isIdentity(); }))
@@ -292,7 +292,7 @@ struct ComputeRowInLoop : OpRewritePattern<tensor::ExtractSliceOp> {
           buildExistingRow(rewriter, loc, input, row.getOffsets()[0]));
     }
     Value blank =
-        tensor::EmptyOp::create(rewriter, loc, row.getType(), ValueRange());
+        tensor::EmptyOp::create(rewriter, loc, row.getType(), row.getSizes());
     Value part = buildElementwise(
         rewriter, loc, inputs, blank, [&](OpBuilder &body, ValueRange scalars) {
           IRMapping mapping;

@@ -18,44 +18,61 @@ using namespace spool;
 #define DEBUG_TYPE "spool-hoist-matmuls"
 ALWAYS_ENABLED_STATISTIC(numHoisted, "Products hoisted");
 
-/// With this many rows a step's product is no longer bound by loading weights,
-/// and storing all the steps' results would only add traffic.
+/// On a CPU, with this many rows a step's product is no longer bound by loading
+/// weights, and storing all the steps' results would only add traffic.
 constexpr int64_t kEnoughRows = 12;
 
 static ArrayRef<int64_t> getShape(Value tensor) {
   return cast<ShapedType>(tensor.getType()).getShape();
 }
 
+/// The products of `weights` and each row of `inputs`, which is a matrix of
+/// `shape`.
+static Value multiplyRows(OpBuilder &builder, const Matmul &matmul,
+                          Value inputs, ArrayRef<int64_t> shape,
+                          const MatmulOperand &weights) {
+  Location loc = matmul.op->getLoc();
+  bool isTransposed = matmul.left.isTransposed;
+  Value zero = buildZero(builder, loc, getElementTypeOrSelf(inputs));
+  OpFoldResult steps = tensor::getMixedSize(builder, loc, inputs, 0);
+  OpFoldResult columns = builder.getIndexAttr(matmul.columns);
+  // Upstream cannot lower the split of one size into two dynamic ones.
+  if (ShapedType::isDynamic(matmul.rows)) {
+    OpFoldResult rows =
+        buildOriginalSizes(builder, loc, inputs)[isTransposed ? 2 : 1];
+    AffineExpr t, m, n, k;
+    bindDims(builder.getContext(), t, m, n, k);
+    return buildContraction(
+        builder, loc, inputs, weights.tensor,
+        buildSplat(builder, loc, {steps, rows, columns}, zero),
+        {{t, isTransposed ? k : m, isTransposed ? m : k},
+         {weights.isTransposed ? n : k, weights.isTransposed ? k : n},
+         {t, m, n}});
+  }
+  inputs = buildStackedMatrices(builder, loc, inputs, shape, isTransposed);
+  Value zeros = buildSplat(
+      builder, loc, {tensor::getMixedSize(builder, loc, inputs, 0), columns},
+      zero);
+  Value products = buildMatmul(builder, loc, {inputs, false}, weights, zeros);
+  SmallVector<OpFoldResult> sizes{steps, builder.getIndexAttr(matmul.rows),
+                                  columns};
+  return tensor::ExpandShapeOp::create(
+      builder, loc,
+      RankedTensorType::get(decomposeMixedValues(sizes).first, zero.getType()),
+      products, ArrayRef<ReassociationIndices>{{0, 1}, {2}}, sizes);
+}
+
 /// Multiplies all the rows that `input` visits before `loop`, and gives this
-/// step's share where `rewriter` is. Each row is a matrix of `shape`.
+/// step's share where `rewriter` is.
 static Value hoistProduct(IRRewriter &rewriter, const Matmul &matmul,
                           tensor::ExtractSliceOp input, ArrayRef<int64_t> shape,
                           const MatmulOperand &weights, scf::ForOp loop) {
   Location loc = matmul.op->getLoc();
   Value index = input.getOffsets()[0];
-  RowRange visited;
-  Value products;
-  {
-    OpBuilder::InsertionGuard guard(rewriter);
-    rewriter.setInsertionPoint(loop);
-    visited = buildVisitedRows(rewriter, input.getSource(), index, loop);
-    Value inputs = buildRowsRead(rewriter, loc, input.getSource(), visited);
-    OpFoldResult steps = tensor::getMixedSize(rewriter, loc, inputs, 0);
-    SmallVector<ReassociationIndices> groups{{0, 1}, {2}};
-    inputs = buildStackedMatrices(rewriter, loc, inputs, shape,
-                                  matmul.left.isTransposed);
-    OpFoldResult columns = rewriter.getIndexAttr(matmul.columns);
-    Value zeros =
-        buildSplat(rewriter, loc,
-                   {tensor::getMixedSize(rewriter, loc, inputs, 0), columns},
-                   buildZero(rewriter, loc, getElementTypeOrSelf(inputs)));
-    products = buildMatmul(rewriter, loc, {inputs, false}, weights, zeros);
-    SmallVector<OpFoldResult> sizes{steps, rewriter.getIndexAttr(matmul.rows),
-                                    columns};
-    products = tensor::ExpandShapeOp::create(
-        rewriter, loc, input.getType().clone(decomposeMixedValues(sizes).first),
-        products, groups, sizes);
-  }
+  OpBuilder before(loop);
+  RowRange visited = buildVisitedRows(before, input.getSource(), index, loop);
+  Value inputs = buildRowsRead(before, loc, input.getSource(), visited);
+  Value products = multiplyRows(before, matmul, inputs, shape, weights);
   return buildRowRead(
       rewriter, loc, products,
       rewriter.createOrFold<arith::SubIOp>(loc, index, visited.begin));
@@ -90,7 +107,7 @@ static bool decline(Location loc, const Twine &reason) {
 /// Whether the product of `input`, which is a slice of a tensor from outside
 /// `scope`, can be hoisted and gains by it.
 static bool suitsHoisting(const Matmul &matmul, const Parts &parts, Value input,
-                          Operation *scope) {
+                          Operation *scope, bool anyRows) {
   linalg::GenericOp op = matmul.op;
   if (!isDefinedOutside(matmul.right.tensor, scope))
     return decline(matmul.right.tensor.getLoc(),
@@ -102,12 +119,19 @@ static bool suitsHoisting(const Matmul &matmul, const Parts &parts, Value input,
   if (op->getParentOp() != loop)
     return decline(op->getParentOp()->getLoc(),
                    "the product does not run on every step");
-  if (op.hasDynamicShape() || llvm::any_of(parts.tensors, [](Value part) {
-        return llvm::any_of(getShape(part),
-                            [](int64_t size) { return size < 1; });
-      }))
+  bool hasAnyRows = anyRows && ShapedType::isDynamic(matmul.rows);
+  auto hasStaticSizes = [&](Value part) {
+    return hasAnyRows ? getShape(part)[parts.dim] > 0 &&
+                            getShape(part)[1 - parts.dim] == matmul.rows
+                      : llvm::all_of(getShape(part),
+                                     [](int64_t size) { return size > 0; });
+  };
+  if (!llvm::all_of(parts.tensors, hasStaticSizes) ||
+      ShapedType::isDynamicShape(getShape(matmul.right.tensor)) ||
+      ShapedType::isDynamic(matmul.columns) ||
+      (op.hasDynamicShape() && !hasAnyRows))
     return decline(op.getLoc(), "a size in the step is dynamic or zero");
-  if (matmul.rows >= kEnoughRows)
+  if (!anyRows && matmul.rows >= kEnoughRows)
     return decline(op.getLoc(), "with " + Twine(matmul.rows) +
                                     " rows, a step uses the weights well");
   tensor::ExtractSliceOp read = matchRowRead(input, loop);
@@ -138,7 +162,7 @@ static const Value *findInput(const Parts &parts, Operation *scope) {
   return found;
 }
 
-static bool hoist(IRRewriter &rewriter, Matmul matmul) {
+static bool hoist(IRRewriter &rewriter, Matmul matmul, bool anyRows) {
   linalg::GenericOp op = matmul.op;
   Operation *scope = op->getParentOfType<LoopLikeOpInterface>();
   if (!scope)
@@ -151,7 +175,8 @@ static bool hoist(IRRewriter &rewriter, Matmul matmul) {
   // A gradient's product has no weights, and is left to `spool-sink-sums`.
   bool isGradient = !isDefinedOutside(matmul.right.tensor, scope) &&
                     (matmul.left.isTransposed || matmul.rows >= kEnoughRows);
-  if (!input || isGradient || !suitsHoisting(matmul, parts, *input, scope))
+  if (!input || isGradient ||
+      !suitsHoisting(matmul, parts, *input, scope, anyRows))
     return false;
 
   auto loop = cast<scf::ForOp>(scope);
@@ -193,11 +218,13 @@ static bool hoist(IRRewriter &rewriter, Matmul matmul) {
 
 namespace {
 struct HoistMatmuls : spool::impl::HoistMatmulsPassBase<HoistMatmuls> {
+  using Base::Base;
+
   void rewriteFunction() override {
     IRRewriter rewriter(&getContext());
     getOperation().walk([&](linalg::GenericOp op) {
       if (std::optional<Matmul> matmul = Matmul::match(op))
-        if (hoist(rewriter, *matmul))
+        if (hoist(rewriter, *matmul, anyRows))
           ++numHoisted;
     });
   }

@@ -12,12 +12,14 @@ void spool::addCleanUp(OpPassManager &functions) {
   functions.addPass(createCSEPass());
 }
 
-void spool::addPromotion(OpPassManager &functions) {
+void spool::addPromotion(OpPassManager &functions, bool matchesSizes) {
   functions.addPass(createCountLoopsPass());
   functions.addPass(createSimplifyPass());
   functions.addPass(createKeepOnlySizesPass());
   functions.addPass(createPromoteArraysPass());
   functions.addPass(createPromoteListsPass());
+  if (matchesSizes)
+    functions.addPass(createMatchSizesPass());
   functions.addPass(createPromoteTapesPass());
   // Now the indices that came off tapes are known to follow the step.
   addCleanUp(functions);

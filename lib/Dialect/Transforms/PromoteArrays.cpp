@@ -4,6 +4,7 @@
 #include "Promotion.h"
 
 #include "spool/Analysis/Indices.h"
+#include "spool/Dialect/IR/Sizes.h"
 #include "spool/Dialect/Transforms/LoopEdits.h"
 #include "spool/Dialect/Transforms/Rows.h"
 
@@ -140,8 +141,6 @@ static Obstacle checkFilled(ArrayCreateOp create) {
     return {create, "it may grow"};
   if (Obstacle found = checkUsers<ArrayGatherOp, ArrayWriteOp>(create))
     return found;
-  if (Obstacle found = checkStaticItems(create))
-    return found;
   auto writes = getUsers<ArrayWriteOp>(create);
   auto gathers = getUsers<ArrayGatherOp>(create);
   if (writes.empty() || gathers.empty())
@@ -157,6 +156,10 @@ static Obstacle checkFilled(ArrayCreateOp create) {
   if (!loop || write->getParentOp() != loop)
     return {write, "it is not written at the next slot on each step of one "
                    "counted loop"};
+  if (Obstacle found = checkOneShape(create, write.getValue(), loop))
+    return found;
+  if (Obstacle found = checkFits(create.getType().getItemType(), create))
+    return found;
   if (Obstacle found = checkCoversAll(create, gather))
     return found;
   if (!comesBefore(loop, gather))
@@ -172,7 +175,8 @@ static void promoteFilled(IRRewriter &rewriter, ArrayCreateOp create) {
   Value index = write.getIndex();
   Location loc = create.getLoc();
   rewriter.setInsertionPoint(loop);
-  Value rows = buildBlankRows(rewriter, loc, create.getSize(), itemType);
+  Value rows = buildBlankItems(rewriter, loc, create.getSize(), itemType,
+                               write.getValue());
   rows = buildZerosAround(rewriter, loc, rows,
                           buildVisitedRows(rewriter, rows, index, loop));
   loop = cast<scf::ForOp>(*loop.replaceWithAdditionalYields(
@@ -210,12 +214,41 @@ static Obstacle checkStaysWithin(ArrayCreateOp create, OpOperand &use) {
                   "visited twice"};
 }
 
+/// Whether a scatter gives all of the accumulator's slots values shaped like
+/// the array's, before anything else uses it. No zeros are then read.
+static bool isUnstackedFirst(ArrayCreateOp create) {
+  SmallVector<Operation *> users;
+  for (ArrayGradOp lookup : getUsers<ArrayGradOp>(create))
+    llvm::append_range(users, lookup->getUsers());
+  auto *found = llvm::find_if(users, llvm::IsaPred<ArrayScatterOp>);
+  if (found == users.end() || !getUsers<ArrayScatterOp>(create).empty())
+    return false;
+  auto scatter = cast<ArrayScatterOp>(*found);
+  RankedTensorType row = getRowType(scatter.getValue().getType());
+  if (row != create.getType().getItemType() || !alwaysFits(row, create) ||
+      checkCoversAll(create, scatter))
+    return false;
+  Sizes sizes;
+  auto isShapedAlike = [&](ArrayWriteOp write) {
+    return write.getValue().getType() == row &&
+           llvm::all_of(llvm::seq(row.getRank()), [&](int64_t dim) {
+             return sizes.get(write.getValue(), dim) ==
+                    sizes.get(scatter.getValue(), dim + 1);
+           });
+  };
+  return llvm::all_of(getUsers<ArrayWriteOp>(create), isShapedAlike) &&
+         llvm::all_of(users, [&](Operation *user) {
+           return user == scatter || comesBefore(scatter, user);
+         });
+}
+
 /// An accumulator is a plain array if it never adds and is never read past its
 /// end, and if its unwritten slots are known to be zeros of one shape.
 static Obstacle checkAccumulator(ArrayCreateOp create) {
   if (create.getDynamicSize())
     return {create, "it may grow"};
-  if (Obstacle found = checkStaticItems(create))
+  bool needsZeros = !isUnstackedFirst(create);
+  if (Obstacle found = checkOneShape(create, {}, create); found && needsZeros)
     return found;
   if (Obstacle found = checkUsers<ArrayGatherOp, ArrayGradOp, ArrayReadOp,
                                   ArrayScatterOp, ArrayWriteOp>(create))
@@ -227,7 +260,7 @@ static Obstacle checkAccumulator(ArrayCreateOp create) {
              return comesBefore(scatter, lookup);
            });
   };
-  if (!hasFullShape(create) &&
+  if (needsZeros && !hasFullShape(create) &&
       llvm::none_of(getUsers<ArrayScatterOp>(create), shapesAll))
     return {lookups[0], "its accumulator's zeros have no known shape"};
 
@@ -254,7 +287,8 @@ static ArrayCreateOp detachAccumulator(IRRewriter &rewriter,
   rewriter.setInsertionPointAfter(create);
   auto plain = cast<ArrayCreateOp>(rewriter.clone(*create));
   plain->setLoc(lookups[0].getLoc());
-  plain.setElementShape(itemType.getShape());
+  if (itemType.hasStaticShape())
+    plain.setElementShape(itemType.getShape());
   plain.setClearAfterRead(true);
   for (ArrayGradOp lookup : lookups)
     rewriter.replaceOp(lookup, plain);

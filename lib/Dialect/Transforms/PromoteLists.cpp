@@ -4,6 +4,7 @@
 #include "Promotion.h"
 
 #include "spool/Analysis/Indices.h"
+#include "spool/Dialect/IR/Sizes.h"
 #include "spool/Dialect/Transforms/LoopEdits.h"
 #include "spool/Dialect/Transforms/Rows.h"
 
@@ -76,9 +77,10 @@ static void simplifyScatter(IRRewriter &rewriter, WriteOpInterface scatter) {
     rewriter.eraseOp(reserve);
 }
 
-/// Stops a loop from carrying `init` if it only overwrites slots that it has
+/// Stops a loop from carrying the list of `source` if it only overwrites slots that it has
 /// read and will not read again, as the gradient of a write does.
-static void dropDeadSet(IRRewriter &rewriter, OpOperand &init) {
+static void dropDeadSet(IRRewriter &rewriter, ListFromTensorOp source) {
+  OpOperand &init = *source->use_begin();
   auto loop = dyn_cast<scf::ForOp>(init.getOwner());
   if (!loop || !loop.getTiedLoopResult(&init).use_empty())
     return;
@@ -87,7 +89,8 @@ static void dropDeadSet(IRRewriter &rewriter, OpOperand &init) {
       loop.getTiedLoopYieldedValue(list)->get().getDefiningOp<ListSetOp>();
   if (!set || set.getList() != list || !set->hasOneUse() || set.getGrow() ||
       set.getValue().getType() != getItemType(list.getType()) ||
-      !cast<ShapedType>(set.getValue().getType()).hasStaticShape() ||
+      (!cast<ShapedType>(set.getValue().getType()).hasStaticShape() &&
+       checkFits(set.getValue().getType(), source, set.getValue())) ||
       !countsFromZero(loop) || !stepsByOne(set.getIndex(), loop))
     return;
   // The read checks the index in the write's place.
@@ -111,7 +114,7 @@ static bool promoteRows(IRRewriter &rewriter, ListFromTensorOp source) {
   if (rowType != source.getType().getItemType())
     return false;
   if (source->hasOneUse())
-    dropDeadSet(rewriter, *source->use_begin());
+    dropDeadSet(rewriter, source);
   else if (source->use_empty() && !alwaysFits(rowType, source))
     return false;
   for (Operation *user : llvm::make_early_inc_range(source->getUsers())) {
@@ -141,7 +144,9 @@ namespace {
 /// taking the place of the one before, and is stacked in the end.
 class FilledList {
 public:
-  explicit FilledList(ListReserveOp reserve) : reserve(reserve) {}
+  /// With `model`, each slot starts as zeros like a row of that.
+  explicit FilledList(ListReserveOp reserve, Value model = {})
+      : reserve(reserve), model(model) {}
 
   Obstacle analyze();
   void promote(IRRewriter &rewriter);
@@ -153,9 +158,13 @@ private:
   /// The loop whose every step sets the next slot, if that is the only set.
   scf::ForOp getFillingLoop();
   bool hasKnownZeros(ReadOpInterface stack);
+  Value countSetSlots();
 
   ListReserveOp reserve;
+  Value model;
   RankedTensorType itemType;
+  /// One that is set, if there is any.
+  Value item;
   SmallVector<Value> versions;
   /// Each is a `list_set` or a `list_accumulate`.
   SmallVector<WriteOpInterface> sets;
@@ -237,7 +246,16 @@ scf::ForOp FilledList::getFillingLoop() {
 
 /// Unset slots take their shape from an operand, or else from a set slot.
 bool FilledList::hasKnownZeros(ReadOpInterface stack) {
-  if (hasFullShape(reserve) || hasFullShape(stack))
+  // Whatever size is declared is that of the items, or else `checkFits` objects.
+  auto declares = [](ContainerOpInterface op, int64_t dim) {
+    MixedShape shape = op.getDeclaredShape();
+    return shape && dim < static_cast<int64_t>(shape->size()) &&
+           !isConstantIntValue((*shape)[dim], -1);
+  };
+  if ((reserve.getHasShape() || stack.getDeclaredShape()) &&
+      llvm::all_of(llvm::seq(itemType.getRank()), [&](int64_t dim) {
+        return declares(reserve, dim) || declares(stack, dim);
+      }))
     return true;
   return llvm::any_of(sets, [&](Operation *set) {
     scf::ForOp loop = getCountedParent(set);
@@ -247,11 +265,19 @@ bool FilledList::hasKnownZeros(ReadOpInterface stack) {
   });
 }
 
+/// A number that is positive just if a slot is set in the end, or null.
+Value FilledList::countSetSlots() {
+  if (model)
+    return reserve.getSize();
+  scf::ForOp loop = getFillingLoop();
+  return loop ? loop.getUpperBound() : Value();
+}
+
 Obstacle FilledList::checkStack(Operation *user) {
   auto stack = cast<ReadOpInterface>(user);
   if (stack.getIndices() && !countsUpTo(stack.getIndices(), reserve.getSize()))
     return {user, "the indices are not known to count from 0 to its length"};
-  if (!hasKnownZeros(stack))
+  if (!hasKnownZeros(stack) && !countSetSlots())
     return {user, "no shape is known for its zeros if no slot is set"};
   // A tensor of another constant length cannot even be cast.
   std::optional<int64_t> size = getConstantIntValue(reserve.getSize());
@@ -260,16 +286,24 @@ Obstacle FilledList::checkStack(Operation *user) {
       stacked.getDimSize(0) != *size)
     return {user, "it is stacked into a tensor of another length"};
   stacks.push_back(stack);
-  return checkFits(itemType, stack);
+  return checkFits(itemType, stack, item);
 }
 
 Obstacle FilledList::analyze() {
-  if (Obstacle found = checkStaticItems(reserve))
-    return found;
-  itemType = cast<RankedTensorType>(reserve.getType().getItemType());
   Value last = reserve;
   if (Obstacle found = follow(last))
     return found;
+  auto items = llvm::map_to_vector(
+      sets, [](WriteOpInterface set) -> Value { return set.getValue(); });
+  if (Obstacle found = checkOneShape(reserve, items, reserve))
+    return found;
+  itemType = cast<RankedTensorType>(reserve.getType().getItemType());
+  item = items.empty() ? Value() : items[0];
+  Sizes sizes;
+  for (int64_t dim : llvm::seq(itemType.getRank()))
+    if (model && itemType.isDynamicDim(dim) &&
+        sizes.get(model, dim + 1) != sizes.get(item, dim))
+      return {reserve, "its items may differ in shape from its zeros"};
   auto isStack = [](OpOperand &use) {
     auto read = dyn_cast<ReadOpInterface>(use.getOwner());
     return read && read.getValueForm() == ValueForm::Rows;
@@ -285,7 +319,7 @@ Obstacle FilledList::analyze() {
       return found;
   if (stacks.empty())
     return {reserve, "it is never stacked"};
-  return checkFits(itemType, reserve);
+  return checkFits(itemType, reserve, item);
 }
 
 void FilledList::promote(IRRewriter &rewriter) {
@@ -293,7 +327,7 @@ void FilledList::promote(IRRewriter &rewriter) {
   Value size = reserve.getSize();
   scf::ForOp filling = getFillingLoop();
   rewriter.setInsertionPoint(reserve);
-  Value rows = buildBlankRows(rewriter, loc, size, itemType);
+  Value rows = buildBlankItems(rewriter, loc, size, itemType, item);
   Value zero = arith::ConstantIndexOp::create(rewriter, loc, 0);
   RowRange filled{zero, zero};
   if (filling) {
@@ -302,6 +336,16 @@ void FilledList::promote(IRRewriter &rewriter) {
   }
   rows = buildZerosAround(rewriter, loc, rows, filled);
 
+  for (ReadOpInterface stack : stacks) {
+    if (hasKnownZeros(stack))
+      continue;
+    rewriter.setInsertionPoint(stack);
+    Value isShaped = rewriter.createOrFold<arith::CmpIOp>(
+        loc, arith::CmpIPredicate::sgt, countSetSlots(), zero);
+    CheckOp::create(rewriter, stack.getLoc(), isShaped, ErrorCode::InvalidArgument,
+                    "the element shape is not fully known, and no slot that is "
+                    "set completes it", ValueRange());
+  }
   for (Operation *length : lengths)
     rewriter.replaceOp(length, size);
   for (Value version : versions)
@@ -343,7 +387,7 @@ static bool promoteZeros(IRRewriter &rewriter, ListZerosLikeOp zeros) {
       rewriter.createOrFold<tensor::DimOp>(loc, source.getValue(), 0),
       source.getShape(), source.getHasShape(), /*slab=*/false);
   zeros.replaceAllUsesWith(reserve.getList());
-  FilledList list(reserve);
+  FilledList list(reserve, source.getValue());
   if (list.analyze()) {
     rewriter.replaceOp(reserve, zeros);
     return false;

@@ -109,8 +109,6 @@ static Obstacle matchStack(Tape &tape) {
 
 /// Finds the push and the pop of `tape`.
 static Obstacle match(Tape &tape) {
-  if (Obstacle found = checkStaticItems(tape.create))
-    return found;
   if (Obstacle found = tape.isList() ? matchList(tape) : matchStack(tape))
     return found;
   Type itemType = getItemType(tape.create.getContainer().getType());
@@ -122,9 +120,12 @@ static Obstacle match(Tape &tape) {
     if (access.getValue().getType() != itemType)
       return {access, "a value does not have the type of its items"};
   }
-  if (Obstacle found = checkFits(itemType, tape.pop))
+  Value item = tape.getPushed();
+  if (Obstacle found = checkOneShape(tape.create, item, tape.getWriter()))
     return found;
-  return checkFits(itemType, tape.create);
+  if (Obstacle found = checkFits(itemType, tape.pop, item))
+    return found;
+  return checkFits(itemType, tape.create, item);
 }
 
 Obstacle spool::findTapeObstacle(MakeOpInterface make) {

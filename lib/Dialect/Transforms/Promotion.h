@@ -27,21 +27,20 @@ inline Obstacle isUsedBy(mlir::Operation *user) {
                     user->getName().getStringRef().str()};
 }
 
-/// For a container whose items a tensor cannot have as its rows.
-inline Obstacle checkStaticItems(MakeOpInterface make) {
-  auto item = llvm::dyn_cast<mlir::RankedTensorType>(
-      getItemType(make.getContainer().getType()));
-  if (item && item.hasStaticShape())
-    return {};
-  return {make, "its items are not tensors of one static shape"};
-}
+/// For a container whose `items` a tensor that is made before `place` cannot
+/// have as its rows.
+Obstacle checkOneShape(MakeOpInterface make, mlir::ValueRange items,
+                       mlir::Operation *place);
 
-/// For an `op` that may refuse an item of `type`.
-inline Obstacle checkFits(mlir::Type type, ContainerOpInterface op) {
-  if (alwaysFits(type, op))
-    return {};
-  return {op, "an item may not fit the element shape that is asked for"};
-}
+/// For an `op` that may refuse items of `type`. If given, `item` is one of them
+/// and says what their dynamic sizes are.
+Obstacle checkFits(mlir::Type type, ContainerOpInterface op,
+                   mlir::Value item = {});
+
+/// `buildBlankRows` for items of `type`, for which `checkOneShape` has passed.
+mlir::Value buildBlankItems(mlir::OpBuilder &builder, mlir::Location loc,
+                            mlir::Value count, mlir::RankedTensorType type,
+                            mlir::Value item);
 
 Obstacle findArrayObstacle(ArrayCreateOp create);
 /// For a list that starts with slots.

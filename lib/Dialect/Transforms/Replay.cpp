@@ -25,17 +25,19 @@ constexpr double kStoreCost = 24;
 /// Bounds the recursion of `build`.
 constexpr unsigned kMaxChainLength = 32;
 
-static double countElements(Type type) {
-  auto tensor = dyn_cast<TensorType>(type);
+static double countElements(Value value, Operation *loop) {
+  auto tensor = dyn_cast<TensorType>(value.getType());
   if (!tensor)
-    return type.isIntOrIndexOrFloat() ? 0 : kImpossible;
-  return tensor.hasStaticShape() ? static_cast<double>(tensor.getNumElements())
-                                 : kImpossible;
+    return value.getType().isIntOrIndexOrFloat() ? 0 : kImpossible;
+  if (!isShapeKnownBefore(value, loop))
+    return kImpossible;
+  return static_cast<double>(guessByteSize(tensor)) /
+         static_cast<double>(getByteSize(tensor.getElementType()));
 }
 
-static double getStoreCost(Value value) {
+static double getStoreCost(Value value, Operation *loop) {
   return isa<TensorType>(value.getType())
-             ? kStoreCost * (countElements(value.getType()) + 1)
+             ? kStoreCost * (countElements(value, loop) + 1)
              : kImpossible;
 }
 
@@ -43,7 +45,7 @@ static double getStoreCost(Value value) {
 static double getComputeCost(Operation *op) {
   if (op->getNumResults() != 1 || !isMemoryEffectFree(op))
     return kImpossible;
-  double elements = countElements(op->getResult(0).getType());
+  double elements = countElements(op->getResult(0), op->getParentOp());
   if (elements == kImpossible)
     return kImpossible;
   if (auto kernel = dyn_cast<linalg::GenericOp>(op))
@@ -97,7 +99,7 @@ void Replay::plan(ArrayRef<Value> wanted) {
   DenseSet<Value> isWanted(llvm::from_range, wanted);
   DenseMap<Value, Choice> choices;
   auto choose = [&](Value value, Choice again) {
-    double storeCost = getStoreCost(value);
+    double storeCost = getStoreCost(value, loop);
     if (rows.contains(value))
       again = {};
     else if (storeCost <= again.cost || again.chainLength > kMaxChainLength)
@@ -112,7 +114,7 @@ void Replay::plan(ArrayRef<Value> wanted) {
     if (isWanted.contains(state) && next.getDefiningOp<linalg::GenericOp>() &&
         !isDefinedOutside(next, loop) && rows.try_emplace(next).second)
       stored.insert(next);
-    choose(state, {rows.contains(next) ? countElements(state.getType())
+    choose(state, {rows.contains(next) ? countElements(state, loop)
                                        : kImpossible});
   }
   for (Operation &op : loop.getBody()->without_terminator()) {
@@ -152,8 +154,9 @@ Value Replay::buildCarried(OpBuilder &builder, BlockArgument state,
   Value recorded = buildExistingRow(
       builder, loc, rows.at(loop.getTiedLoopYieldedValue(state)->get()),
       before);
-  auto type = cast<RankedTensorType>(state.getType());
-  Value blank = tensor::EmptyOp::create(builder, loc, type, ValueRange());
+  Value blank = tensor::EmptyOp::create(builder, loc,
+                                        buildOriginalSizes(builder, loc, state),
+                                        getElementTypeOrSelf(state));
   return buildElementwise(builder, loc,
                           {loop.getTiedLoopInit(state)->get(), recorded}, blank,
                           [&](OpBuilder &body, ValueRange scalars) {

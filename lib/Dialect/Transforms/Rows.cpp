@@ -10,6 +10,7 @@
 
 #include "spool/Analysis/Layouts.h"
 #include "spool/Dialect/IR/Builders.h"
+#include "spool/Dialect/IR/Sizes.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Transforms/LoopEdits.h"
 
@@ -177,7 +178,7 @@ void spool::recordRows(RewriterBase &rewriter, scf::ForOp &loop,
   SmallVector<Value> inits(loop.getInitArgs());
   for (Value value : values)
     inits.push_back(buildBlankRows(rewriter, loc, count,
-                                   cast<RankedTensorType>(value.getType())));
+                                   buildOriginalSizes(rewriter, loc, value), getElementTypeOrSelf(value)));
   auto recording = scf::ForOp::create(rewriter, loc, loop.getLowerBound(),
                                       loop.getUpperBound(), loop.getStep(),
                                       inits, [](auto &&...) {});
@@ -207,8 +208,22 @@ void spool::recordRows(RewriterBase &rewriter, scf::ForOp &loop,
   }
 }
 
+SmallVector<OpFoldResult> spool::buildOriginalSizes(OpBuilder &builder,
+                                                    Location loc, Value tensor) {
+  auto type = cast<RankedTensorType>(tensor.getType());
+  Sizes origins;
+  SmallVector<OpFoldResult> sizes;
+  for (int64_t dim : llvm::seq(type.getRank())) {
+    if (type.isDynamicDim(dim))
+      sizes.push_back(Sizes::build(builder, loc, origins.get(tensor, dim)));
+    else
+      sizes.push_back(builder.getIndexAttr(type.getDimSize(dim)));
+  }
+  return sizes;
+}
+
 Value spool::buildBlankRows(OpBuilder &builder, Location loc, Value count,
-                            RankedTensorType rowType) {
+                            ArrayRef<OpFoldResult> rowSizes, Type element) {
   Value zero = arith::ConstantIndexOp::create(builder, loc, 0);
   auto isCount = builder.createOrFold<arith::CmpIOp>(
       loc, arith::CmpIPredicate::sge, count, zero);
@@ -217,9 +232,8 @@ Value spool::buildBlankRows(OpBuilder &builder, Location loc, Value count,
   std::optional<int64_t> known = getConstantIntValue(count);
   SmallVector<OpFoldResult> sizes{
       known && *known >= 0 ? getAsOpFoldResult(count) : count};
-  llvm::append_range(
-      sizes, getAsIndexOpFoldResult(builder.getContext(), rowType.getShape()));
-  return tensor::EmptyOp::create(builder, loc, sizes, rowType.getElementType());
+  llvm::append_range(sizes, rowSizes);
+  return tensor::EmptyOp::create(builder, loc, sizes, element);
 }
 
 /// The least range that holds `index` on each of the first `count` steps of

@@ -5,6 +5,7 @@
 
 #include "spool/Dialect/IR/FaultyPatterns.h"
 #include "spool/Dialect/IR/Guards.h"
+#include "spool/Dialect/IR/Sizes.h"
 
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
@@ -15,6 +16,28 @@ namespace spool {
 
 using namespace mlir;
 using namespace spool;
+
+/// Gives all the sizes that have one origin one value. Checks that they agree
+/// then fold, and a loop is seen to keep its shapes.
+static void unifySizes(Operation *function) {
+  Sizes sizes;
+  DenseMap<Sizes::Size, Value> values;
+  SmallVector<std::pair<tensor::DimOp, Sizes::Size>> copies;
+  function->walk([&](tensor::DimOp dim) {
+    Sizes::Size origin = sizes.get(dim.getResult());
+    if (origin.first && origin.first != dim.getResult())
+      copies.emplace_back(dim, origin);
+  });
+  OpBuilder builder(function);
+  for (auto [dim, origin] : copies) {
+    Value &value = values[origin];
+    // Any later, and the tensor would be kept for its size.
+    builder.setInsertionPointAfterValue(origin.first);
+    if (!value)
+      value = Sizes::build(builder, dim.getLoc(), origin);
+    dim.replaceAllUsesWith(value);
+  }
+}
 
 namespace {
 /// A kernel's result is shaped like its destination. Upstream also consults the
@@ -48,6 +71,22 @@ struct DimOfSlice : OpRewritePattern<tensor::DimOp> {
       return failure();
     rewriter.replaceOp(
         dim, slice.getSizes()[slice.getType().getDynamicDimIndex(*index)]);
+    return success();
+  }
+};
+
+/// A loop over a tensor's rows clamps their number, which is never negative.
+struct ClampOfDim : OpRewritePattern<arith::SelectOp> {
+  using OpRewritePattern::OpRewritePattern;
+
+  LogicalResult matchAndRewrite(arith::SelectOp clamp, PatternRewriter &rewriter) const override {
+    Value size = clamp.getTrueValue();
+    auto test = clamp.getCondition().getDefiningOp<arith::CmpIOp>();
+    if (!test || test.getPredicate() != arith::CmpIPredicate::sgt || test.getLhs() != size ||
+        !size.getDefiningOp<tensor::DimOp>() || !isZeroInteger(test.getRhs()) ||
+        !isZeroInteger(clamp.getFalseValue()))
+      return failure();
+    rewriter.replaceOp(clamp, size);
     return success();
   }
 };
@@ -126,7 +165,7 @@ struct Simplify : spool::impl::SimplifyPassBase<Simplify> {
     tensor::EmptyOp::getCanonicalizationPatterns(all, context);
     tensor::ExtractOp::getCanonicalizationPatterns(all, context);
     tensor::FromElementsOp::getCanonicalizationPatterns(all, context);
-    all.add<DimOfDestination, DimOfSlice, EraseKernelsAfterFailure,
+    all.add<ClampOfDim, DimOfDestination, DimOfSlice, EraseKernelsAfterFailure,
             ExtractOfRange>(context);
     // A cast proves nothing about its source.
     OperationName cast(tensor::CastOp::getOperationName(), context);
@@ -143,6 +182,7 @@ struct Simplify : spool::impl::SimplifyPassBase<Simplify> {
     GreedyRewriteConfig config;
     config.setUseTopDownTraversal(true).setRegionSimplificationLevel(
         GreedySimplifyRegionLevel::Disabled);
+    unifySizes(getOperation());
     guardLoops(getOperation());
     // Like upstream's pass, this is only an optimisation and need not converge.
     (void)applyPatternsGreedily(getOperation(), patterns, config);

@@ -2,6 +2,7 @@
 
 #include "PassDetail.h"
 
+#include "spool/Analysis/Cost.h"
 #include "spool/Analysis/Indices.h"
 #include "spool/Dialect/Transforms/BuildLayouts.h"
 #include "spool/Dialect/Transforms/BuildReductions.h"
@@ -26,13 +27,21 @@ constexpr int64_t kMinTotalBytes = 1024;
 /// How many times the rows that a step reads anyway it may record.
 constexpr int64_t kMaxMemoryGrowth = 4;
 
+/// Whether the total of `kernel` has a static shape, and its terms one that is
+/// the same on every step.
+static bool hasFixedShapes(GenericOp kernel) {
+  return cast<ShapedType>(kernel.getType(0)).hasStaticShape() &&
+         llvm::all_of(kernel.getInputs(), [&](Value input) {
+           return isShapeKnownBefore(input, kernel->getParentOp());
+         });
+}
+
 /// Whether `kernel` adds to its output terms that come only from its inputs.
 static bool isPlainSum(GenericOp kernel) {
   if (kernel.getNumResults() != 1 || kernel.getNumReductionLoops() == 0 ||
-      kernel.hasDynamicShape() || kernel.hasIndexSemantics() ||
+      kernel.hasIndexSemantics() ||
       !isa_and_present<arith::AddFOp>(getCombiner(kernel)) ||
-      !llvm::all_of(kernel.getInputs().getTypes(),
-                    llvm::IsaPred<RankedTensorType>))
+      !hasFixedShapes(kernel))
     return false;
   SetVector<Value> captured;
   getUsedValuesDefinedAbove(kernel.getRegion(), captured);
@@ -78,7 +87,7 @@ static void explainObstacle(const Matmul &product) {
                      "the number of steps is not known when the loop starts");
     return;
   }
-  if (kernel.hasDynamicShape())
+  if (!hasFixedShapes(kernel))
     return explainNotSunk(kernel.getLoc(), "a size in the step is dynamic");
   for (Value version : {total, Value(addition->getResult(0))})
     for (Operation *user : version.getUsers())
@@ -95,15 +104,14 @@ struct Sum {
 
 class Sinker {
 public:
-  Sinker(IRRewriter &rewriter, scf::ForOp loop, bool saysWhyNot)
-      : rewriter(rewriter), loop(loop), saysWhyNot(saysWhyNot) {}
+  Sinker(IRRewriter &rewriter, scf::ForOp loop, bool anyRows)
+      : rewriter(rewriter), loop(loop), anyRows(anyRows) {}
 
   /// Gives how many sums it moved.
   size_t sink(int64_t maxDepth);
 
 private:
   void findSums();
-  bool decline(Location loc, const Twine &reason) const;
   bool chooseProduct(const Matmul &product, int64_t maxDepth, int64_t &budget);
   void choose(int64_t maxDepth);
   tensor::ExtractSliceOp matchStoredRow(Value input);
@@ -112,7 +120,7 @@ private:
 
   IRRewriter &rewriter;
   scf::ForOp loop;
-  bool saysWhyNot;
+  bool anyRows;
   SmallVector<Sum> sums;
   /// Whether rows are in the opposite order to the steps.
   std::optional<bool> isBackwards;
@@ -148,9 +156,8 @@ tensor::ExtractSliceOp Sinker::matchStoredRow(Value input) {
   return isBackwards == goesBack ? read : nullptr;
 }
 
-bool Sinker::decline(Location loc, const Twine &reason) const {
-  if (saysWhyNot)
-    explainNotSunk(loc, reason);
+static bool decline(Location loc, const Twine &reason) {
+  explainNotSunk(loc, reason);
   return false;
 }
 
@@ -163,7 +170,9 @@ bool Sinker::chooseProduct(const Matmul &product, int64_t maxDepth,
                     skipReshapes(product.op->getOperand(1))};
   if (isDefinedOutside(inputs[0], loop) || isDefinedOutside(inputs[1], loop))
     return false;
-  if (product.depth > maxDepth)
+  if (!anyRows && GenericOp(product.op).hasDynamicShape())
+    return decline(loc, "a size in the step is dynamic");
+  if (!anyRows && product.depth > maxDepth)
     return decline(loc, "with " + Twine(product.depth) +
                             " rows, a step uses the total well");
   SetVector<Value> fresh;
@@ -171,9 +180,9 @@ bool Sinker::chooseProduct(const Matmul &product, int64_t maxDepth,
   for (Value input : inputs)
     if (!matchStoredRow(input) && !recorded.contains(input) &&
         fresh.insert(input))
-      bytes += getByteSize(input.getType());
+      bytes += guessByteSize(input.getType());
   if (getByteSize(product.op->getResult(0).getType()) <
-      std::max(bytes, kMinTotalBytes))
+      std::max(anyRows ? 0 : bytes, kMinTotalBytes))
     return decline(loc, "the total is too small to gain from it");
   if (bytes > budget)
     return decline(loc, "its operands would take far more memory than the rows "
@@ -187,7 +196,7 @@ void Sinker::choose(int64_t maxDepth) {
   int64_t budget = 0;
   for (auto read : loop.getOps<tensor::ExtractSliceOp>())
     if (matchRowRead(read, loop) && followsStep(read.getOffsets()[0], loop))
-      budget += kMaxMemoryGrowth * getByteSize(read.getType());
+      budget += kMaxMemoryGrowth * guessByteSize(read.getType());
 
   SmallVector<Sum> chosen;
   for (const Sum &sum : sums)
@@ -278,14 +287,13 @@ struct SinkSums : spool::impl::SinkSumsPassBase<SinkSums> {
 
   void rewriteFunction() override {
     IRRewriter rewriter(&getContext());
-    if (saysWhyNot)
       getOperation().walk([](GenericOp op) {
         if (std::optional<Matmul> product = Matmul::match(op))
           explainObstacle(*product);
       });
     for (scf::ForOp loop : collectOps<scf::ForOp>(getOperation()))
       if (countsFromZero(loop))
-        numSunk += Sinker(rewriter, loop, saysWhyNot).sink(maxRows);
+        numSunk += Sinker(rewriter, loop, anyRows).sink(maxRows);
   }
 };
 } // namespace

@@ -43,7 +43,7 @@ void Target::addStorageStage(OpPassManager &module) const {
   functions.addPass(createOrderListUpdatesPass());
   if (!optimizes())
     return;
-  addPromotion(functions);
+  addPromotion(functions, /*matchesSizes=*/runsLoopsOnChip());
   functions.addPass(createSelectStoragePass());
 }
 
@@ -57,9 +57,11 @@ void Target::addFuseStage(OpPassManager &module) const {
   functions.addPass(createHoistInvariantsPass());
   functions.addPass(createStandardizeStepsPass());
   functions.addPass(createTabulateMatmulsPass());
-  functions.addPass(createHoistMatmulsPass());
+  functions.addPass(createHoistMatmulsPass({runsLoopsOnChip()}));
   functions.addPass(createFuseKernelsPass());
-  functions.addPass(createSinkSumsPass());
+  SinkSumsPassOptions sinking;
+  sinking.anyRows = runsLoopsOnChip();
+  functions.addPass(createSinkSumsPass(sinking));
 }
 
 void Target::addBufferizeStage(OpPassManager &module) const {

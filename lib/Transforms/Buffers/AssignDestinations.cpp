@@ -9,6 +9,7 @@
 #include "PassDetail.h"
 #include "Versions.h"
 
+#include "spool/Dialect/IR/Sizes.h"
 #include "spool/Dialect/Transforms/LoopEdits.h"
 #include "spool/Dialect/Transforms/PlainSlices.h"
 
@@ -29,6 +30,10 @@ constexpr int64_t kMaxBranchCopyBytes = 64 << 10;
 /// The first versions of the results of branches that are done with. A chain of
 /// branches has too many paths to follow them all.
 using BranchVersions = DenseMap<Value, Value>;
+
+/// The arguments of loops' bodies that have one shape on all steps, and so can
+/// stay in one buffer.
+using FixedStates = DenseSet<Value>;
 
 /// The tensor whose buffer `value` was computed in, following updates back.
 static Value getFirstVersion(Value value, const BranchVersions &branches) {
@@ -112,13 +117,13 @@ static bool tryComputeIn(Value value, Value destination) {
 
 static void assignCarried(MutableArrayRef<OpOperand> inits,
                           ValueRange arguments, Operation *yield,
-                          const BranchVersions &branches) {
+                          const BranchVersions &branches,
+                          const FixedStates &fixed) {
   Block *body = yield->getBlock();
   SmallVector<unsigned> toCopy;
   DenseSet<Value> claimed;
   for (auto [number, init] : llvm::enumerate(inits)) {
-    auto type = dyn_cast<RankedTensorType>(init.get().getType());
-    if (!type)
+    if (!isa<RankedTensorType>(init.get().getType()))
       continue;
     // A slice's layout would spread to every use in the loop.
     if (!isWholeBuffer(branches.lookup_or(init.get(), init.get())))
@@ -131,7 +136,7 @@ static void assignCarried(MutableArrayRef<OpOperand> inits,
     // Anything else may be shared, or a view of a buffer that is carried too.
     if (!isFresh(first, body) || !claimed.insert(first).second)
       replaceWithCopy(next);
-    if (type.hasStaticShape())
+    if (fixed.contains(arguments[number]))
       toCopy.push_back(number);
   }
   llvm::erase_if(toCopy, [&](unsigned number) {
@@ -142,14 +147,16 @@ static void assignCarried(MutableArrayRef<OpOperand> inits,
 }
 
 /// Whether `value` may be in a buffer that a copy has to write in place.
-static bool isInDestination(Value value, const BranchVersions &branches) {
+static bool isInDestination(Value value, const BranchVersions &branches,
+                            const FixedStates &fixed) {
   value = getFirstVersion(value, branches);
   while (value.getDefiningOp<tensor::ExtractSliceOp>())
     value = getFirstVersion(value.getDefiningOp()->getOperand(0), branches);
   // The loop around the branch has not been given its copies yet.
   if (isa<BlockArgument>(value))
     return isa<LoopLikeOpInterface>(value.getParentBlock()->getParentOp()) &&
-           cast<TensorType>(value.getType()).hasStaticShape();
+           (cast<TensorType>(value.getType()).hasStaticShape() ||
+            fixed.contains(value));
   return llvm::any_of(value.getUses(), [](OpOperand &use) {
     auto copy =
         dyn_cast<bufferization::MaterializeInDestinationOp>(use.getOwner());
@@ -157,7 +164,8 @@ static bool isInDestination(Value value, const BranchVersions &branches) {
   });
 }
 
-static void assignBranch(scf::IfOp branch, BranchVersions &branches) {
+static void assignBranch(scf::IfOp branch, BranchVersions &branches,
+                         const FixedStates &fixed) {
   bool isInLoop = branch->getParentOfType<LoopLikeOpInterface>() != nullptr;
   OpBuilder builder(branch);
   for (OpResult result : branch.getResults()) {
@@ -178,7 +186,7 @@ static void assignBranch(scf::IfOp branch, BranchVersions &branches) {
       // Bufferization takes both sides for one buffer, and would give up on
       // seeing such a copy overwrite the other side.
       for (scf::YieldOp yield : {branch.thenYield(), branch.elseYield()})
-        if (isInDestination(yield.getOperand(number), branches))
+        if (isInDestination(yield.getOperand(number), branches, fixed))
           replaceWithCopy(yield->getOpOperand(number));
       continue;
     }
@@ -247,6 +255,21 @@ static void unshareDestinations(func::FuncOp function) {
   });
 }
 
+static FixedStates findFixedStates(func::FuncOp function) {
+  FixedStates fixed;
+  Sizes sizes;
+  function.walk([&](scf::YieldOp yield) {
+    if (!isa<scf::ForOp, scf::WhileOp>(yield->getParentOp()))
+      return;
+    ValueRange states = yield->getBlock()->getArguments().drop_front(
+        isa<scf::ForOp>(yield->getParentOp()));
+    for (auto [state, next] : llvm::zip(states, yield.getOperands()))
+      if (isa<RankedTensorType>(state.getType()) && sizes.agree(state, next))
+        fixed.insert(state);
+  });
+  return fixed;
+}
+
 namespace {
 struct AssignDestinations
     : spool::impl::AssignDestinationsPassBase<AssignDestinations> {
@@ -261,16 +284,17 @@ struct AssignDestinations
         makePlainSlices(rewriter, op);
     });
     unshareDestinations(function);
+    FixedStates fixed = findFixedStates(function);
     BranchVersions branches;
     function.walk([&](Operation *op) {
       if (auto branch = dyn_cast<scf::IfOp>(op))
-        assignBranch(branch, branches);
+        assignBranch(branch, branches, fixed);
       else if (auto loop = dyn_cast<scf::ForOp>(op))
         assignCarried(loop.getInitsMutable(), loop.getRegionIterArgs(),
-                      loop.getBody()->getTerminator(), branches);
+                      loop.getBody()->getTerminator(), branches, fixed);
       else if (auto loop = dyn_cast<scf::WhileOp>(op))
         assignCarried(loop.getInitsMutable(), loop.getAfterArguments(),
-                      loop.getYieldOp(), branches);
+                      loop.getYieldOp(), branches, fixed);
     });
     function.walk([](tensor::EmptyOp empty) {
       if (empty.use_empty())

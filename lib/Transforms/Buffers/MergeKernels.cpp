@@ -8,6 +8,8 @@
 #include "PassDetail.h"
 
 #include "spool/Analysis/Aliasing.h"
+#include "spool/Analysis/Cost.h"
+#include "spool/Dialect/IR/Sizes.h"
 
 namespace spool {
 #define GEN_PASS_DEF_MERGEKERNELSPASS
@@ -49,7 +51,7 @@ static bool isCandidate(Operation *op) {
       !llvm::all_of(op->getOperandTypes(), llvm::IsaPred<MemRefType>))
     return false;
   MemRefType type = getResultType(op);
-  if (!type.hasStaticShape() || getByteSize(type) <= kMaxRegisterBytes)
+  if (!type || guessByteSize(type) <= kMaxRegisterBytes)
     return false;
   auto generic = dyn_cast<linalg::GenericOp>(op);
   // A transposed operand would make the whole merged kernel go lane by lane.
@@ -87,6 +89,7 @@ static bool areIndependent(Operation *first, Operation *second) {
 
 static bool canMerge(Operation *first, Operation *second) {
   if (getResultType(first).getShape() != getResultType(second).getShape() ||
+ !Sizes().agree(first->getOperands().back(), second->getOperands().back()) ||
       first->getNumOperands() + second->getNumOperands() > kMaxBuffers ||
       countOps(first) + countOps(second) > kMaxOps)
     return false;

@@ -530,6 +530,10 @@ static bool tryToThread(scf::ForOp loop) {
                              : "the step has no batch of independent rows");
     return false;
   }
+  if (ShapedType::isDynamic(rows->count)) {
+    explainNotThreaded(loop, loop, "the number of rows is dynamic");
+    return false;
+  }
   RowThreader threader(loop, *rows);
   if (!threader.plan())
     return false;

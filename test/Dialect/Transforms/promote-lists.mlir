@@ -45,7 +45,8 @@ func.func @slots_that_the_loop_misses_are_zeros(%x: !row) -> tensor<8x4xf32> {
 
 // With no step there is no shape for the zeros, and stacking must fail.
 // CHECK-LABEL: @zeros_may_have_no_shape
-// CHECK:         spool.list_stack
+// CHECK:         %[[RAN:.+]] = arith.cmpi sgt, %arg1, %c0
+// CHECK:         spool.check %[[RAN]], InvalidArgument, "the element shape is not fully known
 func.func @zeros_may_have_no_shape(%x: !row, %n: index) -> tensor<?x4xf32> {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -120,4 +121,40 @@ func.func @empty_items(%x: tensor<2x0x2xf32>, %i: index) -> tensor<0x2xf32> {
   %list = spool.list_from_tensor %x : tensor<2x0x2xf32> -> !spool.list<tensor<0x2xf32>>
   %item = spool.list_get %list[%i] : !spool.list<tensor<0x2xf32>> -> tensor<0x2xf32>
   return %item : tensor<0x2xf32>
+}
+
+// The state keeps the batch that it starts with, so all the items have one shape.
+// CHECK-LABEL: @dynamic_batch
+// CHECK-NOT:     spool.list
+// CHECK:         scf.for {{.*}} -> (tensor<?x4xf32>, tensor<?x?x4xf32>)
+// CHECK-NOT:     spool.list
+!batch = tensor<?x4xf32>
+func.func @dynamic_batch(%start: !batch, %n: index) -> tensor<?x?x4xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %blank = spool.list_reserve %n : !spool.list<!batch>
+  %out:2 = scf.for %i = %c0 to %n step %c1 iter_args(%state = %start, %l = %blank) -> (!batch, !spool.list<!batch>) {
+    %next = linalg.exp ins(%state : !batch) outs(%state : !batch) -> !batch
+    %set = spool.list_set %next, %l[%i] : !batch, !spool.list<!batch>
+    scf.yield %next, %set : !batch, !spool.list<!batch>
+  }
+  %0 = spool.list_stack %out#1 : !spool.list<!batch> -> tensor<?x?x4xf32>
+  return %0 : tensor<?x?x4xf32>
+}
+
+// The first state takes the second's batch, which grows.
+// CHECK-LABEL: @changing_batch
+// CHECK:         spool.list_set
+func.func @changing_batch(%start: !batch, %n: index) -> tensor<?x?x4xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %blank = spool.list_reserve %n : !spool.list<!batch>
+  %out:3 = scf.for %i = %c0 to %n step %c1 iter_args(%first = %start, %second = %start, %l = %blank)
+      -> (!batch, !batch, !spool.list<!batch>) {
+    %twice = tensor.concat dim(0) %second, %second : (!batch, !batch) -> !batch
+    %set = spool.list_set %first, %l[%i] : !batch, !spool.list<!batch>
+    scf.yield %second, %twice, %set : !batch, !batch, !spool.list<!batch>
+  }
+  %0 = spool.list_stack %out#2 : !spool.list<!batch> -> tensor<?x?x4xf32>
+  return %0 : tensor<?x?x4xf32>
 }

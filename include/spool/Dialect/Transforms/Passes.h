@@ -11,7 +11,8 @@ namespace spool {
 void addCleanUp(mlir::OpPassManager &functions);
 
 /// Counts loops, and replaces what containers it can by tensors.
-void addPromotion(mlir::OpPassManager &functions);
+/// `matchesSizes` adds `spool-match-sizes`.
+void addPromotion(mlir::OpPassManager &functions, bool matchesSizes = false);
 
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION

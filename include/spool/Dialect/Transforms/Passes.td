@@ -164,6 +164,17 @@ def StandardizeStepsPass : Spool_Pass<"spool-standardize-steps"> {
   }];
 }
 
+def MatchSizesPass : Spool_Pass<"spool-match-sizes"> {
+  let summary = "Add a version of a function for inputs whose sizes agree";
+  let description = [{
+    If a loop compares dynamic dimensions of different inputs, as a broadcast
+    does, the function tests once whether they are equal. The version for that
+    case has one value for them, so its loops keep their shapes and their
+    containers are promoted. Run before `spool-promote-tapes`.
+    Example: test/Dialect/Transforms/match-sizes.mlir
+  }];
+}
+
 def HoistMatmulsPass : Spool_Pass<"spool-hoist-matmuls"> {
   let summary = "Multiply all steps' inputs by their weights before the loop";
   let description = [{
@@ -173,6 +184,8 @@ def HoistMatmulsPass : Spool_Pass<"spool-hoist-matmuls"> {
     well. Run after promotion and `spool-standardize-steps`.
     Example: test/Dialect/Transforms/hoist-matmuls.mlir
   }];
+  let options = [Option<"anyRows", "any-rows", "bool", "false",
+    "Hoist however many rows a step has, even an unknown number">];
 }
 
 def TabulateMatmulsPass : Spool_Pass<"spool-tabulate-matmuls"> {
@@ -207,8 +220,8 @@ def SinkSumsPass : Spool_Pass<"spool-sink-sums"> {
   }];
   let options = [Option<"maxRows", "max-rows", "int64_t", "64",
     "Leave a product in the loop if a step has more rows than this">,
-    Option<"saysWhyNot", "say-why-not", "bool", "true",
-    "Give a remark for each sum of products that stays in its loop">];
+    Option<"anyRows", "any-rows", "bool", "false",
+    "Sink however many rows a step has, even an unknown number">];
 }
 
 def DropGuardsPass : Pass<"spool-drop-guards", "mlir::ModuleOp"> {

@@ -17,7 +17,7 @@ mlir::Value buildExistingRowWrite(mlir::OpBuilder &builder, mlir::Location loc,
                                   mlir::Value row);
 
 /// Gives `loop`, which counts from zero, a last result for each of `values`,
-/// with a row for each step. The new loop has the same body.
+/// with a row for each step. Their shapes are known before the loop. The new loop has the same body.
 void recordRows(mlir::RewriterBase &rewriter, mlir::scf::ForOp &loop,
                 llvm::ArrayRef<mlir::Value> values, bool backwards);
 
@@ -34,9 +34,17 @@ mlir::Value buildRowRead(mlir::OpBuilder &builder, mlir::Location loc,
 mlir::Value buildRowWrite(mlir::OpBuilder &builder, mlir::Location loc,
                           mlir::Value rows, mlir::Value index, mlir::Value row);
 
+/// The sizes of `tensor`, from where they originate, which may be earlier than
+/// it. A dynamic one is a value.
+llvm::SmallVector<mlir::OpFoldResult>
+buildOriginalSizes(mlir::OpBuilder &builder, mlir::Location loc,
+                   mlir::Value tensor);
+
 /// An uninitialised tensor of `count` rows, after a check that it is a count.
 mlir::Value buildBlankRows(mlir::OpBuilder &builder, mlir::Location loc,
-                           mlir::Value count, mlir::RankedTensorType rowType);
+                           mlir::Value count,
+                           llvm::ArrayRef<mlir::OpFoldResult> rowSizes,
+                           mlir::Type element);
 
 /// The rows from `begin` up to `end`.
 struct RowRange {

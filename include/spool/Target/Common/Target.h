@@ -95,6 +95,10 @@ protected:
   bool optimizes() const { return request.code.optimize; }
   /// Whether `float64` is fast enough to hold the totals of `float32` sums.
   virtual bool hasFastFloat64() const = 0;
+  /// Whether a loop is only fast if its step is small and keeps its shapes.
+  /// Products then leave it however many rows they have, and dynamic sizes are
+  /// worth a second version of the code. Otherwise a CPU's figures decide.
+  virtual bool runsLoopsOnChip() const { return false; }
   /// Whether kernels work on the memory of the caller's variables.
   virtual bool updatesInPlace() const = 0;
 
