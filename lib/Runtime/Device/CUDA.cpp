@@ -312,6 +312,15 @@ void CUDADriver::finish() {
 }
 
 void CUDADriver::load(std::string_view code) {
+  // The driver would only say that the code is invalid.
+  constexpr std::string_view kTarget = ".target sm_";
+  const char *number = code.data() + code.find(kTarget) + kTarget.size();
+  if (int64_t wanted = std::strtol(number, nullptr, 10);
+      wanted > limits.capability)
+    return fail(kResourceExhausted,
+                "the model was compiled for a larger device: it needs sm_" +
+                    std::to_string(wanted) + ", and this is an sm_" +
+                    std::to_string(limits.capability));
   std::array<char, 2048> log{};
   int options[] = {kJITErrorLog, kJITErrorLogBytes};
   // A size is passed in place of a pointer.
