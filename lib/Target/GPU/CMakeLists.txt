@@ -2,14 +2,20 @@ add_spool_library(SpoolTargetGPU
   AnnounceHostAccesses.cpp
   DeviceCode.cpp
   EmbedKernels.cpp
+  FlatLists.cpp
+  FlattenLists.cpp
   GPUTarget.cpp
   Groups.cpp
   Machine.cpp
   OutlineKernels.cpp
   Rounds.cpp
+  Scatters.cpp
   StageContainers.cpp
   Kernel/Arguments.cpp
+  Kernel/Bounds.cpp
+  Kernel/Columns.cpp
   Kernel/GridKernel.cpp
+  Kernel/GroupMemory.cpp
   Kernel/KernelBuilder.cpp
   Kernel/Matmul.cpp
   Kernel/Multiplier.cpp

@@ -9,7 +9,6 @@
 #include "llvm/CodeGen/MachineModuleInfo.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -24,8 +23,7 @@
 
 using namespace llvm;
 
-// The device's memory and a group's, on both targets.
-constexpr unsigned kGlobalAddressSpace = 1;
+/// A group's memory, on both targets.
 constexpr unsigned kSharedAddressSpace = 3;
 
 static Expected<std::unique_ptr<TargetMachine>>
@@ -136,23 +134,19 @@ static Error linkLibdevice(Module &module) {
   return Error::success();
 }
 
-/// The back end would drop a prefetch. The most local kind goes to the first
-/// cache.
-static Value *spellPrefetch(IRBuilder<> &builder, Instruction &old) {
-  auto *call = dyn_cast<IntrinsicInst>(&old);
-  if (!call || call->getIntrinsicID() != Intrinsic::prefetch)
-    return nullptr;
-  Value *address = call->getArgOperand(0);
-  if (address->getType()->getPointerAddressSpace() != kGlobalAddressSpace)
-    return nullptr;
-  bool isNear = cast<ConstantInt>(call->getArgOperand(2))->equalsInt(3);
-  auto *type = FunctionType::get(builder.getVoidTy(), address->getType(),
-                                 /*isVarArg=*/false);
-  return builder.CreateCall(InlineAsm::get(type,
-                                           isNear ? "prefetch.global.L1 [$0];"
-                                                  : "prefetch.global.L2 [$0];",
-                                           "l", /*hasSideEffects=*/true),
-                            address);
+/// The back end has `float16` instructions flush denormals whenever those of
+/// `float32` do, though every such number is an ordinary `float32`.
+static std::string keepSmallHalves(StringRef ptx) {
+  constexpr StringRef kFlush = ".ftz";
+  SmallVector<StringRef> parts;
+  ptx.split(parts, kFlush);
+  std::string kept(parts.front());
+  for (StringRef part : drop_begin(parts)) {
+    if (!part.starts_with(".f16") && !part.starts_with(".NaN.f16"))
+      kept += kFlush;
+    kept += part;
+  }
+  return kept;
 }
 
 Expected<std::string> spool::device::compileToPTX(Module &kernels,
@@ -191,9 +185,8 @@ Expected<std::string> spool::device::compileToPTX(Module &kernels,
   runLLVMPasses(kernels, **target, "default<O2>");
   for (Function &function : kernels)
     function.removeFnAttr(Attribute::NoImplicitFloat);
-  rewriteAll(kernels, spellPrefetch);
-  return toStringRef(emitCode(kernels, **target, CodeGenFileType::AssemblyFile))
-      .str();
+  return keepSmallHalves(
+      toStringRef(emitCode(kernels, **target, CodeGenFileType::AssemblyFile)));
 }
 
 /// LLVM would use OpenCL's `fmax` and `fmin`, which drop a NaN.
@@ -332,11 +325,6 @@ Expected<std::string> spool::device::compileToSPIRV(Module &kernels) {
                     std::string(type->getNumParams(), code);
            });
   rewriteAll(kernels, splitPair);
-  // The back end knows no prefetch.
-  for (Function &function : kernels)
-    if (function.getIntrinsicID() == Intrinsic::prefetch)
-      for (User *call : make_early_inc_range(function.users()))
-        cast<Instruction>(call)->eraseFromParent();
   // The driver optimises. More here would only make IR that SPIR-V cannot say.
   runLLVMPasses(kernels, **target,
                 "function(instsimplify,early-cse,adce),globaldce");

@@ -21,15 +21,14 @@ public:
 
 private:
   bool hasFastFloat64() const override { return false; }
+  bool runsLoopsOnChip() const override { return true; }
   bool updatesInPlace() const override { return false; }
 
   void addPackStage(OpPassManager &module) const override {
     if (!optimizes())
       return;
     OpPassManager &functions = module.nest<func::FuncOp>();
-    // Whatever the size of the batch, this leaves its rows independent.
-    functions.addPass(
-        createSinkSumsPass({/*maxRows=*/INT32_MAX, /*saysWhyNot=*/false}));
+    functions.addPass(createFlattenListsPass());
     functions.addPass(createHoistInvariantsPass());
     addCleanUp(functions);
   }

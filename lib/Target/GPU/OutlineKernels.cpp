@@ -22,6 +22,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/ADT/Statistic.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace spool {
 #define GEN_PASS_DEF_OUTLINEKERNELSPASS
@@ -36,10 +37,6 @@ ALWAYS_ENABLED_STATISTIC(numLoops, "Loops made one kernel");
 
 using namespace spool::device;
 
-/// A loop with no known end returns to the host after this many steps, so that
-/// it can be cancelled.
-constexpr int64_t kStepsPerLaunch = 1 << 16;
-
 /// Whether `loop` does more than compute and store scalars.
 static bool hasDeviceWork(Operation *loop) {
   return containsOp(loop, [](Operation *op) {
@@ -47,6 +44,15 @@ static bool hasDeviceWork(Operation *loop) {
     return isa<rt::WrapOp, rt::ViewOp>(op) ||
            (nest && (!Nest::isPlainCopy(nest) || nest.getNumLoops() != 0));
   });
+}
+
+/// Whether `loop` only serves another. One that runs a `while` in rounds may
+/// have lost its mark, but has kept the location.
+static bool isAuxiliary(Operation *loop) {
+  return loop->hasAttr(kAuxiliaryAttr) || containsOp(loop, [&](Operation *op) {
+           return op != loop && isa<scf::WhileOp>(op) &&
+                  op->getLoc() == loop->getLoc();
+         });
 }
 
 namespace {
@@ -61,12 +67,24 @@ public:
 
 private:
   void outlineNest(linalg::LinalgOp op);
-  void outlineRegion(Operation *op);
+  void outlineRegion(Operation *op, bool allowTeams = true);
+  void launch(Operation *op, const RegionPlan &plan);
+  void launchStepByStep(Operation *op);
 
   GPUMachine machine;
   bool optimize;
+  /// Remarks leave out the code that only runs in place of a kernel.
+  bool isFallback = false;
 };
 } // namespace
+
+/// The runtime would copy a few on the host, and then upload them in each call.
+static bool copiesConstantFloats(Operation *copy) {
+  auto constant = copy->getOperand(0).getDefiningOp<memref::GetGlobalOp>();
+  constexpr int64_t kMaxBytes = 256;
+  return constant && isa<FloatType>(constant.getType().getElementType()) &&
+         constant.getType().getNumElements() > 1 && getByteSize(constant.getType()) <= kMaxBytes;
+}
 
 void Outliner::outlineNest(linalg::LinalgOp op) {
   if (Nest::onlyListsSlots(op))
@@ -74,7 +92,7 @@ void Outliner::outlineNest(linalg::LinalgOp op) {
   if (!Nest::isSupported(op))
     return explain(op.getLoc(), "host",
                    "runs on the host: an op in it has no device code");
-  if (Nest::isPlainCopy(op)) {
+  if (Nest::isPlainCopy(op) && !copiesConstantFloats(op)) {
     OpBuilder host(op);
     HostLayout source(host, op->getOperand(0)), target(host, op->getOperand(1));
     callRuntime(host, op.getLoc(), rt::Function::DeviceCopy,
@@ -93,42 +111,97 @@ void Outliner::outlineNest(linalg::LinalgOp op) {
   op->erase();
 }
 
-void Outliner::outlineRegion(Operation *op) {
+/// Has `op` run only if `condition` holds, and gives the copy that runs if not.
+static Operation *addAlternative(Operation *op, Value condition) {
+  ImplicitLocOpBuilder builder(op->getLoc(), op);
+  auto branch = scf::IfOp::create(builder, op->getResultTypes(), condition,
+                                  /*addThenBlock=*/true, /*addElseBlock=*/true);
+  op->replaceAllUsesWith(branch.getResults());
+  builder.setInsertionPointToStart(branch.thenBlock());
+  op->moveBefore(scf::YieldOp::create(builder, op->getResults()));
+  builder.setInsertionPointToStart(branch.elseBlock());
+  Operation *copy = builder.clone(*op);
+  scf::YieldOp::create(builder, copy->getResults());
+  return copy;
+}
+
+/// Gives the loop that is one launch's part of `op`, which may be all of it.
+static Operation *splitIntoLaunches(Operation *op, const RegionPlan &plan,
+                                    bool &isSplit) {
+  OpBuilder host(op);
+  Index steps = plan.countStepsPerLaunch(op, host);
+  auto counted = dyn_cast<scf::ForOp>(op);
+  std::optional<APInt> count =
+      counted ? counted.getStaticTripCount() : std::nullopt;
+  isSplit = !count || !steps.isConstant() || count->ugt(steps.getConstant());
+  if (!isSplit)
+    return op;
+  op = counted ? Rounds::split(counted, steps).inner
+               : Rounds::split(cast<scf::WhileOp>(op), steps).inner;
+  ImplicitLocOpBuilder builder(op->getLoc(), op);
+  CheckOp::create(builder, rt::RunningOp::create(builder), ErrorCode::Cancelled,
+                  "the call was cancelled", ValueRange());
+  return op;
+}
+
+void Outliner::launch(Operation *op, const RegionPlan &plan) {
+  Location loc = op->getLoc();
+  bool isLoop = isa<scf::ForOp, scf::WhileOp>(op), isSplit = false;
+  Operation *forLargeSteps = nullptr;
+  if (plan.hasDynamicWork) {
+    OpBuilder host(op);
+    forLargeSteps = addAlternative(op, plan.buildIsSmall(op, host));
+  }
+  if (isLoop)
+    op = splitIntoLaunches(op, plan, isSplit);
+  // Unless the host waits, it would queue all the rounds before it is
+  // cancelled.
+  int64_t bytes =
+      launchRegion(op, plan, machine, library, /*mustWait=*/isSplit);
+  if (isLoop && !isFallback) {
+    ++numLoops;
+    explain(loc, "kernels",
+            "one kernel: " + plan.describeGroups() + ", with " + Twine(bytes) +
+                " bytes on chip" +
+                (plan.held.empty() ? "" : " and weights in registers") +
+                (plan.isOneWarp ? " and the state in registers" : "") +
+                (forLargeSteps ? ", while a step is small" : ""));
+  }
+  llvm::SaveAndRestore quiet(isFallback, true);
+  if (plan.columns)
+    outlineRegion(op, /*allowTeams=*/false);
+  if (forLargeSteps)
+    launchStepByStep(forLargeSteps);
+}
+
+void Outliner::outlineRegion(Operation *op, bool allowTeams) {
+  GPUMachine usable = machine;
+  if (!allowTeams)
+    usable.processors = 1;
   Location loc = op->getLoc();
   bool isLoop = isa<scf::ForOp, scf::WhileOp>(op);
   StringRef obstacle = "the code is not optimised";
   std::optional<RegionPlan> plan;
   if (optimize && (isLoop || isa<scf::ExecuteRegionOp>(op)))
-    plan = RegionPlan::make(op, machine, obstacle, /*allowTotals=*/true);
+    plan = RegionPlan::make(op, usable, obstacle, /*allowTotals=*/true);
   if (plan && plan->rows && !plan->rows->totals.empty()) {
     SmallVector<Operation *> added = separateTotals(op, *plan->rows);
-    plan = RegionPlan::make(op, machine, obstacle, /*allowTotals=*/false);
+    plan = RegionPlan::make(op, usable, obstacle, /*allowTotals=*/false);
     for (Operation *nest : added)
       outlineNest(cast<linalg::LinalgOp>(nest));
   }
-  if (plan) {
-    if (auto loop = dyn_cast<scf::WhileOp>(op)) {
-      op = Rounds::split(loop, kStepsPerLaunch).inner;
-      ImplicitLocOpBuilder builder(loc, op);
-      CheckOp::create(builder, rt::RunningOp::create(builder),
-                      ErrorCode::Cancelled, "the call was cancelled",
-                      ValueRange());
-    }
-    int64_t bytes = launchRegion(op, *plan, machine, library);
-    if (!isLoop)
-      return;
-    ++numLoops;
-    return explain(loc, "kernels",
-                   "one kernel: " + Twine(plan->getGroups()) + " x " +
-                       Twine(plan->threads) + " threads, with " + Twine(bytes) +
-                       " bytes on chip");
-  }
-  if (isLoop && !op->hasAttr(kAuxiliaryAttr)) {
+  if (plan)
+    return launch(op, *plan);
+  if (isLoop && !isFallback && !isAuxiliary(op)) {
     if (hasDeviceWork(op))
       explain(loc, "kernels", "launched step by step: " + obstacle);
     else
       explain(loc, "host", "runs on the host: its steps are scalar");
   }
+  launchStepByStep(op);
+}
+
+void Outliner::launchStepByStep(Operation *op) {
   SmallVector<Operation *> fills;
   if (auto loop = dyn_cast<scf::ForOp>(op);
       loop && optimize && hasDeviceWork(loop))

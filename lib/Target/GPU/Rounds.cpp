@@ -2,15 +2,51 @@
 
 #include "Rounds.h"
 
-#include "Kernel/Index.h"
-
 using namespace mlir;
 using namespace spool::device;
 
-Rounds Rounds::split(scf::ForOp loop, int64_t maxSteps) {
+/// Has `loop` count its steps, and work its variable out from that.
+static void countSteps(scf::ForOp loop) {
+  ImplicitLocOpBuilder builder(loop.getLoc(), loop);
+  Value first = loop.getLowerBound(), end = loop.getUpperBound(),
+        step = loop.getStep();
+  Type type = first.getType(), index = builder.getIndexType();
+  auto convert = [&](Value value, Type to) -> Value {
+    return type == index ? value
+                         : arith::IndexCastUIOp::create(builder, to, value);
+  };
+  Value runs =
+      arith::CmpIOp::create(builder,
+                            loop.getUnsignedCmp() ? arith::CmpIPredicate::ult
+                                                  : arith::CmpIPredicate::slt,
+                            first, end);
+  Index span(builder,
+             convert(arith::SubIOp::create(builder, end, first), index));
+  Index stride = getGreater(Index(builder, convert(step, index)), 1);
+  Value zero = Index(0).materialize(builder),
+        count = ((span - 1) / stride + 1).materialize(builder);
+  loop.setLowerBound(zero);
+  loop.setUpperBound(arith::SelectOp::create(builder, runs, count, zero));
+  loop.setStep(Index(1).materialize(builder));
+  loop.setUnsignedCmp(false);
+
+  Value counter = loop.getInductionVar();
+  auto uses = llvm::to_vector(llvm::make_pointer_range(counter.getUses()));
+  counter.setType(index);
+  builder.setInsertionPointToStart(loop.getBody());
+  Value moved = arith::MulIOp::create(builder, convert(counter, type), step);
+  Value variable = arith::AddIOp::create(builder, first, moved);
+  for (OpOperand *use : uses)
+    use->set(variable);
+}
+
+Rounds Rounds::split(scf::ForOp loop, Index maxSteps) {
+  if (!loop.getInductionVar().getType().isIndex() ||
+      !isOneInteger(loop.getStep()) || loop.getUnsignedCmp())
+    countSteps(loop);
   ImplicitLocOpBuilder builder(loop.getLoc(), loop);
   Value end = loop.getUpperBound(), count;
-  Value most = Index(maxSteps).materialize(builder);
+  Value most = maxSteps.materialize(builder);
   auto outer = scf::ForOp::create(
       builder, loop.getLowerBound(), end, most, loop.getInitArgs(),
       [&](OpBuilder &, Location, Value first, ValueRange carried) {
@@ -32,12 +68,10 @@ Rounds Rounds::split(scf::ForOp loop, int64_t maxSteps) {
   return {outer, loop, loop.getBody(), step, count};
 }
 
-Rounds Rounds::split(scf::WhileOp loop, int64_t maxSteps) {
+Rounds Rounds::split(scf::WhileOp loop, Index maxSteps) {
   Location loc = loop.getLoc();
   ImplicitLocOpBuilder builder(loc, loop);
-  auto constant = [&](int64_t number) {
-    return Index(number).materialize(builder);
-  };
+  auto constant = [&](Index number) { return number.materialize(builder); };
   // Both loops give the results, and then the state to resume from.
   SmallVector<Type> types(loop.getResultTypes());
   llvm::append_range(types, loop.getInits().getTypes());

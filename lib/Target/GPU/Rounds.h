@@ -3,6 +3,8 @@
 #ifndef SPOOL_LIB_TARGET_GPU_ROUNDS_H
 #define SPOOL_LIB_TARGET_GPU_ROUNDS_H
 
+#include "Kernel/Index.h"
+
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace spool::device {
@@ -12,10 +14,9 @@ constexpr llvm::StringLiteral kAuxiliaryAttr = "spool.auxiliary";
 
 /// A loop as an `outer` one whose every step is a round of the `inner`.
 struct Rounds {
-  /// Both replace `loop`. It counts from zero, or its condition can be
-  /// repeated.
-  static Rounds split(mlir::scf::ForOp loop, int64_t maxSteps);
-  static Rounds split(mlir::scf::WhileOp loop, int64_t maxSteps);
+  /// Both replace `loop`. A condition must be one that can be repeated.
+  static Rounds split(mlir::scf::ForOp loop, Index maxSteps);
+  static Rounds split(mlir::scf::WhileOp loop, Index maxSteps);
 
   mlir::Operation *outer;
   mlir::LoopLikeOpInterface inner;

@@ -12,14 +12,14 @@
 // CHECK: llvm.call @spoolDeviceOpen
 // CHECK: llvm.call @spoolDeviceInput
 // CHECK: llvm.call @spoolDeviceLaunch
-func.func @main(%start: tensor<64xf32>) -> tensor<64xf32> {
+func.func @main(%start: tensor<96xf32>) -> tensor<96xf32> {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c9 = arith.constant 9 : index
-  %0 = scf.for %t = %c0 to %c9 step %c1 iter_args(%state = %start) -> tensor<64xf32> {
-    %square = arith.mulf %state, %state : tensor<64xf32>
-    %next = arith.addf %square, %start : tensor<64xf32>
-    scf.yield %next : tensor<64xf32>
+  %0 = scf.for %t = %c0 to %c9 step %c1 iter_args(%state = %start) -> tensor<96xf32> {
+    %square = arith.mulf %state, %state : tensor<96xf32>
+    %next = arith.addf %square, %start : tensor<96xf32>
+    scf.yield %next : tensor<96xf32>
   }
-  return %0 : tensor<64xf32>
+  return %0 : tensor<96xf32>
 }

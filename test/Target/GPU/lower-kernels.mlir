@@ -21,7 +21,6 @@ gpu.module @kernels {
 
   // CHECK-LABEL: .entry vectors
   // CHECK:       .minnctapersm 1
-  // CHECK:       prefetch.global.L1
   // CHECK:       ld.global.v4.b32
   // CHECK:       st.global.v4.b32
   // CHECK:       shfl.sync.bfly.b32
@@ -32,7 +31,6 @@ gpu.module @kernels {
     %c0 = arith.constant 0 : index
     %c32 = arith.constant 32 : i32
     %halves = memref.view %bytes[%c0][%index] : !bytes to !halves
-    memref.prefetch %halves[%index], read, locality<3>, data : !halves
     %0 = vector.load %halves[%index] {alignment = 16} : !halves, vector<8xbf16>
     %1 = vector.extract %0[3] : bf16 from vector<8xbf16>
     %2 = vector.insert %1, %0[5] : bf16 into vector<8xbf16>

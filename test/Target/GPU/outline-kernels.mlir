@@ -1,9 +1,11 @@
 // RUN: spool-opt %s --split-input-file --spool-gpu-outline-kernels --cse | FileCheck %s
 
-// The state goes on chip, and each group keeps its own row for all steps.
+// The state goes on chip, and each group keeps its own row for all steps of a
+// round. The host can cancel the call between rounds.
 // CHECK-LABEL: func.func @independent_rows
-// CHECK-NOT:     scf.for
-// CHECK:         spool_rt.call "DeviceLaunch"(%{{.+}}, %c8{{.*}}, %c64
+// CHECK:         scf.for {{.*}} step %c65536
+// CHECK:           spool_rt.running
+// CHECK:           spool_rt.call "DeviceLaunch"(%{{.+}}, %c8{{.*}}, %c64
 // CHECK-NOT:     DeviceLaunch
 // CHECK:       gpu.func @spool_{{[0-9]+}}
 // CHECK:         gpu.dynamic_shared_memory

@@ -8,6 +8,22 @@ include "mlir/Pass/PassBase.td"
 defvar Architecture = Option<"arch", "arch", "std::string", [{"generic"}],
                              "As for spool-run's --gpu-arch">;
 
+def FlattenListsPass : Pass<"spool-gpu-flatten-lists", "mlir::func::FuncOp"> {
+  let summary = "Internal: keep a loop's lists in tensors, to make it one kernel";
+  let description = [{
+    A list that a loop stacks, resizes, or both reads and writes becomes a
+    tensor with spare rows and a length. The loop runs in rounds, between which
+    the tensors grow. So does a list with indices that only the device has.
+    Declines if a list's items have no static shape, if an old
+    version is used again, or if the loop needs the host anyway.
+    Example: test/Target/GPU/flatten-lists.mlir
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect",
+    "mlir::bufferization::BufferizationDialect", "mlir::linalg::LinalgDialect",
+    "mlir::memref::MemRefDialect", "mlir::scf::SCFDialect",
+    "mlir::tensor::TensorDialect", "spool::rt::RuntimeDialect"];
+}
+
 def StageContainersPass
     : Pass<"spool-gpu-stage-containers", "mlir::func::FuncOp"> {
   let summary = "Internal: take container ops out of a loop, to make it one kernel";

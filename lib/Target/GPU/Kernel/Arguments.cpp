@@ -32,16 +32,27 @@ static int64_t countWords(const SetVector<Value> &passed) {
   return words;
 }
 
-int64_t device::countArgumentWords(Operation *root,
+int64_t device::countArgumentWords(Operation *root, const RegionPlan &plan,
                                    ArrayRef<Resident> residents) {
   // The report is a buffer.
   int64_t words = kBufferWords + kOnChipWords;
+  // How the rows are shared, and where a team meets.
+  if (plan.rows && ShapedType::isDynamic(plan.rows->count))
+    words += 3;
+  if (plan.columns)
+    words += kBufferWords + 1;
   SetVector<Value> passed;
   for (const Resident &resident : residents) {
-    if (!resident.isTemporary)
+    if (!resident.isTemporary && resident.depth == 0)
       passed.insert(resident.buffer);
-    else if (resident.place == Resident::Place::InMemory)
-      words += kBufferWords;
+    // The memory, its size, each group's part of it, and the bounds to check.
+    if (resident.place == Resident::Place::InMemory)
+      words += kBufferWords +
+               (ShapedType::isDynamicShape(resident.shape)
+                    ? 2 + llvm::count(resident.shape, ShapedType::kDynamic)
+                    : 1);
+    if (resident.isExchanged)
+      words += kBufferWords + 1;
   }
   DenseSet<Value> moved(llvm::from_range, passed);
   for (Value value : getUsedValues(root)) {
@@ -57,10 +68,12 @@ int64_t device::countArgumentWords(Operation *root,
     else
       passed.insert(value);
   }
-  // A loop with no known end resumes from any state, however it started.
-  if (isa<scf::WhileOp>(root))
-    for (Type type : root->getOperandTypes())
-      words += countWords(type);
+  // A loop resumes from any state, however it started, and runs so many steps.
+  if (auto loop = dyn_cast<LoopLikeOpInterface>(root)) {
+    words += 2;
+    for (Value first : loop.getInits())
+      words += countWords(first.getType());
+  }
   return words + countWords(passed);
 }
 

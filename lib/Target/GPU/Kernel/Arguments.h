@@ -10,7 +10,8 @@ namespace spool::device {
 // These give at least the 64-bit words that `KernelBuilder` will pass.
 
 /// For an op with regions that becomes one kernel.
-int64_t countArgumentWords(Operation *root, ArrayRef<Resident> residents);
+int64_t countArgumentWords(Operation *root, const RegionPlan &plan,
+                           ArrayRef<Resident> residents);
 
 /// For a `linalg` op with a launch of its own.
 int64_t countArgumentWords(const Nest &nest);

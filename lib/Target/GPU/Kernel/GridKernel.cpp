@@ -16,6 +16,7 @@
 #include "spool/Dialect/Runtime/Runtime.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using namespace spool;
@@ -289,6 +290,21 @@ static void shareTerms(Plan &plan, int64_t points, int64_t terms,
     plan.runsInFlight *= 2;
 }
 
+/// A branch costs a thread only what is in it, whereas a CPU would have to take
+/// its vector apart.
+static double getThreadCost(Block &body) {
+  double cost = 0;
+  for (Operation &op : body.without_terminator()) {
+    if (!isa<scf::IfOp>(op)) {
+      cost += getCost(op);
+      continue;
+    }
+    for (Region &side : op.getRegions())
+      cost += side.empty() ? 0 : 1 + getThreadCost(side.front());
+  }
+  return cost;
+}
+
 static Plan makePlan(const Nest &nest, const GPUMachine &machine) {
   Plan plan;
   OpOperand *lead = nest.termLoops.empty() ? nullptr : nest.findLargestInput();
@@ -303,7 +319,7 @@ static Plan makePlan(const Nest &nest, const GPUMachine &machine) {
       1, llvm::count_if(nest.op.getRegionInputArgs(),
                         [](Value input) { return !input.use_empty(); }));
   auto copies = static_cast<int64_t>(kMaxUnrolledCost /
-                                     (getBodyCost(*nest.op.getBlock()) + 1));
+                                     (getThreadCost(*nest.op.getBlock()) + 1));
   copies = std::clamp<int64_t>(
       copies, 1, std::max<int64_t>(kMaxElementsInFlight / numInputs, 4));
   Loops all = llvm::to_vector(llvm::seq<unsigned>(nest.extents.size()));

@@ -60,6 +60,14 @@ public:
       return 0;
     return apply<mlir::arith::RemUIOp>(a, b, std::modulus<uint64_t>());
   }
+  friend Index getLesser(Index a, Index b) {
+    return apply<mlir::arith::MinSIOp>(
+        a, b, [](int64_t lhs, int64_t rhs) { return std::min(lhs, rhs); });
+  }
+  friend Index getGreater(Index a, Index b) {
+    return apply<mlir::arith::MaxSIOp>(
+        a, b, [](int64_t lhs, int64_t rhs) { return std::max(lhs, rhs); });
+  }
 
 private:
   template <typename OpT, typename Fold>
@@ -78,7 +86,7 @@ private:
 
 using Indices = llvm::SmallVector<Index, 4>;
 
-inline Index divideUp(Index count, int64_t size) {
+inline Index divideUp(Index count, Index size) {
   return (count + (size - 1)) / size;
 }
 

@@ -34,10 +34,20 @@ bool device::isSimpleView(Operation *op) {
          isBuffer(op->getResult(0).getType());
 }
 
+/// The one atomic update that kernels have, since neither its order nor its
+/// repetition changes the result.
+static bool isAtomicMaximum(Operation *op) {
+  auto update = dyn_cast<memref::AtomicRMWOp>(op);
+  return update && update.getKind() == arith::AtomicRMWKind::maxs &&
+         update.getType().isInteger(32) && update->use_empty() &&
+         isa<linalg::LinalgOp>(op->getParentOp());
+}
+
 bool device::canCopyToKernel(Operation *op) {
   if (auto dim = dyn_cast<memref::DimOp>(op))
     return dim.getConstantIndex() && isBuffer(dim.getSource().getType());
-  if (isa<linalg::LinalgOp, memref::LoadOp, memref::StoreOp>(op))
+  if (isa<linalg::LinalgOp, memref::LoadOp, memref::StoreOp>(op) ||
+      isAtomicMaximum(op))
     return llvm::all_of(op->getOperandTypes(), [](Type type) {
       return isScalar(type) || isBuffer(type);
     });
@@ -142,7 +152,9 @@ KernelBuilder::KernelBuilder(Operation *anchor, int64_t threads, bool hasWarps)
 Operation *KernelBuilder::finish() {
   gpu::ReturnOp::create(*this);
   // Empty tensors can leave a kernel only its barriers, which crashes PoCL.
-  if (!containsOp(function, llvm::IsaPred<memref::StoreOp, vector::StoreOp>))
+  if (!containsOp(
+          function,
+          llvm::IsaPred<memref::StoreOp, memref::AtomicRMWOp, vector::StoreOp>))
     function->walk([](gpu::BarrierOp barrier) { barrier.erase(); });
   auto kernel = cast<gpu::GPUFuncOp>(function);
   kernel.setType(getFunctionType(kernel.front().getArgumentTypes(), {}));
@@ -153,23 +165,47 @@ void KernelBuilder::define(KernelLibrary &library, StringRef name) {
   library.add(finish(), name);
 }
 
-void KernelBuilder::launch(KernelLibrary &library, Index groups) {
+void KernelBuilder::markAsLoop() {
+  function->setAttr("spool.loop", getUnitAttr());
+}
+
+KernelBuilder::Values KernelBuilder::buildLaunch(KernelLibrary &library,
+                                                 Index groups) {
   auto constant = [&](int64_t number) {
     return Index(number).materialize(host);
   };
   SmallVector<Value> words{constant(static_cast<int64_t>(arguments.size()))};
   for (auto [kind, value] : arguments)
     words.append({constant(static_cast<int64_t>(kind)), value});
+  return {rt::StringOp::create(host, getLoc(), library.add(finish())),
+          groups.materialize(host), constant(threads), constant(sharedBytes),
+          rt::ShapeOp::create(host, getLoc(), words)};
+}
+
+void KernelBuilder::launch(KernelLibrary &library, Index groups) {
   callRuntime(host, getLoc(), rt::Function::DeviceLaunch,
-              {rt::StringOp::create(host, getLoc(), library.add(finish())),
-               groups.materialize(host), constant(threads),
-               constant(sharedBytes),
-               rt::ShapeOp::create(host, getLoc(), words)});
+              buildLaunch(library, groups));
+}
+
+Value KernelBuilder::tryLaunchTogether(KernelLibrary &library, Index groups) {
+  auto call = rt::CallOp::create(host, getLoc(), getIndexType(),
+                                 rt::Function::DeviceTryLaunchTogether,
+                                 buildLaunch(library, groups));
+  return arith::CmpIOp::create(host, getLoc(), arith::CmpIPredicate::ne,
+                               call.getResult(0), Index(0).materialize(host));
 }
 
 //===----------------------------------------------------------------------===//
 // Arguments and memory
 //===----------------------------------------------------------------------===//
+
+Index View::getDistance(unsigned dim, Index index) const {
+  if (fold && fold->dim == dim)
+    index = sizes[dim].is(fold->period)
+                ? index
+                : index / fold->period * fold->width + index % fold->period;
+  return index * strides[dim];
+}
 
 Value KernelBuilder::addArgument(Type type) {
   return prologueEnd->getBlock()->addArgument(type, getLoc());
@@ -234,6 +270,7 @@ View KernelBuilder::addVector(Type element) {
       getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Global)));
   View view = viewBytes(bytes, addArgument(getIndexType()), element);
   view.argument = arguments.size();
+  view.isShared = true;
   arguments.push_back({abi::KernelArgument::ReadBuffer, nullptr});
   return view;
 }
@@ -273,13 +310,22 @@ View KernelBuilder::follow(Operation *viewOp) {
     return view;
   view.sizes.clear();
   view.strides.clear();
+  view.fold.reset();
+  // The dimension that is about to be added shows `dim` of the source.
+  auto keepFold = [&](int64_t dim, size_t next) {
+    if (source.fold && source.fold->dim == dim)
+      view.fold = {static_cast<unsigned>(next), source.fold->period,
+                   source.fold->width};
+  };
   if (auto slice = dyn_cast<memref::SubViewOp>(viewOp)) {
     llvm::SmallBitVector dropped = slice.getDroppedDims();
     for (auto [dim, stride] : llvm::enumerate(source.strides)) {
       view.offset =
-          view.offset + getIndex(slice.getMixedOffsets()[dim]) * stride;
+          view.offset +
+          source.getDistance(dim, getIndex(slice.getMixedOffsets()[dim]));
       if (dropped[dim])
         continue;
+      keepFold(static_cast<int64_t>(dim), view.sizes.size());
       view.sizes.push_back(getIndex(slice.getMixedSizes()[dim]));
       view.strides.push_back(getIndex(slice.getMixedStrides()[dim]) * stride);
     }
@@ -288,6 +334,7 @@ View KernelBuilder::follow(Operation *viewOp) {
       Index size = 1, stride = 1;
       for (int64_t dim : dims) {
         size = size * source.sizes[dim];
+        keepFold(dim, view.sizes.size());
         if (!source.sizes[dim].is(1))
           stride = source.strides[dim];
       }
@@ -303,6 +350,8 @@ View KernelBuilder::follow(Operation *viewOp) {
       Index stride = source.strides[dim];
       for (int64_t inner : llvm::reverse(dims)) {
         view.strides[inner] = stride;
+        if (!view.sizes[inner].is(1))
+          keepFold(static_cast<int64_t>(dim), inner);
         stride = stride * view.sizes[inner];
       }
     }
@@ -344,17 +393,47 @@ View KernelBuilder::getScratch(Type element) {
   return viewOnChip(*scratchOffset, element);
 }
 
+void KernelBuilder::markWritten(const View &view) {
+  if (view.argument)
+    arguments[*view.argument].kind = abi::KernelArgument::WrittenBuffer;
+}
+
+Value KernelBuilder::addRegister(Type type) {
+  InsertionGuard guard(*this);
+  setInsertionPoint(prologueEnd);
+  return memref::AllocaOp::create(*this, MemRefType::get({}, type));
+}
+
+Index KernelBuilder::getAddress(const View &view) {
+  markWritten(view);
+  return {*this, Value(memref::ExtractAlignedPointerAsIndexOp::create(
+                     *this, view.memory))};
+}
+
 Value KernelBuilder::locate(const View &view, ArrayRef<Index> position,
                             int64_t part) {
   Index offset = view.offset;
-  for (auto [index, stride] : llvm::zip_equal(position, view.strides))
-    offset = offset + index * stride;
+  for (auto [dim, index] : llvm::enumerate(position))
+    offset = offset + view.getDistance(dim, index);
   if (isa<ComplexType>(view.element))
     offset = offset * 2 + part;
   return offset.materialize(*this);
 }
 
 Value KernelBuilder::load(const View &view, ArrayRef<Index> position) {
+  if (!view.registers.empty()) {
+    Index place(*this, locate(view, position, 0));
+    Value found;
+    for (auto [number, variable] : llvm::enumerate(view.registers)) {
+      Value other = exchange(memref::LoadOp::create(*this, variable),
+                             place % kWarpThreads, /*isMask=*/false);
+      Index first = static_cast<int64_t>(number) * kWarpThreads;
+      found = found ? arith::SelectOp::create(*this, isLess(place, first),
+                                              found, other)
+                    : other;
+    }
+    return found;
+  }
   auto loadPart = [&](int64_t part) -> Value {
     return memref::LoadOp::create(*this, view.memory,
                                   locate(view, position, part));
@@ -369,8 +448,16 @@ Value KernelBuilder::load(const View &view, ArrayRef<Index> position) {
 
 void KernelBuilder::store(Value scalar, const View &view,
                           ArrayRef<Index> position) {
-  if (view.argument)
-    arguments[*view.argument].kind = abi::KernelArgument::WrittenBuffer;
+  markWritten(view);
+  for (auto [number, variable] : llvm::enumerate(view.registers)) {
+    Value isOwn = isEqual({*this, locate(view, position, 0)},
+                          thread + static_cast<int64_t>(number) * kWarpThreads);
+    Value old = memref::LoadOp::create(*this, variable);
+    memref::StoreOp::create(
+        *this, arith::SelectOp::create(*this, isOwn, scalar, old), variable);
+  }
+  if (!view.registers.empty())
+    return;
   auto storePart = [&](Value value, int64_t part) {
     memref::StoreOp::create(*this, value, view.memory,
                             locate(view, position, part));
@@ -396,8 +483,7 @@ Value KernelBuilder::loadVector(const View &view, ArrayRef<Index> position,
 
 void KernelBuilder::storeVector(Value vector, const View &view,
                                 ArrayRef<Index> position) {
-  if (view.argument)
-    arguments[*view.argument].kind = abi::KernelArgument::WrittenBuffer;
+  markWritten(view);
   int64_t count = cast<VectorType>(vector.getType()).getNumElements();
   vector::StoreOp::create(*this, vector, view.memory, locate(view, position, 0),
                           /*nontemporal=*/false,
@@ -405,12 +491,24 @@ void KernelBuilder::storeVector(Value vector, const View &view,
 }
 
 Value KernelBuilder::shuffle(Value scalar, int64_t mask) {
-  auto exchange = [&](Value word) -> Value {
-    Value half = arith::IndexCastUIOp::create(*this, getI32Type(), word);
-    half = gpu::ShuffleOp::create(*this, half, mask, kWarpThreads,
-                                  gpu::ShuffleMode::XOR)
+  return exchange(scalar, mask, /*isMask=*/true);
+}
+
+/// `lanes` is the thread to take `scalar` from, or a mask as for `shuffle`.
+Value KernelBuilder::exchange(Value scalar, Index lanes, bool isMask) {
+  auto narrow = [&](Index word) -> Value {
+    return createOrFold<arith::IndexCastUIOp>(getI32Type(),
+                                              word.materialize(*this));
+  };
+  auto move = [&](Index word) -> Index {
+    Value half = narrow(word), other = narrow(lanes),
+          width = narrow(kWarpThreads);
+    half = gpu::ShuffleOp::create(*this, half, other, width,
+                                  isMask ? gpu::ShuffleMode::XOR
+                                         : gpu::ShuffleMode::IDX)
                .getShuffleResult();
-    return arith::IndexCastUIOp::create(*this, getIndexType(), half);
+    return {*this,
+            Value(arith::IndexCastUIOp::create(*this, getIndexType(), half))};
   };
   SmallVector<Value> words;
   appendWords(*this, scalar, words);
@@ -419,11 +517,9 @@ Value KernelBuilder::shuffle(Value scalar, int64_t mask) {
       getByteSize(scalar.getType()) > 4 * static_cast<int64_t>(words.size());
   constexpr int64_t kHalf = int64_t{1} << 32;
   for (Value &word : words) {
-    Index whole(*this, exchange(word));
-    if (isWide) {
-      Value high = (Index(*this, word) / kHalf).materialize(*this);
-      whole = whole + Index(*this, exchange(high)) * kHalf;
-    }
+    Index whole = move({*this, word});
+    if (isWide)
+      whole = whole + move(Index(*this, word) / kHalf) * kHalf;
     word = whole.materialize(*this);
   }
   ArrayRef<Value> rest = words;
@@ -447,6 +543,14 @@ void KernelBuilder::copy(Operation *op, function_ref<void(Block &)> fill) {
     View view = getView(write.getMemRef());
     Value scalar = get(write.getValue());
     return store(scalar, view, getPosition(write.getIndices()));
+  }
+  if (auto update = dyn_cast<memref::AtomicRMWOp>(op)) {
+    View view = getView(update.getMemref());
+    markWritten(view);
+    Value place = locate(view, getPosition(update.getIndices()), 0);
+    memref::AtomicRMWOp::create(*this, update.getKind(), get(update.getValue()),
+                                view.memory, place);
+    return;
   }
   if (auto dim = dyn_cast<memref::DimOp>(op))
     return map(dim, getView(dim.getSource())
@@ -495,16 +599,22 @@ void KernelBuilder::when(Value condition, function_ref<void()> body) {
 
 Value KernelBuilder::when(Value condition, function_ref<Value()> body,
                           Value otherwise) {
+  return whenAll(condition, [&] { return Values{body()}; }, otherwise)[0];
+}
+
+KernelBuilder::Values KernelBuilder::whenAll(Value condition,
+                                             function_ref<Values()> body,
+                                             ValueRange otherwise) {
   if (matchPattern(condition, m_One()))
     return body();
-  auto branch = scf::IfOp::create(*this, otherwise.getType(), condition,
-                                  /*withElseRegion=*/true);
+  auto branch = scf::IfOp::create(*this, otherwise.getTypes(), condition,
+                                  /*addThenBlock=*/true, /*addElseBlock=*/true);
   InsertionGuard guard(*this);
   setInsertionPointToStart(branch.thenBlock());
   scf::YieldOp::create(*this, body());
   setInsertionPointToStart(branch.elseBlock());
   scf::YieldOp::create(*this, otherwise);
-  return branch.getResult(0);
+  return branch.getResults();
 }
 
 KernelBuilder::Values

@@ -21,6 +21,7 @@ namespace spool::device {
 using mlir::ArrayRef;
 using mlir::function_ref;
 using mlir::Operation;
+using mlir::OpOperand;
 using mlir::SmallVector;
 using mlir::Type;
 using mlir::Value;
@@ -42,7 +43,28 @@ void appendWords(mlir::OpBuilder &builder, Value scalar,
                  SmallVector<Value> &words);
 Value takeScalar(mlir::OpBuilder &builder, Type type, ArrayRef<Value> &words);
 
+/// The steps of a loop, or the entries of a dimension, that are one group's:
+/// `count` from `first` on, and as many again after each `period`.
+struct Share {
+  /// Where the group's `own`th is, counting `width` to a period.
+  Index locate(Index own) const {
+    return first + (period ? own / width * period + own % width : own);
+  }
+  int64_t countOwn(int64_t all) const {
+    return period ? all / period * width : width;
+  }
+
+  Index first;
+  Index count;
+  /// At least `count`.
+  int64_t width = 0;
+  int64_t period = 0;
+};
+
 struct View {
+  /// How far `index` moves along `dim`.
+  Index getDistance(unsigned dim, Index index) const;
+
   /// Flat. A bool is a byte, and a complex number is two floats.
   Value memory;
   Type element;
@@ -54,6 +76,17 @@ struct View {
   /// A copy on chip of the first entries along `headDim`.
   std::shared_ptr<View> head;
   unsigned headDim = 0;
+  /// Along this dimension, only `width` entries of each `period` are stored.
+  struct Fold {
+    unsigned dim;
+    int64_t period, width;
+  };
+  std::optional<Fold> fold;
+  /// Whether all groups see this memory.
+  bool isShared = false;
+  /// If there are any, these hold the elements in place of `memory`: the first
+  /// has one in each thread of a warp, and so on.
+  SmallVector<Value, 2> registers;
 };
 
 /// The `gpu.module`, with one function for all kernels that are alike.
@@ -75,6 +108,10 @@ public:
   KernelBuilder(Operation *anchor, int64_t threads, bool hasWarps = false);
 
   void launch(KernelLibrary &library, Index groups);
+  /// For groups that wait for each other. Gives whether they could all start.
+  Value tryLaunchTogether(KernelLibrary &library, Index groups);
+  /// Lets the kernel have all of a multiprocessor's registers.
+  void markAsLoop();
   /// For a kernel that the runtime launches.
   void define(KernelLibrary &library, llvm::StringRef name);
 
@@ -97,6 +134,13 @@ public:
   View getScratch(Type element);
   int64_t getSharedBytes() const { return sharedBytes; }
 
+  /// A variable of each thread's own, as a buffer of rank zero.
+  Value addRegister(Type type);
+  /// The address of a view's memory, which the kernel is then taken to write.
+  Index getAddress(const View &view);
+
+  /// For a view of registers, the whole warp must take part. It stores one
+  /// scalar to one place.
   Value load(const View &view, ArrayRef<Index> position);
   void store(Value scalar, const View &view, ArrayRef<Index> position);
   /// A vector of `count` neighbours in memory, which the caller knows to start
@@ -122,6 +166,8 @@ public:
   void when(Value condition, function_ref<void()> body);
   Value when(Value condition, function_ref<Value()> body, Value otherwise);
   using Values = SmallVector<Value>;
+  Values whenAll(Value condition, function_ref<Values()> body,
+                 ValueRange otherwise);
   Values loop(Index begin, Index end, Index step, ValueRange initial,
               function_ref<Values(Index, ValueRange)> body);
   void loop(Index begin, Index end, Index step, function_ref<void(Index)> body);
@@ -148,7 +194,10 @@ private:
   View follow(Operation *viewOp);
   bool isFollowed(Value buffer);
   Value locate(const View &view, ArrayRef<Index> position, int64_t part);
+  Value exchange(Value scalar, Index lanes, bool isMask);
+  void markWritten(const View &view);
   Operation *finish();
+  Values buildLaunch(KernelLibrary &library, Index groups);
 
   Operation *function;
   /// What is built from arguments goes before this.

@@ -12,15 +12,26 @@ class NestEmitter {
 public:
   using Values = KernelBuilder::Values;
 
-  /// `extents` are the kernel's own values.
-  NestEmitter(KernelBuilder &kernel, const Nest &nest, Indices extents);
+  /// `extents` are the kernel's own values. Without `hasViews` it can only
+  /// `hold`, but can do so before the operands exist.
+  NestEmitter(KernelBuilder &kernel, const Nest &nest, Indices extents,
+              bool hasViews = true);
 
-  /// Has `loop` go over only `count` of its steps.
-  void narrow(unsigned loop, Index first, int64_t count);
+  /// Has `loop` go over only a group's share of its steps.
+  void narrow(unsigned loop, const Share &share);
+  Index countPoints() const { return multiply(extents, nest.pointLoops); }
 
-  /// Has the group compute the `pass`th set of as many points as it can. With
-  /// several chunks, each one's result goes to `partials`.
-  void emitPass(const Schedule &schedule, Index pass, Index chunk = 0);
+  /// Loads from `view` the terms of an input that this thread needs in its one
+  /// pass. `useHeld` has a pass take them from there.
+  Values hold(const Schedule &schedule, unsigned operand, const View &view);
+  void useHeld(unsigned operand, Values terms);
+
+  /// For a group of one warp, which has operands in its registers. `isOwn` says
+  /// that each thread needs the very elements that it holds.
+  void emitPassInWarp(int64_t pass, function_ref<bool(unsigned operand)> isOwn);
+
+  /// Has the group compute the `pass`th set of as many points as it can.
+  void emitPass(const Schedule &schedule, Index pass);
 
   /// The result's value before any term, and where it goes.
   Value loadInitial(unsigned result, const Indices &counters);
@@ -43,22 +54,27 @@ public:
   /// Whether that uses the scratch memory, which is free after a barrier.
   bool usesScratch(const Schedule &schedule) const;
 
-  /// Indexed by chunk and point.
-  std::optional<View> partials;
-  /// Makes this the second kernel, whose terms are the `partials`.
-  bool combinesPartials = false;
-  /// If set, a condition on writing the results that are not on chip.
+  /// If set, a condition on writing the results that all groups see.
   Value writesMemoryIf;
 
 private:
+  struct Role {
+    Index lane, point;
+    Value exists;
+  };
+
+  Role findRole(const Schedule &schedule, Index pass);
+  Indices getCounters(Index point) const;
+  Index getStep(unsigned loop, const Indices &counters) const;
   Values emitBody(const Indices &counters, ValueRange results);
-  Values emitTerms(Index point, Indices counters, Index first, int64_t step,
-                   Values results);
+  Values emitTerms(Indices counters, Index first, int64_t step, Values results);
 
   KernelBuilder &kernel;
   const Nest &nest;
   Indices extents;
-  Indices origins;
+  SmallVector<std::optional<Share>, 4> shares;
+  unsigned heldOperand = 0;
+  Values held;
   /// By operand. A scalar has an empty one.
   SmallVector<View, 4> views;
 };

@@ -6,11 +6,10 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "GroupMemory.h"
 #include "NestEmitter.h"
-#include "Region.h"
-#include "Residents.h"
 
-#include "spool/Analysis/BufferUses.h"
+#include "spool/Analysis/Loops.h"
 #include "spool/Dialect/IR/Spool.h"
 #include "spool/Dialect/Runtime/Runtime.h"
 
@@ -57,45 +56,71 @@ static bool canFail(CheckOp check) {
          findRange(check.getCondition()).umin().isZero();
 }
 
+/// Whether the one thread that writes an element of a buffer through `write` is
+/// the same on every step, since a step only chooses among whole rows.
+static bool hasFixedWriters(const BufferAccess &write, Operation *root) {
+  if (!isa<linalg::LinalgOp>(write.use->getOwner()))
+    return false;
+  for (Value view = write.use->get();
+       !isDefinedOutside(view, root) && view != write.base;
+       view = getViewSource(view)) {
+    auto slice = view.getDefiningOp<memref::SubViewOp>();
+    if (!slice || !slice.getStrides().empty())
+      return false;
+    for (auto [offset, size] :
+         llvm::zip_equal(slice.getMixedOffsets(), slice.getMixedSizes())) {
+      auto changes = [&](OpFoldResult index) {
+        return isa<Value>(index) && !isDefinedOutside(cast<Value>(index), root);
+      };
+      if (changes(size) || (changes(offset) && !isOneInteger(size)))
+        return false;
+    }
+  }
+  return isDefinedOutside(write.base, root);
+}
+
 namespace {
 class RegionEmitter {
 public:
-  RegionEmitter(Operation *root, const RegionPlan &plan, bool hasWarps)
-      : root(root), plan(plan), kernel(root, plan.threads, hasWarps),
-        firstRow(kernel.group * plan.rowsPerGroup) {
-    kernel.root = root;
-  }
+  RegionEmitter(Operation *root, const RegionPlan &plan,
+                const GPUMachine &machine)
+      : root(root), plan(plan), kernel(root, plan.threads, machine.isCUDA()),
+        memory(kernel, root, plan, machine) {}
 
-  int64_t launch(const GPUMachine &machine, KernelLibrary &library);
+  int64_t launch(KernelLibrary &library, bool mustWait);
 
 private:
-  void placeBuffers(int64_t sharedBytes);
-  View allocate(const Resident &resident);
-  void copy(const Resident &resident, const View &from, const View &to);
-  Value allocateOnHost(MemRefType type);
-
+  void findContested();
   void emitBlock(Block &block);
   void emitOp(Operation *op);
+  void emitControlFlow(Operation *op);
+  NestEmitter makeEmitter(const Nest &nest);
+  SmallVector<Value> holdWeights(const Nest &nest, const HeldWeights &held);
   void emitNest(const Nest &nest);
   void emitCheck(CheckOp check);
   void awaitConflicts(Operation *op);
   void awaitAll();
+  void awaitTeam();
   /// Whether this thread is the one that writes for the group, or for all.
   Value isLeader(bool ofAllGroups);
 
   void writeReport(ArrayRef<Value> words);
-  void readReport();
+  SmallVector<Value> readReport(ValueRange results);
 
   Operation *root;
   const RegionPlan &plan;
   KernelBuilder kernel;
-  Index firstRow;
-  /// The residents that go back to their buffers at the end.
-  SmallVector<Resident> state;
-  SmallVector<Value> hostBuffers;
+  GroupMemory memory;
   DenseSet<Operation *> absorbedFills;
-  /// The bases that have been used since the last barrier, and if written.
+  DenseMap<Operation *, SmallVector<Value>> heldTerms;
+  /// The bases of which one thread may need what another has written.
+  DenseSet<Value> contested;
+  /// Those that have been used since the last barrier, and if written.
   DenseMap<Value, bool> pending;
+  /// Likewise the meeting places, since the team last met.
+  DenseMap<Value, bool> pendingInTeam;
+  /// The bases of which the group may lack other members' latest columns.
+  DenseSet<Value> stale;
 
   /// The number of the check that failed, from 1, and then its values. Or
   /// zero, and then the results.
@@ -105,67 +130,23 @@ private:
 } // namespace
 
 //===----------------------------------------------------------------------===//
-// Memory
+// Barriers
 //===----------------------------------------------------------------------===//
 
-/// The view takes the subscripts of the whole buffer.
-View RegionEmitter::allocate(const Resident &resident) {
-  View view = kernel.allocateOnChip(getElementTypeOrSelf(resident.buffer),
-                                    resident.getStoredShape());
-  view.sizes.assign(resident.shape.begin(), resident.shape.end());
-  if (resident.rowDim) {
-    view.offset = Index(0) - firstRow * view.strides[*resident.rowDim];
-    view.sizes[*resident.rowDim] = plan.rows->count;
+void RegionEmitter::findContested() {
+  SmallVector<BufferAccess> accesses = collectAccesses(root);
+  DenseMap<Value, unsigned> counts;
+  for (const BufferAccess &access : accesses)
+    ++counts[access.base];
+  for (const BufferAccess &access : accesses) {
+    const Resident *resident = memory.find(access.base);
+    bool isRecord =
+        !resident && counts[access.base] == 1 && hasFixedWriters(access, root);
+    if (access.writes && !isRecord &&
+        !(resident && resident->place == Resident::Place::InRegisters))
+      contested.insert(access.base);
   }
-  return view;
 }
-
-void RegionEmitter::copy(const Resident &resident, const View &from,
-                         const View &to) {
-  Indices sizes(resident.shape.begin(), resident.shape.end());
-  auto dims = llvm::to_vector(llvm::seq<unsigned>(sizes.size()));
-  kernel.loop(kernel.thread, multiply(sizes, dims), plan.threads,
-              [&](Index point) {
-                Indices position(sizes.size());
-                delinearize(point, sizes, dims, position);
-                if (std::optional<unsigned> dim = resident.rowDim)
-                  position[*dim] = position[*dim] + firstRow;
-                kernel.store(kernel.load(from, position), to, position);
-              });
-}
-
-Value RegionEmitter::allocateOnHost(MemRefType type) {
-  return hostBuffers.emplace_back(
-      memref::AllocOp::create(kernel.host, root->getLoc(), type));
-}
-
-void RegionEmitter::placeBuffers(int64_t sharedBytes) {
-  for (const Resident &resident : placeResidents(root, plan, sharedBytes)) {
-    Value buffer = resident.buffer;
-    bool fits = resident.place == Resident::Place::OnChip;
-    if (resident.isTemporary) {
-      kernel.setView(buffer, fits ? allocate(resident)
-                                  : kernel.captureView(allocateOnHost(
-                                        cast<MemRefType>(buffer.getType()))));
-      continue;
-    }
-    View global = kernel.captureView(buffer), view = allocate(resident);
-    copy(resident, global, view);
-    pending[nullptr] = true;
-    if (!fits) {
-      global.head = std::make_shared<View>(view);
-      global.headDim = *resident.termDim;
-    }
-    kernel.setView(buffer, fits ? view : global);
-    if (resident.isWritten)
-      state.push_back(resident);
-  }
-  awaitAll();
-}
-
-//===----------------------------------------------------------------------===//
-// Ops
-//===----------------------------------------------------------------------===//
 
 void RegionEmitter::awaitAll() {
   if (!pending.empty())
@@ -173,33 +154,130 @@ void RegionEmitter::awaitAll() {
   pending.clear();
 }
 
-void RegionEmitter::awaitConflicts(Operation *op) {
-  SmallVector<BufferAccess> accesses = collectAccesses(op);
-  if (llvm::any_of(accesses, [&](const BufferAccess &access) {
-        return pending.contains(access.base) &&
-               (access.writes || pending.lookup(access.base));
-      }))
-    awaitAll();
-  for (const BufferAccess &access : accesses)
-    pending[access.base] |= access.writes;
+void RegionEmitter::awaitTeam() {
+  if (pendingInTeam.empty())
+    return;
+  memory.meet();
+  pendingInTeam.clear();
+  pending.clear();
 }
 
+static bool conflicts(ArrayRef<BufferAccess> accesses,
+                      const DenseMap<Value, bool> &earlier) {
+  return llvm::any_of(accesses, [&](const BufferAccess &access) {
+    return earlier.contains(access.base) &&
+           (access.writes || earlier.lookup(access.base));
+  });
+}
+
+void RegionEmitter::awaitConflicts(Operation *op) {
+  SmallVector<BufferAccess> accesses = collectAccesses(op);
+  llvm::erase_if(accesses, [&](const BufferAccess &access) {
+    return !contested.contains(access.base);
+  });
+  SmallVector<Value> lacking;
+  for (const BufferAccess &access : accesses)
+    if (plan.columns && access.reads && !plan.columns->isOwn(access) &&
+        stale.erase(access.base) && memory.find(access.base))
+      lacking.push_back(access.base);
+  if (!lacking.empty()) {
+    awaitAll();
+    memory.exchange(lacking);
+    pendingInTeam.clear();
+    for (Value base : lacking)
+      pending[base] = true;
+  }
+  if (conflicts(accesses, pendingInTeam))
+    awaitTeam();
+  if (conflicts(accesses, pending))
+    awaitAll();
+  for (const BufferAccess &access : accesses) {
+    pending[access.base] |= access.writes;
+    if (plan.meetingPlaces.contains(access.base))
+      pendingInTeam[access.base] |= access.writes;
+    if (plan.columns && access.writes && plan.columns->isOwn(access))
+      stale.insert(access.base);
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// Ops
+//===----------------------------------------------------------------------===//
+
 Value RegionEmitter::isLeader(bool ofAllGroups) {
-  return kernel.isEqual(ofAllGroups && plan.rows ? kernel.thread + kernel.group
-                                                 : kernel.thread,
+  return kernel.isEqual(ofAllGroups && (plan.rows || plan.columns)
+                            ? kernel.thread + kernel.group
+                            : kernel.thread,
                         0);
+}
+
+NestEmitter RegionEmitter::makeEmitter(const Nest &nest) {
+  Indices extents(nest.extents.begin(), nest.extents.end());
+  for (auto [loop, extent] : llvm::enumerate(extents)) {
+    Value buffer;
+    unsigned dim = 0;
+    if (ShapedType::isDynamic(plan.getOwnExtent(nest, loop)) &&
+        succeeded(nest.op.mapIterationSpaceDimToOperandDim(loop, buffer, dim)))
+      extent = kernel.getView(buffer).sizes[dim];
+  }
+  NestEmitter emitter(kernel, nest, extents);
+  // A slower group would overwrite what a later step of another has written.
+  Index rank = 0;
+  if (std::optional<unsigned> loop = plan.getRowLoop(nest.op))
+    emitter.narrow(*loop, memory.getRows());
+  else if (plan.rows)
+    rank = memory.team;
+  if (std::optional<Cut> cut = plan.getColumnLoop(nest.op))
+    emitter.narrow(cut->position, memory.getColumns(*cut));
+  else
+    rank = rank + memory.member;
+  if (!rank.is(0))
+    emitter.writesMemoryIf = kernel.isEqual(rank, 0);
+  return emitter;
+}
+
+SmallVector<Value> RegionEmitter::holdWeights(const Nest &nest,
+                                              const HeldWeights &held) {
+  NestEmitter emitter(kernel, nest,
+                      Indices(nest.extents.begin(), nest.extents.end()),
+                      /*hasViews=*/false);
+  if (held.outerLoop)
+    emitter.narrow(*held.outerLoop, {0, 1, 1});
+  if (std::optional<Cut> cut = plan.getColumnLoop(nest.op))
+    emitter.narrow(cut->position, memory.getColumns(*cut));
+  return emitter.hold(held.schedule, held.use->getOperandNumber(),
+                      kernel.captureView(held.use->get()));
 }
 
 void RegionEmitter::emitNest(const Nest &nest) {
   awaitConflicts(nest.op);
-  NestEmitter emitter(kernel, nest,
-                      Indices(nest.extents.begin(), nest.extents.end()));
-  bool isSplit = plan.rows && plan.rows->loops.contains(nest.op);
-  if (isSplit)
-    emitter.narrow(plan.rows->loops.lookup(nest.op), firstRow,
-                   plan.rowsPerGroup);
+  NestEmitter emitter = makeEmitter(nest);
+  if (const auto *found = plan.held.find(nest.op); found != plan.held.end()) {
+    const HeldWeights &held = found->second;
+    emitter.useHeld(held.use->getOperandNumber(), heldTerms[nest.op]);
+    if (!held.outerLoop)
+      return emitter.emitPass(held.schedule, 0);
+    unsigned outer = *held.outerLoop;
+    Share all = plan.getRowLoop(nest.op) == outer
+                    ? memory.getRows()
+                    : Share{0, nest.extents[outer]};
+    return kernel.loop(0, all.count, 1, [&](Index own) {
+      emitter.narrow(outer, {all.first + own, 1, 1});
+      emitter.emitPass(held.schedule, 0);
+    });
+  }
+  if (plan.isOneWarp && nest.accumulates &&
+      !nest.op->hasAttr(kMostlyEmptyAttr)) {
+    auto isOwn = [&](unsigned operand) {
+      OpOperand &use = nest.op->getOpOperand(operand);
+      return usesOwnElements(nest, use, *memory.find(getViewBase(use.get())),
+                             plan);
+    };
+    for (int64_t pass = 0; pass * kWarpThreads < plan.countPoints(nest); ++pass)
+      emitter.emitPassInWarp(pass, isOwn);
+    return;
+  }
 
-  int64_t points = plan.countPoints(nest);
   Schedule schedule;
   if (nest.combiner) {
     // On chip, it does not matter which elements a warp reads together.
@@ -209,21 +287,17 @@ void RegionEmitter::emitNest(const Nest &nest) {
       View view = kernel.getView(largest->get());
       areAdjacent = view.argument && !view.head;
     }
-    schedule = Schedule::forGroup(points, nest.estimateTerms(), areAdjacent,
-                                  plan.threads);
+    schedule = Schedule::forGroup(plan.countPoints(nest), nest.estimateTerms(),
+                                  areAdjacent, plan.threads);
   }
-  // A slower group would overwrite what a later step of another has written.
-  if (plan.rows && !isSplit)
-    emitter.writesMemoryIf = kernel.isEqual(kernel.group, 0);
-  int64_t passes =
-      llvm::divideCeilSigned(points, plan.threads / schedule.lanes);
+  Index passes = divideUp(emitter.countPoints(), plan.threads / schedule.lanes);
   kernel.loop(0, passes, 1, [&](Index pass) {
     emitter.emitPass(schedule, pass);
     // The next reduction uses the same scratch memory.
     if (emitter.usesScratch(schedule))
       kernel.barrier();
   });
-  if (emitter.usesScratch(schedule) && passes > 0)
+  if (emitter.usesScratch(schedule) && passes.isConstant() && !passes.is(0))
     pending.clear();
 }
 
@@ -248,8 +322,12 @@ void RegionEmitter::emitCheck(CheckOp check) {
 }
 
 void RegionEmitter::emitOp(Operation *op) {
+  if (auto alloc = dyn_cast<memref::AllocOp>(op))
+    return memory.allocate(alloc);
+  if (auto slice = dyn_cast<memref::SubViewOp>(op))
+    return memory.fetchAhead(slice);
   if (isSimpleView(op) || absorbedFills.contains(op) ||
-      isa<memref::AllocOp, rt::ReleaseOp, rt::RetainOp, rt::RunningOp>(op))
+      isa<rt::ReleaseOp, rt::RetainOp, rt::RunningOp>(op))
     return;
   if (auto nest = dyn_cast<linalg::LinalgOp>(op))
     return emitNest(Nest(nest));
@@ -267,27 +345,46 @@ void RegionEmitter::emitOp(Operation *op) {
       kernel.map(result, kernel.get(value));
     return;
   }
-  if (op->getNumRegions() != 0) {
-    if (!collectAccesses(op).empty())
-      awaitAll();
-    // The blocks end with nothing pending of their own.
-    DenseMap<Value, bool> outer = pending;
-    pending.clear();
-    kernel.copy(op, [&](Block &block) { emitBlock(block); });
-    pending = std::move(outer);
-    return;
-  }
+  if (op->getNumRegions() != 0)
+    return emitControlFlow(op);
   awaitConflicts(op);
   auto store = dyn_cast<memref::StoreOp>(op);
   if (!store)
     return kernel.copy(op);
-  bool isShared = kernel.getView(store.getMemRef()).argument.has_value();
-  kernel.when(isLeader(isShared), [&] { kernel.copy(op); });
+  View view = kernel.getView(store.getMemRef());
+  if (!view.registers.empty())
+    return kernel.copy(op);
+  kernel.when(isLeader(view.isShared), [&] { kernel.copy(op); });
+}
+
+void RegionEmitter::emitControlFlow(Operation *op) {
+  for (const BufferAccess &access : collectAccesses(op)) {
+    if (plan.meetingPlaces.contains(access.base))
+      awaitTeam();
+    if (contested.contains(access.base))
+      awaitAll();
+    if (plan.columns && access.writes && plan.columns->isOwn(access) &&
+        contested.contains(access.base))
+      stale.insert(access.base);
+  }
+  // The blocks end with nothing pending of their own. Any of them may run after
+  // any other, or not at all.
+  DenseMap<Value, bool> outer = pending, outerInTeam = pendingInTeam;
+  pending.clear();
+  pendingInTeam.clear();
+  DenseSet<Value> perhapsStale = stale;
+  kernel.copy(op, [&](Block &block) {
+    emitBlock(block);
+    stale = perhapsStale;
+  });
+  pending = std::move(outer);
+  pendingInTeam = std::move(outerInTeam);
 }
 
 void RegionEmitter::emitBlock(Block &block) {
   for (Operation &op : block.without_terminator())
     emitOp(&op);
+  awaitTeam();
   awaitAll();
   kernel.copy(block.getTerminator());
 }
@@ -296,7 +393,7 @@ void RegionEmitter::emitBlock(Block &block) {
 // The launch
 //===----------------------------------------------------------------------===//
 
-void RegionEmitter::readReport() {
+SmallVector<Value> RegionEmitter::readReport(ValueRange results) {
   OpBuilder &host = kernel.host;
   Location loc = root->getLoc();
   SmallVector<Value> words;
@@ -316,17 +413,20 @@ void RegionEmitter::readReport() {
                     check.getMessage(), values);
   }
   ArrayRef<Value> rest = ArrayRef(words).drop_front();
-  for (Value result : root->getResults())
-    if (!result.use_empty())
-      result.replaceAllUsesWith(takeScalar(host, result.getType(), rest));
+  return llvm::map_to_vector(results.getTypes(), [&](Type type) {
+    return takeScalar(host, type, rest);
+  });
 }
 
-int64_t RegionEmitter::launch(const GPUMachine &machine,
-                              KernelLibrary &library) {
+int64_t RegionEmitter::launch(KernelLibrary &library, bool mustWait) {
+  SmallVector<Value> results;
   int64_t numWords = 0;
-  for (Value result : root->getResults())
-    if (!result.use_empty())
-      numWords += isa<ComplexType>(result.getType()) ? 2 : 1;
+  for (Value result : root->getResults()) {
+    if (result.use_empty())
+      continue;
+    results.push_back(result);
+    numWords += isa<ComplexType>(result.getType()) ? 2 : 1;
+  }
   root->walk([&](Operation *op) {
     if (auto nest = dyn_cast<linalg::LinalgOp>(op))
       absorbedFills.insert(Nest(nest).fill);
@@ -335,35 +435,61 @@ int64_t RegionEmitter::launch(const GPUMachine &machine,
       numWords = std::max<int64_t>(numWords, check.getValues().size());
     }
   });
-  if (numWords > 0 || !checks.empty())
-    report =
-        allocateOnHost(MemRefType::get(1 + numWords, kernel.getIndexType()));
+  if (numWords > 0 || !checks.empty() || mustWait)
+    report = memory.allocateOnHost(kernel.getIndexType(), 1 + numWords);
+  if (isa<LoopLikeOpInterface>(root))
+    kernel.markAsLoop();
 
-  placeBuffers(machine.sharedBytes);
-  emitOp(root);
-  for (const Resident &resident : state)
-    copy(resident, kernel.getView(resident.buffer),
-         kernel.captureView(resident.buffer));
-  if (report)
-    kernel.when(isLeader(/*ofAllGroups=*/true), [&] {
-      SmallVector<Value> words{Index(0).materialize(kernel)};
-      for (Value result : root->getResults())
-        if (!result.use_empty())
+  findContested();
+  memory.forEachSetOfRows([&] {
+    for (const auto &[op, held] : plan.held) {
+      Nest nest(cast<linalg::LinalgOp>(op));
+      heldTerms[op] = holdWeights(nest, held);
+    }
+    emitOp(root);
+    awaitAll();
+    memory.writeBack();
+    if (report)
+      kernel.when(isLeader(/*ofAllGroups=*/true), [&] {
+        SmallVector<Value> words{Index(0).materialize(kernel)};
+        for (Value result : results)
           appendWords(kernel, kernel.get(result), words);
-      writeReport(words);
-    });
-  kernel.launch(library, plan.getGroups());
+        writeReport(words);
+      });
+  });
 
-  if (report)
-    readReport();
-  for (Value buffer : hostBuffers)
-    rt::ReleaseOp::create(kernel.host, root->getLoc(), buffer);
-  root->erase();
+  OpBuilder &host = kernel.host;
+  Location loc = root->getLoc();
+  Index groups = memory.teams.count * plan.members;
+  auto readResults = [&] {
+    return report ? readReport(results) : SmallVector<Value>();
+  };
+  if (plan.columns) {
+    auto branch =
+        scf::IfOp::create(host, loc, ValueRange(results).getTypes(),
+                          kernel.tryLaunchTogether(library, groups),
+                          /*addThenBlock=*/true, /*addElseBlock=*/true);
+    for (auto [result, chosen] : llvm::zip_equal(results, branch.getResults()))
+      result.replaceAllUsesWith(chosen);
+    host.setInsertionPointToStart(branch.thenBlock());
+    scf::YieldOp::create(host, loc, readResults());
+    host.setInsertionPointToStart(branch.elseBlock());
+    root->moveBefore(scf::YieldOp::create(host, loc, results));
+    host.setInsertionPointAfter(branch);
+  } else {
+    kernel.launch(library, groups);
+    for (auto [result, value] : llvm::zip_equal(results, readResults()))
+      result.replaceAllUsesWith(value);
+    host.setInsertionPointAfter(root);
+    root->erase();
+  }
+  for (Value buffer : memory.hostBuffers)
+    rt::ReleaseOp::create(host, loc, buffer);
   return kernel.getSharedBytes();
 }
 
 int64_t device::launchRegion(Operation *root, const RegionPlan &plan,
-                             const GPUMachine &machine,
-                             KernelLibrary &library) {
-  return RegionEmitter(root, plan, machine.isCUDA()).launch(machine, library);
+                             const GPUMachine &machine, KernelLibrary &library,
+                             bool mustWait) {
+  return RegionEmitter(root, plan, machine).launch(library, mustWait);
 }

@@ -22,8 +22,6 @@ struct Schedule {
   int64_t lanes = 1;
   /// Whether those are neighbours, rather than the threads of one lane.
   bool areLanesAdjacent = false;
-  /// And among this many groups, whose results a second kernel combines.
-  int64_t chunks = 1;
 };
 
 } // namespace spool::device

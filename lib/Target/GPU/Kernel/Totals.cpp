@@ -41,8 +41,11 @@ SmallVector<Operation *> device::separateTotals(Operation *loop,
     auto type = cast<MemRefType>(total.getType());
     SmallVector<int64_t> shape{rows.count};
     llvm::append_range(shape, type.getShape());
+    SmallVector<Value> count;
+    if (ShapedType::isDynamic(rows.count))
+      count.push_back(Sizes::build(before, loc, rows.size));
     Value parts = memref::AllocOp::create(
-        before, loc, MemRefType::get(shape, type.getElementType()));
+        before, loc, MemRefType::get(shape, type.getElementType()), count);
     Value neutral = buildNeutral(before, loc, combiner);
     added.push_back(linalg::FillOp::create(before, loc, neutral, parts));
 

@@ -76,10 +76,18 @@ check("lookup", [table, np.array([4, 0, -(10**12), 7])])
 # More steps than one launch takes.
 check("count_down", [np.arange(70000, 70040, dtype=np.float32)], np.arange(40), 70000)
 
-x = normal(7, 800, 800)
+# An upload of more than 16 MiB would be a wait too.
+x = normal(6, 800, 800)
 check("running_loss", [x], np.square(x, dtype=np.float64).sum())
 check("scalar_steps", [x[0, 0]], np.cumsum(x[0, 0]))
 
 start = np.arange(20000, 20040, dtype=np.float32)
 check("growing_list", [start, np.int64(-1)], start - np.arange(2, 20000, 3)[:, None])
 check("growing_list", [start, np.int64(6000)])
+
+a, b = np.array([1e-7, 3e-6, -2e-5, 4e-5], np.float16), np.array([2e-7, 1e-6, 0, 5e-5], np.float16)
+check("small_halves", [a, b], np.where(a < b, -a, b), a + b)
+
+# The second takes more than one launch, and ends at the largest i32.
+for first, end, stride in (5, -3, 2), (-(2**31), 2**31 - 1, 65535), (-7, 20, 4):
+    check("strides", np.int32([first, end, stride]), np.full(8, sum(range(first, end, stride))))

@@ -99,14 +99,14 @@ func.func @count_down(%start: tensor<40xf32>) -> (tensor<40xf32>, tensor<i32>) {
 }
 
 // A step is too large for one group, but its scalar need not be read back.
-func.func @running_loss(%x: tensor<7x800x800xf32>) -> tensor<f32> {
+func.func @running_loss(%x: tensor<6x800x800xf32>) -> tensor<f32> {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
-  %c7 = arith.constant 7 : index
+  %c6 = arith.constant 6 : index
   %zero = arith.constant 0.0 : f32
   %none = arith.constant dense<0.0> : tensor<f32>
-  %0 = scf.for %t = %c0 to %c7 step %c1 iter_args(%loss = %zero) -> f32 {
-    %row = tensor.extract_slice %x[%t, 0, 0] [1, 800, 800] [1, 1, 1] : tensor<7x800x800xf32> to tensor<800x800xf32>
+  %0 = scf.for %t = %c0 to %c6 step %c1 iter_args(%loss = %zero) -> f32 {
+    %row = tensor.extract_slice %x[%t, 0, 0] [1, 800, 800] [1, 1, 1] : tensor<6x800x800xf32> to tensor<800x800xf32>
     %squares = arith.mulf %row, %row : tensor<800x800xf32>
     %sum = linalg.reduce { arith.addf } ins(%squares : tensor<800x800xf32>) outs(%none : tensor<f32>) dimensions = [0, 1]
     %term = tensor.extract %sum[] : tensor<f32>
@@ -165,4 +165,59 @@ func.func @growing_list(%start: tensor<40xf32>, %most: tensor<i64>) -> tensor<?x
   }
   %rows = spool.list_stack %0#1 : !spool.list<tensor<40xf32>> -> tensor<?x40xf32>
   return %rows : tensor<?x40xf32>
+}
+
+func.func @small_halves(%a: tensor<4xf16>, %b: tensor<4xf16>) -> (tensor<4xf16>, tensor<4xf16>) {
+  %less = arith.cmpf olt, %a, %b : tensor<4xf16>
+  %negated = arith.negf %a : tensor<4xf16>
+  %chosen = arith.select %less, %negated, %b : tensor<4xi1>, tensor<4xf16>
+  %sum = arith.addf %a, %b : tensor<4xf16>
+  return %chosen, %sum : tensor<4xf16>, tensor<4xf16>
+}
+
+func.func @strides(%first: tensor<i32>, %end: tensor<i32>, %stride: tensor<i32>) -> tensor<8xi64> {
+  %from = tensor.extract %first[] : tensor<i32>
+  %to = tensor.extract %end[] : tensor<i32>
+  %by = tensor.extract %stride[] : tensor<i32>
+  %zeros = arith.constant dense<0> : tensor<8xi64>
+  %0 = scf.for %t = %from to %to step %by iter_args(%total = %zeros) -> tensor<8xi64> : i32 {
+    %wide = arith.extsi %t : i32 to i64
+    %term = tensor.splat %wide : tensor<8xi64>
+    %more = arith.addi %total, %term : tensor<8xi64>
+    scf.yield %more : tensor<8xi64>
+  }
+  return %0 : tensor<8xi64>
+}
+
+func.func @long_count(%steps: tensor<i64>) -> tensor<8xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %count = tensor.extract %steps[] : tensor<i64>
+  %end = arith.index_cast %count : i64 to index
+  %ones = arith.constant dense<1.0> : tensor<8xf32>
+  %0 = scf.for %t = %c0 to %end step %c1 iter_args(%state = %ones) -> tensor<8xf32> {
+    %next = math.tanh %state : tensor<8xf32>
+    scf.yield %next : tensor<8xf32>
+  }
+  return %0 : tensor<8xf32>
+}
+
+// A cell with two gates, and as many weights as an LSTM of 256 units.
+!state = tensor<32x384xf32>
+!gates = tensor<32x768xf32>
+func.func @gated(%start: !state, %weights: tensor<384x768xf32>, %steps: tensor<i64>) -> !state {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %count = tensor.extract %steps[] : tensor<i64>
+  %end = arith.index_cast %count : i64 to index
+  %zeros = arith.constant dense<0.0> : !gates
+  %0 = scf.for %t = %c0 to %end step %c1 iter_args(%state = %start) -> !state {
+    %gates = linalg.matmul ins(%state, %weights : !state, tensor<384x768xf32>) outs(%zeros : !gates) -> !gates
+    %first = tensor.extract_slice %gates[0, 0] [32, 384] [1, 1] : !gates to !state
+    %second = tensor.extract_slice %gates[0, 384] [32, 384] [1, 1] : !gates to !state
+    %sum = arith.addf %first, %second : !state
+    %next = math.tanh %sum : !state
+    scf.yield %next : !state
+  }
+  return %0 : !state
 }
