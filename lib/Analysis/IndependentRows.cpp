@@ -189,10 +189,10 @@ IndependentRows::find(Operation *loop, bool allowTotals, Operation **mixer) {
   std::pair<bool, int64_t> best;
   for (const BufferAccess &access : accesses) {
     auto type = cast<MemRefType>(access.use->get().getType());
-    if (!access.writes ||
-        (allowTotals && findCombiner(access, accesses)))
+    if (!access.writes || (allowTotals && findCombiner(access, accesses)))
       continue;
-    std::pair rank(read.contains(access.base), guessByteSize(type) / getByteSize(type.getElementType()));
+    std::pair rank(read.contains(access.base),
+                   guessByteSize(type) / getByteSize(type.getElementType()));
     if (rank > best) {
       best = rank;
       largest = &access;

@@ -130,9 +130,10 @@ Value spool::getRowIndex(OffsetSizeAndStrideOpInterface slice,
   auto takesAll = [&] {
     Sizes sizes;
     Value rows = slice->getOperand(isa<tensor::ExtractSliceOp>(*slice) ? 0 : 1);
-    return llvm::all_of(llvm::seq<int64_t>(1, whole.getRank()), [&](int64_t dim) {
-      return sizes.get(rows, dim) == sizes.get(slice.getMixedSizes()[dim]);
-    });
+    return llvm::all_of(
+        llvm::seq<int64_t>(1, whole.getRank()), [&](int64_t dim) {
+          return sizes.get(rows, dim) == sizes.get(slice.getMixedSizes()[dim]);
+        });
   };
   bool isRow = getRowType(whole) == part && slice.getOffsets().size() == 1 &&
                slice.isDynamicOffset(0) && slice.getStaticSizes()[0] == 1 &&

@@ -28,8 +28,8 @@ std::optional<unsigned> traceDim(mlir::Value view, unsigned dim,
 /// can write it for all. A kernel that is not in `loops` writes only those.
 struct IndependentRows {
   /// `loop` must hold no container op and carry no buffer. The number of rows
-  /// is more than one, or else comes from outside the loop. If there is no way, `mixer` may be given an
-  /// op in which the rows meet.
+  /// is more than one, or else comes from outside the loop. If there is no way,
+  /// `mixer` may be given an op in which the rows meet.
   static std::optional<IndependentRows> find(mlir::Operation *loop,
                                              bool allowTotals = false,
                                              mlir::Operation **mixer = nullptr);

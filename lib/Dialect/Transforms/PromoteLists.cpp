@@ -77,8 +77,8 @@ static void simplifyScatter(IRRewriter &rewriter, WriteOpInterface scatter) {
     rewriter.eraseOp(reserve);
 }
 
-/// Stops a loop from carrying the list of `source` if it only overwrites slots that it has
-/// read and will not read again, as the gradient of a write does.
+/// Stops a loop from carrying the list of `source` if it only overwrites slots
+/// that it has read and will not read again, as the gradient of a write does.
 static void dropDeadSet(IRRewriter &rewriter, ListFromTensorOp source) {
   OpOperand &init = *source->use_begin();
   auto loop = dyn_cast<scf::ForOp>(init.getOwner());
@@ -246,7 +246,8 @@ scf::ForOp FilledList::getFillingLoop() {
 
 /// Unset slots take their shape from an operand, or else from a set slot.
 bool FilledList::hasKnownZeros(ReadOpInterface stack) {
-  // Whatever size is declared is that of the items, or else `checkFits` objects.
+  // Whatever size is declared is that of the items, or else `checkFits`
+  // objects.
   auto declares = [](ContainerOpInterface op, int64_t dim) {
     MixedShape shape = op.getDeclaredShape();
     return shape && dim < static_cast<int64_t>(shape->size()) &&
@@ -342,9 +343,11 @@ void FilledList::promote(IRRewriter &rewriter) {
     rewriter.setInsertionPoint(stack);
     Value isShaped = rewriter.createOrFold<arith::CmpIOp>(
         loc, arith::CmpIPredicate::sgt, countSetSlots(), zero);
-    CheckOp::create(rewriter, stack.getLoc(), isShaped, ErrorCode::InvalidArgument,
+    CheckOp::create(rewriter, stack.getLoc(), isShaped,
+                    ErrorCode::InvalidArgument,
                     "the element shape is not fully known, and no slot that is "
-                    "set completes it", ValueRange());
+                    "set completes it",
+                    ValueRange());
   }
   for (Operation *length : lengths)
     rewriter.replaceOp(length, size);

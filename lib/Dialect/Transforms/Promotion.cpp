@@ -44,7 +44,10 @@ Obstacle spool::checkFits(Type type, ContainerOpInterface op, Value item) {
 
 Value spool::buildBlankItems(OpBuilder &builder, Location loc, Value count,
                              RankedTensorType type, Value item) {
-  return buildBlankRows(builder, loc, count, type.hasStaticShape()
-             ? getAsIndexOpFoldResult(builder.getContext(), type.getShape())
-             : buildOriginalSizes(builder, loc, item), type.getElementType());
+  return buildBlankRows(
+      builder, loc, count,
+      type.hasStaticShape()
+          ? getAsIndexOpFoldResult(builder.getContext(), type.getShape())
+          : buildOriginalSizes(builder, loc, item),
+      type.getElementType());
 }

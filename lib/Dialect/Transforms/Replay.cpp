@@ -114,8 +114,8 @@ void Replay::plan(ArrayRef<Value> wanted) {
     if (isWanted.contains(state) && next.getDefiningOp<linalg::GenericOp>() &&
         !isDefinedOutside(next, loop) && rows.try_emplace(next).second)
       stored.insert(next);
-    choose(state, {rows.contains(next) ? countElements(state, loop)
-                                       : kImpossible});
+    choose(state,
+           {rows.contains(next) ? countElements(state, loop) : kImpossible});
   }
   for (Operation &op : loop.getBody()->without_terminator()) {
     Choice again{getComputeCost(&op)};

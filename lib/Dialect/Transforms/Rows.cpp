@@ -178,7 +178,8 @@ void spool::recordRows(RewriterBase &rewriter, scf::ForOp &loop,
   SmallVector<Value> inits(loop.getInitArgs());
   for (Value value : values)
     inits.push_back(buildBlankRows(rewriter, loc, count,
-                                   buildOriginalSizes(rewriter, loc, value), getElementTypeOrSelf(value)));
+                                   buildOriginalSizes(rewriter, loc, value),
+                                   getElementTypeOrSelf(value)));
   auto recording = scf::ForOp::create(rewriter, loc, loop.getLowerBound(),
                                       loop.getUpperBound(), loop.getStep(),
                                       inits, [](auto &&...) {});
@@ -208,8 +209,8 @@ void spool::recordRows(RewriterBase &rewriter, scf::ForOp &loop,
   }
 }
 
-SmallVector<OpFoldResult> spool::buildOriginalSizes(OpBuilder &builder,
-                                                    Location loc, Value tensor) {
+SmallVector<OpFoldResult>
+spool::buildOriginalSizes(OpBuilder &builder, Location loc, Value tensor) {
   auto type = cast<RankedTensorType>(tensor.getType());
   Sizes origins;
   SmallVector<OpFoldResult> sizes;

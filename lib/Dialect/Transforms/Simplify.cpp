@@ -79,12 +79,13 @@ struct DimOfSlice : OpRewritePattern<tensor::DimOp> {
 struct ClampOfDim : OpRewritePattern<arith::SelectOp> {
   using OpRewritePattern::OpRewritePattern;
 
-  LogicalResult matchAndRewrite(arith::SelectOp clamp, PatternRewriter &rewriter) const override {
+  LogicalResult matchAndRewrite(arith::SelectOp clamp,
+                                PatternRewriter &rewriter) const override {
     Value size = clamp.getTrueValue();
     auto test = clamp.getCondition().getDefiningOp<arith::CmpIOp>();
-    if (!test || test.getPredicate() != arith::CmpIPredicate::sgt || test.getLhs() != size ||
-        !size.getDefiningOp<tensor::DimOp>() || !isZeroInteger(test.getRhs()) ||
-        !isZeroInteger(clamp.getFalseValue()))
+    if (!test || test.getPredicate() != arith::CmpIPredicate::sgt ||
+        test.getLhs() != size || !size.getDefiningOp<tensor::DimOp>() ||
+        !isZeroInteger(test.getRhs()) || !isZeroInteger(clamp.getFalseValue()))
       return failure();
     rewriter.replaceOp(clamp, size);
     return success();

@@ -287,10 +287,10 @@ struct SinkSums : spool::impl::SinkSumsPassBase<SinkSums> {
 
   void rewriteFunction() override {
     IRRewriter rewriter(&getContext());
-      getOperation().walk([](GenericOp op) {
-        if (std::optional<Matmul> product = Matmul::match(op))
-          explainObstacle(*product);
-      });
+    getOperation().walk([](GenericOp op) {
+      if (std::optional<Matmul> product = Matmul::match(op))
+        explainObstacle(*product);
+    });
     for (scf::ForOp loop : collectOps<scf::ForOp>(getOperation()))
       if (countsFromZero(loop))
         numSunk += Sinker(rewriter, loop, anyRows).sink(maxRows);

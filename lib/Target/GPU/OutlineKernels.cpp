@@ -83,7 +83,8 @@ static bool copiesConstantFloats(Operation *copy) {
   auto constant = copy->getOperand(0).getDefiningOp<memref::GetGlobalOp>();
   constexpr int64_t kMaxBytes = 256;
   return constant && isa<FloatType>(constant.getType().getElementType()) &&
-         constant.getType().getNumElements() > 1 && getByteSize(constant.getType()) <= kMaxBytes;
+         constant.getType().getNumElements() > 1 &&
+         getByteSize(constant.getType()) <= kMaxBytes;
 }
 
 void Outliner::outlineNest(linalg::LinalgOp op) {

@@ -89,7 +89,8 @@ static bool areIndependent(Operation *first, Operation *second) {
 
 static bool canMerge(Operation *first, Operation *second) {
   if (getResultType(first).getShape() != getResultType(second).getShape() ||
- !Sizes().agree(first->getOperands().back(), second->getOperands().back()) ||
+      !Sizes().agree(first->getOperands().back(),
+                     second->getOperands().back()) ||
       first->getNumOperands() + second->getNumOperands() > kMaxBuffers ||
       countOps(first) + countOps(second) > kMaxOps)
     return false;

@@ -17,7 +17,8 @@ mlir::Value buildExistingRowWrite(mlir::OpBuilder &builder, mlir::Location loc,
                                   mlir::Value row);
 
 /// Gives `loop`, which counts from zero, a last result for each of `values`,
-/// with a row for each step. Their shapes are known before the loop. The new loop has the same body.
+/// with a row for each step. Their shapes are known before the loop. The new
+/// loop has the same body.
 void recordRows(mlir::RewriterBase &rewriter, mlir::scf::ForOp &loop,
                 llvm::ArrayRef<mlir::Value> values, bool backwards);
 

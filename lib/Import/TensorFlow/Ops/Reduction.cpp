@@ -72,8 +72,10 @@ static SmallVector<bool> getReducedDims(OpContext &op, bool keepsDims) {
 
   SmallVector<Condition> listed;
   for (auto [axis, size] : llvm::zip_equal(axes.broadcastAxes, op[0].shape))
-    listed.push_back(size.isKnownEqualTo(axis.size) ? axis.isStretched
-        : axis.isListed && (size != axis.size || axis.isStretched));
+    listed.push_back(size.isKnownEqualTo(axis.size)
+                         ? axis.isStretched
+                         : axis.isListed &&
+                               (size != axis.size || axis.isStretched));
   return chooseAxes(op, listed, std::nullopt);
 }
 

@@ -42,7 +42,8 @@ getFactors(AffineMap map) {
 
 bool device::suitsRuns(const Nest &nest) {
   return nest.accumulates && !llvm::is_contained(nest.extents, 0) &&
-         !containsOp(nest.op, llvm::IsaPred<memref::AtomicRMWOp, memref::StoreOp>) &&
+         !containsOp(nest.op,
+                     llvm::IsaPred<memref::AtomicRMWOp, memref::StoreOp>) &&
          llvm::all_of(nest.op.getDpsInitsMutable(), [&](OpOperand &output) {
            return getFactors(nest.op.getMatchingIndexingMap(&output));
          });
