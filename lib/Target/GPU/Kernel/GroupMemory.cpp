@@ -290,14 +290,15 @@ void GroupMemory::fetchAhead(memref::SubViewOp slice) {
        current = kernel.getView(slice);
   Index index = kernel.getIndex(slice.getOffsets()[0]);
 
+  Index thread;
   auto fetch = [&](Value exists, ArrayRef<Index> position) {
-    exists = kernel.both(exists,
-                         kernel.isLess(kernel.thread, stepsPerLoad * elements));
+    exists =
+        kernel.both(exists, kernel.isLess(thread, stepsPerLoad * elements));
     Value zero = buildZero(kernel, kernel.getLoc(), current.element);
     SmallVector<std::pair<Index, Value>> loaded;
     // All the loads come first, so that they wait together.
     for (int64_t first = 0; first < stream->depth; first += stepsPerLoad) {
-      Index ahead = kernel.thread / elements + first;
+      Index ahead = thread / elements + first;
       View later = current;
       later.offset = later.offset + ahead * step * source.strides[*dim];
       Value isInside = kernel.compare(arith::CmpIPredicate::ult,
@@ -318,7 +319,8 @@ void GroupMemory::fetchAhead(memref::SubViewOp slice) {
     kernel.barrier();
   };
   kernel.when(kernel.isEqual(turn, 0), [&] {
-    visitElement(*stream, /*ownColumns=*/true, kernel.thread % elements, fetch);
+    thread = kernel.readThreadAgain();
+    visitElement(*stream, /*ownColumns=*/true, thread % elements, fetch);
   });
   View view = layOut(*stream);
   view.offset = view.offset + turn * elements;

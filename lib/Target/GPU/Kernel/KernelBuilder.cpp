@@ -8,6 +8,7 @@
 
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -163,6 +164,17 @@ Operation *KernelBuilder::finish() {
 
 void KernelBuilder::define(KernelLibrary &library, StringRef name) {
   library.add(finish(), name);
+}
+
+Index KernelBuilder::readThreadAgain() {
+  auto read = LLVM::InlineAsmOp::create(
+      *this, getI32Type(), ValueRange(), "mov.u32 $0, %tid.x;", "=r",
+      /*has_side_effects=*/true, /*is_align_stack=*/false,
+      LLVM::TailCallKind::None, /*asm_dialect=*/{}, /*operand_attrs=*/{});
+  // The remainder tells LLVM that the number is small.
+  return Index(*this, Value(arith::IndexCastUIOp::create(*this, getIndexType(),
+                                                         read.getRes()))) %
+         threads;
 }
 
 void KernelBuilder::markAsLoop() {

@@ -130,6 +130,9 @@ public:
   View addVector(Type element);
 
   View allocateOnChip(Type element, ArrayRef<int64_t> shape);
+  /// `thread` in a form that is not hoisted, for CUDA code that seldom runs.
+  /// Its addresses then take no registers in the steps between.
+  Index readThreadAgain();
   /// An element on chip for each thread, which all callers share.
   View getScratch(Type element);
   int64_t getSharedBytes() const { return sharedBytes; }

@@ -16,6 +16,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Interfaces/InferIntRangeInterface.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace spool;
@@ -251,6 +252,13 @@ SmallVector<Value> RegionEmitter::holdWeights(const Nest &nest,
 
 void RegionEmitter::emitNest(const Nest &nest) {
   awaitConflicts(nest.op);
+  // Beside the weights, the registers have no room for many buffers' addresses.
+  llvm::SaveAndRestore thread(kernel.thread);
+  if (!plan.held.empty() &&
+      llvm::any_of(collectAccesses(nest.op), [&](const BufferAccess &access) {
+        return !memory.find(access.base);
+      }))
+    kernel.thread = kernel.readThreadAgain();
   NestEmitter emitter = makeEmitter(nest);
   if (const auto *found = plan.held.find(nest.op); found != plan.held.end()) {
     const HeldWeights &held = found->second;

@@ -1,6 +1,6 @@
 """Have ptxas assemble the PTX of cases, and list the kernels that spill registers.
 
-assemble.py [--spool-run PATH] [--ptxas PATH] [--arch sm_80 ...] [--every N] CASES ...
+assemble.py [--spool-run PATH] [--ptxas PATH] [--arch sm_80 ...] [--every N] [--dynamic] CASES ...
 """
 
 import argparse
@@ -24,6 +24,7 @@ def assemble(options, folder, arch):
     with tempfile.TemporaryDirectory() as scratch:
         words = command(options.spool_run, folder, case, Path(scratch))
         words += ["--target=cuda", f"--gpu-arch={arch}", "--print-ir-after=ptx"]
+        words += ["--dynamic"] * options.dynamic
         # The PTX is printed whether or not there is a device to run it.
         said = subprocess.run(words, capture_output=True, text=True, errors="replace").stderr
         ptx = re.split(r"^error: ", said, flags=re.MULTILINE)[0]
@@ -46,6 +47,7 @@ parser.add_argument("--spool-run", default="spool-run")
 parser.add_argument("--ptxas", default="ptxas")
 parser.add_argument("--arch", action="append")
 parser.add_argument("--every", type=int, default=1)
+parser.add_argument("--dynamic", action="store_true")
 options = parser.parse_args()
 with tempfile.TemporaryDirectory() as unpacked, ThreadPoolExecutor(os.cpu_count()) as pool:
     folders = [folder for root in options.cases for folder in find_cases(root, unpacked)][:: options.every]
