@@ -218,6 +218,7 @@ FuncOp Differentiate::derive(VJPOp request) {
   FuncOp function = copyCallee(request.getCallee(), request.getLoc());
   if (!function)
     return {};
+  hoistFixedViews(function);
   while (prepareActiveOps(function, findActive(function, request)))
     ;
   Derivation derivation;

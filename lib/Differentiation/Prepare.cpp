@@ -12,6 +12,7 @@
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
 
 using namespace mlir;
 using namespace spool;
@@ -82,6 +83,24 @@ static Value spellOut(OpBuilder &builder, tensor::PadOp pad) {
       builder, loc, pad.getSource(), generate(builder, pad, pad.getRegion()),
       pad.getMixedLowPad(), sizes,
       SmallVector<OpFoldResult>(sizes.size(), builder.getIndexAttr(1)));
+}
+
+void spool::hoistFixedViews(func::FuncOp function) {
+  // No check has a say in whether such a view exists.
+  auto isFixedView = [](Operation *op, Region *) {
+    return isa<tensor::CollapseShapeOp, tensor::ExpandShapeOp,
+               tensor::ExtractSliceOp>(op) &&
+           op->getNumOperands() == 1 &&
+           cast<ShapedType>(op->getOperand(0).getType()).hasStaticShape();
+  };
+  function.walk([&](LoopLikeOpInterface loop) {
+    moveLoopInvariantCode(
+        loop.getLoopRegions(),
+        [&](Value value, Region *) {
+          return loop.isDefinedOutsideOfLoop(value);
+        },
+        isFixedView, [&](Operation *op, Region *) { loop.moveOutOfLoop(op); });
+  });
 }
 
 bool spool::prepareActiveOps(func::FuncOp function,

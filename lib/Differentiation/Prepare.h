@@ -8,6 +8,10 @@
 
 namespace spool {
 
+/// Takes the fixed parts of weights before the loops that use them. Each part's
+/// gradient is then a total of its own, which can be summed after the loop.
+void hoistFixedViews(mlir::func::FuncOp function);
+
 /// Rewrites the `active` ops that have no rule as they are into ones that do.
 /// Returns whether there were any, after which `active` is out of date.
 bool prepareActiveOps(mlir::func::FuncOp function,

@@ -66,6 +66,12 @@ static Sizes::Size getSource(Sizes::Size size) {
       })
       .Case<tensor::CollapseShapeOp, memref::CollapseShapeOp>(
           [&](auto collapse) { return getCollapsed(collapse, size.second); })
+      .Case([&](tensor::ReshapeOp reshape) {
+        auto list = reshape.getShape().getDefiningOp<tensor::FromElementsOp>();
+        return list && list.getType().getElementType().isIndex()
+                   ? getSize(list.getOperand(size.second))
+                   : size;
+      })
       .Case([&](tensor::ConcatOp concat) {
         return static_cast<int64_t>(concat.getDim()) == size.second
                    ? size

@@ -2,6 +2,8 @@
 
 #include "Rules/Lists.h"
 
+#include "spool/Analysis/Loops.h"
+
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -132,11 +134,22 @@ Value spool::getWritten(Backward &backward, Value slots,
                              IntegerAttr());
 }
 
+/// Whether `op` alone fills a new list, in another slot on each step.
+static bool replacesNothing(ListSetOp op) {
+  auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
+  auto list = dyn_cast<BlockArgument>(op.getList());
+  return loop && list && list.getOwner() == loop.getBody() &&
+         loop.getTiedLoopInit(list)->get().getDefiningOp<ListReserveOp>() &&
+         loop.getTiedLoopYieldedValue(list)->get() == op.getResult() &&
+         getStepOf(op.getIndex(), loop).value_or(0) != 0;
+}
+
 /// Something shaped like the item that `op` replaces.
 static Value findReplaced(ListSetOp op) {
   Type type = getItemType(op.getType());
   if (auto tensor = dyn_cast<TensorType>(type);
-      tensor && tensor.hasStaticShape() && op.getValue().getType() == type)
+      tensor && op.getValue().getType() == type &&
+      (tensor.hasStaticShape() || replacesNothing(op)))
     return op.getValue();
   ImplicitLocOpBuilder early(op.getLoc(), op);
   auto branch = scf::IfOp::create(

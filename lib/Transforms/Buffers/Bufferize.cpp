@@ -102,6 +102,31 @@ static void moveToHeap(memref::AllocaOp buffer) {
       buffer.getSymbolOperands(), buffer.getAlignmentAttr());
 }
 
+/// A copy of a reshaped tensor asks it for its sizes, which hides that they are
+/// those of other buffers. Their list has become one store for each.
+static void useListedSize(memref::DimOp dim) {
+  auto reshape = dim.getSource().getDefiningOp<memref::ReshapeOp>();
+  auto list =
+      reshape ? reshape.getShape().getDefiningOp<memref::AllocOp>() : nullptr;
+  if (!list || !list.getType().getElementType().isIndex() ||
+      !dim.getConstantIndex())
+    return;
+  SmallVector<Value> sizes;
+  for (Operation *user : list->getUsers()) {
+    if (isa<memref::ReshapeOp>(user))
+      continue;
+    auto store = dyn_cast<memref::StoreOp>(user);
+    if (!store || !getConstantIntValue(store.getIndices()[0]) ||
+        user->getBlock() != reshape->getBlock() ||
+        !user->isBeforeInBlock(reshape))
+      return;
+    if (getConstantIntValue(store.getIndices()[0]) == dim.getConstantIndex())
+      sizes.push_back(store.getValue());
+  }
+  if (sizes.size() == 1)
+    dim.replaceAllUsesWith(sizes[0]);
+}
+
 namespace {
 struct Bufferize : spool::impl::BufferizePassBase<Bufferize> {
   void runOnOperation() override {
@@ -113,6 +138,8 @@ struct Bufferize : spool::impl::BufferizePassBase<Bufferize> {
     bufferization::BufferizationState state;
     if (failed(runOneShotBufferize(getOperation(), options, state)))
       return signalPassFailure();
+
+    getOperation().walk(useListedSize);
 
     // Decide first: a copy that is added would look like one more use.
     SmallVector<rt::WrapOp> unsafe;

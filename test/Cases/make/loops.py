@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 from casefile import CASES, i32, v1_graph, v2_graph, write_case
+from derived import write_gradient_case
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[3] / "benchmarks"))
 
@@ -257,3 +258,23 @@ for name, put, take in (
         take=i32(take),
         more=i32([6, 0]),
     )
+
+
+def read_out(xs, kernel, last):
+    """Spool's own gradient of a step that slices its weights, and whose results are reshaped."""
+
+    def step(h, x):
+        keeps = tf.sigmoid(x + h @ kernel[:, :32])
+        return keeps * h + tf.tanh(x + (keeps * h) @ kernel[:, 32:])
+
+    states = tf.scan(step, xs, tf.zeros(tf.shape(xs)[1:]))
+    return tf.reduce_sum(tf.square(tf.reshape(states, [-1, 32]) @ last))
+
+
+write_gradient_case(
+    CASES / "loops/derived_any_batch",
+    read_out,
+    {"xs": normal(3, 5, 32), "kernel": weights(32, 64), "last": weights(32, 3)},
+    {"xs": [None, None, 32]},
+    tf1=False,
+)
