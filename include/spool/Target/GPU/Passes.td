@@ -44,9 +44,10 @@ def OutlineKernelsPass : Pass<"spool-gpu-outline-kernels", "mlir::ModuleOp"> {
   let summary = "Internal: turn linalg ops and whole loops into kernels";
   let description = [{
     Fills a `gpu.module`, and leaves calls to the runtime that launch its
-    kernels. A loop of static shapes is one kernel if its steps, or each of its
-    independent rows, are small enough for one group of threads. Elsewhere,
-    neighbouring small ops share a launch. Run after `spool-count-references`.
+    kernels. A loop is one kernel if its steps, or each of its independent
+    rows, are small enough for one group of threads, or for a team of groups
+    that share its weights. Elsewhere, neighbouring small ops share a launch.
+    Run after `spool-count-references`.
     Example: test/Target/GPU/outline-kernels.mlir
   }];
   let options = [Architecture,
