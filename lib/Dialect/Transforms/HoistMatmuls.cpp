@@ -2,6 +2,7 @@
 
 #include "PassDetail.h"
 
+#include "spool/Analysis/Cost.h"
 #include "spool/Analysis/Indices.h"
 #include "spool/Dialect/Transforms/BuildLayouts.h"
 #include "spool/Dialect/Transforms/BuildReductions.h"
@@ -104,6 +105,25 @@ static bool decline(Location loc, const Twine &reason) {
   return false;
 }
 
+/// The most that the products of all steps may take for each step, when they
+/// have many rows: a few times what a step reads and stores anyway.
+static int64_t getBytesBudget(scf::ForOp loop) {
+  constexpr int64_t kMaxMemoryGrowth = 8;
+  int64_t bytes = 0;
+  for (Operation &op : *loop.getBody()) {
+    if (auto read = dyn_cast<tensor::ExtractSliceOp>(op);
+        read && matchRowRead(read, loop))
+      bytes += guessByteSize(read.getType());
+    else if (auto write = dyn_cast<tensor::InsertSliceOp>(op);
+             write && !write.getOffsets().empty())
+      bytes += guessByteSize(write.getSourceType());
+    else if (auto store = dyn_cast<WriteOpInterface>(op);
+             store && isa<RankedTensorType>(store.getValue().getType()))
+      bytes += guessByteSize(store.getValue().getType());
+  }
+  return kMaxMemoryGrowth * bytes;
+}
+
 /// Whether the product of `input`, which is a slice of a tensor from outside
 /// `scope`, can be hoisted and gains by it.
 static bool suitsHoisting(const Matmul &matmul, const Parts &parts, Value input,
@@ -141,6 +161,10 @@ static bool suitsHoisting(const Matmul &matmul, const Parts &parts, Value input,
   if (!followsStep(read.getOffsets()[0], loop))
     return decline(read.getOffsets()[0].getLoc(),
                    "the input's index does not move by one on each step");
+  if ((hasAnyRows || matmul.rows >= kEnoughRows) &&
+      guessByteSize(op->getResult(0).getType()) > getBytesBudget(loop))
+    return decline(op.getLoc(), "its results would take far more memory than "
+                                "the loop reads and stores");
   return true;
 }
 
