@@ -22,6 +22,16 @@ static Operation *getLoop(Operation *op) {
   return op->getParentOfType<LoopLikeOpInterface>();
 }
 
+/// Whether no inner loop comes between the start of a step and `version`.
+static bool hasForeseeableLength(Value version, Operation *loop) {
+  while (!isDefinedOutside(version, loop) && version.getDefiningOp()) {
+    if (!updatesList(version.getDefiningOp()))
+      return false;
+    version = version.getDefiningOp()->getOperand(0);
+  }
+  return true;
+}
+
 /// Whether `index` can be worked out before the step that computes it starts.
 static bool isForeseeable(Value index, Operation *loop,
                           const SetVector<Value> &versions) {
@@ -31,7 +41,8 @@ static bool isForeseeable(Value index, Operation *loop,
     Operation *op = needed[next].getDefiningOp();
     if (!op || isDefinedOutside(needed[next], loop))
       continue;
-    if (isa<ListLengthOp>(op) && versions.contains(op->getOperand(0)))
+    if (isa<ListLengthOp>(op) && versions.contains(op->getOperand(0)) &&
+        hasForeseeableLength(op->getOperand(0), loop))
       continue;
     if (!isa_and_present<arith::ArithDialect>(op->getDialect()) ||
         !canSpeculate(op) || isa<ShapedType>(needed[next].getType()))
@@ -154,8 +165,8 @@ bool Family::suits(Operation *op) const {
     return false;
   if (isa<ListResizeOp>(op))
     return op->hasOneUse() && isa<scf::YieldOp>(*op->user_begin());
-  return isa<ListPushOp>(op) ||
-         isForeseeable(access.getIndex(), loop, versions);
+  return isa<ListPushOp>(op) ? hasForeseeableLength(op->getOperand(0), loop)
+                             : isForeseeable(access.getIndex(), loop, versions);
 }
 
 bool Family::canFlatten() const {

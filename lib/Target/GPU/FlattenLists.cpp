@@ -36,7 +36,7 @@ using namespace spool;
 using namespace spool::device;
 using arith::CmpIPredicate;
 
-// The room that a loop's lists get at first. Each round doubles it.
+// The room that a loop's lists get at first. It doubles when it runs out.
 constexpr int64_t kFirstRoomBytes = 4 << 20;
 constexpr int64_t kMaxFirstRoom = 1 << 14;
 /// A step that stacks a list is planned as if that were full.
@@ -89,8 +89,8 @@ struct FlatList {
   Index length, capacity;
   /// How many pushes it allows, or null.
   Value limit;
-  /// Whether this is in a loop whose rounds make the room.
-  bool isInRound = false;
+  /// In a loop whose rounds make the room, which of its lists this is.
+  std::optional<size_t> numberInRound;
   /// Whether a resize may leave it longer than its room, with zeros to follow.
   bool mayOutgrow = false;
   /// If set, gives the elements without `rows`, which then need not be made.
@@ -100,6 +100,7 @@ struct FlatList {
 
 /// The slots that a step uses of a list, and those that there are.
 struct Need {
+  size_t list;
   Value size, capacity;
 };
 
@@ -222,8 +223,9 @@ void Flattener::reallocate(FlatList &list, Index capacity) {
 
 /// In a loop, that is left to the round.
 void Flattener::makeRoom(FlatList &list, Index size) {
-  if (list.isInRound)
-    return needs.push_back({toValue(size), toValue(list.capacity)});
+  if (list.numberInRound)
+    return needs.push_back(
+        {*list.numberInRound, toValue(size), toValue(list.capacity)});
   auto branch = scf::IfOp::create(
       builder, compare(CmpIPredicate::sle, size, list.capacity),
       [&](OpBuilder &, Location) { scf::YieldOp::create(builder, list.rows); },
@@ -421,7 +423,8 @@ void Flattener::rewrite(Operation *op, FlatList list) {
               "a list cannot have length {}", size);
         // A step cannot tell this in advance, so the next one asks for the
         // room.
-        makeRoom(list, list.isInRound ? list.length : size);
+        if (!list.numberInRound)
+          makeRoom(list, size);
         zeroRows(list, list.length, size);
         list.length = size;
       });
@@ -449,6 +452,8 @@ void Flattener::defineCarried(Block &block, ArrayRef<Carried> lists) {
     // A condition may see a list that has outgrown its room.
     if (isCondition)
       list.capacity = list.length;
+    else if (list.mayOutgrow)
+      makeRoom(list, list.length);
     define(listUses(list.rows), list);
   }
   flattenIn(block);
@@ -504,7 +509,7 @@ static int64_t chooseFirstRoom(Operation *loop, ArrayRef<Carried> lists) {
                                  : kMaxFirstRoom);
 }
 
-/// Gives a loop whose results are those of `loop`, the lengths, the room, and
+/// Gives a loop whose results are those of `loop`, the lengths, the rooms, and
 /// whether there are steps left.
 Operation *Flattener::growInRounds(scf::WhileOp loop,
                                    MutableArrayRef<Carried> lists) {
@@ -513,7 +518,7 @@ Operation *Flattener::growInRounds(scf::WhileOp loop,
   builder.setInsertionPoint(loop);
   for (const Carried &carried : lists)
     inits.push_back(toValue(carried.list.length));
-  inits.push_back(toValue(chooseFirstRoom(loop, lists)));
+  inits.append(lists.size(), toValue(chooseFirstRoom(loop, lists)));
   inits.push_back(arith::ConstantIntOp::create(builder, 1, /*width=*/1));
   auto outer = scf::WhileOp::create(
       builder, ValueRange(inits).getTypes(), inits,
@@ -526,18 +531,18 @@ Operation *Flattener::growInRounds(scf::WhileOp loop,
 
   ValueRange state = outer.getAfterArguments().drop_back();
   loop.getInitsMutable().assign(state.take_front(numStates));
-  Index room = toIndex(state.back());
+  ValueRange rooms = state.take_back(lists.size());
   builder.setInsertionPoint(loop);
-  for (auto [carried, length] : llvm::zip(lists, state.drop_front(numStates))) {
+  for (auto [number, carried] : llvm::enumerate(lists)) {
     FlatList &list = carried.list;
     Value old = list.rows = state[carried.position];
-    list.length = toIndex(length);
+    list.length = toIndex(state[numStates + number]);
     if (carried.growers.empty())
       continue;
     list.capacity = toIndex(tensor::DimOp::create(builder, old, 0));
-    reallocate(list, list.length + room);
+    reallocate(list, list.length + toIndex(rooms[number]));
     list.rows = rt::TakeOverOp::create(builder, old, list.rows);
-    list.isInRound = true;
+    list.numberInRound = number;
   }
   SmallVector<Need> outerNeeds = std::exchange(needs, {});
   loop = cast<scf::WhileOp>(carryThrough(loop, lists));
@@ -547,26 +552,30 @@ Operation *Flattener::growInRounds(scf::WhileOp loop,
   IRMapping step;
   step.map(loop.getAfterArguments(), test.getArgs());
   Value goesOn = test.getCondition(), fits = goesOn;
-  Index shortage = 0;
+  Indices shortages(lists.size(), 0);
   for (Need need : std::exchange(needs, outerNeeds)) {
     Index size = toIndex(foresee(builder, need.size, loop, step));
     fits = arith::AndIOp::create(
         builder, fits,
         compare(CmpIPredicate::sle, size, toIndex(need.capacity)));
+    Index &shortage = shortages[need.list];
     shortage = getGreater(shortage, size - toIndex(need.capacity));
   }
   test.getConditionMutable().set(fits);
-  for (Value more : {toValue(shortage), goesOn}) {
+  // Only a list that has run short gets more room.
+  SmallVector<Value> results;
+  for (auto [room, shortage] : llvm::zip_equal(rooms, shortages))
+    results.push_back(
+        toValue(toIndex(room) * (getLesser(shortage, 1) + 1) + shortage));
+  results.push_back(goesOn);
+  for (Value more : results) {
     test.getArgsMutable().append(more);
     loop.getAfter().addArgument(more.getType(), loop.getLoc());
   }
   Operation *inner = rebuild(loop, loop.getInits());
 
   builder.setInsertionPointAfter(inner);
-  SmallVector<Value> next(inner->getResults());
-  Value &nextRoom = next.end()[-2];
-  nextRoom = toValue(room * 2 + toIndex(nextRoom));
-  scf::YieldOp::create(builder, next);
+  scf::YieldOp::create(builder, inner->getResults());
   return outer;
 }
 
@@ -621,8 +630,9 @@ void Flattener::carry(Operation *loop) {
                : carryThrough(loop, inside);
 
   builder.setInsertionPointAfter(loop);
-  ValueRange lengths =
-      loop->getResults().drop_back(grows ? 2 : 0).take_back(lists.size());
+  ValueRange lengths = loop->getResults()
+                           .drop_back(grows ? lists.size() + 1 : 0)
+                           .take_back(lists.size());
   for (auto [carried, length] : llvm::zip_equal(lists, lengths)) {
     FlatList &list = carried.list;
     Value result = list.rows = loop->getResult(carried.position);

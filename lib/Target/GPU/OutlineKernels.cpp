@@ -68,7 +68,7 @@ public:
 private:
   void outlineNest(linalg::LinalgOp op);
   void outlineRegion(Operation *op, bool allowTeams = true);
-  void launch(Operation *op, const RegionPlan &plan);
+  void launch(Operation *op, RegionPlan &plan);
   void launchStepByStep(Operation *op);
 
   GPUMachine machine;
@@ -145,14 +145,14 @@ static Operation *splitIntoLaunches(Operation *op, const RegionPlan &plan,
   return op;
 }
 
-void Outliner::launch(Operation *op, const RegionPlan &plan) {
+void Outliner::launch(Operation *op, RegionPlan &plan) {
   Location loc = op->getLoc();
   bool isLoop = isa<scf::ForOp, scf::WhileOp>(op), isSplit = false;
   Operation *forLargeSteps = nullptr;
-  if (plan.hasDynamicWork) {
-    OpBuilder host(op);
+  OpBuilder host(op);
+  plan.boundTemporaries(op, host);
+  if (plan.hasDynamicWork)
     forLargeSteps = addAlternative(op, plan.buildIsSmall(op, host));
-  }
   if (isLoop)
     op = splitIntoLaunches(op, plan, isSplit);
   // Unless the host waits, it would queue all the rounds before it is

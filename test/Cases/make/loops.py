@@ -278,3 +278,76 @@ write_gradient_case(
     {"xs": [None, None, 32]},
     tf1=False,
 )
+
+
+def repeat(count, step, *state):
+    return tf.while_loop(lambda t, *_: t < count, lambda t, *now: (t + 1, *step(t, *now)), (0, *state))[1:]
+
+
+def sum_suffixes(xs, h):
+    return repeat(tf.shape(xs)[0], lambda t, h: [tf.tanh(h + tf.reduce_max(tf.nn.softmax(xs[t:] * h), 0))], h)
+
+
+record("suffixes", "a size that shrinks with the steps", sum_suffixes, {"xs": [None, 4]}, xs=normal(7, 4), h=normal(4))
+
+raw = tf.raw_ops
+ITEM = {"element_shape": [3], "element_dtype": tf.float32}
+
+
+def pop_and_resize(start, sizes):
+    def step(t, total, items):
+        seen = raw.TensorListStack(input_handle=items, **ITEM)
+        items, last = raw.TensorListPopBack(input_handle=items, **ITEM)
+        return total + last + tf.reduce_sum(seen + 1, 0), raw.TensorListResize(input_handle=items, size=sizes[t])
+
+    return repeat(2, step, start, raw.TensorListReserve(num_elements=2, **ITEM))[0]
+
+
+record("pop_and_resize", "a list outgrows its room by one", pop_and_resize, start=normal(3), sizes=i32([259, 4]))
+
+
+def stack_machine(rows, steps):
+    def pop(_, total, items):
+        items, last = raw.TensorListPopBack(input_handle=items, **ITEM)
+        return tf.sin(total + last), items
+
+    def step(_, items):
+        total, items = repeat(2, pop, raw.TensorListGetItem(input_handle=items, index=0, **ITEM), items)
+        return [raw.TensorListPushBack(input_handle=items, tensor=total)]
+
+    (items,) = repeat(steps, step, raw.TensorListFromTensor(tensor=rows, element_shape=[3]))
+    return raw.TensorListStack(input_handle=items, **ITEM)
+
+
+record("stack_machine", "a push follows an inner loop's pops", stack_machine, rows=normal(5, 3), steps=i32(4))
+
+
+def uneven_lists(start, stride):
+    def step(t, h, sparse, wide):
+        wide = wide.write(t, h)
+        return tf.sin(h + wide.read(t // 2)), sparse.write(t * stride, h[0]), wide
+
+    lists = [
+        tf.TensorArray(tf.float32, 0, dynamic_size=True, clear_after_read=False, element_shape=shape)
+        for shape in ([], start.shape)
+    ]
+    _, sparse, wide = repeat(4, step, start, *lists)
+    return sparse.stack(), wide.stack()[:, ::97]
+
+
+record("uneven_lists", "one list grows far faster than another", uneven_lists, start=normal(2048), stride=i32(10000))
+
+
+def last_state(xs, widen):
+    first = tf.zeros([tf.shape(xs)[1], 64])
+    return repeat(tf.shape(xs)[0], lambda t, h: [tf.tanh(xs[t] @ widen + 0.5 * h)], first)
+
+
+record(
+    "last_state",
+    "the inputs' products for all steps would be far larger than the inputs",
+    last_state,
+    {"xs": [None, None, 1]},
+    xs=np.tile(normal(5, 16, 1), (100, 1, 1)),
+    widen=normal(1, 64),
+)

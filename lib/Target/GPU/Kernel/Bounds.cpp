@@ -19,6 +19,13 @@ static Index clamp(Index bound) {
   return getLesser(getGreater(bound, 0), Bounds::kLimit);
 }
 
+static bool isNatural(Value number) {
+  while (scf::ForOp loop = scf::getForInductionVarOwner(number))
+    number = loop.getLowerBound();
+  return getConstantIntValue(number).value_or(-1) >= 0 ||
+         number.getDefiningOp<memref::DimOp>();
+}
+
 Index Bounds::find(Sizes::Size size) {
   constexpr unsigned kMaxDepth = 8;
   std::optional<Index> bound = derive(size, kMaxDepth);
@@ -72,20 +79,17 @@ std::optional<Index> Bounds::derive(Sizes::Size size, unsigned depth) {
     return std::nullopt;
 
   Value left = op->getOperands().end()[-2], right = op->getOperands().back();
-  scf::ForOp counted = scf::getForInductionVarOwner(right);
-  bool isNatural = getConstantIntValue(right).value_or(-1) >= 0 ||
-                   right.getDefiningOp<memref::DimOp>() ||
-                   (counted && countsFromZero(counted));
+
   if (isa<arith::SubIOp, arith::DivSIOp, arith::FloorDivSIOp,
           arith::CeilDivSIOp>(op))
-    return isNatural ? boundOf(left) : std::nullopt;
+    return isNatural(right) ? boundOf(left) : std::nullopt;
   if (!isa<arith::MinSIOp, arith::MinUIOp, arith::MaxSIOp, arith::SelectOp,
            arith::AddIOp, arith::MulIOp>(op))
     return std::nullopt;
   std::optional<Index> lhs = boundOf(left), rhs = boundOf(right);
   if (isa<arith::MinSIOp, arith::MinUIOp>(op))
     return lhs && rhs ? getLesser(*lhs, *rhs) : lhs ? lhs : rhs;
-  if (!lhs || !rhs || (isa<arith::MulIOp>(op) && !isNatural))
+  if (!lhs || !rhs || (isa<arith::MulIOp>(op) && !isNatural(right)))
     return std::nullopt;
   if (isa<arith::MulIOp>(op))
     return multiply(*lhs, *rhs);

@@ -94,7 +94,6 @@ View GroupMemory::reserve(const Resident &resident) {
                                  std::max<int64_t>(resident.depth, 1) *
                                      ShapedType::getNumElements(shape));
 
-  Bounds bounds(kernel.root, &kernel.host);
   Index count = 1;
   for (auto [dim, size] : llvm::enumerate(shape)) {
     if (ShapedType::isStatic(size)) {
@@ -104,7 +103,7 @@ View GroupMemory::reserve(const Resident &resident) {
     auto alloc = resident.buffer.getDefiningOp<memref::AllocOp>();
     Value actual =
         alloc.getDynamicSizes()[alloc.getType().getDynamicDimIndex(dim)];
-    Index most = bounds.get(actual);
+    Index most(kernel.host, plan.sizeBounds.at({resident.buffer, dim}));
     count = count * most;
     // A bound takes no account of arithmetic that wraps.
     ImplicitLocOpBuilder builder(alloc.getLoc(), alloc);

@@ -492,7 +492,9 @@ static void launchTiles(OpBuilder &host, const Nest &nest,
   RunKernel kernel(nest, extents, machine);
   // With dynamic sizes, the largest tile would spill to share a multiprocessor.
   // It may also have no room on chip to.
-  if (tiling.tile.side > kMaxGuessedSide && (nest.op.hasDynamicShape() || 2 * tiling.tile.countSharedBytes() > machine.sharedBytes))
+  if (tiling.tile.side > kMaxGuessedSide &&
+      (nest.op.hasDynamicShape() ||
+       2 * tiling.tile.countSharedBytes() > machine.sharedBytes))
     kernel.takeAllRegisters();
   TileEmitter emitter(kernel, product, tiling, machine);
   Values sums = emitter.emitSums();

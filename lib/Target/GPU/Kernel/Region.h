@@ -52,6 +52,9 @@ struct RegionPlan {
 
   /// Whether the sizes that the host then knows make a step small enough.
   Value buildIsSmall(Operation *root, mlir::OpBuilder &host) const;
+  /// Fills `sizeBounds`. Cutting `root` into rounds may hide them, so this
+  /// comes first.
+  void boundTemporaries(Operation *root, mlir::OpBuilder &host);
   /// So few that a launch ends within a fraction of a second.
   Index countStepsPerLaunch(Operation *root, mlir::OpBuilder &host) const;
 
@@ -83,6 +86,8 @@ struct RegionPlan {
   /// Whether the kernel is only for when `buildIsSmall` holds.
   bool hasDynamicWork = false;
   llvm::MapVector<Operation *, HeldWeights> held;
+  /// The most that each dynamic size of a temporary can be.
+  llvm::DenseMap<Sizes::Size, Value> sizeBounds;
 };
 
 /// Replaces `root` by a launch, and gives the bytes that it keeps on chip. If

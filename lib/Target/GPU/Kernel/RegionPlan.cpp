@@ -261,6 +261,15 @@ Value RegionPlan::buildIsSmall(Operation *root, OpBuilder &host) const {
                                amount, zero);
 }
 
+void RegionPlan::boundTemporaries(Operation *root, OpBuilder &host) {
+  Bounds bounds(root, &host);
+  root->walk([&](memref::AllocOp alloc) {
+    for (int64_t dim : llvm::seq(alloc.getType().getRank()))
+      if (alloc.getType().isDynamicDim(dim))
+        sizeBounds[{alloc, dim}] = bounds.get(alloc, dim).materialize(host);
+  });
+}
+
 Index RegionPlan::countStepsPerLaunch(Operation *root, OpBuilder &host) const {
   Bounds bounds(root, &host);
   Index work = Bounds::multiply(Work(*this, root, bounds).repeated,
