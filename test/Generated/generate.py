@@ -161,6 +161,9 @@ def record(draw, folder, checks_precision=False):
         sources = [program.graph.get_tensor_by_name(name).op.inputs[0].name for name in case["outputs"]]
         if "error" in case or program.gradient_names.keys().isdisjoint(sources):
             raise UnusableError("TensorFlow gives no gradient")
+        # TensorFlow 2.22 gives one to tanh of float64.
+        if b"CustomGradient" in graph.SerializeToString():
+            raise UnusableError("a graph does not hold its custom gradients")
         case["outputs"] = list(map(program.gradient_names.get, sources, case["outputs"]))
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
