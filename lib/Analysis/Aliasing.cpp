@@ -8,6 +8,8 @@
 
 #include "spool/Analysis/Aliasing.h"
 
+#include "spool/Analysis/Loops.h"
+
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/ADT/MapVector.h"
 
@@ -60,10 +62,7 @@ static bool isPassedOn(Value base) {
 /// A buffer that is still in use cannot be one that was allocated after it.
 static bool isAllocatedAfter(Value buffer, Value older) {
   auto alloc = buffer.getDefiningOp<memref::AllocOp>();
-  Operation *place =
-      alloc ? older.getParentBlock()->findAncestorOpInBlock(*alloc) : nullptr;
-  Operation *source = older.getDefiningOp();
-  return place && (!source || source->isBeforeInBlock(place));
+  return alloc && isDefinedBefore(older, alloc);
 }
 
 bool spool::mayHaveAliases(ArrayRef<BufferAccess> accesses) {

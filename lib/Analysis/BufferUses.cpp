@@ -83,6 +83,14 @@ AffineMap spool::getAccessMap(OpOperand &operand) {
       operand.get().getContext());
 }
 
+DenseSet<Value> spool::findWrittenBases(ArrayRef<BufferAccess> accesses) {
+  DenseSet<Value> written;
+  for (const BufferAccess &access : accesses)
+    if (access.writes)
+      written.insert(access.base);
+  return written;
+}
+
 SmallVector<BufferAccess> spool::collectAccesses(Operation *root) {
   SmallVector<BufferAccess> accesses;
   root->walk([&](Operation *op) {

@@ -171,10 +171,7 @@ IndependentRows::find(Operation *loop, bool allowTotals, Operation **mixer) {
   SmallVector<BufferAccess> accesses = collectAccesses(loop);
   if (mayHaveAliases(accesses))
     return std::nullopt;
-  DenseSet<Value> written;
-  for (const BufferAccess &access : accesses)
-    if (access.writes)
-      written.insert(access.base);
+  DenseSet<Value> written = findWrittenBases(accesses);
   llvm::erase_if(accesses, [&](const BufferAccess &access) {
     return !written.contains(access.base);
   });

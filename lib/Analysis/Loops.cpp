@@ -90,9 +90,15 @@ bool spool::stepsByOne(Value value, scf::ForOp loop) {
   return std::abs(getStepOf(value, loop).value_or(0)) == 1;
 }
 
-static bool comesBefore(Operation *first, Operation *second) {
+bool spool::comesBefore(Operation *first, Operation *second) {
   Operation *later = first->getBlock()->findAncestorOpInBlock(*second);
   return later && first->isBeforeInBlock(later);
+}
+
+bool spool::isDefinedBefore(Value value, Operation *op) {
+  if (Operation *source = value.getDefiningOp())
+    return comesBefore(source, op);
+  return value.getParentBlock()->findAncestorOpInBlock(*op) != nullptr;
 }
 
 static bool isKnownBefore(Sizes::Size size, Operation *op) {
@@ -105,9 +111,7 @@ static bool isKnownBefore(Sizes::Size size, Operation *op) {
       return isa<tensor::EmptyOp, tensor::ExpandShapeOp>(user) &&
              comesBefore(user, op);
     });
-  if (Operation *source = value.getDefiningOp())
-    return comesBefore(source, op);
-  return value.getParentBlock()->findAncestorOpInBlock(*op) != nullptr;
+  return isDefinedBefore(value, op);
 }
 
 bool spool::isShapeKnownBefore(Value tensor, Operation *op) {

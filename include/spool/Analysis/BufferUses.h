@@ -49,6 +49,9 @@ struct BufferAccess {
 /// reads and writes.
 llvm::SmallVector<BufferAccess> collectAccesses(mlir::Operation *op);
 
+llvm::DenseSet<mlir::Value>
+findWrittenBases(llvm::ArrayRef<BufferAccess> accesses);
+
 /// Whether `op`, or anything in it, has an operand that `matches`.
 bool hasOperandWithin(mlir::Operation *op,
                       llvm::function_ref<bool(mlir::OpOperand &)> matches);

@@ -22,6 +22,11 @@ bool countsFromZero(mlir::scf::ForOp loop);
 /// The loop that runs `op` once on each step, if it counts from zero.
 mlir::scf::ForOp getCountedParent(mlir::Operation *op);
 
+/// Whether `second` is, or is inside, a later op in the block of `first`.
+bool comesBefore(mlir::Operation *first, mlir::Operation *second);
+/// Likewise for the op that gives `value`. A block's arguments precede its ops.
+bool isDefinedBefore(mlir::Value value, mlir::Operation *op);
+
 /// How much the integer `value` changes from one step of `loop` to the next, if
 /// that is a constant.
 std::optional<int64_t> getStepOf(mlir::Value value, mlir::scf::ForOp loop);

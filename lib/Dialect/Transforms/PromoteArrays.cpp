@@ -33,11 +33,6 @@ static scf::ForOp getSteppingLoop(ArrayCreateOp create, Operation *access,
   return loop;
 }
 
-static bool comesBefore(Operation *first, Operation *second) {
-  return first->isBeforeInBlock(
-      first->getBlock()->findAncestorOpInBlock(*second));
-}
-
 template <typename OpT>
 static SmallVector<OpT> getUsers(ArrayCreateOp create) {
   SmallVector<OpT> users;

@@ -285,10 +285,7 @@ Index RegionPlan::countStepsPerLaunch(Operation *root, OpBuilder &host) const {
 /// The largest come first.
 static SmallVector<Weights> findWeights(Operation *root, ArrayRef<Nest> nests,
                                         const RegionPlan &plan) {
-  DenseSet<Value> written;
-  for (const BufferAccess &access : collectAccesses(root))
-    if (access.writes)
-      written.insert(access.base);
+  DenseSet<Value> written = findWrittenBases(collectAccesses(root));
   SmallVector<Weights> found;
   for (const Nest &nest : nests) {
     std::optional<Weights> largest;

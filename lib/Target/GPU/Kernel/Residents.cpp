@@ -250,10 +250,7 @@ SmallVector<Resident> device::placeResidents(Operation *root,
                                              const RegionPlan &plan,
                                              const GPUMachine &machine) {
   SmallVector<BufferAccess> accesses = collectAccesses(root);
-  DenseSet<Value> written;
-  for (const BufferAccess &access : accesses)
-    if (access.writes)
-      written.insert(access.base);
+  DenseSet<Value> written = findWrittenBases(accesses);
   SmallVector<Resident> residents =
       findResidents(root, accesses, written, plan);
   // A fetch is a branch with barriers in it, of which OpenCL can have few.
